@@ -1,27 +1,116 @@
-"""Write the sample of a new pickle format. Never rewrite the file of a released one."""
+"""Write a sample of what users store: `python tests/stored/write.py NAME`.
+
+It uses public names only, so any release can run it. Each record is (object, method,
+keywords, rows, result). Never rewrite the file of a released format.
+"""
 
 import pickle
+import sys
 from pathlib import Path
 
-import fastntk
 import numpy as np
-from fastntk._estimators.storage import FORMAT_VERSION
+import pandas as pd
+from fastntk import Network, NeuralTangentKernel, NTKClassifier, NTKRegressor, kernel_operator
+from fastntk.dynamics import GradientDescent
+from fastntk.finite import FiniteNetwork
+from fastntk.matching import match_laplace, match_posterior
+from fastntk.networks import Activation, Input, Layer, Sum
+from fastntk.selection import LinearPosterior, compare_kernels
+from scipy import sparse
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF, WhiteKernel
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-X = np.random.default_rng(0).normal(size=(20, 2))
-y = X[:, 0] * X[:, 1]
-erf = fastntk.Network.residual(2, "erf", 1.5, 0.1)
-samples = [
-    (erf.nngp(), "__call__", {}),
-    (fastntk.NTKRegressor(kernel=erf.ntk()).fit(X, y), "predict", {"return_std": True}),
-    (fastntk.NeuralTangentKernel(2, 0.5, input_bias=1.0), "__call__", {}),
-    (fastntk.NTKRegressor().fit(X, y), "predict", {"return_std": True}),
-    (fastntk.NTKRegressor(feature_scales="auto").fit(X, y), "predict_gradient", {}),
-    (fastntk.NTKClassifier().fit(X, y > 0), "predict_proba", {}),
-    (fastntk.NTKRegressor(solver="iterative").fit(X, y), "predict", {"return_std": True}),
-    (fastntk.NTKClassifier(solver="neighbors", n_neighbors=5).fit(X, y > 0), "predict_proba", {}),
+source = np.random.default_rng(0)
+X = source.normal(size=(40, 4))
+X[36:] = X[:4]  # repeats, with other targets
+y = np.sin(X[:, 0]) + X[:, 1] * X[:, 2] + 0.2 * source.normal(size=40)
+labels = np.array(["low", "middle", "high"])[np.digitize(y, [-0.5, 0.5])]
+sample_weight = np.r_[source.uniform(0.5, 2, 39), 0]
+new = source.normal(size=(3, 4))
+
+SKELETON = {
+    "a": Input([0, 1, 2]),
+    "b": Input([3]),
+    "hidden": Layer(["a"], Activation("erf", scale=1.3)),
+    "main": Layer(["hidden", "b"]),
+    "skip": Layer(["a"]),
+    "last": Sum(["main", "skip"], Activation("leaky_relu", 0.2)),
+}
+NETWORKS = [
+    *(Network.dense(2, name, 1.1, 0.2) for name in ("relu", "abs", "erf", "sin", "gelu", "tanh")),
+    Network.dense(3, "leaky_relu", 1.3),
+    Network.dense(1, np.arctan, 0.9, 0.1),
+    Network.residual(2, "relu", 1.2, 0.1),
+    Network.local((2, 2), 1, depth=2, activation="erf", bias_std=0.1),
+    Network.local(4, 2, depth=2),
+    Network(SKELETON, 1.2, 0.2),
 ]
-rows = X[:3] + 0.5
-records = [
-    (m, name, keywords, rows, getattr(m, name)(rows, **keywords)) for m, name, keywords in samples
-]
-Path(__file__).with_name(f"format-{FORMAT_VERSION}.pickle").write_bytes(pickle.dumps(records, 4))
+PLAIN = NeuralTangentKernel(2, 0.5, input_bias=1.0)
+
+
+def kernels():
+    yield from (PLAIN, NeuralTangentKernel(), 2 * PLAIN + WhiteKernel(0.1))
+    yield NeuralTangentKernel(1, 0.3, normalize=False, feature_scales=[1, 2, 0.5, 3])
+    yield NeuralTangentKernel(4, np.inf, "fixed")
+    for network in NETWORKS:
+        yield from (network.ntk(), network.nngp())
+
+
+def estimator_calls(solver):
+    settings = [
+        {},
+        {"feature_scales": "auto"},
+        {"depth": 2, "input_bias": 1.5, "bias": 0.4, "noise": 0.05},
+        {"kernel": NETWORKS[-1].ntk()},
+        {"kernel": RBF(2.0)},
+    ]
+    for setting in settings:
+        options = {"solver": solver, "n_neighbors": 9, **setting}
+        regressor = NTKRegressor(**options).fit(X, y, sample_weight)
+        yield regressor, "predict", {"return_std": True}, new
+        yield regressor, "predict_gradient", {"return_std": True}, new
+        yield regressor, "loo_predict", {}, True
+        yield NTKClassifier(**options).fit(X, labels, sample_weight), "predict_proba", {}, new
+    options = {"solver": solver, "n_neighbors": 9}
+    two_targets = NTKRegressor(**options).fit(sparse.csr_array(X), np.c_[y, X[:, 3]])
+    yield two_targets, "predict", {"return_std": True}, new
+    yield NTKClassifier(**options).fit(X, y > 0), "decision_function", {}, new
+
+
+def calls():
+    for kernel in kernels():
+        yield kernel, "__call__", {}, new
+    for solver in ("cholesky", "iterative", "neighbors"):
+        yield from estimator_calls(solver)
+    exact = NTKRegressor().fit(X, y)
+    yield exact, "sample_y", {"n_samples": 2}, new[:1]
+    yield exact.kernel_, "__call__", {}, new
+    yield make_pipeline(StandardScaler(), NTKRegressor()).fit(X, y), "predict", {}, new
+    named = NTKRegressor().fit(pd.DataFrame(X, columns=list("abcd")), y)
+    yield named, "__getattribute__", {}, "n_features_in_"
+    yield NTKRegressor(depth=[1, 2], noise=0.3), "__getattribute__", {}, "depth"
+    peer = GaussianProcessRegressor(PLAIN + WhiteKernel(0.1), optimizer=None).fit(X, y)
+    yield peer, "predict", {"return_std": True}, new
+    for description in (PLAIN, NETWORKS[-1], NETWORKS[-2]):
+        yield FiniteNetwork(description, 4, 5), "ntk", {}, new
+        training = GradientDescent(description, X[:12], y[:12])
+        yield training, "predict", {"times": [1, 50], "return_std": True}, new
+    yield NETWORKS[-1], "__eq__", {}, Network(SKELETON, 1.2, 0.2)
+    yield Activation("gelu", scale=2.0), "__call__", {}, new
+    averages = np.kron(np.eye(4), np.full(10, 0.1))
+    yield LinearPosterior(PLAIN, X, averages, y[:4], 0.01), "predict", {"return_std": True}, new
+    yield kernel_operator(2 * PLAIN + RBF(), X[:5], new), "matmat", {}, new
+    yield compare_kernels([PLAIN], X[:30], y[:30]), "get", {}, "log_evidence"
+    yield match_laplace(2, n_pairs=20, biases=[1, 2]), "__getattribute__", {}, "length_scale"
+    yield match_posterior(exact, new), "__getattribute__", {}, "length_scale"
+
+
+if __name__ == "__main__":
+    records = [
+        (owner, method, keywords, rows, getattr(owner, method)(rows, **keywords))
+        for owner, method, keywords, rows in calls()
+    ]
+    with Path(__file__).with_name(sys.argv[1] + ".pickle").open("xb") as file:
+        pickle.dump(records, file, 4)
