@@ -3,6 +3,7 @@ package ntkcore
 import (
 	"context"
 
+	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/simd"
 	"fastntk/ntkcore/internal/tile"
 )
@@ -20,12 +21,12 @@ func (m *Matrix) Apply(ctx context.Context, o Options, t int, dst, v []float64) 
 // ApplyBoth is Apply, and in the same pass sets transposed to Kᵀ·u.
 func (m *Matrix) ApplyBoth(ctx context.Context, o Options, t int, dst, v, transposed, u []float64) error {
 	if m.symmetric {
-		return invalid("a symmetric matrix is its own transpose; use Apply")
+		return fault.Invalid("a symmetric matrix is its own transpose; use Apply")
 	}
-	if err := checkSize("the transposed product", transposed, m.columns, t); err != nil {
+	if err := fault.CheckSize("the transposed product", transposed, m.columns, t); err != nil {
 		return err
 	}
-	if err := checkSize("the second factor", u, m.rows, t); err != nil {
+	if err := fault.CheckSize("the second factor", u, m.rows, t); err != nil {
 		return err
 	}
 	return product{m, t, dst, v, transposed, u}.run(ctx, o)
@@ -40,12 +41,12 @@ type product struct {
 
 func (p product) run(ctx context.Context, o Options) error {
 	if p.outputs != 1 {
-		return invalid("a product takes a matrix without derivatives")
+		return fault.Invalid("a product takes a matrix without derivatives")
 	}
-	if err := checkSize("the product", p.down, p.rows, p.t); err != nil {
+	if err := fault.CheckSize("the product", p.down, p.rows, p.t); err != nil {
 		return err
 	}
-	if err := checkSize("the factor", p.v, p.columns, p.t); err != nil {
+	if err := fault.CheckSize("the factor", p.v, p.columns, p.t); err != nil {
 		return err
 	}
 	clear(p.down)

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/lapack/gonum"
 
+	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/tile"
 )
 
@@ -21,7 +22,7 @@ type Batch struct {
 
 func (b Batch) each(ctx context.Context, o Options, do func(index int, matrix []float64)) error {
 	if b.Size < 2 || b.Size > len(b.Matrices)/b.Size || len(b.Matrices)%(b.Size*b.Size) != 0 {
-		return invalid("%d numbers are not whole matrices of order %d, at least 2", len(b.Matrices), b.Size)
+		return fault.Invalid("%d numbers are not whole matrices of order %d, at least 2", len(b.Matrices), b.Size)
 	}
 	const perTask = 16
 	area := b.Size * b.Size
@@ -50,9 +51,9 @@ func (b Batch) Factorize(ctx context.Context, o Options) error {
 func (b Batch) Solve(ctx context.Context, o Options, perMatrix int, vectors []float64) error {
 	n := b.Size - 1
 	if n < 1 || perMatrix < 1 || perMatrix > len(vectors) {
-		return invalid("cannot solve for %d vectors of length %d", perMatrix, n)
+		return fault.Invalid("cannot solve for %d vectors of length %d", perMatrix, n)
 	}
-	if err := checkSize("the vectors", vectors, len(b.Matrices)/b.Size/b.Size*perMatrix, n); err != nil {
+	if err := fault.CheckSize("the vectors", vectors, len(b.Matrices)/b.Size/b.Size*perMatrix, n); err != nil {
 		return err
 	}
 	return b.each(ctx, o, func(index int, factor []float64) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/table"
 )
 
@@ -34,7 +35,7 @@ type chainKey string
 // Matrix is as for Kernel; the derivative is in log WeightStd.
 func (c Chain) Matrix(x, y *Rows, gradient bool) (*Matrix, error) {
 	if x == nil || x.features == 0 || len(c.Slopes) > MaxDepth || !(c.WeightStd > 0) {
-		return nil, invalid("a chain needs rows with features, at most %d layers and a positive WeightStd", MaxDepth)
+		return nil, fault.Invalid("a chain needs rows with features, at most %d layers and a positive WeightStd", MaxDepth)
 	}
 	layers, scale := float64(len(c.Slopes)+1), c.WeightStd/math.Sqrt(float64(x.features))
 	for _, slope := range c.Slopes {

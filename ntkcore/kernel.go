@@ -1,6 +1,10 @@
 package ntkcore
 
-import "math"
+import (
+	"math"
+
+	"fastntk/ntkcore/internal/fault"
+)
 
 // MaxDepth is the largest depth of a Kernel. Fitting a depth's table, which
 // happens once, takes about a tenth of a second there.
@@ -31,11 +35,11 @@ func (k Kernel) Matrix(x, y *Rows, gradient bool) (*Matrix, error) {
 func (k Kernel) formula(x, y *Rows) (*radial, error) {
 	switch {
 	case k.Depth < 0 || k.Depth > MaxDepth:
-		return nil, invalid("depth must lie between 0 and %d, not %d", MaxDepth, k.Depth)
+		return nil, fault.Invalid("depth must lie between 0 and %d, not %d", MaxDepth, k.Depth)
 	case !(k.Bias >= 0):
-		return nil, invalid("bias must be at least 0, not %g", k.Bias)
+		return nil, fault.Invalid("bias must be at least 0, not %g", k.Bias)
 	case k.Unnormalized && math.IsInf(k.Bias, 1):
-		return nil, invalid("an infinite bias needs the normalised kernel")
+		return nil, fault.Invalid("an infinite bias needs the normalised kernel")
 	}
 	f := &radial{x: x, y: y, table: profile(k.Depth), scale: 1}
 	if k.Unnormalized {

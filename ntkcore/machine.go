@@ -29,6 +29,14 @@ var ones = func() (v [tile.Size]float64) {
 	return v
 }()
 
+func (m *machine) alignment() int {
+	step := simd.Panel
+	for _, rows := range m.x.Inputs {
+		step = max(step, rows.alignment())
+	}
+	return step
+}
+
 func (m *machine) tile(w *workspace, b tile.Block, dst []simd.View) {
 	for strip := range b.Split(m.strip, tile.Size) {
 		p := pass{m, w, strip, false}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/simd"
 	"fastntk/ntkcore/internal/tile"
 )
@@ -25,6 +26,8 @@ type formula interface {
 	tile(w *workspace, b tile.Block, dst []simd.View)
 	// diagonal writes the first output of each row of X with itself.
 	diagonal(w *workspace, dst []float64)
+	// alignment divides the first row and the first column of every tile.
+	alignment() int
 }
 
 // workspace is one worker's back end and scratch memory.
@@ -67,13 +70,16 @@ func run(ctx context.Context, o Options, tasks int, do func(w *workspace, task i
 // Dims returns the shape of the matrix.
 func (m *Matrix) Dims() (rows, columns int) { return m.rows, m.columns }
 
+// Outputs returns the number of matrices: the kernel's, and one per derivative.
+func (m *Matrix) Outputs() int { return m.outputs }
+
 // Fill writes the kernel matrix to gram, and any derivatives, one whole matrix
 // after the other, to derivatives.
 func (m *Matrix) Fill(ctx context.Context, o Options, gram, derivatives []float64) error {
-	if err := checkSize("the result", gram, m.rows, m.columns); err != nil || len(gram) == 0 {
+	if err := fault.CheckSize("the result", gram, m.rows, m.columns); err != nil || len(gram) == 0 {
 		return err
 	}
-	if err := checkSize("the gradient", derivatives, m.outputs-1, len(gram)); err != nil {
+	if err := fault.CheckSize("the gradient", derivatives, m.outputs-1, len(gram)); err != nil {
 		return err
 	}
 	outputs := []simd.View{{Data: gram, Stride: m.columns}}
@@ -118,7 +124,7 @@ func (m *Matrix) fillTile(w *workspace, b tile.Block, outputs, views []simd.View
 
 // Diagonal writes the kernel of each row of X with itself, in linear time.
 func (m *Matrix) Diagonal(ctx context.Context, o Options, dst []float64) error {
-	if err := checkSize("the result", dst, 1, m.rows); err != nil {
+	if err := fault.CheckSize("the result", dst, 1, m.rows); err != nil {
 		return err
 	}
 	return run(ctx, o, 1, func(w *workspace, _ int) error {

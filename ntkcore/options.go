@@ -1,24 +1,17 @@
 package ntkcore
 
 import (
-	"errors"
-	"fmt"
 	"runtime"
 
+	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/simd"
 )
 
 // ErrInvalid is matched, through errors.Is, by every error that bad arguments
 // or data cause, results too large for float64 included.
-var ErrInvalid = errors.New("invalid input")
+var ErrInvalid = fault.ErrInvalid
 
-type invalidError struct{ error }
-
-func (invalidError) Is(target error) bool { return target == ErrInvalid }
-
-func invalid(format string, args ...any) error { return invalidError{fmt.Errorf(format, args...)} }
-
-var errOverflow = invalid("the kernel overflows float64; rescale the features, or lower the bias or weight_std")
+var errOverflow = fault.Invalid("the kernel overflows float64; rescale the features, or lower the bias or weight_std")
 
 // Options says how to compute. The zero value uses every core and the fastest
 // back end.
@@ -41,15 +34,7 @@ func (o Options) threads() int {
 func (o Options) backend() (*simd.Backend, error) {
 	be, err := simd.ByName(o.Backend)
 	if err != nil {
-		return nil, invalidError{err}
+		return nil, fault.Invalid("%w", err)
 	}
 	return be, nil
-}
-
-// checkSize reports an error unless data holds exactly rows × columns entries.
-func checkSize[T any](name string, data []T, rows, columns int) error {
-	if rows < 0 || columns < 0 || float64(rows)*float64(columns) != float64(len(data)) {
-		return invalid("%s has %d entries, but needs %d × %d", name, len(data), rows, columns)
-	}
-	return nil
 }

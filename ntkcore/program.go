@@ -3,6 +3,7 @@ package ntkcore
 import (
 	"math"
 
+	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/simd"
 	"fastntk/ntkcore/internal/tile"
 )
@@ -97,11 +98,11 @@ func (p Program) Matrix(x, y *Side) (*Matrix, error) {
 		m.y = x
 	}
 	if x == nil || x.Len < 0 || m.y.Len < 0 || len(x.Inputs) != len(m.y.Inputs) || len(p.Outputs) == 0 {
-		return nil, invalid("a program needs an output, and two sides with the same inputs")
+		return nil, fault.Invalid("a program needs an output, and two sides with the same inputs")
 	}
 	for i, rows := range x.Inputs {
 		if other := m.y.Inputs[i]; rows == nil || other == nil || rows.n != x.Len || other.n != m.y.Len {
-			return nil, invalid("input %d does not have the rows of its side", i)
+			return nil, fault.Invalid("input %d does not have the rows of its side", i)
 		} else if err := checkPair(rows, other); err != nil {
 			return nil, err
 		}
@@ -115,12 +116,12 @@ func (p Program) Matrix(x, y *Side) (*Matrix, error) {
 				parameter = p.Constants[in.B.Index]
 			}
 			if !(math.Abs(parameter) <= MaxDepth) || in.Op >= Profile && parameter < 0 {
-				return nil, invalid("instruction %d has a constant out of range", i)
+				return nil, fault.Invalid("instruction %d has a constant out of range", i)
 			}
 			last, m.tables[i] = max(last, in.Second), functionTable(in.Op, parameter)
 		}
 		if last >= maxRegisterFloats/(m.strip*tile.Size) {
-			return nil, invalid("the network keeps too many values at once; use fewer nodes, or dense data")
+			return nil, fault.Invalid("the network keeps too many values at once; use fewer nodes, or dense data")
 		}
 		m.registers = max(m.registers, last+1)
 	}

@@ -40,6 +40,8 @@ func (f *radial) matrix(gradient bool) (*Matrix, error) {
 	return &Matrix{f.x.n, f.y.n, symmetric, outputs, f}, nil
 }
 
+func (f *radial) alignment() int { return f.x.alignment() }
+
 func (f *radial) tile(w *workspace, b tile.Block, dst []simd.View) {
 	n := tile.Pad(b.Columns, 8)
 	var norms [tile.Size]float64

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 
+	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/simd"
 	"fastntk/ntkcore/internal/tile"
 )
@@ -28,17 +29,41 @@ func RowsSize(n, features int) int { return tile.Pad(n, simd.Panel) * (features 
 // are those that Set last wrote to that storage, through this value or another.
 func NewRows(n, features int, storage []float64) (*Rows, error) {
 	if n < 0 || features < 0 {
-		return nil, invalid("the data cannot have shape %d × %d", n, features)
+		return nil, fault.Invalid("the data cannot have shape %d × %d", n, features)
 	}
 	padded := tile.Pad(n, simd.Panel)
-	if err := checkSize("the storage", storage, padded, features+2); err != nil {
+	if err := fault.CheckSize("the storage", storage, padded, features+2); err != nil {
 		return nil, err
 	}
 	return &Rows{n: n, features: features, norms: storage[:padded], panels: storage[padded:]}, nil
 }
 
+// PrepareRows returns the rows of x, with the constant appended to each, in
+// memory from job. It refuses NaN and infinity.
+func PrepareRows(job *Job, x Data, constant float64) (*Rows, error) {
+	if x.IsSparse() {
+		pattern, values := x.Sparse(job)
+		rows, err := NewSparseRows(pattern, job.Floats(SparseRowsSize(x.rows, len(values))))
+		if err != nil {
+			return nil, err
+		}
+		return rows, rows.SetSparse(job.Context, job.Options, values, constant)
+	}
+	if float64(x.rows+simd.Panel)*float64(x.features+2) > 1<<48 {
+		return nil, fault.Invalid("the data cannot have shape %d × %d", x.rows, x.features)
+	}
+	rows, err := NewRows(x.rows, x.features, job.Floats(RowsSize(x.rows, x.features)))
+	if err != nil {
+		return nil, err
+	}
+	return rows, rows.set(job.Context, job.Options, 0, x, constant)
+}
+
 // Len returns the number of rows.
 func (r *Rows) Len() int { return r.n }
+
+// Norms returns the Euclidean norm of each row, which must not be changed.
+func (r *Rows) Norms() []float64 { return r.norms[:r.n] }
 
 func (r *Rows) width() int { return r.features + 1 }
 
@@ -51,23 +76,34 @@ func (r *Rows) from(i int) []float64 {
 // the rows from first on. It refuses NaN and infinity.
 func (r *Rows) Set(ctx context.Context, o Options, first, count int, data []float64, constant float64) error {
 	if r.sparse != nil || first < 0 || count < 0 || count > r.n-first {
-		return invalid("cannot set %d dense rows from row %d of %d", count, first, r.n)
+		return fault.Invalid("cannot set %d dense rows from row %d of %d", count, first, r.n)
 	}
-	if err := checkSize("the data", data, count, r.features); err != nil {
+	table, err := DenseData(count, r.features, data)
+	if err != nil {
 		return err
 	}
 	if first+count == r.n {
-		for i := r.n; i < len(r.norms); i++ {
-			r.norms[i] = 0
-			for k, padding := 0, r.from(i); k < r.width(); k++ {
-				padding[k*simd.Panel] = 0
-			}
+		r.clearPadding()
+	}
+	return r.set(ctx, o, first, table, constant)
+}
+
+func (r *Rows) clearPadding() {
+	for i := r.n; i < len(r.norms); i++ {
+		r.norms[i] = 0
+		for k, padding := 0, r.from(i); k < r.width(); k++ {
+			padding[k*simd.Panel] = 0
 		}
 	}
+}
+
+func (r *Rows) set(ctx context.Context, o Options, first int, x Data, constant float64) error {
 	batch := simd.Panel * tile.Count(4096, r.width())
-	return tile.Run(ctx, o.threads(), tile.Count(count, batch), func(task int) error {
-		for i := task * batch; i < min((task+1)*batch, count); i++ {
-			norm, err := normalize(r.from(first+i), simd.Panel, data[i*r.features:][:r.features], constant, first+i)
+	return tile.Run(ctx, o.threads(), tile.Count(x.rows, batch), func(task int) error {
+		scratch := x.Scratch()
+		for i := task * batch; i < min((task+1)*batch, x.rows); i++ {
+			values, _ := x.Row(i, scratch)
+			norm, err := normalize(r.from(first+i), simd.Panel, values, constant, first+i)
 			if err != nil {
 				return err
 			}
@@ -91,7 +127,7 @@ func normalize(unit []float64, stride int, row []float64, constant float64, inde
 		squares = sumSquares(row, constant, scale)
 	}
 	if math.IsNaN(squares) || math.IsInf(squares, 0) {
-		return 0, invalid("row %d contains NaN or infinity; impute or drop such values", index)
+		return 0, fault.Invalid("row %d contains NaN or infinity; impute or drop such values", index)
 	}
 	norm, inverse := math.Sqrt(squares), 0.0
 	*last = 1
@@ -131,11 +167,11 @@ func (r *Rows) largestNorm() (largest float64) {
 func checkPair(x, y *Rows) error {
 	switch {
 	case x == nil:
-		return invalid("X is nil")
+		return fault.Invalid("X is nil")
 	case x.features != y.features:
-		return invalid("Y has %d features but X has %d", y.features, x.features)
+		return fault.Invalid("Y has %d features but X has %d", y.features, x.features)
 	case (x.sparse == nil) != (y.sparse == nil):
-		return invalid("X and Y must both be dense or both be sparse")
+		return fault.Invalid("X and Y must both be dense or both be sparse")
 	}
 	return nil
 }
@@ -153,8 +189,15 @@ func (r *Rows) stripRows() int {
 	return 8
 }
 
-// gaps writes the gaps of a block to z, padded to 8 rows and whole panels.
-// The block starts at a multiple of stripRows and of tile.Size columns.
+// alignment divides the first row and column of a tile that is given to gaps in strips.
+func (r *Rows) alignment() int {
+	if r.sparse != nil {
+		return tile.Size
+	}
+	return simd.Panel
+}
+
+// gaps writes the gaps of one strip of a tile to z, padded to 8 rows and whole panels.
 func gaps(be *simd.Backend, z simd.View, x, y *Rows, b tile.Block) {
 	if x.sparse != nil {
 		sparseGaps(z, x, y, b)

@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/simd"
 	"fastntk/ntkcore/internal/table"
 	"fastntk/ntkcore/internal/tile"
@@ -72,16 +73,16 @@ func (k Kernel) Contract(ctx context.Context, o Options, x, y *Rows, weights, ds
 	}
 	c := contraction{f, slopes(k.Depth, 0x1p-50), simd.View{Data: weights}}
 	if x.sparse != nil {
-		return invalid("gradients in the features need dense rows")
+		return fault.Invalid("gradients in the features need dense rows")
 	}
 	if len(weights) != f.y.n {
-		if err := checkSize("the weights", weights, x.n, f.y.n); err != nil {
+		if err := fault.CheckSize("the weights", weights, x.n, f.y.n); err != nil {
 			return err
 		}
 		c.factors.Stride = f.y.n
 	}
 	stride := x.width() + 2
-	if err := checkSize("the result", dst, x.n, stride); err != nil {
+	if err := fault.CheckSize("the result", dst, x.n, stride); err != nil {
 		return err
 	}
 	clear(dst)

@@ -5,6 +5,7 @@ import (
 	"math"
 	"sort"
 
+	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/simd"
 	"fastntk/ntkcore/internal/tile"
 )
@@ -14,6 +15,38 @@ import (
 type CSR struct {
 	Features        int
 	Starts, Columns []int64
+}
+
+// checkShape makes the checks that take constant time.
+func (p CSR) checkShape() error {
+	rows := len(p.Starts) - 1
+	if rows < 0 || p.Starts[0] != 0 || p.Starts[rows] != int64(len(p.Columns)) {
+		return fault.Invalid("the sparse matrix is damaged: its row pointers do not span its entries")
+	}
+	if p.Features < 0 || int64(p.Features) > maxSparseFeatures {
+		return fault.Invalid("a sparse matrix can have at most 2^45 features, not %d", p.Features)
+	}
+	return nil
+}
+
+func (p CSR) checkEntries(values []float64) error {
+	if len(values) != len(p.Columns) {
+		return fault.Invalid("the sparse matrix is damaged: it needs one value per column index")
+	}
+	for i := range len(p.Starts) - 1 {
+		from, to := p.Starts[i], p.Starts[i+1]
+		if from < 0 || to < from || to > int64(len(p.Columns)) {
+			return fault.Invalid("the sparse matrix is damaged: bad row pointers at row %d", i)
+		}
+		previous := int64(-1)
+		for _, column := range p.Columns[from:to] {
+			if column <= previous || column >= int64(p.Features) {
+				return fault.Invalid("the sparse matrix is damaged: row %d has columns out of order or range", i)
+			}
+			previous = column
+		}
+	}
+	return nil
 }
 
 // sparseRows holds the unit rows twice. Each row has one more entry than in
@@ -34,14 +67,11 @@ func SparseRowsSize(n, entries int) int { return tile.Pad(n, simd.Panel) + 3*(en
 
 // NewSparseRows is NewRows for sparse data, which SetSparse writes.
 func NewSparseRows(pattern CSR, storage []float64) (*Rows, error) {
+	if err := pattern.checkShape(); err != nil {
+		return nil, err
+	}
 	n, entries := len(pattern.Starts)-1, len(pattern.Columns)
-	if n < 0 || pattern.Starts[0] != 0 || pattern.Starts[n] != int64(entries) {
-		return nil, invalid("the sparse matrix is damaged: its row pointers do not span its entries")
-	}
-	if pattern.Features < 0 || int64(pattern.Features) > maxSparseFeatures {
-		return nil, invalid("a sparse matrix can have at most 2^45 features, not %d", pattern.Features)
-	}
-	if err := checkSize("the storage", storage, 1, SparseRowsSize(n, entries)); err != nil {
+	if err := fault.CheckSize("the storage", storage, 1, SparseRowsSize(n, entries)); err != nil {
 		return nil, err
 	}
 	padded, size := tile.Pad(n, simd.Panel), entries+n
@@ -63,31 +93,14 @@ func (s *sparseRows) column(i, at int) int64 {
 	return s.Columns[at-i]
 }
 
-func (s *sparseRows) checkRow(i int) error {
-	from, to := s.Starts[i], s.Starts[i+1]
-	if from < 0 || to < from || to > int64(len(s.Columns)) {
-		return invalid("the sparse matrix is damaged: bad row pointers at row %d", i)
-	}
-	previous := int64(-1)
-	for _, column := range s.Columns[from:to] {
-		if column <= previous || column >= int64(s.Features) {
-			return invalid("the sparse matrix is damaged: row %d has columns out of order or range", i)
-		}
-		previous = column
-	}
-	return nil
-}
-
 // SetSparse is Set for all the rows of NewSparseRows, from their stored values.
 func (r *Rows) SetSparse(ctx context.Context, o Options, values []float64, constant float64) error {
 	s := r.sparse
-	if s == nil || len(values) != len(s.Columns) {
-		return invalid("the sparse matrix is damaged: it needs one value per column index")
+	if s == nil {
+		return fault.Invalid("SetSparse needs the rows of NewSparseRows")
 	}
-	for i := range r.n {
-		if err := s.checkRow(i); err != nil {
-			return err
-		}
+	if err := s.checkEntries(values); err != nil {
+		return err
 	}
 	clear(r.norms)
 	return tile.Run(ctx, o.threads(), tile.Count(r.n, tile.Size), func(task int) (err error) {

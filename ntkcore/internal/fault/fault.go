@@ -1,0 +1,25 @@
+// Package fault makes the errors that bad arguments or data cause.
+package fault
+
+import (
+	"errors"
+	"fmt"
+)
+
+// ErrInvalid is matched by every error from Invalid.
+var ErrInvalid = errors.New("invalid input")
+
+type invalidError struct{ error }
+
+func (invalidError) Is(target error) bool { return target == ErrInvalid }
+
+// Invalid formats an error whose message should name the cause and the remedy.
+func Invalid(format string, args ...any) error { return invalidError{fmt.Errorf(format, args...)} }
+
+// CheckSize reports an error unless data holds exactly rows × columns entries.
+func CheckSize[T any](name string, data []T, rows, columns int) error {
+	if rows < 0 || columns < 0 || float64(rows)*float64(columns) != float64(len(data)) {
+		return Invalid("%s has %d entries, but needs %d × %d", name, len(data), rows, columns)
+	}
+	return nil
+}
