@@ -1,0 +1,122 @@
+package network
+
+import (
+	"slices"
+
+	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/fault"
+)
+
+// inputs holds the rows of each Input node, in order.
+type inputs struct {
+	rows   []*ntkcore.Rows
+	widths []int // how many columns each has
+}
+
+// variances writes |x|²/width for each row of one input.
+func (in inputs) variances(index int, dst []float64) {
+	width := float64(in.widths[index])
+	for i, norm := range in.rows[index].Norms() {
+		dst[i] = norm * norm / width
+	}
+}
+
+// inputColumns returns the columns of each Input node, once they are known to exist.
+func (n Network) inputColumns(features int) ([][]int, error) {
+	if features == 0 {
+		return nil, fault.Invalid("X has no features; a network needs at least one")
+	}
+	var groups [][]int
+	for position, node := range n.Nodes {
+		if node.Kind != Input {
+			continue
+		}
+		if node.Columns != nil && slices.Max(node.Columns) >= features {
+			return nil, fault.Invalid("input %s reads column %d, but X has only %d features",
+				n.name(position), slices.Max(node.Columns), features)
+		}
+		groups = append(groups, node.Columns)
+	}
+	return groups, nil
+}
+
+// prepareInputs packs each input's columns of x, in memory from job.
+func (n Network) prepareInputs(job *ntkcore.Job, x ntkcore.Data) (inputs, error) {
+	groups, err := n.inputColumns(x.Features())
+	if err != nil {
+		return inputs{}, err
+	}
+	scope := job.Scope()
+	defer scope.Release()
+	packer, err := newPacker(job, scope, x, groups)
+	if err != nil {
+		return inputs{}, err
+	}
+	var in inputs
+	for _, columns := range groups {
+		if err := job.Context.Err(); err != nil {
+			return inputs{}, err
+		}
+		rows, width, err := packer.pack(job, columns)
+		if err != nil {
+			return inputs{}, err
+		}
+		in.rows = append(in.rows, rows)
+		in.widths = append(in.widths, width)
+	}
+	return in, nil
+}
+
+// packer turns groups of columns into rows.
+type packer struct {
+	x ntkcore.Data
+	// storage is the room left for dense groups. They share one array, because
+	// thousands of small ones would each come from Go's heap.
+	storage []float64
+}
+
+// newPacker takes what lasts from job, and its temporaries from scope.
+func newPacker(job, scope *ntkcore.Job, x ntkcore.Data, groups [][]int) (*packer, error) {
+	size := 0
+	for _, columns := range groups {
+		if columns != nil {
+			size += ntkcore.RowsSize(x.Len(), len(columns))
+		}
+	}
+	if size == 0 || x.IsSparse() {
+		return &packer{x: x}, nil
+	}
+	// Select would copy a strided table once for every group.
+	dense, err := ntkcore.DenseData(x.Len(), x.Features(), x.Dense(scope))
+	if err != nil {
+		return nil, err
+	}
+	return &packer{x: dense, storage: job.Floats(size)}, nil
+}
+
+// pack returns the rows of these columns, or of all if they are nil.
+func (p *packer) pack(job *ntkcore.Job, columns []int) (rows *ntkcore.Rows, width int, err error) {
+	switch {
+	case columns == nil:
+		rows, err = ntkcore.PrepareRows(job, p.x, 0)
+		return rows, p.x.Features(), err
+	case p.x.IsSparse():
+		rows, err = ntkcore.PrepareRows(job, p.x.Select(job, columns), 0)
+	default:
+		rows, err = p.packDense(job, columns)
+	}
+	return rows, len(columns), err
+}
+
+func (p *packer) packDense(job *ntkcore.Job, columns []int) (*ntkcore.Rows, error) {
+	size := ntkcore.RowsSize(p.x.Len(), len(columns))
+	rows, err := ntkcore.NewRows(p.x.Len(), len(columns), p.storage[:size])
+	if err != nil {
+		return nil, err
+	}
+	p.storage = p.storage[size:]
+	scope := job.Scope()
+	defer scope.Release()
+	values := p.x.Select(scope, columns).Dense(scope)
+	return rows, rows.Set(job.Context, job.Options, 0, p.x.Len(), values, 0)
+}

@@ -1,0 +1,136 @@
+package network
+
+import (
+	"context"
+	"sync/atomic"
+
+	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/fault"
+	"fastntk/ntkcore/network/internal/tape"
+)
+
+// Kernel is the NTK or the NNGP kernel of a Network, as an [ntkcore.Function].
+//
+// It holds a copy of the description, which it checks and compiles on first
+// use, so keep it for further calls. It is safe for concurrent use.
+type Kernel struct {
+	network     Network
+	conjugate   bool
+	derivatives Derivatives
+	compiled    atomic.Pointer[compiled]
+}
+
+// compiled holds one of the two ways to compute a Kernel.
+type compiled struct {
+	chain *ntkcore.Chain
+	plan  *tape.Plan
+}
+
+// Derivatives is a set of scales, such as BiasStd|WeightStd.
+type Derivatives uint
+
+const (
+	BiasStd   Derivatives = 1 << iota // the derivative in log BiasStd, which is 0 without a bias
+	WeightStd                         // the derivative in log WeightStd
+)
+
+// NTK returns the neural tangent kernel, which governs training by gradient descent.
+func (n Network) NTK() *Kernel { return &Kernel{network: n.clone()} }
+
+// NNGP returns the conjugate kernel: the covariance of the outputs at initialisation.
+func (n Network) NNGP() *Kernel { return &Kernel{network: n.clone(), conjugate: true} }
+
+// WithDerivatives returns the kernel with these derivatives as its further
+// outputs: first that in log BiasStd, and then that in log WeightStd.
+func (k *Kernel) WithDerivatives(derivatives Derivatives) *Kernel {
+	return &Kernel{network: k.network, conjugate: k.conjugate, derivatives: derivatives}
+}
+
+// compile does its work once, unless it is cancelled. Goroutines that arrive
+// together each do it, so that none waits where it cannot be cancelled.
+func (k *Kernel) compile(ctx context.Context) (*compiled, error) {
+	if known := k.compiled.Load(); known != nil {
+		return known, nil
+	}
+	if k.derivatives&^(BiasStd|WeightStd) != 0 {
+		return nil, fault.Invalid("a network has derivatives in bias_std and weight_std only")
+	}
+	if err := k.network.Validate(); err != nil {
+		return nil, err
+	}
+	chain, isChain := k.asChain()
+	fresh := &compiled{chain: chain}
+	if !isChain {
+		plan, err := k.record(ctx)
+		if err != nil {
+			return nil, err
+		}
+		fresh.plan = plan
+	}
+	k.compiled.CompareAndSwap(nil, fresh)
+	return k.compiled.Load(), nil
+}
+
+// Prepare implements [ntkcore.Function]. It warns, at most once, of a Hermite
+// series that is inaccurate on these rows.
+func (k *Kernel) Prepare(job *ntkcore.Job, x ntkcore.Data) (ntkcore.Prepared, error) {
+	if k == nil {
+		return nil, fault.Invalid("the kernel is nil")
+	}
+	code, err := k.compile(job.Context)
+	if err != nil {
+		return nil, err
+	}
+	in, err := k.network.prepareInputs(job, x)
+	if err != nil {
+		return nil, err
+	}
+	result := &prepared{kernel: k, compiled: code, features: x.Features(), inputs: in}
+	if code.chain != nil {
+		return result, nil
+	}
+	result.side, err = code.plan.Prepare(job, tape.Rows{Len: x.Len(), Inputs: in.rows, Given: in.variances})
+	if err != nil {
+		return nil, err
+	}
+	result.side.Accuracy.Warn(job)
+	return result, nil
+}
+
+// prepared is a set of rows that a Kernel has prepared.
+type prepared struct {
+	*compiled
+	kernel   *Kernel
+	features int
+	inputs   inputs
+	side     *tape.Side // nil for a chain
+}
+
+// Against implements [ntkcore.Prepared], and returns an [*ntkcore.Matrix].
+func (p *prepared) Against(job *ntkcore.Job, other ntkcore.Prepared) (ntkcore.Entries, error) {
+	right, ok := other.(*prepared)
+	switch {
+	case other == nil:
+		right = p
+	case !ok || right.kernel != p.kernel:
+		return nil, fault.Invalid("the two sets of rows were prepared by different kernels")
+	case right.features != p.features:
+		return nil, fault.Invalid("Y has %d features but X has %d", right.features, p.features)
+	}
+	matrix, err := p.matrix(job, right)
+	if err != nil {
+		return nil, err
+	}
+	return matrix, nil
+}
+
+func (p *prepared) matrix(job *ntkcore.Job, right *prepared) (*ntkcore.Matrix, error) {
+	if p.chain != nil {
+		return p.kernel.chainMatrix(p.chain, p.inputs.rows[0], right.inputs.rows[0], p.inputs.widths[0])
+	}
+	bound, err := p.plan.Bind(job, p.side, right.side)
+	if err != nil {
+		return nil, err
+	}
+	return bound.Matrix()
+}

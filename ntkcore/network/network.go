@@ -1,0 +1,60 @@
+package network
+
+import (
+	"slices"
+	"strconv"
+)
+
+// Network is a directed acyclic graph of infinitely wide layers.
+type Network struct {
+	// Nodes lists parents before their children. The last is the read-out, a
+	// Layer without an activation, and every other node must lead to it. Listing
+	// children soon after their parents keeps few values alive at once.
+	Nodes []Node
+
+	// Every Layer computes WeightStd·W h/√inputs + BiasStd·b, with W and b standard normal.
+	WeightStd float64 // above 0
+	BiasStd   float64 // at least 0
+}
+
+// Node is one step of a Network, followed by its activation.
+type Node struct {
+	Kind       NodeKind
+	Name       string     // for errors, as it is; by default the node's position
+	Parents    []int      // of a Layer or a Sum, by position
+	Columns    []int      // of an Input, and they may repeat; nil means all
+	Activation Activation // of a Layer or a Sum; by default none
+}
+
+// NodeKind says what a Node does before its activation.
+type NodeKind int
+
+const (
+	// Input is a group of the data's columns.
+	Input NodeKind = iota
+	// Layer is a dense layer on the concatenation of its parents, which count
+	// equally, whatever their widths.
+	Layer
+	// Sum adds its parents, without weights. They must be independent Gaussians:
+	// layers without an activation, or sums of such, with none counted twice.
+	// One parent gives a bare activation.
+	Sum
+)
+
+// name returns what errors call the node at this position.
+func (n Network) name(position int) string {
+	if name := n.Nodes[position].Name; name != "" {
+		return name
+	}
+	return strconv.Itoa(position)
+}
+
+// clone returns a copy that shares no memory with n.
+func (n Network) clone() Network {
+	n.Nodes = slices.Clone(n.Nodes)
+	for i, node := range n.Nodes {
+		n.Nodes[i].Parents = slices.Clone(node.Parents)
+		n.Nodes[i].Columns = slices.Clone(node.Columns)
+	}
+	return n
+}
