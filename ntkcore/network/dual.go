@@ -23,8 +23,8 @@ const (
 // Dual writes E[φ(u) φ(v)] to products and E[φ′(u) φ′(v)] to gains, for Gaussian
 // pairs with variances p[i] and q[i] and covariance c[i].
 //
-// All five have the same length, but gains may be nil. It must be for an
-// activation with a jump, which has none.
+// All five have the same length, except that gains may be nil. An activation
+// with a jump has no gains, and asking for them is an error.
 func (a Activation) Dual(job *ntkcore.Job, products, gains, p, q, c []float64) error {
 	if err := a.validate(); err != nil {
 		return err

@@ -117,3 +117,18 @@ func TestDualRefusesWhatIsNoGaussian(t *testing.T) {
 		}
 	}
 }
+
+// At a tiny variance the logistic function's values round to 1/2, but its slope is still 1/4.
+func TestGainSurvivesTinyVariances(t *testing.T) {
+	variances := []float64{0, 1e-40, 1e-24}
+	products := make([]float64, len(variances))
+	gains := make([]float64, len(variances))
+	if err := custom(logistic).Dual(&ntkcore.Job{Context: t.Context()}, products, gains, variances, variances, make([]float64, 3)); err != nil {
+		t.Fatal(err)
+	}
+	for i, gain := range gains {
+		if !(math.Abs(gain-1.0/16) < 1e-10) {
+			t.Errorf("at variance %g the gain is %.12g, want 1/16", variances[i], gain)
+		}
+	}
+}

@@ -1,13 +1,10 @@
 package tape
 
-// Parameters is how many parameters a Jet can be differentiated by.
-const Parameters = 2
-
 // Jet is a value with its derivatives, which arithmetic carries forward, so that
 // a formula is written once. A derivative that is the constant 0 costs no steps.
 type Jet struct {
 	Value    Value
-	Tangents [Parameters]Value // the derivative in each parameter
+	Tangents [2]Value // the derivative in each of two parameters
 }
 
 // Fixed returns a value that depends on no parameter.
@@ -16,14 +13,9 @@ func Fixed(v Value) Jet { return Jet{Value: v} }
 // Number returns a constant that depends on no parameter.
 func Number(number float64) Jet { return Fixed(Constant(number)) }
 
-// IsFixed reports whether j depends on no parameter.
-func (j Jet) IsFixed() bool {
-	for _, tangent := range j.Tangents {
-		if !tangent.is(0) {
-			return false
-		}
-	}
-	return true
+// isFixed reports whether j depends on no parameter.
+func (j Jet) isFixed() bool {
+	return j.Tangents[0].is(0) && j.Tangents[1].is(0)
 }
 
 // Chain returns f(j), given the value and the derivative of f there.
@@ -42,6 +34,9 @@ func (j Jet) WithValue(value Value) Jet {
 
 // Add returns j + other.
 func (j Jet) Add(other Jet) Jet {
+	if other.isFixed() {
+		return j.WithValue(j.Value.Add(other.Value))
+	}
 	for i, tangent := range j.Tangents {
 		j.Tangents[i] = tangent.Add(other.Tangents[i])
 	}
@@ -58,6 +53,9 @@ func (j Jet) Sub(other Jet) Jet {
 
 // Mul returns j·other.
 func (j Jet) Mul(other Jet) Jet {
+	if j.isFixed() && other.isFixed() {
+		return Fixed(j.Value.Mul(other.Value))
+	}
 	for i, tangent := range j.Tangents {
 		byFirst := tangent.Mul(other.Value)
 		bySecond := other.Tangents[i].Mul(j.Value)
@@ -78,7 +76,7 @@ func (j Jet) Plus(number float64) Jet { return j.Add(Number(number)) }
 // Over divides per-row values. A divisor of 0, as from a zero row, gives 0.
 func (j Jet) Over(divisor Jet) Jet {
 	ratio := combine(quotient, j.Value, divisor.Value)
-	if j.IsFixed() && divisor.IsFixed() {
+	if j.isFixed() && divisor.isFixed() {
 		return Fixed(ratio)
 	}
 	remainder := j.Sub(divisor.Mul(Fixed(ratio)))
@@ -89,7 +87,7 @@ func (j Jet) Over(divisor Jet) Jet {
 // since a variance that vanishes does so for all values of the parameters.
 func (j Jet) Root() Jet {
 	root := combine(sqrt, j.Value, Value{})
-	if j.IsFixed() {
+	if j.isFixed() {
 		return Fixed(root)
 	}
 	return j.Chain(root, combine(reciprocal, root.Scale(2), Value{}))

@@ -27,48 +27,6 @@ type Tape struct {
 	products      []product
 }
 
-// kind says what a value varies with.
-type kind int32
-
-const (
-	constant kind = iota
-	perRow
-	ofLeft  // a per-row value, at the first row of each pair
-	ofRight // and at the second
-	perPair
-)
-
-// source locates a value: a constant by its position, a per-row value by its
-// step, and a per-pair value by twice its step, plus 1 for a second result.
-// The zero source is the constant 0, and stands in for an absent operand.
-type source struct {
-	kind  kind
-	index int32
-}
-
-// step is one recorded operation.
-type step struct {
-	op     int32 // a rowOp or an ntkcore.Op
-	detail int32 // which input, check, function or product
-	a, b   source
-}
-
-// steps is a list without repetitions.
-type steps struct {
-	list     []step
-	position map[step]int32
-}
-
-func (s *steps) add(next step) int32 {
-	position, found := s.position[next]
-	if !found {
-		position = int32(len(s.list))
-		s.position[next] = position
-		s.list = append(s.list, next)
-	}
-	return position
-}
-
 // check is an upper limit on a per-row value.
 type check struct {
 	limit   float64
@@ -78,8 +36,6 @@ type check struct {
 // New returns an empty tape.
 func New() *Tape {
 	return &Tape{
-		rows:          steps{position: map[step]int32{}},
-		pairs:         steps{position: map[step]int32{}},
 		constants:     []float64{0},
 		constantIndex: map[uint64]int32{0: 0},
 	}
