@@ -4,9 +4,7 @@ import (
 	"context"
 	"math"
 
-	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/lapack/gonum"
 
 	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/tile"
@@ -40,10 +38,29 @@ func (b Batch) each(ctx context.Context, o Options, do func(index int, matrix []
 // and so NaN from Solve.
 func (b Batch) Factorize(ctx context.Context, o Options) error {
 	return b.each(ctx, o, func(_ int, matrix []float64) {
-		if !(gonum.Implementation{}).Dpotf2(blas.Lower, b.Size-1, matrix, b.Size) {
+		if !factorizeSmall(matrix, b.Size-1, b.Size) {
 			matrix[0] = math.NaN()
 		}
 	})
+}
+
+// factorizeSmall is Cholesky's method, column by column. At these orders, the
+// calls of a LAPACK routine would cost more than its arithmetic.
+func factorizeSmall(matrix []float64, n, stride int) (positive bool) {
+	for j := range n {
+		known := matrix[j*stride:][:j]
+		pivot := matrix[j*stride+j] - floats.Dot(known, known)
+		if !(pivot > 0) {
+			return false
+		}
+		matrix[j*stride+j] = math.Sqrt(pivot)
+		inverse := 1 / matrix[j*stride+j]
+		for i := j + 1; i < n; i++ {
+			row := matrix[i*stride:][:j+1]
+			row[j] = (row[j] - floats.Dot(row[:j], known)) * inverse
+		}
+	}
+	return true
 }
 
 // Solve overwrites vectors with their solutions, after Factorize. It holds the

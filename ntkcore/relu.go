@@ -60,8 +60,8 @@ func (k ReLU) Mix(plain, biased float64) (amplitude float64, kernel ReLU) {
 	return plain + biased, k
 }
 
-// scaled returns x with the FeatureScales applied.
-func (k ReLU) scaled(job *Job, x Data) (Data, error) {
+// mapped returns x with the FeatureScales applied.
+func (k ReLU) mapped(job *Job, x Data) (Data, error) {
 	switch {
 	case math.IsNaN(k.InputBias) || math.IsInf(k.InputBias, 0):
 		return Data{}, fault.Invalid("the input bias must be finite, not %g", k.InputBias)
@@ -88,11 +88,11 @@ func (k ReLU) scaled(job *Job, x Data) (Data, error) {
 }
 
 func (k ReLU) rows(job *Job, x Data) (*Rows, error) {
-	scaled, err := k.scaled(job, x)
+	mapped, err := k.mapped(job, x)
 	if err != nil {
 		return nil, err
 	}
-	return PrepareRows(job, scaled, k.InputBias)
+	return PrepareRows(job, mapped, k.InputBias)
 }
 
 // reluOutputs is the kernel with a choice of outputs.

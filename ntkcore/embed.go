@@ -1,0 +1,43 @@
+package ntkcore
+
+// Embedder is a Function that knows which rows are near each other. For any
+// other, the Euclidean distance of the rows themselves decides.
+type Embedder interface {
+	// Embed returns points whose Euclidean distance ranks rows as the kernel does.
+	Embed(job *Job, x Data) (Data, error)
+}
+
+// Embed implements [Embedder]. The kernel's cusp lies between rows of one
+// direction, so the points are the unit rows, or zero for a zero row.
+func (k ReLU) Embed(job *Job, x Data) (Data, error) {
+	x, err := k.mapped(job, x)
+	if err != nil {
+		return Data{}, err
+	}
+	var points Data
+	if x.IsSparse() {
+		points = sparseTable(job, x.rows, x.features+1, func(i int) int { return int(x.starts[i+1]-x.starts[i]) + 1 })
+	} else {
+		points = Data{rows: x.rows, features: x.features + 1, values: job.Floats(x.rows * (x.features + 1))}
+	}
+	err = job.Parallel(x.rows, 1024, func(first, end int) error {
+		scratch := x.Scratch()
+		for i := first; i < end; i++ {
+			values, columns := x.Row(i, scratch)
+			unit, unitColumns := points.Row(i, nil)
+			norm, err := normalize(unit, 1, values, k.InputBias, i)
+			if err != nil {
+				return err
+			}
+			if norm == 0 {
+				clear(unit)
+			}
+			if x.IsSparse() {
+				copy(unitColumns, columns)
+				unitColumns[len(columns)] = int64(x.features)
+			}
+		}
+		return nil
+	})
+	return points, err
+}

@@ -1,0 +1,216 @@
+package gp
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"fastntk/ntkcore"
+)
+
+// evidence is the log density of the targets under K = Σ aᵢKᵢ, as a function of
+// the amplitudes a. The last matrix is the noise's.
+type evidence interface {
+	// count returns how many numbers the density is of.
+	count() float64
+	// evaluate returns the log density, or -Inf if K is singular, and the sum of yᵀK⁻¹y.
+	evaluate(amplitudes []float64) (value, quadratic float64, err error)
+	// derivatives returns the gradient and the information, at scale times the
+	// amplitudes that were evaluated last. It may be called once for them.
+	derivatives(scale float64) (gradient []float64, information *mat.SymDense, err error)
+}
+
+// withScatter is the evidence of merged rows, times that of the scatter within them.
+type withScatter struct {
+	merged  evidence
+	scatter scatter
+	noise   float64
+}
+
+func (e *withScatter) count() float64 { return e.merged.count() + e.scatter.count }
+
+func (e *withScatter) evaluate(amplitudes []float64) (value, quadratic float64, err error) {
+	e.noise = amplitudes[len(amplitudes)-1]
+	value, quadratic, err = e.merged.evaluate(amplitudes)
+	return value + e.scatter.logLikelihood(e.noise), quadratic + e.scatter.squares/e.noise, err
+}
+
+func (e *withScatter) derivatives(scale float64) ([]float64, *mat.SymDense, error) {
+	gradient, information, err := e.merged.derivatives(scale)
+	if err != nil {
+		return nil, nil, err
+	}
+	last, noise := len(gradient)-1, scale*e.noise
+	gradient[last] += e.scatter.slope(noise)
+	information.SetSym(last, last, information.At(last, last)+e.scatter.count/(2*noise*noise))
+	return gradient, information, nil
+}
+
+// exactEvidence works on cached kernel matrices.
+type exactEvidence struct {
+	job   *ntkcore.Job
+	y     Matrix
+	noise []float64 // the diagonal of the noise's matrix
+	parts []triangle
+
+	work   Matrix // K, then its factor, then its inverse
+	factor Factor
+	alpha  Matrix
+}
+
+// triangle holds T, where a kernel matrix is T + Tᵀ, in half the memory: as bands
+// of rows that end with their square on the diagonal.
+type triangle []Matrix
+
+const bandRows = 128
+
+func newTriangle(job *ntkcore.Job, n int) (t triangle) {
+	size := 0
+	for first, end := range ranges(n, bandRows) {
+		size += (end - first) * end
+	}
+	storage := job.Floats(size)
+	for first, end := range ranges(n, bandRows) {
+		t = append(t, shaped(end-first, end, storage[:(end-first)*end]))
+		storage = storage[(end-first)*end:]
+	}
+	return t
+}
+
+// row returns row i up to and including the diagonal.
+func (t triangle) row(i int) []float64 { return rowOf(t[i/bandRows], i%bandRows)[:i+1] }
+
+// addProduct adds (T + Tᵀ)·v to dst.
+func (t triangle) addProduct(dst, v Matrix) {
+	for k, band := range t {
+		first, end := k*bandRows, band.Cols
+		addProduct(rowsOf(dst, first, end), 1, blas.NoTrans, band, blas.NoTrans, rowsOf(v, 0, end))
+		addProduct(rowsOf(dst, 0, end), 1, blas.Trans, band, blas.NoTrans, rowsOf(v, first, end))
+	}
+}
+
+// newExactEvidence caches each output of parts, divided by its size.
+func newExactEvidence(job *ntkcore.Job, parts ntkcore.Function, sizes []float64, data Observations, noise []float64) (*exactEvidence, error) {
+	n := data.Len()
+	e := &exactEvidence{job: job, y: data.Y, noise: noise, work: newMatrix(job, n, n), alpha: newMatrix(job, n, data.Y.Cols)}
+	for range sizes {
+		e.parts = append(e.parts, newTriangle(job, n))
+	}
+	scope := job.Scope()
+	defer scope.Release()
+	entries, err := ntkcore.Within(scope, parts, data.X)
+	if err != nil {
+		return nil, err
+	}
+	err = entries.Scan(job.Context, job.Options, func(t ntkcore.Tile) {
+		for k, part := range e.parts {
+			for i := max(t.J-t.I, 0); i < t.Rows; i++ {
+				rest := part.row(t.I + i)[t.J:]
+				count := min(len(rest), t.Columns)
+				floats.ScaleTo(rest[:count], 1/sizes[k], t.Row(k, i)[:count])
+				if count == len(rest) {
+					rest[count-1] /= 2
+				}
+			}
+		}
+	})
+	return e, err
+}
+
+func (e *exactEvidence) count() float64 { return float64(len(e.y.Data)) }
+
+// rowsPerTask returns how many rows of the triangle are worth a thread's while.
+func (e *exactEvidence) rowsPerTask() int { return blockRows(4 * e.y.Rows) }
+
+func (e *exactEvidence) evaluate(amplitudes []float64) (value, quadratic float64, err error) {
+	err = forEach(e.job, e.y.Rows, e.rowsPerTask(), func(i int) {
+		row := rowOf(e.work, i)[:i+1]
+		floats.ScaleTo(row, amplitudes[0], e.parts[0].row(i))
+		for k := 1; k < len(e.parts); k++ {
+			floats.AddScaled(row, amplitudes[k], e.parts[k].row(i))
+		}
+		row[i] = 2*row[i] + amplitudes[len(e.parts)]*e.noise[i]
+	})
+	if err == nil {
+		e.factor, err = Factorize(e.job, e.work)
+	}
+	if err == ErrSingular {
+		return math.Inf(-1), math.Inf(1), nil
+	}
+	if err != nil {
+		return 0, 0, err
+	}
+	solved := e.factor.solveTargets(e.y, e.alpha)
+	return solved.logEvidence, solved.quadratic, nil
+}
+
+// derivatives uses the average information, which needs no product of two matrices:
+//
+//	gradient_i     = (αᵀKᵢα - tr(K⁻¹Kᵢ)) / 2
+//	information_ij = (Kᵢα)ᵀ K⁻¹ (Kⱼα) / 2
+func (e *exactEvidence) derivatives(scale float64) ([]float64, *mat.SymDense, error) {
+	job := e.job.Scope()
+	defer job.Release()
+	n, targets, count := e.y.Rows, e.y.Cols, len(e.parts)+1
+	floats.Scale(1/scale, e.alpha.Data)
+
+	gradient := make([]float64, count)
+	image := newMatrix(job, n, targets)
+	images := newMatrix(job, count*targets, n) // each Kᵢα, transposed
+	for k := range count {
+		clear(image.Data)
+		if k < len(e.parts) {
+			e.parts[k].addProduct(image, e.alpha)
+		} else {
+			for i, noise := range e.noise {
+				floats.ScaleTo(rowOf(image, i), noise, rowOf(e.alpha, i))
+			}
+		}
+		gradient[k] = inner(image, e.alpha) / 2
+		for at, value := range image.Data {
+			rowOf(images, k*targets+at%targets)[at/targets] = value
+		}
+	}
+
+	e.factor.Whiten(images)
+	whitened := shaped(count, targets*n, images.Data)
+	information := mat.NewSymDense(count, nil)
+	for i := range count {
+		for j := range i + 1 {
+			information.SetSym(i, j, floats.Dot(rowOf(whitened, i), rowOf(whitened, j))/(2*scale))
+		}
+	}
+
+	traces, err := e.traces(job)
+	if err != nil {
+		return nil, nil, err
+	}
+	floats.AddScaled(gradient, -float64(targets)/(2*scale), traces)
+	return gradient, information, nil
+}
+
+// traces returns each tr(K⁻¹Kᵢ), at the cost of the factor.
+func (e *exactEvidence) traces(job *ntkcore.Job) ([]float64, error) {
+	if err := e.factor.invert(job); err != nil {
+		return nil, err
+	}
+	byRow := newMatrix(job, e.y.Rows, len(e.parts)+1)
+	err := forEach(job, e.y.Rows, e.rowsPerTask(), func(i int) {
+		inverse, terms := rowOf(e.work, i)[:i+1], rowOf(byRow, i)
+		for k, part := range e.parts {
+			terms[k] = 2 * floats.Dot(part.row(i), inverse)
+		}
+		terms[len(e.parts)] = inverse[i] * e.noise[i]
+	})
+	return columnSums(byRow), err
+}
+
+func columnSums(m Matrix) []float64 {
+	sums := make([]float64, m.Cols)
+	for i := range m.Rows {
+		floats.Add(sums, rowOf(m, i))
+	}
+	return sums
+}

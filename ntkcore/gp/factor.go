@@ -1,0 +1,210 @@
+package gp
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/lapack/lapack64"
+
+	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/fault"
+)
+
+// Factor is the Cholesky factor of a covariance K = L·Lᵀ. Only the lower
+// triangle of L counts.
+type Factor struct{ L Matrix }
+
+// factorBlock is the order of the blocks in which LAPACK sees a matrix. That keeps
+// long work open to cancellation, and away from OpenBLAS's threaded dsyrk, which
+// overruns a buffer and crashes from about 16,000 rows (SciPy 1.17, AVX-512).
+var factorBlock = 2048
+
+// ErrSingular reports a covariance that is not positive definite.
+var ErrSingular = fault.Invalid("the kernel matrix is not positive definite; " +
+	"check that the kernel is a valid covariance, or raise the noise")
+
+// Factorize overwrites the lower triangle of k with its factor, or returns ErrSingular.
+func Factorize(job *ntkcore.Job, k Matrix) (Factor, error) {
+	n := k.Rows
+	if err := checkShape("the covariance", k, n, n); err != nil {
+		return Factor{}, err
+	}
+	for first, end := range ranges(n, factorBlock) {
+		if err := job.Context.Err(); err != nil {
+			return Factor{}, err
+		}
+		size := end - first
+		square, left := blockOf(k, first, first, size, size), blockOf(k, first, 0, size, first)
+		addSquare(square, -1, blas.NoTrans, left)
+		if _, positive := lapack64.Potrf(symmetricOf(square)); !positive {
+			return Factor{}, ErrSingular
+		}
+		if below := blockOf(k, end, first, n-end, size); !isEmpty(below) {
+			addProduct(below, -1, blas.NoTrans, blockOf(k, end, 0, n-end, first), blas.Trans, left)
+			blas64.Trsm(blas.Right, blas.Trans, 1, lowerOf(square), below)
+		}
+	}
+	factor := Factor{k}
+	if logDet := factor.LogDet(); math.IsNaN(logDet) || math.IsInf(logDet, 0) {
+		return Factor{}, ErrSingular
+	}
+	return factor, nil
+}
+
+// leastPivot is the share of its diagonal entry below which a pivot is rounding error.
+const leastPivot = 1e-13
+
+// FactorizeWithJitter is Factorize for a k that holds both its triangles. If k
+// is singular, it adds as little to the diagonal as will do, and returns that.
+func FactorizeWithJitter(job *ntkcore.Job, k Matrix) (factor Factor, jitter float64, err error) {
+	n := k.Rows
+	if err := checkShape("the covariance", k, n, n); err != nil {
+		return Factor{}, 0, err
+	}
+	diagonal := make([]float64, n)
+	for i := range diagonal {
+		diagonal[i] = k.Data[i*n+i]
+	}
+	typical := mean(diagonal)
+	if typical == 0 {
+		typical = 1
+	}
+	for _, share := range []float64{0, 1e-11, 1e-9, 1e-7, 1e-5} {
+		jitter = share * typical
+		for i, value := range diagonal {
+			k.Data[i*n+i] = value + jitter
+		}
+		factor, err = Factorize(job, k)
+		if err == nil && factor.pivotsExceed(diagonal) {
+			return factor, jitter, nil
+		}
+		if err != nil && err != ErrSingular {
+			return Factor{}, 0, err
+		}
+		mirror(k, blas.Upper)
+	}
+	return Factor{}, 0, ErrSingular
+}
+
+func (f Factor) pivotsExceed(diagonal []float64) bool {
+	for i, value := range diagonal {
+		if root := f.L.Data[i*f.L.Stride+i]; !(root*root > leastPivot*value) {
+			return false
+		}
+	}
+	return true
+}
+
+// WarnOfJitter tells the job of any jitter that FactorizeWithJitter added.
+func WarnOfJitter(job *ntkcore.Job, jitter float64) {
+	if jitter > 0 {
+		job.Warnf(ntkcore.Singular, "The kernel matrix is singular, so jitter of %.1e was added to its diagonal. "+
+			"Allow some noise, or an input_bias if rows are collinear, to avoid this.", jitter)
+	}
+}
+
+// Solve overwrites right, which has a row for each of K's, with K⁻¹·right.
+func (f Factor) Solve(right Matrix) {
+	if !isEmpty(right) {
+		blas64.Trsm(blas.Left, blas.NoTrans, 1, lowerOf(f.L), right)
+		blas64.Trsm(blas.Left, blas.Trans, 1, lowerOf(f.L), right)
+	}
+}
+
+// Whiten overwrites each row c of cross with L⁻¹c. The products of the results
+// are then those of the rows under K⁻¹.
+func (f Factor) Whiten(cross Matrix) {
+	if !isEmpty(cross) {
+		blas64.Trsm(blas.Right, blas.Trans, 1, lowerOf(f.L), cross)
+	}
+}
+
+// solveRows overwrites each row c of cross with K⁻¹c.
+func (f Factor) solveRows(cross Matrix) {
+	f.Whiten(cross)
+	blas64.Trsm(blas.Right, blas.NoTrans, 1, lowerOf(f.L), cross)
+}
+
+// LogDet returns log det K.
+func (f Factor) LogDet() (sum float64) {
+	for i := range f.L.Rows {
+		sum += 2 * math.Log(f.L.Data[i*f.L.Stride+i])
+	}
+	return sum
+}
+
+// inverseDiagonal returns the diagonal of K⁻¹, by way of a copy of L.
+func (f Factor) inverseDiagonal(job *ntkcore.Job) []float64 {
+	diagonal := job.Floats(f.L.Rows)
+	job = job.Scope()
+	defer job.Release()
+	inverse := copyOf(job, f.L)
+	lapack64.Trtri(lowerOf(inverse))
+	for i := range inverse.Rows {
+		for j, value := range rowOf(inverse, i)[:i+1] {
+			diagonal[j] += value * value
+		}
+	}
+	return diagonal
+}
+
+// invert overwrites L with the lower triangle of K⁻¹, which ends the Factor.
+func (f Factor) invert(job *ntkcore.Job) error {
+	lapack64.Trtri(lowerOf(f.L))
+	return squareInPlace(job, f.L)
+}
+
+// squareInPlace overwrites a lower triangle T with that of TᵀT, as LAPACK's
+// dlauum does, which gonum's interface lacks.
+func squareInPlace(job *ntkcore.Job, t Matrix) error {
+	const small = 16
+	n := t.Rows
+	if n <= small {
+		for i := range n {
+			row := rowOf(t, i)[:i+1]
+			floats.Scale(row[i], row)
+			for k := i + 1; k < n; k++ {
+				later := rowOf(t, k)[:i+1]
+				floats.AddScaled(row, later[i], later)
+			}
+		}
+		return nil
+	}
+	if err := job.Context.Err(); err != nil {
+		return err
+	}
+	cut := min(n/2, factorBlock)
+	top, below, rest := blockOf(t, 0, 0, cut, cut), blockOf(t, cut, 0, n-cut, cut), blockOf(t, cut, cut, n-cut, n-cut)
+	if err := squareInPlace(job, top); err != nil {
+		return err
+	}
+	addSquare(top, 1, blas.Trans, below)
+	blas64.Trmm(blas.Left, blas.Trans, 1, lowerOf(rest), below)
+	return squareInPlace(job, rest)
+}
+
+// solution is K⁻¹Y, and what it says of the evidence.
+type solution struct {
+	alpha       Matrix
+	quadratic   float64 // the sum of yᵀK⁻¹y over the targets
+	logEvidence float64
+}
+
+// solveTargets writes K⁻¹y to alpha.
+func (f Factor) solveTargets(y, alpha Matrix) solution {
+	copy(alpha.Data, y.Data)
+	f.Solve(alpha)
+	quadratic := inner(alpha, y)
+	perTarget := f.LogDet() + float64(y.Rows)*math.Log(2*math.Pi)
+	return solution{alpha, quadratic, -(quadratic + float64(y.Cols)*perTarget) / 2}
+}
+
+// mean adds shares, so that it overflows no sooner than the values.
+func mean(values []float64) (sum float64) {
+	for _, value := range values {
+		sum += value / float64(len(values))
+	}
+	return sum
+}

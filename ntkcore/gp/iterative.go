@@ -1,0 +1,198 @@
+package gp
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/fault"
+)
+
+// Iteration says how [Iterate] solves.
+type Iteration struct {
+	Tolerance float64 // of each target's residual, relative to the target's norm
+	MaxPasses int
+	Rank      int // of the preconditioner, which takes Rank numbers per observation
+	Sampler   Sampler
+
+	// Product, if it is not nil, sets dst to the kernel of the training rows times v,
+	// in place of this package: on a cluster, say.
+	Product func(dst, v Matrix) error
+}
+
+// Iterate returns K⁻¹Y, for [NewMean], by preconditioned conjugate gradients. K is
+// never stored: each pass computes it again.
+func Iterate(job *ntkcore.Job, prior Prior, data Observations, how Iteration) (alpha Matrix, passes int, err error) {
+	if err := errors.Join(prior.check(), data.check()); err != nil {
+		return Matrix{}, 0, err
+	}
+	if !(how.Tolerance > 0) || how.MaxPasses < 1 || how.Rank < 1 {
+		return Matrix{}, 0, fault.Invalid("an iteration needs a positive tolerance, number of passes and rank")
+	}
+	alpha = newMatrix(job, data.Len(), data.Y.Cols)
+	job = job.Scope()
+	defer job.Release()
+	preconditioner, err := newPreconditioner(job, prior, data, min(how.Rank, data.Len()), how.Sampler)
+	if err != nil {
+		return Matrix{}, 0, err
+	}
+	covariance, err := covarianceProduct(job, prior, data, how.Product)
+	if err != nil {
+		return Matrix{}, 0, err
+	}
+	solver := newConjugateGradients(job, data.Y, alpha, how.Tolerance)
+	for solver.review(job, passes) && passes < how.MaxPasses {
+		sound, err := solver.pass(covariance, preconditioner.apply)
+		if err != nil {
+			return Matrix{}, 0, err
+		}
+		if !sound {
+			break
+		}
+		passes++
+	}
+	if residual := floats.Max(solver.least); residual > how.Tolerance {
+		job.Warnf(ntkcore.Unconverged, "Conjugate gradients stopped after %d passes at a relative residual of %.2g, "+
+			"above tol=%g. Raise max_iter, max_memory or the noise.", passes, residual, how.Tolerance)
+	}
+	return alpha, passes, nil
+}
+
+// operator sets dst to a matrix times v.
+type operator func(dst, v Matrix) error
+
+// covarianceProduct returns the product with the targets' covariance.
+func covarianceProduct(job *ntkcore.Job, prior Prior, data Observations, kernel operator) (operator, error) {
+	rows, err := prior.Kernel.Prepare(job, data.X)
+	if err != nil {
+		return nil, err
+	}
+	if kernel == nil {
+		kernel = func(dst, v Matrix) error { return Prior{Amplitude: 1}.apply(job, rows, nil, dst, v) }
+	}
+	noise := data.noiseShares(job, prior.Noise)
+	if prior.Noise == 0 { // a singular matrix would make the iteration diverge
+		if err := prior.variances(job, rows, noise); err != nil {
+			return nil, err
+		}
+		floats.Scale(1e-7, noise)
+	}
+	return func(dst, v Matrix) error {
+		if err := kernel(dst, v); err != nil {
+			return err
+		}
+		for at, value := range v.Data {
+			dst.Data[at] = prior.Amplitude*dst.Data[at] + noise[at/v.Cols]*value
+		}
+		return nil
+	}, nil
+}
+
+// conjugateGradients solves for all targets together, so that they share each
+// pass over the kernel. A target drops out when it reaches the tolerance.
+type conjugateGradients struct {
+	tolerance float64
+	live      []int // the targets that have not
+
+	best                          Matrix // rounding can make a singular system diverge
+	solution, residual, direction Matrix
+	in, out                       []float64 // room for the live columns
+
+	norms, energies, least []float64 // per target; least is best's relative residual
+}
+
+func newConjugateGradients(job *ntkcore.Job, y, best Matrix, tolerance float64) *conjugateGradients {
+	s := &conjugateGradients{
+		tolerance: tolerance,
+		best:      best,
+		solution:  newMatrix(job, y.Rows, y.Cols),
+		residual:  copyOf(job, y),
+		direction: newMatrix(job, y.Rows, y.Cols),
+		in:        job.Floats(len(y.Data)),
+		out:       job.Floats(len(y.Data)),
+		norms:     columnProducts(y, y),
+	}
+	for target, squares := range s.norms {
+		s.norms[target] = max(math.Sqrt(squares), 1e-300)
+		s.energies = append(s.energies, 1)
+		s.least = append(s.least, math.Inf(1))
+	}
+	return s
+}
+
+func columnProducts(a, b Matrix) []float64 {
+	sums := make([]float64, a.Cols)
+	for i := range a.Rows {
+		right := rowOf(b, i)
+		for j, value := range rowOf(a, i) {
+			sums[j] += value * right[j]
+		}
+	}
+	return sums
+}
+
+// review keeps the best solutions so far, and reports whether any target is live.
+func (s *conjugateGradients) review(job *ntkcore.Job, passes int) bool {
+	s.live = s.live[:0]
+	worst := 0.0
+	for target, squares := range columnProducts(s.residual, s.residual) {
+		relative := math.Sqrt(squares) / s.norms[target]
+		if relative < s.least[target] {
+			s.least[target] = relative
+			for at := target; at < len(s.best.Data); at += s.best.Cols {
+				s.best.Data[at] = s.solution.Data[at]
+			}
+		}
+		if relative > s.tolerance {
+			s.live = append(s.live, target)
+		}
+		worst = max(worst, relative)
+	}
+	job.Report(ntkcore.Progress{Stage: "Solving", Unit: "passes", Done: passes, Note: fmt.Sprintf("residual %.1e", worst)})
+	return len(s.live) > 0
+}
+
+// eachLive calls do with each live entry's place in a whole matrix and in one of
+// the live columns only, and with its column there.
+func (s *conjugateGradients) eachLive(do func(whole, packed, column int)) {
+	for i := range s.residual.Rows {
+		for column, target := range s.live {
+			do(i*s.residual.Cols+target, i*len(s.live)+column, column)
+		}
+	}
+}
+
+// pass takes one step, unless it finds that rounding has taken over.
+func (s *conjugateGradients) pass(covariance, precondition operator) (sound bool, err error) {
+	size := s.residual.Rows * len(s.live)
+	in, out := shaped(s.residual.Rows, len(s.live), s.in[:size]), shaped(s.residual.Rows, len(s.live), s.out[:size])
+	s.eachLive(func(whole, packed, _ int) { in.Data[packed] = s.residual.Data[whole] })
+	if err := precondition(out, in); err != nil {
+		return false, err
+	}
+	energies := columnProducts(in, out)
+	s.eachLive(func(whole, packed, column int) {
+		kept := energies[column] / s.energies[s.live[column]]
+		s.direction.Data[whole] = out.Data[packed] + kept*s.direction.Data[whole]
+		in.Data[packed] = s.direction.Data[whole]
+	})
+	if err := covariance(out, in); err != nil {
+		return false, err
+	}
+	curvatures := columnProducts(in, out)
+	for column, target := range s.live {
+		if !(curvatures[column] > 0 && energies[column] > 0) {
+			return false, nil
+		}
+		s.energies[target] = energies[column]
+	}
+	s.eachLive(func(whole, packed, column int) {
+		length := energies[column] / curvatures[column]
+		s.solution.Data[whole] += length * in.Data[packed]
+		s.residual.Data[whole] -= length * out.Data[packed]
+	})
+	return true, nil
+}

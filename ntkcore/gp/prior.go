@@ -1,0 +1,101 @@
+package gp
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/fault"
+)
+
+// Prior gives the function the covariance Amplitude·Kernel. An observation of
+// weight w adds the variance Noise/w.
+type Prior struct {
+	Amplitude float64
+	Kernel    ntkcore.Function
+	Noise     float64
+}
+
+func (p Prior) check() error {
+	if p.Kernel == nil || !(p.Amplitude > 0 && p.Noise >= 0) || math.IsInf(p.Amplitude+p.Noise, 0) {
+		return fault.Invalid("a prior needs a kernel, a positive amplitude and a noise of at least 0, all finite")
+	}
+	return nil
+}
+
+// fill writes the function's covariance between two sets of rows to dst. A nil right stands for left.
+func (p Prior) fill(job *ntkcore.Job, left, right ntkcore.Prepared, dst Matrix) error {
+	job = job.Scope()
+	defer job.Release()
+	entries, err := left.Against(job, right)
+	if err != nil {
+		return err
+	}
+	if err := entries.Fill(job.Context, job.Options, dst.Data, nil); err != nil || p.Amplitude == 1 {
+		return err
+	}
+	return forEach(job, dst.Rows, blockRows(32*dst.Cols), func(i int) { floats.Scale(p.Amplitude, rowOf(dst, i)) })
+}
+
+// variances writes the function's variance at each row to dst.
+func (p Prior) variances(job *ntkcore.Job, rows ntkcore.Prepared, dst []float64) error {
+	job = job.Scope()
+	defer job.Release()
+	entries, err := rows.Against(job, nil)
+	if err != nil {
+		return err
+	}
+	if err := entries.Diagonal(job.Context, job.Options, dst); err != nil {
+		return err
+	}
+	floats.Scale(p.Amplitude, dst)
+	return nil
+}
+
+// apply sets dst to the function's covariance between two sets of rows, times v.
+func (p Prior) apply(job *ntkcore.Job, left, right ntkcore.Prepared, dst, v Matrix) error {
+	job = job.Scope()
+	defer job.Release()
+	entries, err := left.Against(job, right)
+	if err != nil {
+		return err
+	}
+	if err := entries.Apply(job.Context, job.Options, v.Cols, dst.Data, v.Data); err != nil {
+		return err
+	}
+	floats.Scale(p.Amplitude, dst.Data)
+	return nil
+}
+
+// meanVariance returns the function's variance, averaged over the rows of x.
+func (p Prior) meanVariance(job *ntkcore.Job, x ntkcore.Data) (float64, error) {
+	total := 0.0
+	err := inBlocks(job, x.Len(), blockRows(8*x.Width()), func(job *ntkcore.Job, first, end int) error {
+		rows, err := p.Kernel.Prepare(job, x.Slice(first, end))
+		if err != nil {
+			return err
+		}
+		variances := job.Floats(end - first)
+		if err := p.variances(job, rows, variances); err != nil {
+			return err
+		}
+		total += mean(variances) * (float64(end-first) / float64(x.Len()))
+		return nil
+	})
+	return total, err
+}
+
+func addToDiagonal(m Matrix, value func(i int) float64) {
+	for i := range m.Rows {
+		m.Data[i*m.Stride+i] += value(i)
+	}
+}
+
+// embed returns points whose Euclidean distance says which rows of x are near.
+func embed(job *ntkcore.Job, kernel ntkcore.Function, x ntkcore.Data) (ntkcore.Data, error) {
+	if embedder, ok := kernel.(ntkcore.Embedder); ok {
+		return embedder.Embed(job, x)
+	}
+	return x, nil
+}

@@ -1,0 +1,171 @@
+package gp
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/fault"
+)
+
+// The log scales have a Student prior about their mean: it holds them close unless
+// the data insist, and then lets them go far.
+const (
+	scaleDegrees = 10.0
+	scaleSpread  = 0.2
+)
+
+// singularLoss is a value from which any minimiser backs away.
+const singularLoss = 1e10
+
+// ScaleLoss is an objective plus that prior, as a function of one scale per feature.
+// Any minimiser with bounds can learn the scales from it.
+//
+// A point holds the logarithms of the scales, and then of the family's
+// amplitudes, as in [Tuned].
+type ScaleLoss struct {
+	Objective Objective
+	Family    Family
+	Data      Observations
+	// Sample, unless empty, names the rows of Data that the objective sees.
+	Sample []int
+	// Unlabelled rows, if there are any, follow those, and have no noise.
+	Unlabelled ntkcore.Data
+	// FreeSize lets the scales grow together. Otherwise their geometric mean is 1.
+	FreeSize bool
+}
+
+// Scales returns the scales at a point.
+func (l ScaleLoss) Scales(point []float64) []float64 {
+	logs := slices.Clone(point[:l.Data.X.Features()])
+	if !l.FreeSize {
+		floats.AddConst(-mean(logs), logs)
+	}
+	return exponentials(logs)
+}
+
+func exponentials(logs []float64) []float64 {
+	values := make([]float64, len(logs))
+	for k, log := range logs {
+		values[k] = math.Exp(log)
+	}
+	return values
+}
+
+func (l ScaleLoss) check(point, gradient []float64) error {
+	size := l.Data.X.Features() + l.Family.Parts() + 1
+	if l.Objective == nil {
+		return fault.Invalid("the objective is nil")
+	}
+	if l.Unlabelled.Len() > 0 {
+		if err := checkLike(l.Unlabelled, l.Data.X); err != nil {
+			return err
+		}
+	}
+	return errors.Join(
+		l.Data.check(),
+		l.Family.check(),
+		checkPositions(l.Sample, l.Data.Len()),
+		fault.CheckSize("the point", point, size, 1),
+		fault.CheckSize("the gradient", gradient, size, 1),
+	)
+}
+
+// Evaluate returns the loss at a point, and writes its gradient.
+func (l ScaleLoss) Evaluate(job *ntkcore.Job, point, gradient []float64) (float64, error) {
+	if err := l.check(point, gradient); err != nil {
+		return 0, err
+	}
+	job = job.Scope()
+	defer job.Release()
+	data, features, parts := l.Data, l.Data.X.Features(), l.Family.Parts()
+	sizes, err := l.Family.sizes(job, data.X)
+	if err != nil {
+		return 0, err
+	}
+	unit := data.unitWeight(job)
+	if len(l.Sample) > 0 {
+		data = data.take(job, l.Sample)
+	}
+	amplitudes := exponentials(point[features:])
+	floats.Div(amplitudes[:parts], sizes)
+	prior, noise := l.Family.member(amplitudes[:parts]), amplitudes[parts]
+	noises := data.noiseShares(job, noise*unit)
+
+	rows := l.scaledRows(job, data.X, l.Scales(point))
+	value, slope, err := l.objective(job, prior, rows, data.Y, noises)
+	clear(gradient)
+	if err == ErrSingular {
+		return singularLoss, nil
+	}
+	if err != nil {
+		return 0, err
+	}
+	if err := l.signalGradient(job, prior, rows, slope, gradient[:features], gradient[features:][:parts]); err != nil {
+		return 0, err
+	}
+
+	scatter := data.scatter().per(unit)
+	value -= scatter.logLikelihood(noise)
+	byNoise := &gradient[features+parts]
+	*byNoise = -noise * scatter.slope(noise)
+	for i, variance := range noises {
+		*byNoise += variance * rowOf(slope, i)[i]
+	}
+	return value + addScalePrior(point[:features], gradient[:features]), nil
+}
+
+// scaledRows returns a dense copy of x and the unlabelled rows, times the scales.
+func (l ScaleLoss) scaledRows(job *ntkcore.Job, x ntkcore.Data, scales []float64) ntkcore.Data {
+	rows := denseData(job, x.TakeWith(job, l.Unlabelled, sequence(job, x.Len()+l.Unlabelled.Len())))
+	for row := range slices.Chunk(rows.Dense(job), len(scales)) {
+		floats.Mul(row, scales)
+	}
+	return rows
+}
+
+func (l ScaleLoss) objective(job *ntkcore.Job, prior Prior, rows ntkcore.Data, y Matrix, noises []float64) (float64, Matrix, error) {
+	prepared, err := prior.Kernel.Prepare(job, rows)
+	if err != nil {
+		return 0, Matrix{}, err
+	}
+	covariance := newMatrix(job, rows.Len(), rows.Len())
+	if err := prior.fill(job, prepared, nil, covariance); err != nil {
+		return 0, Matrix{}, err
+	}
+	addToDiagonal(blockOf(covariance, 0, 0, y.Rows, y.Rows), func(i int) float64 { return noises[i] })
+	return l.Objective.Evaluate(job, covariance, y)
+}
+
+// signalGradient turns the slope in the covariance into the gradients in the
+// logarithms of the scales and of the parts' amplitudes.
+func (l ScaleLoss) signalGradient(job *ntkcore.Job, prior Prior, rows ntkcore.Data, slope Matrix, byScales, byParts []float64) error {
+	byRows := newMatrix(job, rows.Len(), rows.Features())
+	sums, err := differentiable(job, prior.Kernel, rows).RowGradients(job, rows, rows, slope.Data, byRows.Data)
+	if err != nil {
+		return err
+	}
+	// Each row is both arguments of the kernel.
+	floats.ScaleTo(byScales, 2*prior.Amplitude, columnProducts(byRows, shaped(rows.Len(), rows.Features(), rows.Dense(job))))
+	if !l.FreeSize {
+		floats.AddConst(-mean(byScales), byScales)
+	}
+	if len(byParts) == 1 {
+		sums = []float64{floats.Sum(sums)}
+	}
+	floats.ScaleTo(byParts, prior.Amplitude, sums)
+	return nil
+}
+
+// addScalePrior returns the prior's negative log density, and adds its gradient.
+func addScalePrior(logs, gradient []float64) float64 {
+	offsets := slices.Clone(logs)
+	floats.AddConst(-mean(logs), offsets)
+	power := scaleDegrees + float64(len(logs)-1)
+	width := scaleDegrees*scaleSpread*scaleSpread + floats.Dot(offsets, offsets)
+	floats.AddScaled(gradient, power/width, offsets)
+	return power * math.Log(width) / 2
+}

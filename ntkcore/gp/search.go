@@ -1,0 +1,169 @@
+package gp
+
+import (
+	"gonum.org/v1/gonum/floats"
+
+	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/fault"
+)
+
+// Space is the set of priors that tuning chooses from. Its zero value holds the
+// ReLU kernels of every depth, bias and input bias, with any amplitude and noise.
+type Space struct {
+	// Depths and InputBiases, unless empty, are the candidates, all of which are tried.
+	Depths      []int
+	InputBiases []float64
+	// Bias and Noise, unless nil, are fixed. The noise is that of an observation
+	// of weight 1, as a share of the target's variance.
+	Bias, Noise   *float64
+	FeatureScales []float64
+
+	// Kernel, unless nil, takes the place of the ReLU kernels and all their settings.
+	Kernel ntkcore.Function
+}
+
+// axis is the candidates for one setting.
+type axis struct {
+	values []float64
+	// An ordered axis is climbed from start. Of any other, all values are tried.
+	ordered bool
+	start   int
+}
+
+// grid is the families of a Space, by input bias and depth.
+type grid struct {
+	Space
+	axes [2]axis
+}
+
+// cell names a family by its place on each axis.
+type cell [2]int
+
+func (s Space) grid(x ntkcore.Data) (grid, error) {
+	if s.Noise != nil && !(*s.Noise >= 0 && isFinite(*s.Noise)) {
+		return grid{}, fault.Invalid("the noise must be finite and at least 0, not %g", *s.Noise)
+	}
+	if s.Kernel != nil {
+		only := axis{values: []float64{0}}
+		return grid{s, [2]axis{only, only}}, nil
+	}
+	inputBiases := axis{values: s.InputBiases}
+	if len(s.InputBiases) == 0 {
+		norm, err := TypicalNorm(x, s.FeatureScales)
+		if err != nil {
+			return grid{}, err
+		}
+		inputBiases = axis{values: []float64{0.1, 0.25, 0.5, 1, 2, 4, 10, 30}, ordered: true, start: 2}
+		floats.Scale(norm, inputBiases.values)
+	}
+	depths := axis{values: []float64{1, 2, 3, 5, 8, 13}, ordered: true}
+	if len(s.Depths) > 0 {
+		depths = axis{}
+		for _, depth := range s.Depths {
+			depths.values = append(depths.values, float64(depth))
+		}
+	}
+	return grid{s, [2]axis{inputBiases, depths}}, nil
+}
+
+func (g grid) hasChoice() bool { return len(g.axes[0].values)*len(g.axes[1].values) > 1 }
+
+func (g grid) family(at cell) Family {
+	if g.Kernel != nil {
+		return Family{Kernel: g.Kernel}
+	}
+	kernel := ntkcore.ReLU{
+		InputBias:     g.axes[0].values[at[0]],
+		Depth:         int(g.axes[1].values[at[1]]),
+		FeatureScales: g.FeatureScales,
+	}
+	if g.Bias != nil {
+		kernel.Bias = *g.Bias
+	}
+	return Family{kernel, g.Bias == nil}
+}
+
+// starts returns the cells from which the search climbs.
+func (g grid) starts() (cells []cell) {
+	for i := range g.axes[0].values {
+		for j := range g.axes[1].values {
+			if g.axes[0].startsAt(i) && g.axes[1].startsAt(j) {
+				cells = append(cells, cell{i, j})
+			}
+		}
+	}
+	return cells
+}
+
+func (a axis) startsAt(i int) bool { return !a.ordered || i == a.start }
+
+// search chooses among the families of a grid, and remembers those that it has tuned.
+type search struct {
+	job   *ntkcore.Job
+	grid  grid
+	trial trial
+	known map[cell]Tuned
+}
+
+func (s search) best() (best Tuned, err error) {
+	for k, start := range s.grid.starts() {
+		top, err := s.climb(start)
+		if err != nil {
+			return Tuned{}, err
+		}
+		if k == 0 || top.LogEvidence > best.LogEvidence {
+			best = top
+		}
+	}
+	return best, nil
+}
+
+func (s search) tune(at cell, near []float64) (tuned Tuned, err error) {
+	tuned, found := s.known[at]
+	if !found {
+		tuned, err = s.trial.tune(s.job, s.grid.family(at), near)
+		s.known[at] = tuned
+	}
+	return tuned, err
+}
+
+// climb walks along the ordered axes until no neighbour is better.
+func (s search) climb(at cell) (Tuned, error) {
+	if _, err := s.tune(at, nil); err != nil {
+		return Tuned{}, err
+	}
+	for {
+		before := at
+		for k, axis := range s.grid.axes {
+			if !axis.ordered {
+				continue
+			}
+			for _, direction := range []int{1, -1} {
+				var err error
+				if at, err = s.walk(at, k, direction); err != nil {
+					return Tuned{}, err
+				}
+			}
+		}
+		if at == before {
+			return s.known[at], nil
+		}
+	}
+}
+
+// walk moves in one direction along axis k, for as long as that gains more than a rough tuning's error.
+func (s search) walk(at cell, k, direction int) (cell, error) {
+	for {
+		next := at
+		next[k] += direction
+		if next[k] < 0 || next[k] >= len(s.grid.axes[k].values) {
+			return at, nil
+		}
+		here := s.known[at]
+		there, err := s.tune(next, here.Amplitudes)
+		if err != nil || !(there.LogEvidence > here.LogEvidence+0.05) {
+			return at, err
+		}
+		at = next
+	}
+}
