@@ -15,9 +15,10 @@ lint: .venv/.installed .venv/bin/staticcheck
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	@files=$$(gofmt -l cabi ntkcore); test -z "$$files" || { echo "gofmt: $$files"; exit 1; }
 	go vet ./... && $(BIN)/staticcheck ./...
-	GOARCH=arm64 go vet ./ntkcore/...
+	CGO_ENABLED=0 GOARCH=arm64 go vet ./ntkcore/...
 	cd $(SIMD)/_gen && go vet . && $(BIN)/staticcheck .
 	@fresh=$$(mktemp -d) && (cd $(SIMD)/_gen && go run . $$fresh) && \
 	for file in $$fresh/*; do \

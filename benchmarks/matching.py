@@ -4,8 +4,8 @@ import warnings
 from functools import partial
 from typing import Any
 
+from fastntk._kernels.structure import substitute
 from fastntk.matching import match_posterior
-from fastntk.matching._posterior import substitute
 from fastntk.study import _methods, _synthetic
 from fastntk.study._cases import Case
 from sklearn.gaussian_process.kernels import RBF, Matern

@@ -7,9 +7,9 @@ import dask.array as da
 import numpy as np
 from distributed import Client, LocalCluster
 from fastntk import NeuralTangentKernel, NTKClassifier, NTKRegressor, kernel_operator
-from fastntk._estimators.settings import Settings
-from fastntk._native import lapack
-from fastntk._solvers.iterative import Iterative
+from fastntk._estimators import settings
+from fastntk._gp.factor import Factor
+from fastntk._gp.solvers.iterative import Iterative
 from matplotlib.figure import Figure
 from sklearn.datasets import make_friedman1
 from sklearn.ensemble import RandomForestRegressor
@@ -62,13 +62,9 @@ def protein() -> None:
         "protein, iterative: RMSE", found["rmse"], high=3.35, detail=f"{found['time']:.0f} s in all"
     )
     target("protein, iterative: peak", found["peak"], " GB", high=1.5)
-    solve = timed(
-        partial(
-            Iterative(model._solver.prior, model._solver.data).fit,
-            Settings.of(model, False).controls,
-        )
-    )[0]
-    dense = timed(partial(lapack.factorize, model.kernel_(X[:16_000])))[0] * (40 / 16) ** 3
+    solver, controls = model._process.solver, settings.read(model, False).controls
+    solve = timed(partial(Iterative.condition, solver.prior, solver.data, controls, 0.0))[0]
+    dense = timed(partial(Factor.of, model.kernel_(X[:16_000])))[0] * (40 / 16) ** 3
     harness.speedup(
         f"protein, iterative: the solve ({model.n_iter_} passes) against a Cholesky",
         solve,

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from fastntk import Network, NeuralTangentKernel, NTKRegressor, selection
-from fastntk._tuning.objectives import evidence
+from fastntk._gp.factor import Factor
 from scipy.spatial.distance import pdist, squareform
 from scipy.stats import spearmanr
 from sklearn.datasets import load_diabetes, make_friedman1, make_friedman2, make_friedman3
@@ -42,7 +42,11 @@ class QuickMatern(GaussianProcessRegressor):
         X, y = self.X_train_ / lengths, self.y_train_
         distances = squareform(pdist(X))
         gram = amplitude * np.exp(-distances)
-        value, slope = evidence(gram + (noise + self.alpha) * np.eye(len(y)), y[:, None])
+        factor = Factor.of(gram + (noise + self.alpha) * np.eye(len(y)))
+        inverse = factor.solve(np.eye(len(y)))
+        alpha = inverse @ y
+        value = (y @ alpha + len(y) * np.log(2 * np.pi)) / 2 + np.log(factor.L.diagonal()).sum()
+        slope = (inverse - np.outer(alpha, alpha)) / 2
         pulls = slope * gram / np.where(distances > 0, distances, np.inf)
         by_lengths = 2 * (pulls.sum(axis=1) @ X**2 - np.sum(X * (pulls @ X), axis=0))
         return -value, -np.r_[np.sum(slope * gram), by_lengths, noise * np.trace(slope)]

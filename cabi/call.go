@@ -11,49 +11,75 @@ import (
 	"unsafe"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/gp"
 )
 
-// A call hands out its arguments in order. Its methods panic with a badCall
-// on a missing or mistyped one, which serve turns into a status.
+// A call hands out its arguments in order. Its methods panic with an abort on a
+// missing or mistyped one, which serve turns into a status.
 type call struct {
-	args    []C.fastntk_arg
-	ctx     context.Context
-	options ntkcore.Options
+	args []C.fastntk_arg
+	job  *ntkcore.Job
 }
 
-type badCall struct{ error }
+// abort is the panic that ends a call with an error.
+type abort struct{ error }
 
-// serve runs one export. Every export starts with the same four arguments: a
-// buffer for the error message, a cancel flag, the threads and the back end.
-func serve(args *C.fastntk_arg, count C.int64_t, body func(*call) error) (status C.int) {
+func invalid(format string, args ...any) abort {
+	return abort{fmt.Errorf("%w: %s", ntkcore.ErrInvalid, fmt.Sprintf(format, args...))}
+}
+
+// must ends the call if err is set.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(abort{err})
+	}
+	return value
+}
+
+func serve(args []C.fastntk_arg) (status C.int) {
 	var message []byte
 	var err error
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
-		case badCall:
+		case abort:
 			err = cause.error
 		default:
 			err = fmt.Errorf("internal error: %v", cause)
 		}
-		switch {
-		case err == nil:
-			return
-		case errors.Is(err, ntkcore.ErrInvalid):
-			status = C.FASTNTK_INVALID
-		case errors.Is(err, context.Canceled):
-			status = C.FASTNTK_CANCELLED
-		default:
-			status = C.FASTNTK_FAILED
+		if status = statusOf(err); err != nil {
+			copy(message, err.Error())
 		}
-		copy(message, err.Error())
 	}()
-	c := &call{args: unsafe.Slice(args, count)}
+	c := &call{args: args}
 	message = c.bytes()
-	c.ctx = flagContext{context.Background(), &c.ints()[0]}
-	c.options = ntkcore.Options{Threads: c.int(), Backend: string(c.bytes())}
-	err = body(c)
+	c.job = &ntkcore.Job{
+		Context:   flagContext{context.Background(), &c.int64s()[0]},
+		Options:   ntkcore.Options{Threads: c.int(), Backend: c.text()},
+		Memory:    hostMemory{},
+		OnWarning: warnHost,
+	}
+	name := c.text()
+	operation, found := operations[name]
+	if !found {
+		panic(invalid("unknown operation %q", name))
+	}
+	err = operation(c)
 	return status
+}
+
+func statusOf(err error) C.int {
+	switch {
+	case err == nil:
+		return C.FASTNTK_OK
+	case errors.Is(err, gp.ErrSingular):
+		return C.FASTNTK_SINGULAR
+	case errors.Is(err, ntkcore.ErrInvalid):
+		return C.FASTNTK_INVALID
+	case errors.Is(err, context.Canceled):
+		return C.FASTNTK_CANCELLED
+	}
+	return C.FASTNTK_FAILED
 }
 
 // flagContext is cancelled once another thread sets the flag. The core polls
@@ -72,7 +98,7 @@ func (c flagContext) Err() error {
 
 func (c *call) next(kind C.int64_t) C.fastntk_arg {
 	if len(c.args) == 0 || c.args[0].kind != kind {
-		panic(badCall{fmt.Errorf("%w: a missing or mistyped argument to the native library", ntkcore.ErrInvalid)})
+		panic(invalid("a missing or mistyped argument to the native library"))
 	}
 	arg := c.args[0]
 	c.args = c.args[1:]
@@ -85,13 +111,28 @@ func (c *call) int() int          { return int(c.next(C.FASTNTK_INT).integer) }
 func (c *call) bool() bool        { return c.int() != 0 }
 func (c *call) float() float64    { return float64(c.next(C.FASTNTK_FLOAT).real) }
 func (c *call) bytes() []byte     { return array[byte](c.next(C.FASTNTK_TEXT)) }
+func (c *call) text() string      { return string(c.bytes()) }
 func (c *call) floats() []float64 { return array[float64](c.next(C.FASTNTK_FLOATS)) }
-func (c *call) ints() []int64     { return array[int64](c.next(C.FASTNTK_INTS)) }
+func (c *call) int64s() []int64   { return array[int64](c.next(C.FASTNTK_INTS)) }
 
-// must ends the call if err is set.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(badCall{err})
+// ints takes int64 for int, so the library builds for 64-bit platforms only.
+func (c *call) ints() []int { return array[int](c.next(C.FASTNTK_INTS)) }
+
+var _ [unsafe.Sizeof(int(0)) - 8]struct{}
+
+// optionalFloat reads an array of no number, for nil, or of one.
+func (c *call) optionalFloat() *float64 {
+	if values := c.floats(); len(values) > 0 {
+		return &values[0]
 	}
-	return value
+	return nil
+}
+
+// reply writes some numbers to the next argument, which must have room for exactly those.
+func (c *call) reply(values ...float64) {
+	dst := c.floats()
+	if len(dst) != len(values) {
+		panic(invalid("a result has %d entries, but there is room for %d", len(values), len(dst)))
+	}
+	copy(dst, values)
 }

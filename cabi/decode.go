@@ -1,80 +1,89 @@
 package main
 
 import (
-	"fmt"
-	"slices"
+	"unsafe"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/gp"
+	"fastntk/ntkcore/network"
 )
 
-// rows reads "none", or "dense", n, features, storage, or "sparse", features,
-// row pointers, column indices, storage.
-func (c *call) rows() *ntkcore.Rows {
-	switch kind := string(c.bytes()); kind {
-	case "none":
-		return nil
+// data reads "dense", rows, features, values; or "sparse", features, row
+// pointers, column indices, values; or "strided" and its parts.
+func (c *call) data() ntkcore.Data {
+	switch kind := c.text(); kind {
 	case "dense":
-		return must(ntkcore.NewRows(c.int(), c.int(), c.floats()))
+		return must(ntkcore.DenseData(c.int(), c.int(), c.floats()))
 	case "sparse":
-		return must(ntkcore.NewSparseRows(ntkcore.CSR{Features: c.int(), Starts: c.ints(), Columns: c.ints()}, c.floats()))
+		return must(ntkcore.SparseData(ntkcore.CSR{Features: c.int(), Starts: c.int64s(), Columns: c.int64s()}, c.floats()))
+	case "strided":
+		name := c.text()
+		if read, found := stridedReaders[name]; found {
+			return read(c)
+		}
+		panic(invalid("unknown type %q", name))
 	default:
-		panic(unknown(kind))
+		panic(invalid("unknown kind of data %q", kind))
 	}
 }
 
-// matrix reads "ntk", depth, bias, normalize, X, Y, gradient; or "chain",
-// slopes, weight deviation, conjugate, X, Y, gradient; or "program" and its parts.
-func (c *call) matrix() *ntkcore.Matrix {
-	switch kind := string(c.bytes()); kind {
-	case "ntk":
-		return must(c.kernel().Matrix(c.rows(), c.rows(), c.bool()))
-	case "chain":
-		chain := ntkcore.Chain{Slopes: c.floats(), WeightStd: c.float(), Conjugate: c.bool()}
-		return must(chain.Matrix(c.rows(), c.rows(), c.bool()))
-	case "program":
-		return must(c.program().Matrix(c.side(), c.side()))
+var stridedReaders = map[string]func(*call) ntkcore.Data{
+	"int8": strided[int8], "int16": strided[int16], "int32": strided[int32], "int64": strided[int64],
+	"uint8": strided[uint8], "uint16": strided[uint16], "uint32": strided[uint32], "uint64": strided[uint64],
+	"float32": strided[float32], "float64": strided[float64],
+}
+
+// strided reads rows, features, the bytes of the values, and the two strides.
+func strided[T ntkcore.Number](c *call) ntkcore.Data {
+	rows, features, raw := c.int(), c.int(), c.bytes()
+	values := unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(raw))), len(raw)/int(unsafe.Sizeof(T(0))))
+	return must(ntkcore.StridedData(rows, features, values, c.int(), c.int()))
+}
+
+// matrix reads rows, columns, values.
+func (c *call) matrix() gp.Matrix { return must(gp.MatrixOf(c.int(), c.int(), c.floats())) }
+
+// kernel reads a kind, and then what that kind's method does; for a network, a handle.
+func (c *call) kernel() ntkcore.Function {
+	switch kind := c.text(); kind {
+	case "relu":
+		return c.relu()
+	case "relu with derivative":
+		return c.relu().WithBiasDerivative()
+	case "network":
+		return kept[*network.Kernel](c)
+	case "host":
+		return c.hostKernel()
 	default:
-		panic(unknown(kind))
+		panic(invalid("unknown kind of kernel %q", kind))
 	}
 }
 
-func (c *call) kernel() ntkcore.Kernel {
-	return ntkcore.Kernel{Depth: c.int(), Bias: c.float(), Unnormalized: !c.bool()}
+// relu reads depth, bias, whether to normalise, input bias, feature scales.
+func (c *call) relu() ntkcore.ReLU {
+	return ntkcore.ReLU{Depth: c.int(), Bias: c.float(), Unnormalized: !c.bool(), InputBias: c.float(), FeatureScales: c.floats()}
 }
 
-func unknown(kind string) badCall {
-	return badCall{fmt.Errorf("%w: unknown kind %q", ntkcore.ErrInvalid, kind)}
+// prior reads amplitude, kernel, noise.
+func (c *call) prior() gp.Prior {
+	return gp.Prior{Amplitude: c.float(), Kernel: c.kernel(), Noise: c.float()}
 }
 
-// program reads code, outputs and constants. An instruction is six integers, in
-// the order of its fields; an operand is one, its index times 4 plus its kind.
-func (c *call) program() (p ntkcore.Program) {
-	operand := func(word int64) ntkcore.Operand {
-		return ntkcore.Operand{Kind: ntkcore.OperandKind(word & 3), Index: int(word >> 2)}
-	}
-	for words := range slices.Chunk(c.ints(), 6) {
-		p.Code = append(p.Code, ntkcore.Instruction{
-			Op: ntkcore.Op(words[0]), First: int(words[1]), Second: int(words[2]),
-			A: operand(words[3]), B: operand(words[4]), Terms: int(words[5]),
-		})
-	}
-	for _, word := range c.ints() {
-		p.Outputs = append(p.Outputs, operand(word))
-	}
-	p.Constants = c.floats()
-	return p
+// observations reads data, a matrix of targets, weights, copies, scatter.
+func (c *call) observations() gp.Observations {
+	return gp.Observations{X: c.data(), Y: c.matrix(), Weights: c.floats(), Copies: c.floats(), Scatter: c.floats()}
 }
 
-// side reads a number of rows, or -1 for no side; then the vectors, the number
-// of inputs and the rows of each.
-func (c *call) side() *ntkcore.Side {
-	side := &ntkcore.Side{Len: c.int()}
-	if side.Len == -1 {
-		return nil
+// prediction reads a matrix for the means, and room for no variances or for all.
+func (c *call) prediction() gp.Prediction {
+	return gp.Prediction{Means: c.matrix(), Variances: c.floats()}
+}
+
+// factor reads a square matrix.
+func (c *call) factor() gp.Factor {
+	factor := gp.Factor{L: c.matrix()}
+	if factor.L.Rows != factor.L.Cols {
+		panic(invalid("a factor must be square"))
 	}
-	side.Vectors = c.floats()
-	for range c.int() {
-		side.Inputs = append(side.Inputs, c.rows())
-	}
-	return side
+	return factor
 }

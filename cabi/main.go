@@ -1,118 +1,66 @@
 // Command cabi exports ntkcore as a C shared library, for the Python package.
 //
-// It holds all the cgo and no mathematics. Every export takes a list of tagged
-// arguments (abi.h) and returns a status; the comments name the arguments that
-// follow the four of serve. The caller allocates everything large, because
-// running out of memory is fatal in Go.
+// It holds all the cgo and no mathematics. The host names an operation, and passes
+// it a list of tagged arguments (abi.h). The host also allocates everything
+// large, because running out of memory is fatal in Go.
 package main
 
 // #include "abi.h"
 import "C"
 
-import (
-	"strings"
-
-	"fastntk/ntkcore"
-)
+import "unsafe"
 
 func main() {}
 
-// fastntk_backends: a buffer for the available names, fastest first.
-//
-//export fastntk_backends
-func fastntk_backends(args *C.fastntk_arg, count C.int64_t) C.int {
-	return serve(args, count, func(c *call) error {
-		copy(c.bytes(), strings.Join(ntkcore.Backends(), " "))
-		return nil
-	})
+// operations lists what the host can call. Each one's comment names its arguments.
+var operations = map[string]func(*call) error{
+	"backends": backends,
+	"release":  release,
+
+	"fill":              fill,
+	"diagonal":          diagonal,
+	"prepare":           prepare,
+	"apply":             apply,
+	"apply_both":        applyBoth,
+	"output_scale":      outputScale,
+	"scale_derivatives": scaleDerivatives,
+
+	"new_network_kernel": newNetworkKernel,
+	"dual":               dual,
+
+	"factorize": factorize,
+	"solve":     solve,
+	"whiten":    whiten,
+
+	"standardize":  standardize,
+	"merge":        merge,
+	"typical_norm": typicalNorm,
+	"tune":         tune,
+	"scale_loss":   scaleLoss,
+
+	"solve_exactly": solveExactly,
+	"iterate":       iterate,
+	"new_mean":      newMean,
+	"new_exact":     newExact,
+	"new_neighbors": newNeighbors,
+	"predict":       predict,
+	"differentiate": differentiate,
+	"covariance":    covariance,
+	"leave_one_out": leaveOneOut,
 }
 
-// fastntk_set_rows: dense rows, first, count, data, constant.
+// fastntk_bind must be called once, before anything else.
 //
-//export fastntk_set_rows
-func fastntk_set_rows(args *C.fastntk_arg, count C.int64_t) C.int {
-	return serve(args, count, func(c *call) error {
-		return c.rows().Set(c.ctx, c.options, c.int(), c.int(), c.floats(), c.float())
-	})
+//export fastntk_bind
+func fastntk_bind(functions C.fastntk_host, routines *C.fastntk_routines) {
+	hostFunctions = functions
+	useRoutines(*routines)
 }
 
-// fastntk_set_sparse_rows: sparse rows, values, constant.
+// fastntk_call runs one operation. Its arguments follow five others: a buffer for
+// the error message, a cancel flag, the threads, the back end and its name.
 //
-//export fastntk_set_sparse_rows
-func fastntk_set_sparse_rows(args *C.fastntk_arg, count C.int64_t) C.int {
-	return serve(args, count, func(c *call) error {
-		return c.rows().SetSparse(c.ctx, c.options, c.floats(), c.float())
-	})
-}
-
-// fastntk_fill: matrix, result, derivatives.
-//
-//export fastntk_fill
-func fastntk_fill(args *C.fastntk_arg, count C.int64_t) C.int {
-	return serve(args, count, func(c *call) error {
-		return c.matrix().Fill(c.ctx, c.options, c.floats(), c.floats())
-	})
-}
-
-// fastntk_diagonal: matrix, result.
-//
-//export fastntk_diagonal
-func fastntk_diagonal(args *C.fastntk_arg, count C.int64_t) C.int {
-	return serve(args, count, func(c *call) error {
-		return c.matrix().Diagonal(c.ctx, c.options, c.floats())
-	})
-}
-
-// fastntk_apply: matrix, targets, result, factor.
-//
-//export fastntk_apply
-func fastntk_apply(args *C.fastntk_arg, count C.int64_t) C.int {
-	return serve(args, count, func(c *call) error {
-		return c.matrix().Apply(c.ctx, c.options, c.int(), c.floats(), c.floats())
-	})
-}
-
-// fastntk_apply_both: matrix, targets, result, factor, transposed result, its factor.
-//
-//export fastntk_apply_both
-func fastntk_apply_both(args *C.fastntk_arg, count C.int64_t) C.int {
-	return serve(args, count, func(c *call) error {
-		return c.matrix().ApplyBoth(c.ctx, c.options, c.int(), c.floats(), c.floats(), c.floats(), c.floats())
-	})
-}
-
-// fastntk_fill_groups: matrix, size, result.
-//
-//export fastntk_fill_groups
-func fastntk_fill_groups(args *C.fastntk_arg, count C.int64_t) C.int {
-	return serve(args, count, func(c *call) error {
-		return c.matrix().FillGroups(c.ctx, c.options, c.int(), c.floats())
-	})
-}
-
-// fastntk_factorize_batch: size, matrices.
-//
-//export fastntk_factorize_batch
-func fastntk_factorize_batch(args *C.fastntk_arg, count C.int64_t) C.int {
-	return serve(args, count, func(c *call) error {
-		return ntkcore.Batch{Size: c.int(), Matrices: c.floats()}.Factorize(c.ctx, c.options)
-	})
-}
-
-// fastntk_solve_batch: size, factors, vectors per matrix, vectors.
-//
-//export fastntk_solve_batch
-func fastntk_solve_batch(args *C.fastntk_arg, count C.int64_t) C.int {
-	return serve(args, count, func(c *call) error {
-		return ntkcore.Batch{Size: c.int(), Matrices: c.floats()}.Solve(c.ctx, c.options, c.int(), c.floats())
-	})
-}
-
-// fastntk_contract: depth, bias, normalize, X, Y, weights, result.
-//
-//export fastntk_contract
-func fastntk_contract(args *C.fastntk_arg, count C.int64_t) C.int {
-	return serve(args, count, func(c *call) error {
-		return c.kernel().Contract(c.ctx, c.options, c.rows(), c.rows(), c.floats(), c.floats())
-	})
+//export fastntk_call
+func fastntk_call(args *C.fastntk_arg, count C.int64_t) C.int {
+	return serve(unsafe.Slice(args, count))
 }

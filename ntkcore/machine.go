@@ -39,6 +39,9 @@ func (m *machine) alignment() int {
 
 func (m *machine) tile(w *workspace, b tile.Block, dst []simd.View) {
 	for strip := range b.Split(m.strip, tile.Size) {
+		if w.ctx.Err() != nil {
+			return
+		}
 		p := pass{m, w, strip, false}
 		p.run()
 		for k, output := range m.Outputs {
@@ -49,6 +52,9 @@ func (m *machine) tile(w *workspace, b tile.Block, dst []simd.View) {
 
 func (m *machine) diagonal(w *workspace, dst []float64) {
 	for b := range (tile.Block{Rows: 1, Columns: len(dst)}).Split(1, tile.Size) {
+		if w.ctx.Err() != nil {
+			return
+		}
 		p := pass{m, w, b, true}
 		p.run()
 		p.store(w.z, m.Outputs[0])

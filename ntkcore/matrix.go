@@ -33,6 +33,7 @@ type formula interface {
 // workspace is one worker's back end and scratch memory.
 type workspace struct {
 	*simd.Backend
+	ctx    context.Context // a formula whose tiles take long stops early once this ends
 	work   *simd.Work
 	z      simd.View
 	tiles  []simd.View
@@ -63,7 +64,12 @@ func run(ctx context.Context, o Options, tasks int, do func(w *workspace, task i
 		w := workspaces.Get().(*workspace)
 		defer workspaces.Put(w)
 		w.Backend = be
-		return do(w, task)
+		w.ctx = ctx
+		defer func() { w.ctx = nil }()
+		if err := do(w, task); err != nil {
+			return err
+		}
+		return ctx.Err()
 	})
 }
 

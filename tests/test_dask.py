@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 from fastntk import NeuralTangentKernel, NTKClassifier, NTKRegressor, kernel_operator
-from fastntk._products import cluster
+from fastntk._kernels import cluster
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 
@@ -60,7 +60,7 @@ def test_predictions_are_lazy(client):
 def test_a_solve_survives_a_killed_worker_and_sends_the_rows_once(client, monkeypatch):
     settings = {"solver": "iterative", "depth": 1, "input_bias": 2, "tol": 1e-8}
     want = NTKRegressor(**settings).fit(X, y)
-    multiply, send, passes, shipments = cluster.ClusterProduct.__call__, cluster._sent, [], []
+    multiply, send, passes, shipments = cluster.ClusterProduct.times, cluster._sent, [], []
 
     def kill_in_the_third_pass(self, V):
         passes.append(V)
@@ -69,7 +69,7 @@ def test_a_solve_survives_a_killed_worker_and_sends_the_rows_once(client, monkey
             os.kill(client.run(os.getpid)[holder], signal.SIGKILL)
         return multiply(self, V)
 
-    monkeypatch.setattr(cluster.ClusterProduct, "__call__", kill_in_the_third_pass)
+    monkeypatch.setattr(cluster.ClusterProduct, "times", kill_in_the_third_pass)
     monkeypatch.setattr(cluster, "_sent", lambda *a: shipments.append(1) or send(*a))
     got = NTKRegressor(**settings).fit(LAZY, da.from_array(y))
     assert len(passes) > 3

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from fastntk import NTKClassifier, NTKRegressor
-from fastntk._solvers.cholesky import Cholesky
+from fastntk._estimators import storage
+from fastntk._gp.solvers.cholesky import Cholesky
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -16,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 
 X = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3)), columns=["u", "v", "w"])
 y = (X.u > 0).astype(int) + (X.v > 0)
+STORED = Path(__file__).with_name("stored")
 both = pytest.mark.parametrize("Estimator", [NTKRegressor, NTKClassifier])
 
 
@@ -70,7 +72,7 @@ def test_an_interrupted_fit_changes_nothing(Estimator, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Cholesky, "fit", interrupt)
+    monkeypatch.setattr(Cholesky, "condition", interrupt)
     for model in (fresh, fitted):
         with pytest.raises(KeyboardInterrupt):
             model.fit(X[["u"]], y + 5)
@@ -105,10 +107,14 @@ def test_pickles_are_plain_and_versioned(Estimator):
         Estimator().__setstate__(model.__getstate__() | {"format_version": 99})
 
 
-def test_stored_models_still_open():
+@pytest.mark.parametrize("path", sorted(STORED.glob("format-*.pickle")), ids=lambda path: path.stem)
+def test_stored_models_still_open(path):
     """Each file holds (object, method, keywords, rows, result) from the release that wrote it."""
-    paths = sorted(Path(__file__).with_name("stored").glob("format-*.pickle"))
-    assert paths
-    for path in paths:
-        for model, method, keywords, rows, want in pickle.loads(path.read_bytes()):
-            assert_allclose(getattr(model, method)(rows, **keywords), want, rtol=1e-6, atol=1e-9)
+    for model, method, keywords, rows, want in pickle.loads(path.read_bytes()):
+        for version in (model, pickle.loads(pickle.dumps(model))):
+            assert_allclose(getattr(version, method)(rows, **keywords), want, rtol=1e-6, atol=1e-9)
+
+
+def test_every_format_has_a_sample():
+    for version in range(1, storage.FORMAT_VERSION + 1):
+        assert (STORED / f"format-{version}.pickle").exists()

@@ -1,14 +1,11 @@
 """Feature scales and input gradients, against finite differences."""
 
 import pickle
-from functools import partial
 
 import numpy as np
 import oracle
 import pytest
 from fastntk import Network, NeuralTangentKernel, NTKClassifier, NTKRegressor
-from fastntk._training import Training
-from fastntk._tuning import families, objectives, scales
 from fastntk.selection import kernel_flows_rho, learn_feature_scales
 from numpy.testing import assert_allclose
 from scipy import sparse
@@ -87,36 +84,6 @@ def test_bad_scales(bad, cause):
     ):
         with pytest.raises((ValueError, TypeError), match=cause):
             use()
-
-
-@pytest.mark.parametrize(
-    ("objective", "labelled"),
-    [
-        (objectives.evidence, 140),
-        (objectives.leave_one_out, 140),
-        (partial(objectives.kernel_flows, objectives.random_halves(140, 2, 0)), 140),
-        (partial(objectives.semi_supervised, 0.7), 100),
-    ],
-    ids=range(4),
-)
-@pytest.mark.parametrize(
-    "family",
-    [families.AnyBias(2, 0.5), families.Scaled(NeuralTangentKernel()), families.Scaled(RBF())],
-    ids=range(3),
-)
-@pytest.mark.parametrize("free_size", [True, False])
-def test_every_objectives_gradient(rng, objective, labelled, family, free_size):
-    data = Training.plain(
-        X[np.r_[0, :139]], np.c_[y, X[:, 2]][:labelled], rng.uniform(1, 2, labelled)
-    )
-    data.repeats[:3] = 2, 0.7
-    loss, point = (
-        scales.Loss(objective, family, data, free_size),
-        0.3 * rng.normal(size=5 + len(family.parts())),
-    )
-    assert_allclose(
-        loss(point)[1], differences(lambda p: loss(p)[0], point, 1e-5), rtol=1e-5, atol=1e-5
-    )
 
 
 @each_solver

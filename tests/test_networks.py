@@ -159,9 +159,8 @@ def test_every_way_to_the_matrix_agrees(backend, net):
         assert copy == kernel
 
 
-def test_chains_without_bias_take_one_table():
+def test_chains_without_bias_equal_the_plain_kernel():
     chain = Network.dense(40, "relu", np.sqrt(2))
-    assert chain.ntk()._matrix(X, None).arguments[0] == "chain"
     want = NeuralTangentKernel(40, 0, "fixed", normalize=False)(X) / 2
     assert_allclose(chain.ntk()(X), want, atol=1e-11)
     assert_allclose(Network.dense(40, "relu", np.sqrt(2), 1e-30).ntk()(X), want, atol=1e-10)

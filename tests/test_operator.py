@@ -2,7 +2,8 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from fastntk import NeuralTangentKernel, _linalg, kernel_operator
+from fastntk import NeuralTangentKernel, kernel_operator
+from fastntk._util import arrays
 from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.sparse.linalg import cg
@@ -23,7 +24,7 @@ KERNELS = [
 @pytest.mark.parametrize("other", [None, X, Y], ids=["alone", "itself", "cross"])
 @pytest.mark.parametrize("targets", [(), (2,), (11,)])
 def test_products_match_the_matrix(monkeypatch, rng, kernel, other, targets):
-    monkeypatch.setattr(_linalg, "_BLOCK_ENTRIES", 1)
+    monkeypatch.setattr(arrays, "_BLOCK_ENTRIES", 1)
     operator = kernel_operator(kernel, X, other)
     gram = kernel(X.astype(float), None if other is None else other.astype(float))
     v, u = (rng.normal(size=(size, *targets)) for size in gram.shape[::-1])

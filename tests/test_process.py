@@ -1,17 +1,27 @@
 """Forks, threads, signals and the native boundary."""
 
+import itertools
 import os
+import re
 import sys
+import tracemalloc
+import warnings
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import fastntk
 import numpy as np
 import pytest
-from fastntk import Network, NeuralTangentKernel, _memory
+from fastntk import Network, NeuralTangentKernel, NTKRegressor, selection
+from fastntk._kernels.interface import adapt
 from fastntk._native import call, threads
-from fastntk._native.rows import Rows
+from fastntk._native.abi import Out
+from fastntk._util import memory
+from fastntk.finite import FiniteNetwork
+from fastntk.networks import Activation
 from numpy.testing import assert_array_equal
 from scipy import sparse
+from sklearn.gaussian_process.kernels import RBF
 from threadpoolctl import threadpool_limits
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="forking needs Linux")
@@ -110,71 +120,97 @@ def test_unknown_backend(monkeypatch):
         NeuralTangentKernel()([[1.0]])
 
 
-def test_no_argument_crashes_an_export(rng):
-    """Replace each argument of each valid call with each hostile value."""
-    X = rng.normal(size=(20, 3))
-    dense, thin = Rows(X).arguments, Rows(sparse.csr_array(X)).arguments
-    out = [call.Out(np.empty(size)) for size in (400, 400, 20)]
-    calls = [
-        ("set_rows", *dense, 0, 20, X, 0.0),
-        ("set_sparse_rows", *thin, X, 0.0),
-        ("fill", "ntk", 3, 0.1, True, *dense, *dense, True, *out[:2]),
-        ("fill", "ntk", 3, 0.1, True, *thin, "none", True, *out[:2]),
-        ("diagonal", "ntk", 3, 0.1, True, *dense, "none", False, out[2]),
-        ("apply", "ntk", 3, 0.1, True, *dense, "none", False, 20, out[0], np.ones(400)),
-        (
-            "apply_both",
-            "ntk",
-            3,
-            0.1,
-            True,
-            *dense,
-            *dense,
-            False,
-            1,
-            out[2],
-            X[:, 0].copy(),
-            out[2],
-            np.ones(20),
-        ),
-        (
-            "fill_groups",
-            "ntk",
-            3,
-            0.1,
-            True,
-            *Rows(np.ones((128, 1))).arguments,
-            "none",
-            False,
-            2,
-            call.Out(np.empty(256)),
-        ),
-        ("contract", 3, 0.1, True, *dense, "none", np.ones(20), call.Out(np.empty(120))),
-        ("diagonal", *Network.dense(2).ntk()._matrix(X, None).arguments, out[2]),
-        (
-            "fill",
-            *Network.dense(1, "tanh", 1, 1).ntk()._matrix(X, X).arguments,
-            out[0],
-            np.empty(0),
-        ),
-        ("factorize_batch", 5, out[0]),
-        ("solve_batch", 5, np.ones(25), 5, out[2]),
-    ]
-    hostile = [None, -1, 0, 2**62, -(2**63), 2**70, np.nan, -1.0, "", "none", "sparse", X.T]
-    hostile += [np.empty(0), np.ones(7), np.ones(400, np.float32), np.full(21, 2**62)]
-    hostile += [np.full(60, -5), rng.normal(size=160) * 1e300, np.full(272, np.nan)]
-    refused = 0
-    for name, *arguments in calls:
-        call.call(name, *arguments)
-        for at in range(len(arguments)):
-            for value in hostile:
-                try:
-                    call.call(name, *arguments[:at], value, *arguments[at + 1 :])
-                except (ValueError, TypeError, RuntimeError):
-                    refused += 1
-    assert refused > 0.8 * len(hostile) * sum(len(c) - 1 for c in calls)
+def use_every_operation(rng):
+    X = rng.normal(size=(12, 2))
+    y = X[:, 0] + 0.1 * rng.normal(size=12)
+    NeuralTangentKernel(feature_scales=[1, 2])(X.astype(np.float32), eval_gradient=True)
+    NeuralTangentKernel().diag(sparse.csr_array(X))
+    Network.dense(1, "erf", 1, 1).ntk()(X)
+    Activation("relu").dual(1, 1, 0.5)
+    FiniteNetwork(NeuralTangentKernel(), 2, 3)
+    adapt(NeuralTangentKernel()).product(X, X + 1).both_ways(X, X)
+    selection.LinearPosterior(NeuralTangentKernel(), X, np.eye(12), y, 0.1).predict(X, True)
+    selection.learn_feature_scales(X, y, "kernel_flows")
+    for solver in ("cholesky", "iterative", "neighbors"):
+        model = NTKRegressor(solver=solver, depth=1, input_bias=1).fit(X, y)
+        model.predict_gradient(X, return_std=True)
+        model.loo_predict()
+    NTKRegressor().fit(X, y).predict(X, return_cov=True)
+
+
+def test_no_argument_crashes_an_operation(rng, monkeypatch):
+    """Replace each argument of a real call of each operation with each wrong value."""
+    calls, run = {}, call._run
+
+    def record(name, arguments, *rest):
+        calls.setdefault(name, arguments)
+        return run(name, arguments, *rest)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(call, "_run", record)
+        use_every_operation(rng)
+    source = (Path(__file__).parents[1] / "cabi/main.go").read_text()
+    assert set(calls) | {"backends", "release"} == set(re.findall(r'"(\w+)": +\w+,', source))
+
+    calls.pop("release", None)
+    wrong = [None, -1, 0, 2**62, -(2**63), 2**70, np.nan, -1.0, "", "host", "sparse", np.eye(3).T]
+    wrong += [np.empty(0), np.ones(7), np.ones(24, np.float32), np.full(13, 2**62)]
+    wrong += [np.full(12, -5), rng.normal(size=24) * 1e300, np.full(12, np.nan)]
+    tried = refused = 0
+    for name, arguments in calls.items():
+        for at, value in itertools.product(range(len(arguments)), wrong):
+            tried += 1
+            try:
+                with warnings.catch_warnings():
+                    warnings.simplefilter("ignore")
+                    call.call(name, *arguments[:at], value, *arguments[at + 1 :], work=0)
+            except (ValueError, TypeError, RuntimeError, LookupError, MemoryError):
+                refused += 1
+    assert refused > 0.8 * tried
     with pytest.raises(ValueError, match="writeable"):
-        call.Out(np.frombuffer(b"\0" * 8))
+        Out(np.frombuffer(b"\0" * 8))
+
+
+class Failing(RBF):
+    def __call__(self, X, Y=None, eval_gradient=False):
+        raise ZeroDivisionError("from the user's kernel")
+
+
+@pytest.mark.parametrize("solver", ["cholesky", "neighbors"])
+def test_an_exception_passes_through_the_core(rng, solver):
+    with pytest.raises(ZeroDivisionError, match="user's kernel"):
+        NTKRegressor(kernel=Failing(), solver=solver).fit(rng.normal(size=(9, 2)), np.arange(9))
+
+
+def test_a_deleted_model_frees_its_memory(rng):
+    X = rng.normal(size=(600, 200))
+    tracemalloc.start()
+    model = NTKRegressor(depth=1, input_bias=1).fit(X, X[:, 0])
+    model.predict(X, return_std=True)
+    held = tracemalloc.get_traced_memory()[0]
+    del model
+    left = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held > 8 * 600 * (600 + 2 * 200)
+    assert left < 2e5
+
+
+@linux_only
+def test_a_forked_child_predicts_with_its_parents_models(run_python):
+    output = run_python("""
+        import os, numpy as np
+        from fastntk import Network, NTKRegressor
+
+        X = np.random.default_rng(0).normal(size=(200, 3))
+        kernel = Network.dense(1, "erf").ntk()
+        solvers = ("cholesky", "iterative")
+        models = [NTKRegressor(kernel=kernel, solver=s).fit(X, X[:, 0] ** 2) for s in solvers]
+        want = [model.predict(X + 1, True) for model in models]
+        if (child := os.fork()) == 0:
+            os._exit(0 if np.allclose([model.predict(X + 1, True) for model in models], want) else 1)
+        print(os.waitpid(child, 0)[1])
+    """)
+    assert output.strip() == "0"
 
 
 @pytest.mark.parametrize(
@@ -195,6 +231,6 @@ def test_container_limits_count(tmp_path, line, folder, names):
     (group / names[0]).write_text("5000\n")
     (group / names[1]).write_text("3000\n")
     (group / "memory.stat").write_text(f"anon 1\n{names[2]} 500\n")
-    assert _memory.available_bytes(tmp_path / "cgroup", tmp_path) == 2500
+    assert memory.available_bytes(tmp_path / "cgroup", tmp_path) == 2500
     (group / names[0]).write_text("max\n")
-    assert _memory.available_bytes(tmp_path / "cgroup", tmp_path) > 10**6
+    assert memory.available_bytes(tmp_path / "cgroup", tmp_path) > 10**6

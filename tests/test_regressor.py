@@ -6,7 +6,6 @@ import warnings
 import numpy as np
 import pytest
 from fastntk import NeuralTangentKernel, NTKRegressor
-from fastntk._tuning import newton
 from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.linalg import LinAlgWarning
@@ -151,12 +150,6 @@ def test_jitter_is_reported():
     with pytest.warns(LinAlgWarning, match="jitter"):
         model = NTKRegressor(noise=0, input_bias=0).fit(line, abs(line[:, 0]))
     assert_allclose(model.predict(line), abs(line[:, 0]), atol=1e-4)
-
-
-def test_stopping_short_is_reported(monkeypatch):
-    monkeypatch.setattr(newton, "MAX_STEPS", 1)
-    with pytest.warns(ConvergenceWarning, match="stopped short"):
-        NTKRegressor(depth=3, input_bias=0).fit(X, y)
 
 
 HARD = {

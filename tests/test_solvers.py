@@ -6,10 +6,10 @@ import warnings
 
 import numpy as np
 import pytest
-from fastntk import NTKClassifier, NTKRegressor, _memory
-from fastntk._solvers import choice
-from fastntk._training import Training
-from fastntk._tuning import dense, families, scatter, vecchia
+from fastntk import NTKClassifier, NTKRegressor
+from fastntk._gp.observations import Observations
+from fastntk._gp.solvers import choice
+from fastntk._util import memory
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.datasets import make_friedman1
@@ -27,12 +27,13 @@ approximate = pytest.mark.parametrize("solver", ["iterative", "neighbors"])
 
 def exact(model, rows, targets, weights, new):
     """Return the posterior under the model's own prior, for targets normalised as in its fit."""
-    signal, centre = model.kernel_.k1, model._y_mean
+    signal = model.kernel_.k1
+    centre, scale = model._process.targets
     solved = np.linalg.solve(signal(rows) + np.diag(model.noise_ / weights), signal(rows, new))
     variance = (
         signal.diag(new) - np.sum(solved * signal(rows, new), axis=0) + model.noise_ / TYPICAL
     )
-    return (centre + solved.T @ (targets - centre)), np.sqrt(variance)[:, None] * model._y_scale
+    return (centre + solved.T @ (targets - centre)), np.sqrt(variance)[:, None] * scale
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
@@ -57,27 +58,6 @@ def test_neighbors_solve_a_process_on_the_nearest_directions(count):
             near = np.argsort(-directions @ np.r_[rows[i], 2])[skip : count + skip]
             want = exact(model, X[near], y[near, None], weights[near], rows[[i]])
             assert_allclose([means[i], deviations[i]], np.ravel(want), rtol=1e-7)
-
-
-def test_vecchia_is_exact_on_few_rows_and_has_true_gradients():
-    data, parts = (
-        Training.plain(X[:32], scale(X[:32, :2] ** 2), weights[:32]),
-        families.AnyBias(2, 1.0).parts(),
-    )
-    rows, sets = vecchia.sample(data, parts[0], 32, 0)
-    point, sizes = np.array([0.3, 0.8, 0.2]), np.array([2.0, 1.0])
-    pair = [
-        vecchia.VecchiaEvidence(sets, parts, sizes, rows),
-        dense.DenseEvidence(parts, sizes, data),
-    ]
-    assert_allclose(pair[0].evaluate(point), pair[1].evaluate(point))
-    for evidence in [*pair, scatter.WithScatter(pair[1], 5, 0.9)]:
-        slopes = [
-            evidence.evaluate(point + s)[0] - evidence.evaluate(point - s)[0]
-            for s in 1e-6 * np.eye(3)
-        ]
-        evidence.evaluate(point / 3)
-        assert_allclose(evidence.derivatives(3.0)[0], np.array(slopes) / 2e-6, rtol=1e-5)
 
 
 @approximate
@@ -137,9 +117,7 @@ def test_stopping_short_gives_the_residual():
     ],
 )
 def test_auto_follows_size_and_dimension(rows, features, name):
-    data = Training.plain(
-        np.broadcast_to(0.0, (rows, features)), np.zeros((rows, 1)), np.ones(rows)
-    )
+    data = Observations.unmerged(np.broadcast_to(0.0, (rows, features)), np.zeros((rows, 1)))
     assert choice.choose("auto", data, 1e11).name == name
 
 
@@ -152,7 +130,7 @@ def test_memory_limits_change_the_choice(rng, monkeypatch):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (model.solver_, peak < 90e6) == ("iterative", True)
-    monkeypatch.setattr(_memory, "available_bytes", lambda: 10**6)
+    monkeypatch.setattr(memory, "available_bytes", lambda: 10**6)
     with pytest.raises(MemoryError, match="only 1 MB"):
         NTKRegressor().fit(rows, target)
 

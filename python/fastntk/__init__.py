@@ -1,10 +1,11 @@
 """Neural tangent kernels for scikit-learn, with a Go core."""
 
+from . import _moved
 from ._config import __version__, show_config
 from ._estimators.classifier import NTKClassifier
 from ._estimators.regressor import NTKRegressor
 from ._kernels.ntk import NeuralTangentKernel
-from ._products.operator import kernel_operator
+from ._kernels.operator import kernel_operator
 from .networks._network import Network
 
 __all__ = [
@@ -20,3 +21,5 @@ __all__ = [
 # Pickles then name the public path, and survive a move of the private modules.
 for _class in (Network, NeuralTangentKernel, NTKClassifier, NTKRegressor):
     _class.__module__ = __name__
+
+_moved.register()

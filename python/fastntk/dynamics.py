@@ -17,9 +17,9 @@ from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils import check_array, check_consistent_length
 from sklearn.utils.multiclass import check_classification_targets
 
-from . import _checks, _linalg, _memory
-from ._kernels.ntk import NeuralTangentKernel
-from ._typing import Data, Floats
+from ._util import arrays, checks, memory
+from ._util.typing import Data, Floats, Result
+from .networks._behind import behind, tangent_kernel
 from .networks._network import Network
 
 __all__ = ["CrossEntropyPath", "GradientDescent", "cross_entropy_path"]
@@ -27,25 +27,13 @@ __all__ = ["CrossEntropyPath", "GradientDescent", "cross_entropy_path"]
 _MAX_EVALUATIONS = 100_000
 
 
-def _ntk(model: Network | Kernel) -> Kernel:
-    if not isinstance(model, Network | Kernel):
-        raise TypeError(f"model must be a Network or a scikit-learn kernel, not {model!r}.")
-    return model.ntk() if isinstance(model, Network) else model
-
-
 def _initial_covariance(model: Network | Kernel, X: Floats, Y: Floats | None) -> Floats:
-    """Return the outputs' covariance at initialisation, or without Y its diagonal."""
-    if isinstance(model, NeuralTangentKernel):
-        X, Y = model._features(X), None if Y is None else model._features(Y)
-        size = X.shape[1] / 2 / ((model.depth + 1) * (1 + model.bias**2) if model.normalize else 1)
-        kernel = Network.dense(model.depth, "relu", math.sqrt(2)).nngp()  # its biases start at zero
-    elif isinstance(model, Network):
-        size, kernel = 1, model.nngp()
-    else:
+    network = behind(model, X.shape[1])
+    if network is None:
         raise ValueError(
             "A kernel alone does not give the initial outputs' spread; pass a Network instead."
         )
-    return size * (kernel.diag(X) if Y is None else kernel(X, Y))
+    return network.initial_covariance(X, Y)
 
 
 def _times(times: Data) -> Floats:
@@ -86,14 +74,16 @@ class GradientDescent:
         n, self._target_shape, self._discrete = (
             len(y),
             y.shape[1:],
-            _checks.flag(discrete, "discrete"),
+            checks.flag(discrete, "discrete"),
         )
-        _memory.require(32 * n * n, f"The eigendecomposition for {n:,} rows", "Pass fewer rows.")
-        values, self._vectors = linalg.eigh(_ntk(model)(self._X), driver="evd", overwrite_a=True)
+        memory.require(32 * n * n, f"The eigendecomposition for {n:,} rows", "Pass fewer rows.")
+        values, self._vectors = linalg.eigh(
+            tangent_kernel(model)(self._X), driver="evd", overwrite_a=True
+        )
         # Directions lost in rounding, as with repeated rows, are never learned.
         self._values = np.where(values > 1e-13 * max(values[-1], 0), values, 0.0)
         self.max_learning_rate = 2 * n / float(values[-1]) if values[-1] > 0 else math.inf
-        rate = _checks.real(learning_rate, "learning_rate", positive=True)
+        rate = checks.real(learning_rate, "learning_rate", positive=True)
         if discrete and rate >= self.max_learning_rate:
             raise ValueError(
                 f"Steps diverge at learning_rate={rate:g}; keep it below {self.max_learning_rate:.4g}."
@@ -114,7 +104,7 @@ class GradientDescent:
 
     def predict(
         self, X: Data, times: Data = math.inf, return_std: bool = False, return_cov: bool = False
-    ) -> Any:
+    ) -> Result:
         """Return the mean output at X (m, d) over initialisations: (times, m) or (times, m, t).
 
         Also return, if asked, the deviations (times, m) or the covariance (times, m, m),
@@ -127,8 +117,8 @@ class GradientDescent:
         gains = self._learned(times) / np.where(self._values > 0, self._values, 1)
         m, n = len(X), len(self._X)
         size = len(gains) * m * (m if return_cov else self._y.shape[1]) + 4 * m * n
-        _memory.require(8 * size, "This prediction", "Pass fewer rows or times.")
-        cross = _ntk(self._model)(X, self._X) @ self._vectors
+        memory.require(8 * size, "This prediction", "Pass fewer rows or times.")
+        cross = tangent_kernel(self._model)(X, self._X) @ self._vectors
         means = (cross @ (gains[:, :, None] * self._y)).reshape(
             *times.shape, m, *self._target_shape
         )
@@ -146,7 +136,7 @@ class GradientDescent:
             if return_cov:
                 change = smoother @ half.T
                 spread[:] = own + (change + change.T)
-                _linalg.diagonal(spread)[:] = np.maximum(spread.diagonal(), 0)
+                arrays.diagonal(spread)[:] = np.maximum(spread.diagonal(), 0)
             else:
                 spread[:] = np.sqrt(np.maximum(own + 2 * np.einsum("mn,mn->m", smoother, half), 0))
         return means, spreads.reshape(*times.shape, *own.shape)
@@ -197,7 +187,7 @@ def cross_entropy_path(
     if len(classes) < 2 or codes.ndim > 1:
         raise ValueError("y must be one column of labels, with at least two classes.")
     labels = np.equal.outer(codes, np.arange(len(classes)) if len(classes) > 2 else [1])
-    gram, cross = _ntk(model)(X), _ntk(model)(X_test, X)
+    gram, cross = tangent_kernel(model)(X), tangent_kernel(model)(X_test, X)
     starts = [np.zeros((len(m), labels.shape[1])) for m in (gram, cross)]
     for start, given in zip(starts, initial or (), strict=False):
         if np.size(given) != start.size or not np.isfinite(given).all():
@@ -205,7 +195,7 @@ def cross_entropy_path(
                 "initial needs a finite logit for each row and output, of X and of X_test."
             )
         start[:] = np.reshape(given, start.shape)
-    rate = _checks.real(learning_rate, "learning_rate", positive=True) / len(gram)
+    rate = checks.real(learning_rate, "learning_rate", positive=True) / len(gram)
 
     # The logits anywhere are their start plus the kernel times coefficients on the training rows.
     evaluations = itertools.count()

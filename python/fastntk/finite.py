@@ -1,16 +1,16 @@
 """Networks of finite width, sampled from the descriptions behind the kernels."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.utils import check_array
 
-from . import _checks, _memory
 from ._kernels.ntk import NeuralTangentKernel
-from ._typing import Data, Floats
+from ._util import checks, memory
+from ._util.typing import Data, Floats, RandomState
 from .networks import _graph
+from .networks._behind import behind, network_inputs, tangent_kernel
 from .networks._network import Network
 
 __all__ = ["Convergence", "FiniteNetwork", "convergence"]
@@ -45,62 +45,54 @@ class FiniteNetwork:
         description: Network | NeuralTangentKernel,
         n_features: int,
         width: int,
-        random_state: Any = 0,
+        random_state: RandomState = 0,
     ) -> None:
-        self.n_features, width = (
-            _checks.whole(n_features, "n_features", 1),
-            _checks.whole(width, "width", 1),
-        )
-        self._kernel: NeuralTangentKernel | None = None
-        self._output_scale = 1.0
-        if plain := isinstance(description, NeuralTangentKernel):
-            description = self._behind(description)
-        if not isinstance(description, Network):
+        self.n_features = checks.whole(n_features, "n_features", 1)
+        width = checks.whole(width, "width", 1)
+        found = behind(description, self.n_features)
+        if found is None:
             raise TypeError(
                 f"description must be a Network or a NeuralTangentKernel, not {description!r}."
             )
-        if description.n_features not in (None, self.n_features):
-            raise ValueError(
-                f"The network takes {description.n_features} features, not {n_features}."
-            )
-        self._steps, example = description._steps, self._rows(np.zeros((1, self.n_features)))
+        if not found.output_scale:
+            raise ValueError("No finite network has an infinite bias; use a large one.")
+        network, self._output_scale, self._kernel = found
+        if network.n_features not in (None, self.n_features):
+            raise ValueError(f"The network takes {network.n_features} features, not {n_features}.")
+        self._steps = network._steps
+        self._layers = self._draw(network, width, checks.seed(random_state))
+        self.parameters = [
+            array for layer in self._layers.values() for array in (*layer.weights, layer.biases)
+        ]
+
+    def _draw(self, network: Network, width: int, seed: int) -> dict[int, _Dense]:
+        """Return the dense layers, by their steps' positions."""
+        example = self._rows(np.zeros((1, self.n_features)))
         widths = [
-            _graph.select(s, example).shape[1] if s.kind == "input" else width for s in self._steps
+            _graph.select(step, example).shape[1] if step.kind == "input" else width
+            for step in self._steps
         ]
         widths[-1] = 1
-        dense = {
-            i: [widths[p] for p in s.parents]
-            for i, s in enumerate(self._steps)
-            if s.kind == "dense"
+        inputs_of = {
+            index: [widths[parent] for parent in step.parents]
+            for index, step in enumerate(self._steps)
+            if step.kind == "dense"
         }
-        _memory.require(
-            8 * sum(sum(ins) * widths[i] for i, ins in dense.items()),
-            "This network",
-            "Lower its width.",
-        )
+        count = sum(sum(inputs) * widths[index] for index, inputs in inputs_of.items())
+        memory.require(8 * count, "This network", "Lower its width.")
 
-        normal = np.random.default_rng(_checks.seed(random_state)).standard_normal
-        self._layers: dict[int, _Dense] = {}
-        for index, inputs in dense.items():
-            scales = [description.weight_std / math.sqrt(len(inputs) * size) for size in inputs]
-            self._layers[index] = _Dense(
-                [normal((size, widths[index])) for size in inputs],
-                [1.0] if plain and index == 1 else scales,
-                np.zeros(widths[index]) if plain else normal(widths[index]),
-                description.bias_std,
+        normal = np.random.default_rng(seed).standard_normal
+        behind_kernel = self._kernel is not None
+        layers = {}
+        for index, inputs in inputs_of.items():
+            scales = [network.weight_std / math.sqrt(len(inputs) * size) for size in inputs]
+            layers[index] = _Dense(
+                weights=[normal((size, widths[index])) for size in inputs],
+                scales=[1.0] if behind_kernel and index == 1 else scales,
+                biases=np.zeros(widths[index]) if behind_kernel else normal(widths[index]),
+                bias_scale=network.bias_std,
             )
-        self.parameters = [
-            p for layer in self._layers.values() for p in (*layer.weights, layer.biases)
-        ]
-
-    def _behind(self, kernel: NeuralTangentKernel) -> Network:
-        kernel.diag(np.ones((1, self.n_features)))  # checks its parameters
-        if math.isinf(kernel.bias):
-            raise ValueError("No finite network has an infinite bias; use a large one.")
-        self._kernel = clone(kernel)
-        if kernel.normalize:
-            self._output_scale = 1 / (math.sqrt(kernel.depth + 1) * math.hypot(1, kernel.bias))
-        return Network.dense(kernel.depth, "relu", math.sqrt(2), kernel.bias)
+        return layers
 
     def _rows(self, X: Data) -> Floats:
         rows = check_array(X, dtype=np.float64, input_name="X")
@@ -108,7 +100,7 @@ class FiniteNetwork:
             raise ValueError(
                 f"X has {rows.shape[1]} features, but the network takes {self.n_features}."
             )
-        return self._kernel._features(rows) if self._kernel else rows
+        return network_inputs(self._kernel, rows)
 
     def _forward(self, X: Data) -> tuple[list[Floats], list[Floats]]:
         """Return each step's values before and after its activation."""
@@ -159,7 +151,7 @@ class FiniteNetwork:
         """
         left, left_slopes = found = self._backward(X)
         right, right_slopes = found if Y is None else self._backward(Y)
-        _memory.require(32 * len(left[0]) * len(right[0]), "The empirical NTK", "Pass fewer rows.")
+        memory.require(32 * len(left[0]) * len(right[0]), "The empirical NTK", "Pass fewer rows.")
         gram = np.zeros((len(left[0]), len(right[0])))
         for index, layer in self._layers.items():
             parents = zip(self._steps[index].parents, layer.scales, strict=True)
@@ -201,13 +193,13 @@ def convergence(
     X: Data,
     widths: Data = (16, 64, 256, 1024),
     n_draws: int = 10,
-    random_state: Any = 0,
+    random_state: RandomState = 0,
 ) -> Convergence:
     """Measure the root mean square distance of sampled networks' NTKs on X from their limit."""
-    limit = (description.ntk() if isinstance(description, Network) else description)(X)
+    limit = tangent_kernel(description)(X)
     source, draws = (
-        np.random.default_rng(_checks.seed(random_state)),
-        _checks.whole(n_draws, "n_draws", 1),
+        np.random.default_rng(checks.seed(random_state)),
+        checks.whole(n_draws, "n_draws", 1),
     )
     if len(set(widths)) < 2 or not limit.any():
         raise ValueError(

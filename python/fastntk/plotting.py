@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._typing import Data
+from ._util.typing import Data
 from .finite import Convergence
 from .matching import LaplaceMatch, PosteriorMatch
 from .spectrum import AngleProfile, Spectrum

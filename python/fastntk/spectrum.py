@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import comb, roots_legendre
 from sklearn.gaussian_process.kernels import Kernel
 
-from . import _checks
-from ._sphere import at_angles
-from ._typing import Floats, Ints
+from ._kernels.sphere import at_angles
+from ._util import checks
+from ._util.typing import Floats, Ints
 
 __all__ = ["AngleProfile", "Spectrum", "angle_profile", "sphere_spectrum"]
 
@@ -59,8 +59,8 @@ def angle_profile(
     kernel: Kernel | Callable[[Floats], Floats], dim: int = 2, n_angles: int = 200
 ) -> AngleProfile:
     """Evaluate a scikit-learn kernel, or a function of the cosine, on the sphere in R^dim."""
-    angles = np.linspace(0, np.pi, _checks.whole(n_angles, "n_angles", 2))
-    return AngleProfile(angles, _values(kernel, angles, _checks.whole(dim, "dim", 2)))
+    angles = np.linspace(0, np.pi, checks.whole(n_angles, "n_angles", 2))
+    return AngleProfile(angles, _values(kernel, angles, checks.whole(dim, "dim", 2)))
 
 
 def sphere_spectrum(
@@ -73,7 +73,7 @@ def sphere_spectrum(
     the mean of k(t) P(t) over the cosines t of random pairs (Funk and Hecke).
     Summed with their multiplicities over all degrees, the eigenvalues give k(1).
     """
-    dim, top = _checks.whole(dim, "dim", 2, 5000), _checks.whole(max_degree, "max_degree", 0, 2000)
+    dim, top = checks.whole(dim, "dim", 2, 5000), checks.whole(max_degree, "max_degree", 0, 2000)
     degrees = np.arange(top + 1)
     multiplicities = comb(degrees + dim - 2, dim - 2) + comb(degrees + dim - 3, dim - 2)
     if not np.isfinite(multiplicities).all():

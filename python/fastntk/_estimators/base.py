@@ -2,23 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.gaussian_process.kernels import Kernel
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .. import _checks, _lazy, _repeats
-from .._solvers.base import Solver
-from .._training import moments
-from .._typing import Data, Floats, Ints
-from . import storage
-from .fitting import fit_solver
-from .settings import Settings
+from .._gp import fitting
+from .._gp.fitting import Settings
+from .._gp.process import Process
+from .._util import lazy
+from .._util.typing import Data, Floats, RandomState, Rows, State
+from . import settings, storage
 
 Estimator = TypeVar("Estimator", bound="NTKEstimator")
-ROWS: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64}
+ROWS = {"accept_sparse": "csr", "dtype": np.float64}
 
 PARAMETERS = """Parameters
     ----------
@@ -75,7 +75,7 @@ def documented(cls: type[Estimator]) -> type[Estimator]:
 class NTKEstimator(BaseEstimator, ABC):
     """A Gaussian process on real targets, which subclasses derive from y."""
 
-    _solver: Solver
+    _process: Process
 
     def __init__(
         self,
@@ -91,7 +91,7 @@ class NTKEstimator(BaseEstimator, ABC):
         n_neighbors: int = 63,
         tol: float = 1e-3,
         max_iter: int = 300,
-        random_state: Any = 0,
+        random_state: RandomState = 0,
         verbose: bool = False,
     ) -> None:
         self.depth = depth
@@ -115,73 +115,47 @@ class NTKEstimator(BaseEstimator, ABC):
         to have the median weight. If the fit fails, the estimator stays as it was.
         If X is a Dask array, the iterative solver's products run on the cluster.
         """
-        draft = _lazy.snapshot(self)
-        settings = Settings.of(self, on_cluster=_lazy.is_dask(X))
-        X, y, sample_weight = map(_lazy.computed, (X, y, sample_weight))
-        draft._fit(X, y, sample_weight, settings)
+        draft = lazy.snapshot(self)
+        checked = settings.read(self, on_cluster=lazy.is_dask(X))
+        draft._fit(*map(lazy.computed, (X, y, sample_weight)), settings=checked)
         self.__dict__ = draft.__dict__
         return self
 
     @abstractmethod
-    def _fit(self, X: Data, y: Data, sample_weight: Data | None, settings: Settings) -> None:
-        """Check the data, turn y into real targets, and call `_condition`."""
+    def _fit(self, X: Data, y: Data, sample_weight: Data | None, *, settings: Settings) -> None:
+        """Check the data, turn y into real targets, and call `_fit_process`."""
 
-    def _condition(
-        self,
-        X: Any,
-        Y: Floats,
-        sample_weight: Data | None,
-        settings: Settings,
-        *,
-        one_scale: bool = False,
+    def _fit_process(
+        self, X: Rows, Y: Floats, weights: Floats, settings: Settings, *, one_scale: bool = False
     ) -> None:
-        """Fit to targets Y (n, t), and note each row's place in the solver's data, or -1."""
-        weights = _checks.sample_weight(sample_weight, len(Y))
-        used = np.flatnonzero(weights > 1e-30 * weights.max())
-        self._y_mean, self._y_scale = moments(Y[used], weights[used], one_scale)
-        self._targets, self._weights = (Y - self._y_mean) / self._y_scale, weights.copy()
-        self._places, Y = np.full(len(Y), -1), self._targets[used]
-        data, self._places[used] = _repeats.merge_repeats(
-            X[used] if len(used) < len(weights) else X, Y, weights[used]
-        )
-
-        self._solver = fit_solver(data, Y.any(axis=0), settings)
-        self._new_noise = self._solver.prior.noise / float(np.median(weights[used]))
-        kernel, self.noise_ = self._solver.prior.kernel, self._solver.prior.noise
-        self.depth_ = self.input_bias_ = self.bias_ = self.feature_scales_ = None
-        if settings.kernel is None:
-            self.feature_scales_ = kernel.feature_scales
-            self.depth_, self.input_bias_, self.bias_ = kernel.depth, kernel.input_bias, kernel.bias
-        self.log_marginal_likelihood_value_ = self._solver.state["evidence"]
-        self.solver_, self.n_iter_ = self._solver.name, self._solver.state.get("passes", 1)
-
-    def _leave_one_out(self, rows: Ints) -> tuple[Floats, Floats]:
-        """Return the normalised means and variances at some of the rows that the fit used."""
-        solver, places = self._solver, self._places[rows]
-        distinct, back = np.unique(places, return_inverse=True)
-        means, variances = solver.leave_one_out(distinct)
-        observed = self._targets[rows], self._weights[rows]
-        return _repeats.add_copies(
-            solver.data, self.noise_, places, *observed, means[back], variances[back]
-        )
+        """Fit to targets Y (n, t), and set the public attributes."""
+        self._process = fitting.fit(X, Y, weights, settings, one_scale=one_scale)
+        solver = self._process.solver
+        for name in ("depth", "input_bias", "bias", "feature_scales"):
+            tuned = getattr(solver.prior.kernel, name) if settings.kernel is None else None
+            setattr(self, name + "_", tuned)
+        self.noise_ = solver.prior.noise
+        self.log_marginal_likelihood_value_ = solver.log_evidence
+        self.solver_ = solver.name
+        self.n_iter_ = solver.passes
 
     @property
     def kernel_(self) -> Kernel:
         """The tuned covariance of the normalised targets: constant * kernel + white noise."""
         check_is_fitted(self)
-        return clone(self._solver.prior.as_kernel())
+        return clone(self._process.solver.prior.as_kernel())
 
-    def _test_rows(self, X: Data) -> Any:
+    def _test_rows(self, X: Data) -> Rows:
         check_is_fitted(self)
         return validate_data(self, X, reset=False, **ROWS)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> State:
         return storage.dump(self.__dict__)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: State) -> None:
         self.__dict__.update(storage.load(state))

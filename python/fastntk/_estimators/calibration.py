@@ -4,11 +4,13 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from .._typing import Floats
+from .._util.typing import Floats
 
 # Priors that keep separable and tiny data sets from giving certainties. Scores
 # estimate probabilities, and at a slope of 4 the softmax has their gradient at ½.
-_LOG_SLOPE, _LOG_SLOPE_DEVIATION, _OFFSET_DEVIATION = np.log(4), 1.0, 0.5
+_LOG_SLOPE = np.log(4)
+_LOG_SLOPE_DEVIATION = 1.0
+_OFFSET_DEVIATION = 0.5
 
 
 def calibrate(scores: Floats, labels: Floats, weights: Floats) -> tuple[float, Floats]:

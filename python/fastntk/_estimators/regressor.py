@@ -1,18 +1,16 @@
 """Regression."""
 
-from typing import Any
-
 import numpy as np
 from scipy import linalg, sparse
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .. import _checks, _lazy, _linalg
-from .._kernels.contraction import dense
-from .._typing import Data, Floats
+from .._gp.fitting import Settings
+from .._gp.process import Prediction
+from .._util import checks, lazy
+from .._util.typing import Data, Floats, RandomState, Result
 from .base import ROWS, NTKEstimator, documented
-from .settings import Settings
 
 
 @documented
@@ -26,7 +24,7 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
     {parameters}
     """
 
-    def _fit(self, X: Data, y: Data, sample_weight: Data | None, settings: Settings) -> None:
+    def _fit(self, X: Data, y: Data, sample_weight: Data | None, *, settings: Settings) -> None:
         X, y = validate_data(self, X, y, multi_output=True, y_numeric=True, **ROWS)
         if sparse.issparse(y) or y.dtype.kind not in "fiub":
             raise ValueError(
@@ -35,26 +33,14 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
         self._one_target = y.ndim == 1
         Y = y.reshape(len(y), -1).astype(np.float64)
         assert_all_finite(Y, input_name="y")  # scikit-learn lets None through in object arrays
-        self._condition(X, Y, sample_weight, settings)
-        self._unused_rows = X[np.flatnonzero(self._places < 0)]
+        self._fit_process(X, Y, checks.sample_weight(sample_weight, len(Y)), settings)
 
     def _shaped(self, values: Floats) -> Floats:
         """Drop the last axis, the targets', if y had none."""
         return values[..., 0] if self._one_target else values
 
-    def _means(self, normalized: Floats) -> Floats:
-        return self._shaped(self._y_mean + self._y_scale * normalized)
-
-    def _deviations(self, variances: Floats, include_noise: bool) -> Floats:
-        # Rounding can take a variance that should be zero just below it.
-        total = np.maximum(variances, 0) + include_noise * self._new_noise
-        return self._shaped(np.sqrt(total)[:, None] * self._y_scale)
-
-    def _covariance(self, X: Any, include_noise: bool) -> Floats:
-        covariance = self._solver.covariance(X)
-        diagonal = _linalg.diagonal(covariance)
-        diagonal[:] = np.maximum(diagonal, 0) + include_noise * self._new_noise
-        return covariance
+    def _shaped_pair(self, prediction: Prediction) -> tuple[Floats, Floats]:
+        return self._shaped(prediction.means), self._shaped(prediction.deviations)
 
     def predict(
         self,
@@ -62,7 +48,7 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
         return_std: bool = False,
         return_cov: bool = False,
         include_noise: bool = True,
-    ) -> Any:
+    ) -> Result:
         """Return the posterior mean at X (m, d): shape (m,), or (m, t) for t targets.
 
         With `return_std`, also return the standard deviations, in the same shape;
@@ -72,24 +58,23 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
         """
         if return_std and return_cov:
             raise ValueError("Ask for return_std or return_cov, not both.")
-        if _lazy.is_dask(X) and not return_cov:
-            return _lazy.by_rows(
+        if lazy.is_dask(X) and not return_cov:
+            return lazy.by_rows(
                 self, "predict", X, return_std=return_std, include_noise=include_noise
             )
         X = self._test_rows(X)
-        if return_cov:
-            covariance = self._shaped(
-                self._covariance(X, include_noise)[..., None] * self._y_scale**2
-            )
-            return self._means(self._solver.predict(X, False)[0]), covariance
-        means, variances = self._solver.predict(X, return_std)
-        if variances is None:
-            return self._means(means)
-        return self._means(means), self._deviations(variances, include_noise)
+        process = self._process
+        if return_std:
+            return self._shaped_pair(process.predict(X, include_noise))
+        means = self._shaped(process.means(X))
+        if not return_cov:
+            return means
+        covariance = process.covariance(X, include_noise)[..., None] * process.targets.scale**2
+        return means, self._shaped(covariance)
 
     def predict_gradient(
         self, X: Data, return_std: bool = False, include_noise: bool = True
-    ) -> Any:
+    ) -> Result:
         """Return the mean's derivative in each feature at X (m, d): shape (m, d), or (m, d, t).
 
         With `return_std`, also return that of `predict`'s deviation. The kernel has a
@@ -98,33 +83,26 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
         With solver="neighbors" the mean jumps where the neighbours change, and this is
         its derivative between the jumps.
         """
-        X = dense(self._test_rows(X))
-        slopes = self._shaped(self._solver.mean_gradient(X) * self._y_scale)
-        if not return_std:
-            return slopes
-        variances = np.maximum(np.array(self._solver.predict(X, True)[1]), 0)
-        variances += include_noise * self._new_noise
-        # Below this, a variance is rounding error.
-        twice = 2 * np.sqrt(
-            np.where(variances > 1e-10 * self._solver.prior.variance(X), variances, np.inf)
-        )
-        return slopes, self._shaped(
-            (self._solver.variance_gradient(X) / twice[:, None])[..., None] * self._y_scale
-        )
+        X = self._test_rows(X)
+        if return_std:
+            return self._shaped_pair(self._process.gradients(X, include_noise))
+        return self._shaped(self._process.mean_gradients(X))
 
     def sample_y(
-        self, X: Data, n_samples: int = 1, random_state: Any = 0, include_noise: bool = True
+        self, X: Data, n_samples: int = 1, random_state: RandomState = 0, include_noise: bool = True
     ) -> Floats:
         """Draw from the posterior at X (m, d): shape (m, n_samples), or (m, t, n_samples)."""
-        X, count = self._test_rows(X), _checks.whole(n_samples, "n_samples", 1)
-        values, vectors = linalg.eigh(self._covariance(X, include_noise), overwrite_a=True)
-        means = self._solver.predict(X, False)[0]
-        draws = np.random.default_rng(_checks.seed(random_state)).normal(size=(count, *means.shape))
-        return np.moveaxis(
-            self._means(means + vectors * np.sqrt(np.maximum(values, 0)) @ draws), 0, -1
-        )
+        X = self._test_rows(X)
+        count = checks.whole(n_samples, "n_samples", 1)
+        process = self._process
+        values, vectors = linalg.eigh(process.covariance(X, include_noise), overwrite_a=True)
+        root = vectors * np.sqrt(np.maximum(values, 0))
+        means = process.means(X)
+        normal = np.random.default_rng(checks.seed(random_state)).normal(size=(count, *means.shape))
+        draws = means + process.targets.scale * (root @ normal)
+        return np.moveaxis(self._shaped(draws), 0, -1)
 
-    def loo_predict(self, return_std: bool = False, include_noise: bool = True) -> Any:
+    def loo_predict(self, return_std: bool = False, include_noise: bool = True) -> Result:
         """Predict each row given to `fit` from the others, in closed form; shapes as in `predict`.
 
         The hyperparameters and the targets' mean stay as fitted. A row is left
@@ -132,14 +110,5 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
         row is predicted from its neighbours only.
         """
         check_is_fitted(self)
-        means, variances, unused = (
-            np.empty_like(self._targets),
-            np.empty(len(self._places)),
-            self._places < 0,
-        )
-        means[~unused], variances[~unused] = self._leave_one_out(np.flatnonzero(~unused))
-        if unused.any():
-            means[unused], variances[unused] = self._solver.predict(self._unused_rows, True)
-        if return_std:
-            return self._means(means), self._deviations(variances, include_noise)
-        return self._means(means)
+        means, deviations = self._shaped_pair(self._process.leave_one_out(include_noise))
+        return (means, deviations) if return_std else means

@@ -1,44 +1,67 @@
 """The pickle format of fitted estimators: plain arrays, numbers and parameters.
 
-A change to what is stored needs a new FORMAT_VERSION, a migration here, and a
-sample in tests/stored.
+A change to what is stored needs a new FORMAT_VERSION, a migration from the last
+one, and a sample in tests/stored.
 """
 
-from typing import Any
+import dataclasses
 
-from .._prior import Prior
-from .._solvers.choice import SOLVERS
-from .._training import Training
-from .._tuning.families import ntk
+from .._gp.observations import Observations, Originals, TargetScale
+from .._gp.prior import Prior
+from .._gp.process import Process
+from .._gp.solvers.choice import SOLVERS
+from .._util.typing import State
+from .migrations import MIGRATIONS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
-def dump(attributes: dict[str, Any]) -> dict[str, Any]:
+def dump(attributes: State) -> State:
     """Return the state to pickle, given an estimator's attributes."""
     state = {**attributes, "format_version": FORMAT_VERSION}
-    if solver := state.pop("_solver", None):
-        state["solver_state"] = solver.state
-        state["training"] = solver.data._asdict()
-        state["amplitude"] = solver.prior.amplitude
-        state["given_kernel"] = solver.prior.kernel if state["depth_"] is None else None
+    if "_process" in state:
+        state["process"] = _dump_process(state.pop("_process"))
     return state
 
 
-def load(state: dict[str, Any]) -> dict[str, Any]:
+def load(state: State) -> State:
     """Return an estimator's attributes, given its pickled state."""
     state = dict(state)
-    if (version := state.pop("format_version", None)) != FORMAT_VERSION:
+    version = state.pop("format_version", None)
+    if version not in range(1, FORMAT_VERSION + 1):
         raise ValueError(
-            f"This estimator was stored in format {version}, but this fastntk reads format "
+            f"This estimator was stored in format {version}, but this fastntk reads formats up to "
             f"{FORMAT_VERSION}; upgrade fastntk to open it."
         )
-    if "solver_state" in state:
-        kernel = state.pop("given_kernel") or ntk(
-            state["depth_"], state["bias_"], state["input_bias_"], state["feature_scales_"]
-        )
-        prior = Prior(state.pop("amplitude"), kernel, state["noise_"])
-        state["_solver"] = SOLVERS[state["solver_"]](
-            prior, Training(**state.pop("training")), state.pop("solver_state")
-        )
+    for older in range(version, FORMAT_VERSION):
+        MIGRATIONS[older](state)
+    if "process" in state:
+        state["_process"] = _load_process(state.pop("process"))
     return state
+
+
+def _dump_process(process: Process) -> State:
+    solver = process.solver
+    solved = {field.name: getattr(solver, field.name) for field in dataclasses.fields(solver)}
+    return {
+        "solver": solver.name,
+        "prior": solved.pop("prior")._asdict(),
+        "data": vars(solved.pop("data")),
+        "solved": solved,
+        "targets": process.targets._asdict(),
+        "originals": process.originals._asdict(),
+        "unused_rows": process.unused_rows,
+        "new_noise": process.new_noise,
+    }
+
+
+def _load_process(state: State) -> Process:
+    prior = Prior(**state["prior"])
+    data = Observations(**state["data"])
+    return Process(
+        solver=SOLVERS[state["solver"]](prior, data, **state["solved"]),
+        targets=TargetScale(**state["targets"]),
+        originals=Originals(**state["originals"]),
+        unused_rows=state["unused_rows"],
+        new_noise=state["new_noise"],
+    )

@@ -1,1 +1,1 @@
-"""The scikit-learn Kernel classes."""
+"""The scikit-learn kernels, and the one interface through which the rest uses any kernel."""

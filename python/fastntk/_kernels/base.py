@@ -1,41 +1,95 @@
 """What every kernel computed by the core has in common."""
 
 from abc import abstractmethod
-from typing import Any
+from typing import NamedTuple
 
+import numpy as np
 from scipy import sparse
 from sklearn.gaussian_process.kernels import Kernel
 
-from .. import _checks, _lazy
-from .._native.matrix import Matrix
-from .._typing import Data, Floats
+from .._native import tables
+from .._native.abi import Out
+from .._native.call import Arguments, call
+from .._util import checks, lazy, memory
+from .._util.arrays import stored_width
+from .._util.typing import Data, Floats, Result, Rows
 
 
-def checked_pair(X: Data, Y: Data | None) -> tuple[Any, Any | None]:
+def checked_pair(X: Data, Y: Data | None) -> tuple[Rows, Rows | None]:
     """Check both arguments of a kernel. Y comes back as None if it is X itself."""
-    left = _checks.rows(X, "X")
+    left = checks.rows(X, "X")
     if Y is None or Y is X:
         return left, None
-    right = _checks.rows(Y, "Y")
+    right = checks.rows(Y, "Y")
     if left.shape[1] != right.shape[1]:
         raise ValueError(
             f"Y has {right.shape[1]} features but X has {left.shape[1]}; give both the same columns."
         )
     if sparse.issparse(left) != sparse.issparse(right):
-        left, right = (
-            m if sparse.issparse(m) else sparse.csr_array(m, dtype=float) for m in (left, right)
-        )
+        return sparse.csr_array(left, dtype=float), sparse.csr_array(right, dtype=float)
     return left, right
+
+
+class Description(NamedTuple):
+    """A kernel as the core reads it (cabi/decode.go), and what it costs in multiply-adds."""
+
+    arguments: Arguments
+    entry_work: float  # beyond the dot product
+    setup_work: float
+    derivatives: int = 0
+    may_overflow: bool = False  # if not, the core checks a bound beforehand
+
+    def work(self, X: Rows, entries: int) -> float:
+        """Return the work for so many entries between rows like X's."""
+        dot_product = stored_width(X) * (1 if isinstance(X, np.ndarray) else 10)
+        return self.setup_work + entries * (self.entry_work + dot_product)
+
+    def check(self, result: Floats) -> None:
+        """Raise if the result has overflowed."""
+        if (
+            self.may_overflow
+            and result.size
+            and not np.isfinite([result.min(), result.max()]).all()
+        ):
+            raise ValueError(
+                "The kernel overflows float64; rescale the features or lower weight_std."
+            )
 
 
 class NativeKernel(Kernel):
     """A kernel whose matrices the core computes. Parameters are checked at each call."""
 
     @abstractmethod
-    def _matrix(self, X: Any, Y: Any | None, gradient: bool = False) -> Matrix:
-        """Describe K(X, Y) for a checked pair, with the derivatives in `theta` if asked."""
+    def _describe(self, features: int, gradient: bool = False) -> Description:
+        """Describe the kernel on rows of this width, with its derivatives in `theta` if asked."""
 
-    def __call__(self, X: Data, Y: Data | None = None, eval_gradient: bool = False) -> Any:
+    def _room_for(self, rows: int, columns: int, derivatives: int) -> tuple[Floats, Floats]:
+        memory.require(
+            8 * rows * columns * (1 + derivatives),
+            f"A {rows:,} by {columns:,} kernel matrix",
+            "Use fastntk.kernel_operator, or compute it in blocks of rows.",
+        )
+        return memory.empty(rows, columns), memory.empty(derivatives, rows, columns)
+
+    def _fill(
+        self, description: Description, X: Rows, Y: Rows | None, gram: Floats, derivatives: Floats
+    ) -> None:
+        other = (False,) if Y is None else (True, *tables.rows(Y))
+        arguments = (*description.arguments, *tables.rows(X), *other, Out(gram), Out(derivatives))
+        work = description.work(X, gram.size + derivatives.size + 10 * sum(gram.shape))
+        call("fill", *arguments, work=work)
+        description.check(gram)
+        description.check(derivatives)
+
+    def _matrices(self, X: Rows, Y: Rows | None, gradient: bool) -> tuple[Floats, Floats]:
+        """Return K(X, Y) and any derivatives, (p, n, m), for a checked pair."""
+        description = self._describe(X.shape[1], gradient)
+        columns = (X if Y is None else Y).shape[0]
+        gram, derivatives = self._room_for(X.shape[0], columns, description.derivatives)
+        self._fill(description, X, Y, gram, derivatives)
+        return gram, derivatives
+
+    def __call__(self, X: Data, Y: Data | None = None, eval_gradient: bool = False) -> Result:
         """Return K(X, Y), shape (n, m), for X (n, d) and Y (m, d); without Y, K(X, X).
 
         With `eval_gradient`, also return the derivatives in the logarithms of
@@ -44,16 +98,22 @@ class NativeKernel(Kernel):
         """
         if eval_gradient and Y is not None:
             raise ValueError("The gradient can only be evaluated when Y is None; leave Y out.")
-        if not eval_gradient and (_lazy.is_dask(X) or _lazy.is_dask(Y)):
-            return _lazy.gram(self, X, Y)
-        gram, gradient = self._matrix(*checked_pair(X, Y), bool(eval_gradient)).fill()
-        return (gram, gradient) if eval_gradient else gram
+        if not eval_gradient and (lazy.is_dask(X) or lazy.is_dask(Y)):
+            return lazy.pairwise(self, X, X if Y is None else Y)
+        gram, derivatives = self._matrices(*checked_pair(X, Y), bool(eval_gradient))
+        return (gram, derivatives.transpose(1, 2, 0)) if eval_gradient else gram
 
     def diag(self, X: Data) -> Floats:
         """Return the diagonal of K(X), shape (n,), in time linear in n."""
-        if _lazy.is_dask(X):
-            return _lazy.by_rows(self, "diag", X)
-        return self._matrix(_checks.rows(X), None).diagonal()
+        if lazy.is_dask(X):
+            return lazy.by_rows(self, "diag", X)
+        rows = checks.rows(X)
+        description = self._describe(rows.shape[1])
+        result = np.empty(rows.shape[0])
+        work = description.work(rows, 10 * len(result))
+        call("diagonal", *description.arguments, *tables.rows(rows), Out(result), work=work)
+        description.check(result)
+        return result
 
     def is_stationary(self) -> bool:
         """Return False: the kernel depends on the rows, not only on their difference."""

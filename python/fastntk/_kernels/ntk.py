@@ -1,20 +1,19 @@
 """The neural tangent kernel of a fully connected ReLU network."""
 
 import math
-from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.gaussian_process.kernels import Hyperparameter
 
-from .. import _checks
-from .._native.matrix import Matrix
-from .._native.rows import Rows
-from .._typing import Data, Floats
-from .base import NativeKernel
-from .scale_gradient import with_scale_gradient
+from .._native import tables
+from .._native.abi import Out
+from .._native.call import Arguments, call
+from .._util import checks, memory
+from .._util.typing import Data, Floats, Result, Rows
+from .base import Description, NativeKernel
 
 MAX_DEPTH = 10_000
+_NONE = np.empty(0)
 
 
 class NeuralTangentKernel(NativeKernel):
@@ -91,7 +90,7 @@ class NeuralTangentKernel(NativeKernel):
 
     def __call__(
         self, X: Data, Y: Data | None = None, eval_gradient: bool = False, *, Z: Data | None = None
-    ) -> Any:
+    ) -> Result:
         """Return K(X, Y), shape (n, m), for X (n, d) and Y (m, d); without Y, K(X, X).
 
         With `eval_gradient`, also return the derivatives in the logarithms of the free
@@ -101,47 +100,46 @@ class NeuralTangentKernel(NativeKernel):
             raise TypeError("Y and Z are two names for one argument; pass only one.")
         return super().__call__(X, Y if Z is None else Z, eval_gradient)
 
-    def _parameters(self) -> tuple[int, float, bool, float]:
-        """Return depth, bias, normalize and input_bias, checked."""
-        depth = _checks.whole(self.depth, "depth", 0, MAX_DEPTH)
-        normalize = _checks.flag(self.normalize, "normalize")
-        bias = _checks.real(self.bias, "bias", infinite=True)
+    def _settings(self, features: int) -> Arguments:
+        """Return the checked parameters, as `relu` in cabi/decode.go reads them."""
+        depth = checks.whole(self.depth, "depth", 0, MAX_DEPTH)
+        normalize = checks.flag(self.normalize, "normalize")
+        bias = checks.real(self.bias, "bias", infinite=True)
         if bias == math.inf and not normalize:
             raise ValueError("An infinite bias needs normalize=True.")
-        return depth, bias, normalize, _checks.real(self.input_bias, "input_bias")
+        input_bias = checks.real(self.input_bias, "input_bias")
+        scales = (
+            _NONE if self.feature_scales is None else checks.scales(self.feature_scales, features)
+        )
+        return depth, bias, normalize, input_bias, scales
 
-    def _scales(self, features: int) -> Floats | None:
-        return (
-            None if self.feature_scales is None else _checks.scales(self.feature_scales, features)
-        )
+    def _describe(self, features: int, gradient: bool = False) -> Description:
+        free_bias = gradient and not self.hyperparameter_bias.fixed
+        arguments = ("relu with derivative" if free_bias else "relu", *self._settings(features))
+        return Description(arguments, 30, 3e4 * self.depth, derivatives=int(free_bias))
 
-    def _matrix(self, X: Any, Y: Any | None, gradient: bool = False) -> Matrix:
-        depth, bias, normalize, constant = self._parameters()
-        scales, free_bias = (
-            self._scales(X.shape[1]),
-            gradient and not self.hyperparameter_bias.fixed,
+    def _matrices(self, X: Rows, Y: Rows | None, gradient: bool) -> tuple[Floats, Floats]:
+        if not gradient or self.feature_scales is None or self.hyperparameter_feature_scales.fixed:
+            return super()._matrices(X, Y, gradient)
+        n, features = X.shape
+        description = self._describe(features, gradient)
+        memory.require(
+            8 * n * n * features,
+            "The gradient in every scale",
+            "Use NTKRegressor(feature_scales='auto').",
         )
-        if gradient and scales is not None and not self.hyperparameter_feature_scales.fixed:
-            return with_scale_gradient(self._features(X), depth, bias, normalize, free_bias)
-        rows = [Rows(m, constant, scales) for m in (X, Y) if m is not None]
-        return Matrix.between(
-            ("ntk", depth, bias, normalize),
-            *rows,
-            derivatives=int(free_bias),
-            setup_work=3e4 * depth,
-        )
+        gram, derivatives = self._room_for(n, n, description.derivatives + features)
+        by_bias, by_scales = np.split(derivatives, [description.derivatives])
+        self._fill(description, X, None, gram, by_bias)
+        arguments = (*self._settings(features), *tables.rows(X), Out(by_scales))
+        call("scale_derivatives", *arguments, work=description.setup_work + 10 * by_scales.size)
+        return gram, derivatives
 
-    def _features(self, X: Any) -> Any:
-        """Return the rows as the network sees them: scaled, with the constant appended."""
-        scales, constant = (
-            self._scales(X.shape[1]),
-            np.full((X.shape[0], 1), float(self.input_bias)),
-        )
-        if sparse.issparse(X):
-            return sparse.hstack(
-                [X if scales is None else X @ sparse.diags_array(scales), constant], "csr"
-            )
-        return np.hstack([X if scales is None else X * scales, constant])
+    def _output_scale(self, features: int) -> float:
+        """Return the factor on the output of the network whose NTK this is."""
+        result = np.empty(1)
+        call("output_scale", *self._settings(features), Out(result), work=0)
+        return float(result[0])
 
     def __repr__(self) -> str:
         bias = f"{self.bias:.3g}" if isinstance(self.bias, float) else repr(self.bias)
@@ -156,3 +154,16 @@ class NeuralTangentKernel(NativeKernel):
             )
             parts.append(f"feature_scales={scales}")
         return f"{type(self).__name__}({', '.join(parts)})"
+
+
+def bounds_around(value: float) -> tuple[float, float]:
+    """Return scikit-learn's default bounds, widened to hold this value."""
+    return min(1e-5, value / 10), max(1e5, value * 10)
+
+
+def tuned_ntk(
+    depth: int, bias: float, input_bias: float, scales: Floats | None = None
+) -> NeuralTangentKernel:
+    """Return the kernel, with bounds that hold its bias."""
+    bounds = bounds_around(bias) if 0 < bias < math.inf else "fixed"
+    return NeuralTangentKernel(depth, bias, bounds, input_bias=input_bias, feature_scales=scales)

@@ -1,95 +1,135 @@
-"""Pass arguments to an export, stay open to Ctrl-C, and raise its errors."""
+"""Call the core, stay open to Ctrl-C, and raise its errors."""
 
 import ctypes
 import os
-import struct
+import weakref
+from collections import deque
 from functools import cache
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
-from .._interrupt import interruptibly
-from . import library, threads
+from .._util.interrupt import interruptibly
+from .._util.warn import warn
+from . import abi, host, library, threads
+from .abi import Out
 
-# These mirror cabi/abi.h.
-_INT, _FLOAT, _TEXT, _FLOATS, _INTS = range(5)
-_INVALID = 1
-_pack = struct.Struct("qqdP").pack
-_ARRAY_KINDS = {np.dtype(np.float64): _FLOATS, np.dtype(np.int64): _INTS, np.dtype(np.uint8): _TEXT}
+#: Work, in multiply-adds, that takes some 20 ms even on the portable back end.
+_BRIEF = 3e7
+#: The work of a call that nobody has counted.
+LONG = float("inf")
 
 _MESSAGE_BYTES = 504
 _Status = ctypes.c_int64 * (1 + _MESSAGE_BYTES // 8)  # the cancel flag, then the message
 
-#: Work, in multiply-adds, that takes some 20 ms even on the portable back end.
-_BRIEF = 3e7
+
+class SingularError(ValueError):
+    """A covariance is not positive definite."""
 
 
-class Out:
-    """Marks an array that the export writes to."""
+class _Object:
+    """An object in the core of this process, and all the memory that it points to."""
 
-    def __init__(self, array: Any) -> None:
-        if not (isinstance(array, np.ndarray) and array.flags.writeable):
-            raise ValueError("The native library needs a writeable array for its result.")
-        self.array = array
-
-
-@cache
-def _text(text: str) -> tuple[bytes, Any]:
-    data = ctypes.create_string_buffer(text.encode(errors="replace"))
-    return _pack(_TEXT, len(data) - 1, 0.0, ctypes.addressof(data)), data
+    def __init__(self, number: int, owned: object) -> None:
+        self.number = number
+        self.generation = library.generation()
+        self._owned = owned
+        # A finaliser can run anywhere, so it only leaves a note for the next call.
+        weakref.finalize(self, _dropped.append, (self.generation, number))
 
 
-def _encode(value: Any) -> bytes:
-    kind = type(value)
-    if kind is int or kind is bool:
-        if not -(2**63) <= value < 2**63:
-            raise ValueError(f"{value} is too large for the native library.")
-        return _pack(_INT, value, 0.0, 0)
-    if kind is float:
-        return _pack(_FLOAT, 0, value, 0)
-    if kind is str:
-        return _text(value)[0]
-    if kind is Out:
-        value = value.array
-    if not isinstance(value, np.ndarray) or value.dtype not in _ARRAY_KINDS:
-        raise TypeError(f"The native library cannot take a {getattr(value, 'dtype', kind)}.")
-    flags = value.flags
-    if not (flags.c_contiguous and flags.aligned):
-        raise ValueError("The native library needs aligned, C-contiguous arrays.")
-    return _pack(_ARRAY_KINDS[value.dtype], value.size, 0.0, value.ctypes.data)
+_dropped: deque[tuple[int, int]] = deque()
 
 
-def call(name: str, *arguments: Any, work: float = 0) -> None:
-    """Run the export `name`; `work` is a rough count of its multiply-adds."""
-    _call(name, arguments, work, backend())
+def _release_dropped() -> None:
+    while _dropped:
+        try:
+            generation, number = _dropped.pop()
+        except IndexError:  # another thread took the last
+            return
+        if generation == library.generation():
+            _run("release", (np.array([number], np.int64),), 0, "")
 
 
-def _call(name: str, arguments: tuple[Any, ...], work: float, back_end: str) -> None:
-    status = _Status()
-    address = ctypes.addressof(status)
+class Handle:
+    """What an operation of the core has built, for use as an argument of later ones.
+
+    It keeps its arguments, which must not change. A forked child has a new core, and
+    builds the object again from them.
+    """
+
+    def __init__(self, name: str, *arguments: "Argument", work: float = LONG) -> None:
+        self._recipe = (name, arguments, work)
+        self._object = self._build()
+
+    def _build(self) -> _Object:
+        name, arguments, work = self._recipe
+        _release_dropped()
+        number = np.zeros(1, np.int64)
+        owned = _run(name, (*arguments, Out(number)), work, backend())
+        return _Object(int(number[0]), owned)
+
+    def current(self) -> _Object:
+        if self._object.generation != library.generation():
+            self._object = self._build()
+        return self._object
+
+
+Argument: TypeAlias = abi.Value | host.Function | Handle
+Arguments: TypeAlias = tuple[Argument, ...]
+
+
+def call(name: str, *arguments: Argument, work: float = LONG) -> None:
+    """Run an operation of cabi/main.go; `work` is a rough count of its multiply-adds."""
+    _run(name, arguments, work, backend())
+
+
+def _run(name: str, arguments: Arguments, work: float, back_end: str) -> object:
+    """Run an operation, and return what must outlive any object that it built."""
+    status, frame = _Status(), host.Frame()
     words = [
-        _pack(_TEXT, _MESSAGE_BYTES, 0.0, address + 8),
-        _pack(_INTS, 1, 0.0, address),
-        *map(_encode, (threads.count(), back_end, *arguments)),
+        abi.pack(abi.TEXT, _MESSAGE_BYTES, 0.0, ctypes.addressof(status) + 8),
+        abi.pack(abi.INTS, 1, 0.0, ctypes.addressof(status)),
+        abi.encode(threads.count()),
+        abi.encode(back_end),
+        abi.encode(name),
     ]
-    export = library.function(name)
+    owned: list[object] = [status, arguments, frame.memory]
+    for argument in arguments:
+        if isinstance(argument, Handle):
+            owned.append(built := argument.current())
+            argument = built.number
+        elif isinstance(argument, host.Function):
+            argument = argument.number
+        words.append(abi.encode(argument))
+    export = library.entry()
 
-    def run(_owned: Any = (status, arguments)) -> int:
-        return export(b"".join(words), len(words))
+    def run(_owned: object = owned) -> int:
+        with frame:
+            return export(b"".join(words), len(words))
 
-    code = run() if work < _BRIEF else interruptibly(run, lambda: status.__setitem__(0, 1))
+    def cancel() -> None:
+        status[0] = 1
+
+    code = run() if work < _BRIEF else interruptibly(run, cancel)
+    frame.raise_any()
+    for message, category in dict(frame.warnings).items():
+        warn(message, category)
     if code:
-        message = bytes(status)[8:].rstrip(b"\0").decode(errors="replace")
-        raise (ValueError if code == _INVALID else RuntimeError)(
-            message[:1].upper() + message[1:] + "."
-        )
+        raise _error(code, bytes(status)[8:].rstrip(b"\0").decode(errors="replace"))
+    return owned
+
+
+def _error(code: int, message: str) -> Exception:
+    kind = {abi.INVALID: ValueError, abi.SINGULAR: SingularError}.get(code, RuntimeError)
+    return kind(message[:1].upper() + message[1:] + ".")
 
 
 @cache
 def backends() -> tuple[str, ...]:
     """Return the back ends that this processor can run, fastest first."""
     names = np.zeros(256, np.uint8)
-    _call("backends", (Out(names),), 0, "")
+    _run("backends", (Out(names),), 0, "")
     return tuple(names.tobytes().rstrip(b"\0").decode().split())
 
 

@@ -12,6 +12,8 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
+from . import host, routines
+
 _SUFFIX = {"darwin": ".dylib", "win32": ".dll"}.get(sys.platform, ".so")
 PATH = Path(__file__).with_name("libfastntk" + _SUFFIX)
 
@@ -19,8 +21,7 @@ _MFD_CLOEXEC = 1
 
 _lock = threading.Lock()
 _forks = 0
-_functions: dict[str, Callable[[bytes, int], int]] = {}
-_library: ctypes.CDLL | None
+_entry: Callable[[bytes, int], int] | None
 
 
 def _load_original() -> ctypes.CDLL:
@@ -54,26 +55,34 @@ def _load_copy() -> ctypes.CDLL:
         ) from error
 
 
+def _bound(library: ctypes.CDLL) -> Callable[[bytes, int], int]:
+    library.fastntk_bind(host.dispatch, routines.addresses())
+    library.fastntk_call.argtypes = (ctypes.c_char_p, ctypes.c_int64)
+    return library.fastntk_call
+
+
 def _after_fork() -> None:
-    global _lock, _forks, _library
-    _lock, _forks, _library = threading.Lock(), _forks + 1, None
-    _functions.clear()
+    global _lock, _forks, _entry
+    _lock = threading.Lock()
+    _forks += 1
+    _entry = None
 
 
-def function(name: str) -> Callable[[bytes, int], int]:
-    """Return an export. Do not keep it: it dies with the next fork."""
-    global _library
-    if name not in _functions:
-        with _lock:
-            if _library is None:
-                _library = _load_copy()
-            export = _library["fastntk_" + name]
-            export.argtypes = (ctypes.c_char_p, ctypes.c_int64)
-            _functions[name] = export
-    return _functions[name]
+def generation() -> int:
+    """Return a number that changes whenever the library does."""
+    return _forks
+
+
+def entry() -> Callable[[bytes, int], int]:
+    """Return `fastntk_call`. Do not keep it: it dies with the next fork."""
+    global _entry
+    with _lock:
+        if _entry is None:
+            _entry = _bound(_load_copy())
+        return _entry
 
 
 # Loaded at import, because threadpoolctl sees only libraries already in memory.
-_library = _load_original()
+_entry = _bound(_load_original())
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from .._typing import Floats
+from .._util.typing import Floats
 
 
 def polish(objective: Callable[[float], float], grid: Floats, values: Floats, dips: int) -> float:

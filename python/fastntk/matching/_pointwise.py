@@ -9,11 +9,10 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.extmath import row_norms
 
-from .. import _checks
-from .._kernels.ntk import NeuralTangentKernel
-from .._sphere import at_angles, project
-from .._tuning.families import AnyBias, ntk
-from .._typing import Data, Floats
+from .._kernels.ntk import NeuralTangentKernel, tuned_ntk
+from .._kernels.sphere import at_angles, project
+from .._util import checks
+from .._util.typing import Data, Floats, RandomState
 from ._minimize import polish
 
 
@@ -37,7 +36,7 @@ class LaplaceMatch(NamedTuple):
 def _sampled_pairs(sampler: str, dim: int, count: int, source: Any) -> tuple[Floats, Floats]:
     if sampler not in ("isotropic", "study"):
         raise ValueError(f"sampler must be 'isotropic' or 'study', not {sampler!r}.")
-    shape = (count, 2, _checks.whole(dim, "dim", 2))
+    shape = (count, 2, checks.whole(dim, "dim", 2))
     points = (
         source.normal(size=shape) if sampler == "isotropic" else source.randint(100, size=shape)
     )
@@ -67,7 +66,7 @@ def match_laplace(
     dim: int = 100,
     n_pairs: int = 1000,
     biases: Data | None = None,
-    random_state: Any = 0,
+    random_state: RandomState = 0,
 ) -> LaplaceMatch:
     """Find the bias and length scale at which the NTK and the Laplace kernel agree best.
 
@@ -86,8 +85,8 @@ def match_laplace(
     random_state : an integer, a RandomState, a Generator or None.
     """
     if isinstance(random_state, np.random.Generator):
-        random_state = _checks.seed(random_state)
-    source, count = check_random_state(random_state), _checks.whole(n_pairs, "n_pairs", 2)
+        random_state = checks.seed(random_state)
+    source, count = check_random_state(random_state), checks.whole(n_pairs, "n_pairs", 2)
     x, z = (
         _sampled_pairs(sampler, dim, count, source)
         if X is None
@@ -98,10 +97,9 @@ def match_laplace(
     if apart.sum() < 2:
         raise ValueError("Matching needs at least two pairs of rows with different directions.")
     distances, angles = distances[apart], 2 * np.arctan2(distances[apart], sums[apart])
-    plain, biased = (at_angles(part, angles) for part in AnyBias(depth, 0.0).parts())
 
     def moments(bias: float) -> tuple[float, float]:
-        values = biased + (plain - biased) / math.hypot(1, bias) ** 2
+        values = at_angles(NeuralTangentKernel(depth, bias), angles)
         if values.min() <= 1e-12:
             return math.inf, math.inf
         scales = -distances / np.log(values)
@@ -110,7 +108,7 @@ def match_laplace(
     if biases is None:
         grid = np.r_[0, np.geomspace(1e-2, 1e3, 200)]
     else:
-        grid = np.array([_checks.real(b, "biases") for b in np.ravel(biases)])
+        grid = np.array([checks.real(b, "biases") for b in np.ravel(biases)])
     means, variances = np.reshape([moments(b) for b in grid], (-1, 2)).T
     if not np.isfinite(variances).any():
         raise ValueError(
@@ -121,5 +119,12 @@ def match_laplace(
         bias = polish(lambda b: moments(b)[1], grid, variances, dips=2)
     scale, variance = moments(bias)
     return LaplaceMatch(
-        bias, scale, variance, ntk(depth, bias, 0.0), Matern(scale, nu=0.5), grid, means, variances
+        bias,
+        scale,
+        variance,
+        tuned_ntk(depth, bias, 0.0),
+        Matern(scale, nu=0.5),
+        grid,
+        means,
+        variances,
     )

@@ -7,13 +7,15 @@ import numpy as np
 from scipy import special
 from scipy.spatial.distance import cdist
 from sklearn.base import is_classifier
-from sklearn.gaussian_process.kernels import ConstantKernel, Kernel, KernelOperator, Matern
+from sklearn.gaussian_process.kernels import ConstantKernel, Kernel, Matern
 
-from .. import _checks, _fitted, _linalg, _memory
-from .._kernels.base import NativeKernel
-from .._kernels.contraction import dense
-from .._native import lapack
-from .._typing import Data, Floats
+from .._estimators import fitted
+from .._gp.factor import Factor
+from .._kernels.structure import ntks, substitute
+from .._native.call import SingularError
+from .._util import arrays, checks, memory
+from .._util.arrays import dense
+from .._util.typing import Data, Floats
 from ._minimize import polish
 
 _POINTS_PER_DECADE = 8
@@ -35,19 +37,6 @@ class PosteriorMatch(NamedTuple):
     matern_mean: Floats
     length_scales: Floats
     rmses: Floats
-
-
-def _ntks(kernel: Kernel) -> list[Kernel]:
-    if isinstance(kernel, KernelOperator):
-        return _ntks(kernel.k1) + _ntks(kernel.k2)
-    return [kernel] if isinstance(kernel, NativeKernel) else []
-
-
-def substitute(kernel: Kernel, other: Kernel) -> Kernel:
-    """Return the sum or product with `other` in the NTK's place."""
-    if isinstance(kernel, KernelOperator):
-        return type(kernel)(substitute(kernel.k1, other), substitute(kernel.k2, other))
-    return other if isinstance(kernel, NativeKernel) else kernel
 
 
 def _matern(distances: Floats, scale: float, nu: float) -> Floats:
@@ -75,15 +64,15 @@ class Objective:
     """The RMSE between a model's mean at X and that of a Matérn kernel, by length scale."""
 
     def __init__(self, model: Any, X: Data, nu: float) -> None:
-        self._fit = fit = _fitted.view(model)
+        self._fit = fit = fitted.view(model)
         if is_classifier(model):
             raise TypeError("Posterior means are matched for regressors; pass an NTKRegressor.")
-        if len(found := _ntks(fit.kernel)) != 1:
+        if len(found := ntks(fit.kernel)) != 1:
             raise ValueError(
                 f"The model's kernel must hold one NTK among its sums and products: {fit.kernel}."
             )
         self.target, self._nu, n = model.predict(X), nu, len(fit.Y)
-        _memory.require(40 * n * (n + len(self.target)), "Matching", "Use a model with fewer rows.")
+        memory.require(40 * n * (n + len(self.target)), "Matching", "Use a model with fewer rows.")
         train, test = dense(fit.X), dense(X)
         scales = getattr(found[0], "feature_scales", None)
         self._scales = 1.0 if scales is None else np.asarray(scales, dtype=float)
@@ -95,17 +84,19 @@ class Objective:
         kernels = (substitute(fit.kernel, ConstantKernel(value)) for value in (0.0, 1.0))
         self._rest, self._factor = (np.vstack([k(train), k(test, train)]) for k in kernels)
         self._factor -= self._rest
-        _linalg.diagonal(self._rest[:n])[:] += fit.extra
+        arrays.diagonal(self._rest[:n])[:] += fit.extra
 
     def mean(self, scale: float) -> Floats | None:
         fit, n = self._fit, len(self._fit.Y)
         covariance = _matern(self._distances, scale, self._nu)
         covariance *= self._factor
         covariance += self._rest
-        if not lapack.factorize(covariance[:n]):
+        try:
+            factor = Factor.of(covariance[:n], jitter=False)
+        except SingularError:
             return None
-        mean = _linalg.product(covariance[n:], _linalg.solve(covariance[:n], fit.Y))
-        return np.reshape(fit.offset + fit.scale * mean, self.target.shape)
+        mean = arrays.product(covariance[n:], factor.solve(fit.Y))
+        return np.reshape(fit.targets.restore(mean), self.target.shape)
 
     def __call__(self, scale: float) -> float:
         mean = self.mean(scale)
@@ -140,10 +131,10 @@ def match_posterior(
     nu : the smoothness: 0.5 is the Laplace kernel, and infinity the Gaussian.
     bounds : the range of length scales; by default 1e-4 to 1e5 typical distances.
     """
-    objective = Objective(model, X, _checks.real(nu, "nu", positive=True, infinite=True))
+    objective = Objective(model, X, checks.real(nu, "nu", positive=True, infinite=True))
     if bounds is None:
         bounds = (1e-4 * objective.typical_distance, 1e5 * objective.typical_distance)
-    limits = [_checks.real(b, "bounds", positive=True) for b in np.ravel(bounds)]
+    limits = [checks.real(b, "bounds", positive=True) for b in np.ravel(bounds)]
     if len(limits) != 2 or limits[0] >= limits[1]:
         raise ValueError(f"bounds must be a pair (low, high) with low < high, not {bounds}.")
     low, high = limits

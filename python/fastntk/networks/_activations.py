@@ -4,31 +4,37 @@ import dataclasses
 import math
 import numbers
 from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from .. import _checks
-from .._native.program import Tape
-from .._typing import Data, Floats
-from . import _closed_forms, _hermite
-from ._dual_numbers import Dual, reciprocal
-from ._pairs import Pair
+from .._native.abi import Out
+from .._native.call import LONG, Arguments, call
+from .._native.host import Function
+from .._util import checks
+from .._util.typing import Data, Floats
 
+# In the order of network.ActivationKind, from 1. Callables follow.
+_NAMES = ("relu", "leaky_relu", "abs", "erf", "sin", "gelu", "tanh")
 _SLOPES = {"relu": 0.0, "leaky_relu": 0.01, "abs": -1.0}
-# Each name's function, derivative and closed form.
-_SMOOTH: dict[str, tuple[Any, Any, Any]] = {
-    "erf": (special.erf, lambda u: 2 / math.sqrt(math.pi) * np.exp(-u * u), _closed_forms.erf),
-    "sin": (np.sin, np.cos, _closed_forms.sin),
-    "gelu": (
-        lambda u: u * special.ndtr(u),
-        lambda u: special.ndtr(u) + u * np.exp(-u * u / 2) / math.sqrt(2 * math.pi),
-        _closed_forms.gelu,
-    ),
-    "tanh": (np.tanh, lambda u: 1 - np.tanh(u) ** 2, None),
+
+
+class _Smooth(NamedTuple):
+    function: Callable[[Floats], Floats]
+    derivative: Callable[[Floats], Floats]
+
+
+def _gaussian(u: Floats) -> Floats:
+    return np.exp(-u * u / 2) / math.sqrt(2 * math.pi)
+
+
+_SMOOTH = {
+    "erf": _Smooth(special.erf, lambda u: 2 / math.sqrt(math.pi) * np.exp(-u * u)),
+    "sin": _Smooth(np.sin, np.cos),
+    "gelu": _Smooth(lambda u: u * special.ndtr(u), lambda u: special.ndtr(u) + u * _gaussian(u)),
+    "tanh": _Smooth(np.tanh, lambda u: 1 - np.tanh(u) ** 2),
 }
-_LARGEST_VARIANCE = 1e30  # of a smooth activation's input: the tables resolve no smaller gaps
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,17 +55,16 @@ class Activation:
     scale: float = 1.0
 
     def __post_init__(self) -> None:
-        if not callable(self.function) and self.function not in [*_SLOPES, *_SMOOTH]:
-            names = ", ".join([*_SLOPES, *_SMOOTH])
+        if not callable(self.function) and self.function not in _NAMES:
             raise ValueError(
-                f"Unknown activation {self.function!r}; use a callable or one of: {names}."
+                f"Unknown activation {self.function!r}; use a callable or one of: {', '.join(_NAMES)}."
             )
         if self.slope is not None:
             if self.function != "leaky_relu":
                 raise ValueError("slope belongs to 'leaky_relu' only; leave it out.")
             if not (isinstance(self.slope, numbers.Real) and -1 <= self.slope <= 1):
                 raise ValueError(f"slope must be a number from -1 to 1, not {self.slope!r}.")
-        _checks.real(self.scale, "scale", positive=True)
+        checks.real(self.scale, "scale", positive=True)
 
     @property
     def _kink(self) -> float | None:
@@ -71,7 +76,7 @@ class Activation:
     def _unscaled(self, u: Floats) -> Floats:
         if self._kink is not None:
             return np.where(u > 0, u, self._kink * u)
-        return (self.function if callable(self.function) else _SMOOTH[self.function][0])(u)
+        return self.function(u) if callable(self.function) else _SMOOTH[self.function].function(u)
 
     def __call__(self, u: Data) -> Floats:
         """Return φ(u)."""
@@ -84,46 +89,42 @@ class Activation:
             return self.scale * np.where(u > 0, 1.0, self._kink)
         if callable(self.function):
             return (self(u + 1e-5) - self(u - 1e-5)) / 2e-5
-        return self.scale * _SMOOTH[self.function][1](u)
+        return self.scale * _SMOOTH[self.function].derivative(u)
 
     def dual(self, p: Data, q: Data, c: Data) -> tuple[Floats, Floats]:
         """Return E[φ(u) φ(v)] and E[φ'(u) φ'(v)], for Gaussians with variances p, q and covariance c.
 
         The arguments broadcast against each other.
         """
-        p, q, c = np.broadcast_arrays(*(np.asarray(v, dtype=float) for v in (p, q, c)))
-        if not np.all((p >= 0) & (q >= 0) & np.isfinite(p + q)):
-            raise ValueError("The variances p and q must be finite and at least 0.")
-        cosine = (c * reciprocal(np.sqrt(p)) * reciprocal(np.sqrt(q))).ravel()
-        if not np.all(abs(c) <= np.sqrt(p) * np.sqrt(q) * (1 + 1e-12)):
-            raise ValueError("The covariance c must lie between -√(pq) and √(pq).")
-        cosine = np.tile(np.where(abs(cosine) > 1 - 1e-15, np.sign(cosine), cosine), 2)
-        # The wanted values are the diagonal of a matrix between the p's and the q's.
-        tape = Tape(p.size, p.size)
-        near, far = (Dual(tape.sides((1 + sign * cosine) / 2)[1]) for sign in (-1, 1))
-        after = self._propagate(tape, Pair(Dual(np.r_[p.ravel(), q.ravel()]), near, far, Dual(1.0)))
-        mean, slopes = (
-            tape.matrix([v.value]).diagonal().reshape(p.shape)
-            for v in (after.covariance(tape), after.ntk)
+        return self._dual(p, q, c, with_gains=True)
+
+    def _dual(self, p: Data, q: Data, c: Data, *, with_gains: bool) -> tuple[Floats, Floats]:
+        pairs = np.array(np.broadcast_arrays(p, q, c), dtype=float, order="C")
+        products = np.empty(pairs.shape[1:])
+        gains = np.empty(products.shape if with_gains else 0)
+        work = LONG if callable(self.function) else 1e5 * products.size
+        call(
+            "dual", *self._arguments(), Out(products), Out(gains), *pairs.reshape(3, -1), work=work
         )
-        return mean, slopes
+        return products, gains
 
     def normalized(self) -> "Activation":
         """Return this activation, scaled so that E[φ(u)²] = 1 for a standard normal u."""
-        return dataclasses.replace(self, scale=self.scale / math.sqrt(self.dual(1, 1, 1)[0]))
+        power, _ = self._dual(1, 1, 1, with_gains=False)
+        return dataclasses.replace(self, scale=self.scale / math.sqrt(power))
 
-    def _propagate(self, tape: Tape, pair: Pair) -> Pair:
-        closed = _SMOOTH[self.function][2] if self.function in [*_SMOOTH] else None
-        if self._kink is not None:
-            pair = _closed_forms.kinked(tape, pair, self._kink)
-        elif np.any(pair.variance.value > _LARGEST_VARIANCE):
-            raise ValueError(
-                f"The input of {self.function} has a variance above 1e30; rescale the features."
-            )
-        else:
-            pair = closed(tape, pair) if closed else _hermite.dual(tape, pair, self._unscaled)
-        power = float(self.scale) ** 2
-        return pair._replace(variance=power * pair.variance, ntk=power * pair.ntk)
+    def _arguments(self) -> Arguments:
+        """Describe it to the core; see cabi/networks.go."""
+        if callable(self.function):
+            return (len(_NAMES) + 1, 0.0, float(self.scale), Function(self._evaluate))
+        slope = self._kink if self.function == "leaky_relu" else 0.0
+        return (_NAMES.index(self.function) + 1, slope or 0.0, float(self.scale))
+
+    def _evaluate(self, points: Floats, result: Floats) -> None:
+        values = np.asarray(self._unscaled(points.copy()), dtype=float)
+        if values.shape != points.shape:
+            raise ValueError("The activation must map an array to finite values of the same shape.")
+        result[:] = values
 
 
 #: Wherever an activation is asked for, its name or a callable will do.

@@ -4,7 +4,10 @@ import dataclasses
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from .. import _checks
+import numpy as np
+
+from .._util import checks
+from .._util.typing import Floats
 from ._activations import Activation, ActivationLike, as_activation
 
 
@@ -48,7 +51,7 @@ class Step(NamedTuple):
     columns: tuple[int, ...] | None = None
 
 
-def _parents(name: Hashable, node: Any, nodes: Mapping[Any, Node]) -> list[Hashable]:
+def _parents(name: Hashable, node: object, nodes: Mapping[Any, Node]) -> list[Hashable]:
     if not isinstance(node, Node):
         raise TypeError(f"Node {name!r} must be an Input, a Layer or a Sum, not {node!r}.")
     if isinstance(node, Input):
@@ -91,7 +94,7 @@ def _columns(name: Hashable, node: Input) -> tuple[int, ...] | None:
     if node.columns is None:
         return None
     given = node.columns if isinstance(node.columns, Iterable) else [node.columns]
-    if not (columns := tuple(_checks.whole(c, f"A column of input {name!r}") for c in given)):
+    if not (columns := tuple(checks.whole(c, f"A column of input {name!r}") for c in given)):
         raise ValueError(f"Input {name!r} has no columns; give it at least one.")
     return columns
 
@@ -129,22 +132,14 @@ def lower(nodes: Mapping[Any, Node]) -> tuple[Step, ...]:
             layers |= gaussian[parent]
         if node.activation is None:
             gaussian[name] = layers
-        kind, indices = (
-            "sum" if isinstance(node, Sum) else "dense",
-            tuple(position[p] for p in parents[name]),
-        )
-        steps.append(
-            Step(
-                kind,
-                name,
-                indices,
-                None if node.activation is None else as_activation(node.activation),
-            )
-        )
+        kind = "sum" if isinstance(node, Sum) else "dense"
+        indices = tuple(position[parent] for parent in parents[name])
+        activation = None if node.activation is None else as_activation(node.activation)
+        steps.append(Step(kind, name, indices, activation))
     return (*steps, Step("dense", "read-out", (len(steps) - 1,)))
 
 
-def select(step: Step, X: Any) -> Any:
+def select(step: Step, X: Floats) -> Floats:
     """Return an input's columns of X."""
     if step.columns is None:
         return X
@@ -152,4 +147,4 @@ def select(step: Step, X: Any) -> Any:
         raise ValueError(
             f"Input {step.name!r} reads column {max(step.columns)}, but X has only {X.shape[1]} features."
         )
-    return X[:, list(step.columns)]
+    return X[:, np.array(step.columns)]

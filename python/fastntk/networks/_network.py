@@ -9,8 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import _checks
+from .._util import checks
+from .._util.once import once
+from .._util.typing import State
 from ._activations import ActivationLike, as_activation
+from ._compiled import Compiled
 from ._graph import Input, Layer, Node, Step, Sum, lower
 from ._kernel import Bounds, NetworkKernel
 
@@ -39,9 +42,9 @@ class Network:
         n_features: int | None = None,
     ) -> None:
         self._steps = lower(nodes)
-        self.weight_std = _checks.real(weight_std, "weight_std", positive=True)
-        self.bias_std = _checks.real(bias_std, "bias_std")
-        self.n_features = None if n_features is None else _checks.whole(n_features, "n_features", 1)
+        self.weight_std = checks.real(weight_std, "weight_std", positive=True)
+        self.bias_std = checks.real(bias_std, "bias_std")
+        self.n_features = None if n_features is None else checks.whole(n_features, "n_features", 1)
 
     @classmethod
     def dense(
@@ -54,8 +57,7 @@ class Network:
         """Return `depth` hidden layers and a read-out: `stax.serial(Dense, φ, ..., Dense)`."""
         activation = as_activation(activation)
         layers = {
-            k + 1: Layer([k], activation)
-            for k in range(_checks.whole(depth, "depth", 0, MAX_DEPTH))
+            k + 1: Layer([k], activation) for k in range(checks.whole(depth, "depth", 0, MAX_DEPTH))
         }
         return cls({0: Input(), **layers}, weight_std, bias_std)
 
@@ -68,7 +70,7 @@ class Network:
         bias_std: float = 0.0,
     ) -> Network:
         """Return h = Dense(x), then `depth` blocks h ← h + Dense(φ(h)), then Dense(φ(h))."""
-        depth = _checks.whole(depth, "depth", 0, MAX_DEPTH)
+        depth = checks.whole(depth, "depth", 0, MAX_DEPTH)
         nodes: dict[Any, Node] = {"x": Input(), ("sum", 0): Layer(["x"])}
         for k in range(depth + 1):
             nodes["activation", k] = Sum([("sum", k)], activation)
@@ -96,12 +98,14 @@ class Network:
         flattened with the channels last. The kernels are those of convolutions
         without padding or pooling: sharing weights makes no difference to them.
         """
-        sizes = [_checks.whole(size, "shape", 1) for size in np.ravel(shape)]
-        window, stride = _checks.whole(window, "window", 1), _checks.whole(stride, "stride", 1)
-        channels = _checks.whole(channels, "channels", 1)
+        sizes = [checks.whole(size, "shape", 1) for size in np.ravel(shape)]
+        window = checks.whole(window, "window", 1)
+        stride = checks.whole(stride, "stride", 1)
+        activation = as_activation(activation)
+        channels = checks.whole(channels, "channels", 1)
         columns = np.arange(math.prod(sizes) * channels).reshape(*sizes, channels)
         nodes: dict[Any, Node] = {}
-        for layer in range(_checks.whole(depth, "depth", 1, MAX_DEPTH)):
+        for layer in range(checks.whole(depth, "depth", 1, MAX_DEPTH)):
             if min(sizes) < window:
                 raise ValueError(
                     f"Layer {layer + 1} sees only {sizes} places; lower window, stride or depth."
@@ -143,6 +147,10 @@ class Network:
             self, "nngp", self.weight_std, self.bias_std, weight_std_bounds, bias_std_bounds
         )
 
+    @once
+    def _compiled(self) -> Compiled:
+        return Compiled(self._steps)
+
     @property
     def _label(self) -> str:
         functions = (step.activation.function for step in self._steps if step.activation)
@@ -152,14 +160,15 @@ class Network:
     def __repr__(self) -> str:
         return f"Network({self._label}, weight_std={self.weight_std:.3g}, bias_std={self.bias_std:.3g})"
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_steps": [tuple(step) for step in self._steps]}
+    def __getstate__(self) -> State:
+        public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        return {**public, "_steps": [tuple(step) for step in self._steps]}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: State) -> None:
         vars(self).update(state, _steps=tuple(Step(*step) for step in state["_steps"]))
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Network) and vars(self) == vars(other)
+        return isinstance(other, Network) and self.__getstate__() == other.__getstate__()
 
 
 def _needed(nodes: dict[Any, Node], last: list[Any]) -> dict[Any, Node]:

@@ -5,10 +5,10 @@ from typing import Any
 
 from sklearn.gaussian_process.kernels import Kernel
 
-from .. import _checks
-from .._tuning.families import Scaled
-from .._tuning.weights import fit_exactly
-from .._typing import Data
+from .._gp.controls import Controls
+from .._gp.tuning import GivenKernel, tune
+from .._util import checks
+from .._util.typing import Data, RandomState
 from . import _inputs
 from ._criteria import Criteria, rademacher_bound
 
@@ -33,7 +33,7 @@ def compare_kernels(
     y: Data,
     X_unlabeled: Data | None = None,
     *,
-    random_state: Any = 0,
+    random_state: RandomState = 0,
 ) -> Comparison:
     """Fit each kernel's amplitude and noise by the evidence, and then measure every criterion.
 
@@ -51,11 +51,11 @@ def compare_kernels(
         rows = _inputs.dense_problem(kernel, X)
     (data, binary), seed, table = (
         _inputs.normalized(rows, y),
-        _checks.seed(random_state),
+        checks.seed(random_state),
         Comparison(),
     )
     for name, kernel in named:
-        prior = fit_exactly(Scaled(kernel), data).prior
+        prior = tune(data, GivenKernel(kernel), None, Controls()).prior
         criteria = Criteria(prior, data)
         line = {
             "kernel": str(name),

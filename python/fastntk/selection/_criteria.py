@@ -5,38 +5,36 @@ kernel's matrix, α = (K + noise·I)⁻¹y, and f = Kα the fit.
 """
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import linalg, special
 from sklearn.gaussian_process.kernels import Kernel
 
-from .. import _checks
-from .._prior import Prior
-from .._solvers.cholesky import Cholesky
-from .._training import Training
-from .._tuning.objectives import random_halves
-from .._typing import Data, Floats
+from .._gp.observations import Observations, Originals
+from .._gp.prior import Prior
+from .._gp.sampler import Sampler
+from .._gp.solvers.cholesky import Cholesky
+from .._kernels import structure
+from .._util import checks
+from .._util.typing import Data, Floats, RandomState
 from . import _inputs
 
 
 class Criteria:
     """All criteria of one prior on one training set, sharing the factorisations."""
 
-    def __init__(self, prior: Prior, data: Training) -> None:
+    def __init__(self, prior: Prior, data: Observations) -> None:
         self._prior, self._data = prior, data
 
     @classmethod
     def of(cls, kernel: Kernel, X: Data, y: Data | None = None, noise: float = 0.0) -> "Criteria":
         rows = _inputs.dense_problem(kernel, X)
         Y = np.zeros((rows.shape[0], 1)) if y is None else _inputs.targets(rows, y)
-        return cls(Prior(1.0, kernel, _checks.real(noise, "noise")), Training.plain(rows, Y))
+        return cls(Prior(1.0, kernel, checks.real(noise, "noise")), Observations.unmerged(rows, Y))
 
     @cached_property
     def _solver(self) -> Cholesky:
-        solver = Cholesky(self._prior, self._data)
-        solver.fit()
-        return solver
+        return Cholesky.solve(self._prior, self._data)
 
     @cached_property
     def _fit(self) -> tuple[Floats, float]:
@@ -56,14 +54,17 @@ class Criteria:
         return np.maximum(linalg.eigvalsh(gram, overwrite_a=True), 0) / len(gram)
 
     def _energy(self) -> float:
-        return float(np.sum(self._solver.state["alpha"] * self._data.Y))
+        return float(np.sum(self._solver.alpha * self._data.Y))
 
     def log_evidence(self) -> float:
-        return float(self._solver.state["evidence"])
+        return self._solver.log_evidence
 
     def loo_error(self) -> float:
-        Y = self._data.Y
-        return float(np.sqrt(np.mean((self._solver.leave_one_out(np.arange(len(Y)))[0] - Y) ** 2)))
+        data = self._data
+        predicted = self._solver.leave_one_out(
+            Originals(np.arange(len(data)), data.Y, data.weights)
+        )
+        return float(np.sqrt(np.mean((predicted.means - data.Y) ** 2)))
 
     def fit_norm(self) -> float:
         return self._fit[1]
@@ -80,7 +81,7 @@ class Criteria:
             raise ValueError("Kernel Flows needs a target that is not zero everywhere.")
         halves = (
             Criteria(self._prior, self._data.take(h))
-            for h in random_halves(len(self._data.Y), draws, seed)
+            for h in Sampler(seed).halves(len(self._data), draws)
         )
         return 1 - float(np.mean([half._energy() for half in halves])) / self._energy()
 
@@ -88,11 +89,8 @@ class Criteria:
         return float(special.entr(self._eigenvalues / (self._eigenvalues.sum() or 1)).sum())
 
     def predictive_variance(self, X_unlabeled: Data) -> float:
-        return float(
-            np.maximum(
-                self._solver.variance(_inputs.rows(X_unlabeled, "X_unlabeled", self._data.X)), 0
-            ).mean()
-        )
+        rows = _inputs.rows(X_unlabeled, "X_unlabeled", self._data.X)
+        return float(np.maximum(self._solver.predict(rows, True).variances, 0).mean())
 
 
 def log_evidence(kernel: Kernel, X: Data, y: Data, noise: float = 0.0) -> float:
@@ -119,14 +117,14 @@ def margin(kernel: Kernel, X: Data, y: Data, noise: float = 0.0) -> float:
 
 def rademacher_bound(kernel: Kernel, X: Data, radius: float = 1.0) -> float:
     """Return radius·√(tr K)/n, which bounds the Rademacher complexity of that ball of functions."""
-    _checks.noise_free_kernel(kernel)
+    structure.noise_free(kernel)
     diagonal = kernel.diag(_inputs.rows(X))
-    return _checks.real(radius, "radius") * float(np.sqrt(diagonal.sum())) / len(diagonal)
+    return checks.real(radius, "radius") * float(np.sqrt(diagonal.sum())) / len(diagonal)
 
 
 def local_rademacher_bound(kernel: Kernel, X: Data, radius: float = 0.1) -> float:
     """Return √((2/n) Σ min(radius, μ)) over the eigenvalues μ of K/n."""
-    return Criteria.of(kernel, X).local_rademacher_bound(_checks.real(radius, "radius"))
+    return Criteria.of(kernel, X).local_rademacher_bound(checks.real(radius, "radius"))
 
 
 def kernel_flows_rho(
@@ -136,10 +134,10 @@ def kernel_flows_rho(
     noise: float = 0.0,
     *,
     n_draws: int = 10,
-    random_state: Any = 0,
+    random_state: RandomState = 0,
 ) -> float:
     """Return the share of yᵀα that is lost with a random half of the rows, averaged over draws."""
-    draws, seed = _checks.whole(n_draws, "n_draws", 1), _checks.seed(random_state)
+    draws, seed = checks.whole(n_draws, "n_draws", 1), checks.seed(random_state)
     return Criteria.of(kernel, X, y, noise).kernel_flows_rho(draws, seed)
 
 

@@ -1,18 +1,17 @@
 """Checks that the functions here share."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
-from .. import _checks, _memory
-from .._repeats import merge_repeats
-from .._training import Training, moments
-from .._typing import Data, Floats
+from .._gp.observations import Observations, TargetScale, merge
+from .._kernels import structure
+from .._kernels.interface import adapt
+from .._util import memory
+from .._util.typing import Data, Floats, Rows
 
 
-def rows(X: Data, name: str = "X", like: Any = None) -> Any:
+def rows(X: Data, name: str = "X", like: Rows | None = None) -> Rows:
     checked = check_array(X, accept_sparse="csr", dtype=np.float64, input_name=name)
     if like is not None and checked.shape[1] != like.shape[1]:
         raise ValueError(
@@ -21,25 +20,25 @@ def rows(X: Data, name: str = "X", like: Any = None) -> Any:
     return checked
 
 
-def dense_problem(kernel: Kernel, X: Data) -> Any:
+def dense_problem(kernel: Kernel, X: Data) -> Rows:
     """Return the rows, if the kernel is usable and a few of their Gram matrices fit."""
-    _checks.noise_free_kernel(kernel)
+    structure.noise_free(kernel)
     checked = rows(X)
-    _checks.sparse_support(kernel, checked)
-    _memory.require(
+    adapt(kernel).describe(checked)
+    memory.require(
         32 * checked.shape[0] ** 2, f"A dense fit to {checked.shape[0]:,} rows", "Pass a subsample."
     )
     return checked
 
 
-def targets(X: Any, y: Data) -> Floats:
+def targets(X: Rows, y: Data) -> Floats:
     """Return real targets as columns."""
     Y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
     check_consistent_length(X, Y)
     return Y.reshape(len(Y), -1)
 
 
-def normalized(X: Any, y: Data) -> tuple[Training, bool]:
+def normalized(X: Rows, y: Data) -> tuple[Observations, bool]:
     """Prepare a fit like the estimators', and say whether y holds two classes, now ±1."""
     y = check_array(y, dtype=None, ensure_2d=False, input_name="y")
     text = y.dtype.kind in "US" or isinstance(y.flat[0], str)
@@ -52,8 +51,7 @@ def normalized(X: Any, y: Data) -> tuple[Training, bool]:
         )
     else:
         Y = targets(X, y)
-        mean, scale = moments(Y, np.ones(len(Y)))
-        Y = (Y - mean) / scale
+        Y = TargetScale.of(Y, np.ones(len(Y))).standardize(Y)
     if not Y.any(axis=0).all():
         raise ValueError("y is constant, so it cannot tell kernels apart.")
-    return merge_repeats(X, Y, np.ones(len(Y)))[0], binary
+    return merge(X, Y, np.ones(len(Y)))[0], binary

@@ -8,9 +8,11 @@ from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils import check_array
 
-from .. import _checks, _linalg
-from .._products.operator import kernel_operator
-from .._typing import Data, Floats
+from .._gp.factor import Factor
+from .._kernels import structure
+from .._kernels.operator import kernel_operator
+from .._util import checks
+from .._util.typing import Data, Floats, State
 from . import _inputs
 
 
@@ -41,20 +43,27 @@ class LinearPosterior:
     def __init__(
         self, kernel: Kernel, X: Data, weights: Data, y: Data, noise: float | Data = 0.0
     ) -> None:
-        self._kernel, self._X = clone(_checks.noise_free_kernel(kernel)), _inputs.rows(X).copy()
+        self._kernel, self._X = clone(structure.noise_free(kernel)), _inputs.rows(X).copy()
         self._weights = _functionals(weights, self._X)
         Y = _inputs.targets(self._weights, np.atleast_1d(y))
-        variances = np.array([_checks.real(value, "noise") for value in np.ravel(noise)])
+        variances = np.array([checks.real(value, "noise") for value in np.ravel(noise)])
         if Y.shape[1] != 1 or len(variances) not in (1, len(Y)):
             raise ValueError(
                 f"y needs one value for each of the {len(Y)} observations, and noise one or as many."
             )
         gram = self._weights @ kernel_operator(kernel, self._X).matmat(self._weights.T)
-        self._factor, jitter = _linalg.factorize_with_jitter(
-            lambda: gram + variances * np.eye(len(Y))
-        )
-        _linalg.warn_of_jitter(jitter)
-        self._alpha = _linalg.solve(self._factor, Y)[:, 0]
+        self._cholesky = Factor.of(gram + variances * np.eye(len(Y)))
+        self._alpha = self._cholesky.solve(Y)[:, 0]
+
+    def __getstate__(self) -> State:
+        # The stored form is the upper triangle, as a plain array.
+        state = dict(vars(self))
+        state["_factor"] = state.pop("_cholesky").L.T
+        return state
+
+    def __setstate__(self, state: State) -> None:
+        vars(self).update(state)
+        self._cholesky = Factor(np.ascontiguousarray(vars(self).pop("_factor").T))
 
     def predict(self, X: Data, return_std: bool = False, *, weights: Data | None = None) -> Any:
         """Return the mean of f(X), or with `weights` that of weights @ f(X); and, if asked, its deviation."""
@@ -73,5 +82,5 @@ class LinearPosterior:
                 "kn,nk->k", weights, kernel_operator(self._kernel, rows).matmat(weights.T)
             )
         return mean, np.sqrt(
-            np.maximum(prior - np.sum(_linalg.whiten(self._factor, cross) ** 2, axis=1), 0)
+            np.maximum(prior - np.sum(self._cholesky.whiten(cross) ** 2, axis=1), 0)
         )

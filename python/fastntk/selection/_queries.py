@@ -8,26 +8,24 @@ import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils.validation import validate_data
 
-from .. import _checks, _fitted, _linalg, _memory
-from .._linalg import product
-from .._products.operator import KernelOperator
-from .._typing import Data, Floats, Ints
+from .._estimators import fitted
+from .._kernels.operator import KernelOperator
+from .._util import arrays, checks, memory
+from .._util.arrays import product
+from .._util.typing import Data, Floats, Ints
 
 
 class _PoolCovariance:
     """The posterior covariance of the pool, K - WWᵀ, which is never stored."""
 
-    def __init__(self, fit: _fitted.Fitted, pool: Any, picks: int) -> None:
+    def __init__(self, fit: fitted.Fitted, pool: Any, picks: int) -> None:
         self._kernel: Kernel = fit.kernel
         (m, _), n = pool.shape, len(fit.Y)
-        _memory.require(
-            8 * (m * (n + picks) + 3 * n * n), "Choosing queries", "Use a smaller pool or model."
-        )
-        factor, _ = _linalg.factorize_with_jitter(lambda: fit.kernel(fit.X) + np.diag(fit.extra))
+        memory.require(8 * m * (n + picks), "Choosing queries", "Use a smaller pool or model.")
         self._pool, self._filled, self._W = pool, n, np.zeros((m, n + picks), order="F")
         prior = np.empty(m)
-        for rows in _linalg.blocks(m, max(n, 16_000)):
-            self._W[rows, :n] = _linalg.whiten(factor, fit.kernel(pool[rows], fit.X))
+        for rows in arrays.blocks(m, max(n, 16_000)):
+            self._W[rows, :n] = fit.factor.whiten(fit.kernel(pool[rows], fit.X))
             prior[rows] = fit.kernel(
                 pool[rows], pool[rows]
             ).diagonal()  # unlike diag, without white noise
@@ -88,15 +86,15 @@ def select_queries(model: Any, pool: Data, n: int, *, strategy: str = "variance"
     """
     if strategy not in ("variance", "reduction"):
         raise ValueError(f"strategy must be 'variance' or 'reduction', not {strategy!r}.")
-    fit = _fitted.view(model)
+    fit = fitted.view(model)
     rows = validate_data(model, pool, reset=False, accept_sparse="csr", dtype=np.float64)
-    m, count = rows.shape[0], _checks.whole(n, "n", 0)
+    m, count = rows.shape[0], checks.whole(n, "n", 0)
     if count > m:
         raise ValueError(f"Cannot pick {count} rows from a pool of {m}; lower n.")
     covariance, picks = _PoolCovariance(fit, rows, count), np.empty(count, dtype=np.intp)
     if strategy == "reduction":  # each column's sum of squares
         squares = np.concatenate(
-            [np.einsum("ij,ij->j", c, c) for c in map(covariance.columns, _linalg.blocks(m, m))]
+            [np.einsum("ij,ij->j", c, c) for c in map(covariance.columns, arrays.blocks(m, m))]
         )
     for k in range(count):
         variances = np.maximum(covariance.variances, 0)

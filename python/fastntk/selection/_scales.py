@@ -1,21 +1,20 @@
 """Feature scales by a choice of objectives."""
 
-from functools import partial
-from typing import Any
-
-import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
 
-from .. import _checks, _progress
-from .._kernels.contraction import dense
-from .._tuning import objectives, scales
-from .._tuning.families import AnyBias, Scaled
-from .._tuning.weights import fit_exactly
-from .._typing import Data, Floats
+from .._gp import scales
+from .._gp.controls import Controls
+from .._gp.sampler import Sampler
+from .._gp.tuning import AnyNTK, GivenKernel, Space, tune
+from .._kernels import structure
+from .._native.call import Arguments
+from .._util import arrays, checks
+from .._util.typing import Data, Floats, RandomState
 from . import _inputs
 
 _OBJECTIVES = ("evidence", "loo", "kernel_flows", "semi_supervised")
 _MOST_UNLABELED = 1000
+_HALVES = 8
 
 
 def learn_feature_scales(
@@ -26,7 +25,7 @@ def learn_feature_scales(
     kernel: Kernel | None = None,
     X_unlabeled: Data | None = None,
     variance_weight: float = 1.0,
-    random_state: Any = 0,
+    random_state: RandomState = 0,
     verbose: bool = False,
 ) -> Floats:
     """Return one scale per feature, learned on up to 2,000 rows under the estimators' prior.
@@ -47,30 +46,29 @@ def learn_feature_scales(
         raise ValueError(f"objective must be one of {list(_OBJECTIVES)}, not {objective!r}.")
     if (objective == "semi_supervised") != (X_unlabeled is not None):
         raise ValueError("X_unlabeled goes with objective='semi_supervised'; give both or neither.")
-    seed = _checks.seed(random_state)
-    data = _inputs.normalized(_inputs.rows(X), y)[0].sample(scales.MOST_ROWS, seed)
-    data = data._replace(X=dense(data.X))
-    family = (
-        AnyBias(1, data.typical_norm())
-        if kernel is None
-        else Scaled(_checks.noise_free_kernel(kernel))
-    )
-    fit = fit_exactly(family, data)
+    penalty = checks.real(variance_weight, "variance_weight")
+    sampler = Sampler(checks.seed(random_state))
+    data, _ = _inputs.normalized(_inputs.rows(X), y)
+    data = data.sample(scales.MOST_ROWS, sampler)
+    data = data.with_rows(arrays.dense(data.X))
+    unlabelled = None
     if X_unlabeled is not None:
         extra = _inputs.rows(X_unlabeled, "X_unlabeled", data.X)
-        chosen = np.random.default_rng(seed).permutation(extra.shape[0])[:_MOST_UNLABELED]
-        data = data._replace(X=np.vstack([data.X, dense(extra[chosen])]))
-    functions: dict[str, objectives.Objective] = {
-        "evidence": objectives.evidence,
-        "loo": objectives.leave_one_out,
-        "kernel_flows": partial(
-            objectives.kernel_flows, objectives.random_halves(len(data.Y), 8, seed)
-        ),
-        "semi_supervised": partial(
-            objectives.semi_supervised, _checks.real(variance_weight, "variance_weight")
-        ),
+        unlabelled = arrays.dense(extra[sampler.order(extra.shape[0])[:_MOST_UNLABELED]])
+
+    space: Space
+    if kernel is None:
+        space = AnyNTK(depths=[1], input_biases=[data.typical_norm()])
+    else:
+        space = GivenKernel(structure.noise_free(kernel))
+    halves = sampler.halves(len(data), _HALVES)
+    objectives: dict[str, Arguments] = {
+        "evidence": scales.EVIDENCE,
+        "loo": ("loo",),
+        "kernel_flows": ("kernel_flows", halves.shape[1], halves),
+        "semi_supervised": ("semi_supervised", penalty),
     }
-    loss = scales.Loss(functions[objective], family, data, free_size=True)
-    with _progress.bar(verbose, "Learning feature scales", "steps") as progress:
-        found = scales.learn_scales(loss, fit, progress, free_noise=True)
-    return found if kernel is not None else found / np.exp(np.log(found).mean())
+    start = tune(data, space, None, Controls())
+    loss = scales.ScaleLoss(objectives[objective], start, data, True, unlabelled)
+    found = scales.learn_scales(loss, free_noise=True, verbose=verbose)
+    return scales.balanced(found) if kernel is None else found

@@ -8,7 +8,7 @@ from collections import Counter
 from importlib.util import find_spec
 from pathlib import Path
 
-from .._typing import Floats
+from .._util.typing import Floats
 from . import _published, _real_data, _runner
 from ._cases import COLUMNS, EXPERIMENTS, REAL, Case, all_cases, our_figures
 

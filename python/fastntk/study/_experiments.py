@@ -12,8 +12,8 @@ from sklearn.metrics import r2_score, root_mean_squared_error
 from sklearn.preprocessing import scale
 
 from .._kernels.ntk import NeuralTangentKernel
-from .._sphere import project
-from .._typing import Floats
+from .._kernels.sphere import project
+from .._util.typing import Floats
 from ..matching import match_laplace, match_posterior
 from ..matching._posterior import Objective
 from . import _methods, _published, _synthetic

@@ -10,7 +10,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Kernel, WhiteKernel
 
 from .._kernels.ntk import NeuralTangentKernel
-from .._typing import Floats
+from .._util.typing import Floats
 from ._cases import Case
 from ._synthetic import Split
 

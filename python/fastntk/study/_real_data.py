@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.datasets import fetch_openml
 
-from .._typing import Floats
+from .._util.typing import Floats
 
 
 class DataError(ValueError):

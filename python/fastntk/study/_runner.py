@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 from joblib import Parallel, delayed, parallel_config
+from tqdm.auto import tqdm
 
-from .. import _progress
 from .._config import __version__
-from .._typing import Floats
+from .._util.typing import Floats
 from . import _experiments
 from ._cases import REAL, SURFACES, Case, Outcome
 
@@ -47,7 +47,7 @@ def run(cases: list[Case], folder: Path, tables: dict[str, Floats], jobs: int) -
     # The slow ones go first, so that no core is left alone at the end.
     waiting.sort(key=lambda case: case.experiment not in (*REAL, *SURFACES))
     tasks = (delayed(_run_and_store)(case, folder, tables.get(case.experiment)) for case in waiting)
-    with _progress.bar(True, "Study", "cases", len(cases)) as progress, parallel_config("loky"):
+    with tqdm(desc="Study", unit=" cases", total=len(cases)) as progress, parallel_config("loky"):
         progress.update(len(cases) - len(waiting))
         for _ in Parallel(jobs, batch_size=1, return_as="generator_unordered")(tasks):
             progress.update()

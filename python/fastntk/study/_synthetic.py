@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.datasets import make_friedman1, make_friedman2, make_friedman3
 from sklearn.preprocessing import scale
 
-from .._sphere import project
-from .._typing import Floats
+from .._kernels.sphere import project
+from .._util.typing import Floats
 from ._cases import Case
 
 

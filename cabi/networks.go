@@ -1,0 +1,71 @@
+package main
+
+import (
+	"strings"
+
+	"fastntk/ntkcore/network"
+)
+
+// activation reads kind, slope, scale, and for a custom one a function of its inputs and results.
+func (c *call) activation() network.Activation {
+	activation := network.Activation{Kind: network.ActivationKind(c.int()), Slope: c.float(), Scale: c.float()}
+	if activation.Kind == network.Custom {
+		function := c.hostFunction()
+		activation.Function = func(dst, src []float64) error { return function.run(src, dst) }
+	}
+	return activation
+}
+
+// nodes reads a count and so many activations, the nodes' names on a line each,
+// and a list of integers. That holds, per node, its kind, the position of its
+// activation or -1, the number of its parents or columns, and those.
+func (c *call) nodes() (nodes []network.Node) {
+	var activations []network.Activation
+	for range c.int() {
+		activations = append(activations, c.activation())
+	}
+	names, words := c.text(), c.ints()
+	for name := range strings.SplitSeq(names, "\n") {
+		kind, activation, count := network.NodeKind(words[0]), words[1], words[2]
+		node := network.Node{Kind: kind, Name: name}
+		if activation >= 0 {
+			node.Activation = activations[activation]
+		}
+		switch links := words[3:][:count]; {
+		case kind != network.Input:
+			node.Parents = links
+		case count > 0:
+			node.Columns = links
+		}
+		nodes = append(nodes, node)
+		words = words[3+count:]
+	}
+	return nodes
+}
+
+// newNetworkKernel: nodes, the deviations of weights and of biases, whether it is
+// the NTK, whether with the derivative in the latter and in the former, a new handle.
+func newNetworkKernel(c *call) error {
+	net := network.Network{Nodes: c.nodes(), WeightStd: c.float(), BiasStd: c.float()}
+	kernel := net.NNGP()
+	if c.bool() {
+		kernel = net.NTK()
+	}
+	var derivatives network.Derivatives
+	for _, scale := range []network.Derivatives{network.BiasStd, network.WeightStd} {
+		if c.bool() {
+			derivatives |= scale
+		}
+	}
+	c.keep(kernel.WithDerivatives(derivatives))
+	return nil
+}
+
+// dual: activation; room for the products, and for no gains or all; p, q, c.
+func dual(c *call) error {
+	activation, products, gains := c.activation(), c.floats(), c.floats()
+	if len(gains) == 0 {
+		gains = nil
+	}
+	return activation.Dual(c.job, products, gains, c.floats(), c.floats(), c.floats())
+}

@@ -1,0 +1,70 @@
+"""One view of an exactly fitted Gaussian process, ours or scikit-learn's."""
+
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import Kernel
+
+from .._gp.factor import Factor
+from .._gp.observations import TargetScale
+from .._util.typing import Floats, Rows
+from .base import NTKEstimator
+
+
+class Fitted(NamedTuple):
+    """Standardised targets Y at rows X, with the covariance kernel(X) + diag(extra).
+
+    `kernel` may hold white noise, which only `kernel(X)` shows.
+    """
+
+    kernel: Kernel
+    X: Rows
+    Y: Floats
+    extra: Floats
+    new_extra: float  # of a row that is yet to be observed
+    targets: TargetScale
+    factor: Factor  # of that covariance
+
+
+def view(model: BaseEstimator) -> Fitted:
+    """Read a fitted estimator of ours, or a GaussianProcessRegressor."""
+    if not isinstance(model, NTKEstimator | GaussianProcessRegressor):
+        raise TypeError(
+            f"Expected NTKRegressor, NTKClassifier or GaussianProcessRegressor, "
+            f"not a {type(model).__name__}. "
+            "From a pipeline, pass the last step and rows that the earlier steps have transformed."
+        )
+    if not hasattr(model, "kernel_"):
+        raise NotFittedError(f"This {type(model).__name__} is not fitted yet; call fit first.")
+    return _ours(model) if isinstance(model, NTKEstimator) else _scikit_learns(model)
+
+
+def _ours(model: NTKEstimator) -> Fitted:
+    process = model._process
+    data, noise = process.solver.data, process.solver.prior.noise
+    return Fitted(
+        kernel=model.kernel_,
+        X=data.X,
+        Y=data.Y,
+        extra=noise / data.weights - noise,
+        new_extra=process.new_noise - noise,
+        targets=process.targets,
+        factor=process.solver.factor(),
+    )
+
+
+def _scikit_learns(model: GaussianProcessRegressor) -> Fitted:
+    Y = np.reshape(model.y_train_, (len(model.y_train_), -1))
+    extra = np.broadcast_to(model.alpha, len(Y))
+    return Fitted(
+        kernel=model.kernel_,
+        X=model.X_train_,
+        Y=Y,
+        extra=extra,
+        new_extra=float(np.mean(extra)),
+        targets=TargetScale(model._y_train_mean, model._y_train_std),
+        factor=Factor(np.ascontiguousarray(model.L_)),
+    )

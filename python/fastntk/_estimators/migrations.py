@@ -1,0 +1,34 @@
+"""Bring an estimator's pickled state from each released format to the next, in place."""
+
+from .._kernels.ntk import tuned_ntk
+from .._util.typing import State
+
+
+def _from_format_1(state: State) -> None:
+    if "solver_state" not in state:  # not fitted
+        return
+    kernel = state.pop("given_kernel")
+    if kernel is None:
+        names = ("depth_", "bias_", "input_bias_", "feature_scales_")
+        kernel = tuned_ntk(*(state[name] for name in names))
+    data = dict(state.pop("training"))
+    data["copies"], data["scatter"] = data.pop("repeats").T
+    renamed = {"evidence": "log_evidence", "passes": "n_passes"}
+    solved = {renamed.get(name, name): value for name, value in state.pop("solver_state").items()}
+    state["process"] = {
+        "solver": state["solver_"],
+        "prior": {"amplitude": state.pop("amplitude"), "kernel": kernel, "noise": state["noise_"]},
+        "data": data,
+        "solved": solved,
+        "targets": {"mean": state.pop("_y_mean"), "scale": state.pop("_y_scale")},
+        "originals": {
+            "places": state.pop("_places"),
+            "Y": state.pop("_targets"),
+            "weights": state.pop("_weights"),
+        },
+        "unused_rows": state.pop("_unused_rows", None),  # classifiers did not keep them
+        "new_noise": state.pop("_new_noise"),
+    }
+
+
+MIGRATIONS = {1: _from_format_1}

@@ -1,0 +1,1 @@
+"""The Gaussian process: its data, prior, tuning and solvers, all thin over ntkcore/gp."""

@@ -1,0 +1,31 @@
+"""The covariance that a Gaussian process assumes."""
+
+from typing import NamedTuple
+
+from sklearn.gaussian_process.kernels import ConstantKernel, Kernel, WhiteKernel
+
+from .._kernels.interface import adapt
+from .._kernels.ntk import bounds_around
+from .._native.call import Arguments
+from .._util.typing import Floats, Rows
+
+
+class Prior(NamedTuple):
+    """The function has covariance amplitude·kernel; a row of weight w adds noise/w."""
+
+    amplitude: float
+    kernel: Kernel
+    noise: float
+
+    def arguments(self, X: Rows) -> Arguments:
+        """Describe it to the core, for rows like X."""
+        return (self.amplitude, *adapt(self.kernel).describe(X).arguments, self.noise)
+
+    def signal(self, X: Rows) -> Floats:
+        """Return the function's covariance at some rows."""
+        return self.amplitude * self.kernel(X)
+
+    def as_kernel(self) -> Kernel:
+        """Return the same covariance, for unit weights, as a scikit-learn kernel."""
+        signal = ConstantKernel(self.amplitude, bounds_around(self.amplitude)) * self.kernel
+        return signal + WhiteKernel(self.noise, bounds_around(self.noise)) if self.noise else signal

@@ -1,0 +1,91 @@
+"""A fitted Gaussian process, in its targets' own units."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._util import arrays
+from .._util.typing import Floats, Ints, Rows
+from .observations import Originals, TargetScale
+from .solvers.base import Moments, Solver
+
+#: The place of an observation without weight, which the solver does not see.
+UNUSED = -1
+
+
+class Prediction(NamedTuple):
+    """Means and standard deviations, each (m, t); or their gradients, each (m, d, t)."""
+
+    means: Floats
+    deviations: Floats
+
+
+class Process(NamedTuple):
+    """A solver, and how its observations came from those that were given."""
+
+    solver: Solver
+    targets: TargetScale
+    originals: Originals
+    unused_rows: Rows
+
+    #: The noise variance of a new observation, which has the median weight.
+    new_noise: float
+
+    def _variances(self, variances: Floats, include_noise: bool) -> Floats:
+        # Rounding can take a variance that should be zero just below it.
+        return np.maximum(variances, 0) + include_noise * self.new_noise
+
+    def _restored(self, moments: Moments, include_noise: bool) -> Prediction:
+        deviations = np.sqrt(self._variances(moments.variances, include_noise))
+        means = self.targets.restore(moments.means)
+        return Prediction(means, deviations[:, None] * self.targets.scale)
+
+    def means(self, X: Rows) -> Floats:
+        """Return the posterior means, (m, t)."""
+        return self.targets.restore(self.solver.predict(X, False).means)
+
+    def predict(self, X: Rows, include_noise: bool) -> Prediction:
+        """Return the posterior of a new observation or, without the noise, of the function."""
+        return self._restored(self.solver.predict(X, True), include_noise)
+
+    def covariance(self, X: Rows, include_noise: bool) -> Floats:
+        """Return the joint covariance, (m, m), of each standardised target."""
+        covariance = self.solver.covariance(X)
+        diagonal = arrays.diagonal(covariance)
+        diagonal[:] = self._variances(diagonal, include_noise)
+        return covariance
+
+    def mean_gradients(self, X: Rows) -> Floats:
+        """Return the derivatives of `means`, (m, d, t)."""
+        return self.solver.gradients(X, False).means * self.targets.scale
+
+    def gradients(self, X: Rows, include_noise: bool) -> Prediction:
+        """Return the derivatives of `predict`. A deviation of 0 has slope 0."""
+        slopes = self.solver.gradients(X, True)
+        variances = self._variances(self.solver.predict(X, True).variances, include_noise)
+        prior = self.solver.prior
+        rounding = 1e-10 * prior.amplitude * prior.kernel.diag(X)
+        deviations = np.sqrt(np.where(variances > rounding, variances, np.inf))
+        deviation_slopes = slopes.variances / (2 * deviations[:, None])
+        scale = self.targets.scale
+        return Prediction(slopes.means * scale, deviation_slopes[..., None] * scale)
+
+    def used_rows(self) -> Ints:
+        """Return the positions of the given rows that have weight."""
+        return np.flatnonzero(self.originals.places != UNUSED)
+
+    def leave_out(self, rows: Ints, include_noise: bool = True) -> Prediction:
+        """Predict some of the `used_rows`, each from all the others."""
+        moments = self.solver.leave_one_out(self.originals.take(rows))
+        return self._restored(moments, include_noise)
+
+    def leave_one_out(self, include_noise: bool) -> Prediction:
+        """Predict each given row from all the others."""
+        result = Prediction(*np.empty((2, *self.originals.Y.shape)))
+        used = self.used_rows()
+        result.means[used], result.deviations[used] = self.leave_out(used, include_noise)
+        unused = self.originals.places == UNUSED
+        if unused.any():
+            predicted = self.predict(self.unused_rows, include_noise)
+            result.means[unused], result.deviations[unused] = predicted
+        return result

@@ -1,0 +1,95 @@
+"""The exact posterior, from one dense factorisation."""
+
+import dataclasses
+
+import numpy as np
+
+from ..._native import tables
+from ..._native.abi import Out
+from ..._native.call import Handle, call
+from ..._util import memory
+from ..._util.once import once
+from ..._util.typing import Floats, Rows
+from ..controls import Controls
+from ..factor import Factor
+from ..observations import Observations
+from ..prior import Prior
+from .base import Size, Solver, mean_handle
+
+
+def _solve(prior: Prior, data: Observations, warn: bool) -> tuple[Factor, Floats, float]:
+    """Return the factor of K, K⁻¹Y and the log evidence."""
+    n = len(data)
+    memory.require(8 * n * n, f"The factor for {n:,} rows", "Free some memory, or fit fewer rows.")
+    factor = Factor(memory.empty(n, n))
+    alpha, log_evidence = np.empty(data.Y.shape), np.empty(1)
+    call(
+        "solve_exactly",
+        *prior.arguments(data.X),
+        *data.arguments(),
+        *tables.out_matrix(factor.L),
+        warn,
+        Out(alpha),
+        Out(log_evidence),
+    )
+    return factor, alpha, float(log_evidence[0])
+
+
+@dataclasses.dataclass(eq=False)
+class Cholesky(Solver):
+    """A gp.Exact. A loaded pickle factorises again when it first needs to."""
+
+    alpha: Floats
+
+    name = "cholesky"
+    approximate = ""
+
+    @staticmethod
+    def least_bytes(size: Size) -> int:
+        # Tuning holds two half matrices, a whole one, and some bands of rows.
+        return 8 * size.rows * (2 * size.rows + 1000 + 2 * size.width + 12 * size.targets)
+
+    @classmethod
+    def condition(
+        cls, prior: Prior, data: Observations, controls: Controls, estimate: float
+    ) -> "Cholesky":
+        return cls.solve(prior, data)
+
+    @classmethod
+    def solve(cls, prior: Prior, data: Observations) -> "Cholesky":
+        """Condition a prior on data."""
+        factor, alpha, log_evidence = _solve(prior, data, warn=True)
+        solver = cls(prior, data, log_evidence, alpha)
+        vars(solver)["_factor"] = factor
+        return solver
+
+    @once
+    def _factor(self) -> Factor:
+        return _solve(self.prior, self.data, warn=False)[0]
+
+    @once
+    def _mean(self) -> Handle:
+        return mean_handle(self.prior, self.data.X, self.alpha)
+
+    @once
+    def _posterior(self) -> Handle:
+        arguments = (*self.data.arguments(), *self._factor.arguments())
+        return Handle("new_exact", self._mean, *arguments, work=0)
+
+    def _predictor(self, variances: bool) -> Handle:
+        return self._posterior if variances else self._mean
+
+    def factor(self) -> Factor:
+        return self._factor
+
+    def covariance(self, X: Rows) -> Floats:
+        m = X.shape[0]
+        memory.require(
+            8 * m * (3 * m + len(self.data)),
+            f"The covariance of {m:,} rows",
+            "Use return_std, or fewer rows.",
+        )
+        result = memory.empty(m, m)
+        arguments = (*tables.rows(self._like_training(X)), *tables.out_matrix(result))
+        call("covariance", self._posterior, *arguments, work=m * (self._row_work(True) + m * m))
+        return result

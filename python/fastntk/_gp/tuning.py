@@ -1,0 +1,106 @@
+"""Find the prior of the highest evidence, by gp.Tune."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from sklearn.gaussian_process.kernels import Kernel
+
+from .._kernels.interface import adapt
+from .._kernels.ntk import tuned_ntk
+from .._native import tables
+from .._native.abi import Out
+from .._native.call import Arguments, call
+from .._util.typing import Floats, Rows
+from .controls import Controls
+from .observations import Observations
+from .prior import Prior
+
+
+class Space(Protocol):
+    """The kernels to choose from, each with any amplitude."""
+
+    @property
+    def any_bias(self) -> bool:
+        """Whether the NTK's bias is tuned, which takes a second amplitude."""
+
+    def arguments(self, X: Rows) -> Arguments:
+        """Describe it to the core, for rows like X."""
+
+    def chosen(self, settings: Floats) -> Kernel:
+        """Return the kernel with the depth, bias and input bias that the core chose."""
+
+
+class GivenKernel(NamedTuple):
+    """The multiples of one kernel."""
+
+    kernel: Kernel
+    any_bias: bool = False
+
+    def arguments(self, X: Rows) -> Arguments:
+        return ("given", *adapt(self.kernel).describe(X).arguments)
+
+    def chosen(self, settings: Floats) -> Kernel:
+        return self.kernel
+
+
+class AnyNTK(NamedTuple):
+    """NeuralTangentKernels. Without candidates or a bias, the core looks for them."""
+
+    depths: Sequence[int] = ()
+    input_biases: Sequence[float] = ()
+    bias: float | None = None
+    scales: Floats | None = None
+
+    @property
+    def any_bias(self) -> bool:
+        return self.bias is None
+
+    def arguments(self, X: Rows) -> Arguments:
+        depths = np.array(self.depths, np.int64)
+        input_biases = np.array(self.input_biases, float)
+        scales = np.empty(0) if self.scales is None else self.scales
+        return ("any relu", depths, input_biases, tables.optional(self.bias), scales)
+
+    def chosen(self, settings: Floats) -> Kernel:
+        depth, bias, input_bias = settings.tolist()
+        return tuned_ntk(int(depth), bias, input_bias, self.scales)
+
+
+class Tuned(NamedTuple):
+    """A prior, with the `Amplitudes` and the `LogEvidence` of gp.Tuned."""
+
+    prior: Prior
+    any_bias: bool
+    amplitudes: Floats
+    log_evidence: float
+
+
+def tune(
+    data: Observations,
+    space: Space,
+    noise: float | None,
+    controls: Controls,
+    *,
+    vecchia: bool = False,
+    rough: bool = False,
+) -> Tuned:
+    """Maximise the evidence over a space, and over the noise if that is None."""
+    amplitudes = np.empty(2 + space.any_bias)
+    summary, settings = np.empty((2, 3))
+    with controls.progress() as progress:
+        call(
+            "tune",
+            progress,
+            *data.arguments(),
+            tables.optional(noise),
+            *space.arguments(data.X),
+            vecchia,
+            float(controls.budget),
+            rough,
+            *controls.sampler.arguments(),
+            *map(Out, (amplitudes, summary, settings)),
+        )
+    amplitude, noise_found, log_evidence = summary.tolist()
+    prior = Prior(amplitude, space.chosen(settings), noise_found)
+    return Tuned(prior, space.any_bias, amplitudes, log_evidence)

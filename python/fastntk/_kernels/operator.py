@@ -1,0 +1,80 @@
+"""A kernel matrix as a SciPy LinearOperator."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator
+from sklearn.base import clone
+from sklearn.gaussian_process.kernels import Kernel
+
+from .._util import lazy
+from .._util.typing import Data, Floats, Result, Rows
+from . import structure
+from .base import checked_pair
+from .interface import adapt
+from .products import Product
+
+if TYPE_CHECKING:
+    from .cluster import ClusterProduct
+
+
+class KernelOperator(LinearOperator):
+    """K(X, Y) for checked rows, here or on a Dask cluster."""
+
+    def __init__(self, kernel: Kernel, X: Rows, Y: Rows | None, on_cluster: bool = False) -> None:
+        super().__init__(np.float64, (X.shape[0], (X if Y is None else Y).shape[0]))
+        self._definition = (kernel, X, Y, on_cluster)
+        self._flipped: KernelOperator | None = None
+        self._product: Product | ClusterProduct
+        if on_cluster:
+            from . import cluster
+
+            self._product = cluster.ClusterProduct(kernel, X, Y)
+        else:
+            self._product = adapt(kernel).product(X, Y)
+
+    def _matmat(self, V: Data) -> Result:
+        V = np.asarray(V)
+        if np.iscomplexobj(V):
+            return self._matmat(V.real) + 1j * self._matmat(V.imag)
+        if not np.isfinite(V).all():
+            raise ValueError("The vector contains NaN or infinity; impute or drop such values.")
+        result: Floats = self._product.times(V.astype(np.float64, copy=False))
+        if not np.isfinite(result).all():
+            raise ValueError(
+                "The product is not finite; check the rows for NaN, or rescale the vector."
+            )
+        return result
+
+    def _adjoint(self) -> "KernelOperator":
+        kernel, X, Y, on_cluster = self._definition
+        if Y is None:
+            return self
+        if self._flipped is None:
+            self._flipped = KernelOperator(kernel, Y, X, on_cluster)
+        return self._flipped
+
+    def _rmatmat(self, V: Data) -> Result:
+        return self._adjoint()._matmat(V)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {"_definition": self._definition}
+
+    def __setstate__(self, state: dict[str, tuple[Kernel, Rows, Rows | None, bool]]) -> None:
+        KernelOperator.__init__(self, *state["_definition"])
+
+
+def kernel_operator(kernel: Kernel, X: Data, Y: Data | None = None) -> LinearOperator:
+    """Return `kernel(X, Y)`, shape (n, m), as an operator that never stores the matrix.
+
+    Each product recomputes the entries. For fastntk's kernels, also when scaled,
+    summed or with white noise added, it is fused in Go, and without Y it uses
+    symmetry. Any other scikit-learn kernel goes by blocks of rows. If X or Y is a
+    Dask array, the blocks run on Dask's current scheduler or cluster.
+    """
+    left, right = checked_pair(X, Y)
+    if right is None and Y is not None:  # as in scikit-learn, white noise needs Y to be None
+        right = left
+    return KernelOperator(
+        clone(structure.checked(kernel)), left, right, lazy.is_dask(X) or lazy.is_dask(Y)
+    )

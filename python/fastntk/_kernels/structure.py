@@ -1,0 +1,80 @@
+"""Look inside scikit-learn's sums and products of kernels."""
+
+from collections.abc import Iterator
+
+from sklearn.gaussian_process.kernels import (
+    ConstantKernel,
+    Kernel,
+    KernelOperator,
+    Product,
+    Sum,
+    WhiteKernel,
+)
+
+from .base import NativeKernel
+
+
+def checked(value: object) -> Kernel:
+    """Return a parameter that must be a scikit-learn kernel."""
+    if not isinstance(value, Kernel):
+        raise TypeError(
+            f"kernel must be a scikit-learn kernel, such as RBF() or net.ntk(), not {value!r}."
+        )
+    return value
+
+
+def parts(kernel: Kernel) -> list[Kernel]:
+    """Return the kernel and all that it is built from."""
+    inner = kernel.get_params().values()
+    return [kernel, *(value for value in inner if isinstance(value, Kernel))]
+
+
+def noise_free(value: object) -> Kernel:
+    """Return a parameter that must be a kernel, and leave the noise to its user."""
+    kernel = checked(value)
+    if any(isinstance(part, WhiteKernel) for part in parts(kernel)):
+        raise ValueError(
+            "kernel must not hold a WhiteKernel; the noise is a separate parameter here."
+        )
+    return kernel
+
+
+def overrides(kernel: Kernel, method: str) -> bool:
+    """Return whether this is a user's subclass of one of ours, with its own version of a method."""
+    if not isinstance(kernel, NativeKernel):
+        return False
+    owner = next(cls for cls in type(kernel).__mro__ if method in vars(cls))
+    return owner.__module__.partition(".")[0] != "fastntk"
+
+
+def is_native(kernel: Kernel) -> bool:
+    """Return whether the core's formula is the kernel's."""
+    own_formula = overrides(kernel, "__call__") or overrides(kernel, "diag")
+    return isinstance(kernel, NativeKernel) and not own_formula
+
+
+def terms(kernel: Kernel, scale: float = 1.0) -> Iterator[tuple[float, Kernel]]:
+    """Write the kernel as a sum of scaled kernels, as far as it is one."""
+    if type(kernel) is Sum:
+        yield from terms(kernel.k1, scale)
+        yield from terms(kernel.k2, scale)
+    elif type(kernel) is Product and type(kernel.k1) is ConstantKernel:
+        yield from terms(kernel.k2, scale * kernel.k1.constant_value)
+    elif type(kernel) is Product and type(kernel.k2) is ConstantKernel:
+        yield from terms(kernel.k1, scale * kernel.k2.constant_value)
+    else:
+        yield scale, kernel
+
+
+def ntks(kernel: Kernel) -> list[Kernel]:
+    """Return fastntk's kernels among the kernel's sums and products."""
+    if isinstance(kernel, KernelOperator):
+        return ntks(kernel.k1) + ntks(kernel.k2)
+    return [kernel] if isinstance(kernel, NativeKernel) else []
+
+
+def substitute(kernel: Kernel, other: Kernel) -> Kernel:
+    """Return the sum or product with `other` in the place of fastntk's kernels."""
+    if isinstance(kernel, KernelOperator):
+        return type(kernel)(substitute(kernel.k1, other), substitute(kernel.k2, other))
+    return other if isinstance(kernel, NativeKernel) else kernel

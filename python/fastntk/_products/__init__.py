@@ -1,1 +1,0 @@
-"""Products with kernel matrices that are never stored."""

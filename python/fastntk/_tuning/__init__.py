@@ -1,1 +1,0 @@
-"""Choose hyperparameters by the evidence."""

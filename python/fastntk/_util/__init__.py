@@ -1,0 +1,1 @@
+"""Checks, memory, progress and interrupts. Nothing here knows of kernels."""

@@ -1,0 +1,13 @@
+"""Warnings that point at the user's own line."""
+
+import inspect
+import warnings
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn from the nearest caller outside the package."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "fastntk":
+        frame = frame.f_back
+        level += 1
+    warnings.warn(message, category, stacklevel=level)

@@ -1,0 +1,65 @@
+"""The network behind a model: a Network itself, or that of a NeuralTangentKernel."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.gaussian_process.kernels import Kernel
+
+from .._kernels import structure
+from .._kernels.ntk import NeuralTangentKernel
+from .._util.typing import Floats
+from ._network import Network
+
+_RELU_WEIGHT_STD = math.sqrt(2)  # keeps each layer's variance
+
+
+def tangent_kernel(model: object) -> Kernel:
+    """Return a Network's NTK, or a copy of a kernel that serves as one."""
+    if isinstance(model, Network):
+        return model.ntk()
+    if not isinstance(model, Kernel):
+        raise TypeError(f"model must be a Network or a scikit-learn kernel, not {model!r}.")
+    return clone(model)
+
+
+def network_inputs(kernel: NeuralTangentKernel | None, X: Floats) -> Floats:
+    """Return dense rows as the network behind a kernel sees them."""
+    if kernel is None:
+        return X
+    scaled = X if kernel.feature_scales is None else X * np.ravel(kernel.feature_scales)
+    return np.column_stack([scaled, np.full(len(X), float(kernel.input_bias))])
+
+
+class Behind(NamedTuple):
+    """A network whose output, times `output_scale`, has the model's NTK.
+
+    Behind a `kernel`, the network takes `network_inputs`, its first layer is not
+    divided by their number, and its biases start at zero.
+    """
+
+    network: Network
+    output_scale: float = 1.0
+    kernel: NeuralTangentKernel | None = None
+
+    def initial_covariance(self, X: Floats, Y: Floats | None) -> Floats:
+        """Return the outputs' covariance at initialisation, or without Y its diagonal."""
+        nngp, size = self.network.nngp(), self.output_scale**2
+        X = network_inputs(self.kernel, X)
+        if self.kernel is not None:
+            nngp.set_params(bias_std=0.0)
+            size *= X.shape[1] / _RELU_WEIGHT_STD**2
+        return size * (nngp.diag(X) if Y is None else nngp(X, network_inputs(self.kernel, Y)))
+
+
+def behind(model: object, features: int) -> Behind | None:
+    """Return the network behind a model on rows of this width, or None if it has none."""
+    if isinstance(model, Network):
+        return Behind(model)
+    if not (isinstance(model, NeuralTangentKernel) and structure.is_native(model)):
+        return None
+    output_scale = model._output_scale(features)  # checks the parameters
+    bias_std = model.bias if math.isfinite(model.bias) else 0.0  # its output is 0 in any case
+    network = Network.dense(model.depth, "relu", _RELU_WEIGHT_STD, bias_std)
+    return Behind(network, output_scale, clone(model))

@@ -1,0 +1,54 @@
+"""A network's steps as the core reads them, and the kernels that it has made of them."""
+
+from collections.abc import Sequence
+from functools import lru_cache, partial
+
+import numpy as np
+
+from .._kernels.base import Description
+from .._native.call import LONG, Arguments, Handle
+from ._activations import Activation
+from ._graph import Step
+
+_KINDS = ("input", "dense", "sum")  # in the order of network.NodeKind
+
+
+def _nodes(steps: Sequence[Step]) -> Arguments:
+    """Describe the steps as `nodes` in cabi/networks.go reads them."""
+    activations: list[Activation] = []
+    words: list[int] = []
+    for step in steps:
+        if step.activation and step.activation not in activations[-1:]:
+            activations.append(step.activation)
+        links = step.columns or step.parents
+        activation = len(activations) - 1 if step.activation else -1
+        words += [_KINDS.index(step.kind), activation, len(links), *links]
+    names = "\n".join(repr(step.name).replace("\n", " ") for step in steps)
+    return (
+        len(activations),
+        *(argument for activation in activations for argument in activation._arguments()),
+        np.frombuffer(names.encode(errors="replace"), np.uint8),
+        np.array(words, np.int64),
+    )
+
+
+class Compiled:
+    """The core compiles a kernel on its first use, so the last few are kept."""
+
+    def __init__(self, steps: Sequence[Step]) -> None:
+        self._kernel = lru_cache(4)(partial(Handle, "new_network_kernel", *_nodes(steps), work=0))
+        functions = [step.activation.function for step in steps if step.activation]
+        links = sum(len(step.parents) for step in steps)
+        self._entry_work = 300 * links + 1e4 * functions.count("tanh")
+        self._setup_work = LONG if any(map(callable, functions)) else 1e5 * links
+
+    def describe(
+        self, kind: str, weight_std: float, bias_std: float, free: Sequence[str]
+    ) -> Description:
+        """Describe the "ntk" or the "nngp", with its derivatives in the `free` scales."""
+        wanted = ("bias_std" in free, "weight_std" in free)
+        kernel = self._kernel(weight_std, bias_std, kind == "ntk", *wanted)
+        arguments = ("network", kernel)
+        return Description(
+            arguments, self._entry_work, self._setup_work, len(free), may_overflow=True
+        )
