@@ -1,11 +1,14 @@
 // Package ntkcore computes neural tangent kernels of infinitely wide networks.
 //
-// [Kernel.Gram] and its siblings take and return gonum matrices. Below them,
-// [Rows] holds prepared data and [Matrix] is a kernel matrix computed on
-// demand; both work in memory that the caller supplies. A Matrix can be stored
-// ([Matrix.Fill]) or multiplied without storing it ([Matrix.Apply]). [Chain] and
-// [Program] give the matrices of other networks, [Kernel.Contract] gradients in
-// the rows, and [Batch] the small solves of nearest-neighbour processes.
+// [Gram] and its siblings take a [Function] and gonum matrices. The Function of a
+// plain ReLU network is [ReLU]; package network makes those of other networks, and
+// package gp fits Gaussian processes with any of them.
+//
+// Below that, a Function prepares [Data] once, in the memory of a [Job], and gives
+// [Entries]: a kernel matrix that can be stored, scanned, or multiplied without
+// storing it. Its building blocks are [Rows], the formulas [Kernel], [Chain] and
+// [Program], and their [Matrix]. [Batch] does the small solves of
+// nearest-neighbour processes.
 //
 // # Notation
 //

@@ -38,3 +38,14 @@ func ExampleMatrix_Fill() {
 	fmt.Printf("%.3f\n", result)
 	// Output: [1.000 1.000 1.000 2.000]
 }
+
+// An input bias lets the kernel tell apart rows that lie on one ray.
+func ExampleReLU() {
+	x := mat.NewDense(2, 1, []float64{0, 1})
+	gram, err := ntkcore.Gram(context.Background(), ntkcore.ReLU{Depth: 0, InputBias: 2}, x, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%.3f\n", gram.RawMatrix().Data)
+	// Output: [4.000 4.000 4.000 5.000]
+}
