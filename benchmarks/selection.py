@@ -45,7 +45,7 @@ class QuickMatern(GaussianProcessRegressor):
         factor = Factor.of(gram + (noise + self.alpha) * np.eye(len(y)))
         inverse = factor.solve(np.eye(len(y)))
         alpha = inverse @ y
-        value = (y @ alpha + len(y) * np.log(2 * np.pi)) / 2 + np.log(factor.L.diagonal()).sum()
+        value = (y @ alpha + len(y) * np.log(2 * np.pi)) / 2 + np.log(factor.U.diagonal()).sum()
         slope = (inverse - np.outer(alpha, alpha)) / 2
         pulls = slope * gram / np.where(distances > 0, distances, np.inf)
         by_lengths = 2 * (pulls.sum(axis=1) @ X**2 - np.sum(X * (pulls @ X), axis=0))

@@ -81,8 +81,8 @@ func (c *call) prediction() gp.Prediction {
 
 // factor reads a square matrix.
 func (c *call) factor() gp.Factor {
-	factor := gp.Factor{L: c.matrix()}
-	if factor.L.Rows != factor.L.Cols {
+	factor := gp.Factor{U: c.matrix()}
+	if factor.U.Rows != factor.U.Cols {
 		panic(invalid("a factor must be square"))
 	}
 	return factor

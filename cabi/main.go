@@ -28,9 +28,10 @@ var operations = map[string]func(*call) error{
 	"new_network_kernel": newNetworkKernel,
 	"dual":               dual,
 
-	"factorize": factorize,
-	"solve":     solve,
-	"whiten":    whiten,
+	"factorize":  factorize,
+	"solve":      solve,
+	"solve_once": solveOnce,
+	"whiten":     whiten,
 
 	"standardize":  standardize,
 	"merge":        merge,

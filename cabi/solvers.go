@@ -2,16 +2,17 @@ package main
 
 import "fastntk/ntkcore/gp"
 
-// factorize: a matrix, and whether it may take jitter.
+// factorize: a matrix to overwrite.
 func factorize(c *call) error {
-	matrix := c.matrix()
-	if !c.bool() {
-		_, err := gp.Factorize(c.job, matrix)
-		return err
-	}
-	_, jitter, err := gp.FactorizeWithJitter(c.job, matrix)
+	_, jitter, err := gp.FactorizeWithJitter(c.job, c.matrix())
 	gp.WarnOfJitter(c.job, jitter)
 	return err
+}
+
+// solveOnce: a covariance and a right side, both to overwrite.
+func solveOnce(c *call) error {
+	must(gp.Factorize(c.job, c.matrix())).Solve(c.matrix())
+	return nil
 }
 
 // solve: factor, a matrix to overwrite.

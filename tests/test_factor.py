@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from fastntk._gp.factor import Factor
+from fastntk._gp.factor import Factor, solve_once
 from fastntk._native.call import SingularError
 from numpy.testing import assert_allclose
 from scipy.linalg import LinAlgWarning
@@ -15,9 +15,9 @@ def test_matches_numpy(rng, n, columns):
     gram = root @ root.T + np.eye(n)
     right = rng.normal(size=(n, columns))
     factor = Factor.of(gram.copy())
-    assert_allclose(np.tril(factor.L), np.linalg.cholesky(gram), atol=1e-11)
+    assert_allclose(np.triu(factor.U).T, np.linalg.cholesky(gram), atol=1e-11)
     assert_allclose(gram @ factor.solve(right), right, atol=1e-10)
-    assert_allclose(factor.whiten(right.T) @ np.tril(factor.L).T, right.T, atol=1e-11)
+    assert_allclose(factor.whiten(right.T) @ np.triu(factor.U), right.T, atol=1e-11)
 
 
 @pytest.mark.parametrize("corner", [-1, np.nan])
@@ -28,7 +28,7 @@ def test_a_matrix_that_is_no_covariance_is_refused(corner):
 
 def test_jitter_is_added_only_if_allowed():
     with pytest.raises(SingularError):
-        Factor.of(np.ones((20, 20)), jitter=False)
+        solve_once(np.ones((20, 20)), np.ones((20, 1)))
     with pytest.warns(LinAlgWarning, match="jitter of 1.0e-11"):
-        root = np.tril(Factor.of(np.ones((20, 20))).L)
+        root = np.triu(Factor.of(np.ones((20, 20))).U).T
     assert_allclose(root @ root.T, np.ones((20, 20)) + 1e-11 * np.eye(20), rtol=1e-14)

@@ -13,6 +13,7 @@ import fastntk
 import numpy as np
 import pytest
 from fastntk import Network, NeuralTangentKernel, NTKRegressor, selection
+from fastntk._gp.factor import solve_once
 from fastntk._kernels.interface import adapt
 from fastntk._native import call, threads
 from fastntk._native.abi import Out
@@ -130,6 +131,7 @@ def use_every_operation(rng):
     FiniteNetwork(NeuralTangentKernel(), 2, 3)
     adapt(NeuralTangentKernel()).product(X, X + 1).both_ways(X, X)
     selection.LinearPosterior(NeuralTangentKernel(), X, np.eye(12), y, 0.1).predict(X, True)
+    solve_once(np.eye(12), X)
     selection.learn_feature_scales(X, y, "kernel_flows")
     for solver in ("cholesky", "iterative", "neighbors"):
         model = NTKRegressor(solver=solver, depth=1, input_bias=1).fit(X, y)

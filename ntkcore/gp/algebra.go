@@ -73,12 +73,12 @@ func take(job *ntkcore.Job, values []float64, at []int) []float64 {
 
 func isEmpty(m Matrix) bool { return m.Rows == 0 || m.Cols == 0 }
 
-func lowerOf(m Matrix) blas64.Triangular {
-	return blas64.Triangular{Uplo: blas.Lower, Diag: blas.NonUnit, N: m.Rows, Stride: m.Stride, Data: m.Data}
+func upperOf(m Matrix) blas64.Triangular {
+	return blas64.Triangular{Uplo: blas.Upper, Diag: blas.NonUnit, N: m.Rows, Stride: m.Stride, Data: m.Data}
 }
 
 func symmetricOf(m Matrix) blas64.Symmetric {
-	return blas64.Symmetric{Uplo: blas.Lower, N: m.Rows, Stride: m.Stride, Data: m.Data}
+	return blas64.Symmetric{Uplo: blas.Upper, N: m.Rows, Stride: m.Stride, Data: m.Data}
 }
 
 // addProduct adds factor·op(a)·op(b) to dst.
@@ -88,7 +88,7 @@ func addProduct(dst Matrix, factor float64, opA blas.Transpose, a Matrix, opB bl
 	}
 }
 
-// addSquare adds factor·op(a)·op(a)ᵀ to the lower triangle of dst.
+// addSquare adds factor·op(a)·op(a)ᵀ to the upper triangle of dst.
 func addSquare(dst Matrix, factor float64, op blas.Transpose, a Matrix) {
 	if !isEmpty(a) {
 		blas64.Syrk(op, factor, a, 1, symmetricOf(dst))

@@ -61,7 +61,7 @@ type exactEvidence struct {
 }
 
 // triangle holds T, where a kernel matrix is T + Tᵀ, in half the memory: as bands
-// of rows that end with their square on the diagonal.
+// of rows that start with their square on the diagonal.
 type triangle []Matrix
 
 const bandRows = 128
@@ -69,25 +69,41 @@ const bandRows = 128
 func newTriangle(job *ntkcore.Job, n int) (t triangle) {
 	size := 0
 	for first, end := range ranges(n, bandRows) {
-		size += (end - first) * end
+		size += (end - first) * (n - first)
 	}
 	storage := job.Floats(size)
 	for first, end := range ranges(n, bandRows) {
-		t = append(t, shaped(end-first, end, storage[:(end-first)*end]))
-		storage = storage[(end-first)*end:]
+		band := shaped(end-first, n-first, storage[:(end-first)*(n-first)])
+		t = append(t, band)
+		storage = storage[len(band.Data):]
 	}
 	return t
 }
 
-// row returns row i up to and including the diagonal.
-func (t triangle) row(i int) []float64 { return rowOf(t[i/bandRows], i%bandRows)[:i+1] }
+// row returns row i from the diagonal on.
+func (t triangle) row(i int) []float64 { return rowOf(t[i/bandRows], i%bandRows)[i%bandRows:] }
+
+// set stores the mirror image of a tile's entries on and below the diagonal, times factor.
+func (t triangle) set(tile ntkcore.Tile, output int, factor float64) {
+	values, end := tile.Outputs[output], tile.I+tile.Rows
+	for j := tile.J; j < min(tile.J+tile.Columns, end); j++ {
+		row := t.row(j)
+		for i := max(tile.I, j); i < end; i++ {
+			row[i-j] = factor * values[(i-tile.I)*tile.Stride+j-tile.J]
+		}
+		if j >= tile.I {
+			row[0] /= 2
+		}
+	}
+}
 
 // addProduct adds (T + Tᵀ)·v to dst.
 func (t triangle) addProduct(dst, v Matrix) {
 	for k, band := range t {
-		first, end := k*bandRows, band.Cols
-		addProduct(rowsOf(dst, first, end), 1, blas.NoTrans, band, blas.NoTrans, rowsOf(v, 0, end))
-		addProduct(rowsOf(dst, 0, end), 1, blas.Trans, band, blas.NoTrans, rowsOf(v, first, end))
+		first := k * bandRows
+		end := first + band.Rows
+		addProduct(rowsOf(dst, first, end), 1, blas.NoTrans, band, blas.NoTrans, rowsOf(v, first, v.Rows))
+		addProduct(rowsOf(dst, first, v.Rows), 1, blas.Trans, band, blas.NoTrans, rowsOf(v, first, end))
 	}
 }
 
@@ -106,14 +122,7 @@ func newExactEvidence(job *ntkcore.Job, parts ntkcore.Function, sizes []float64,
 	}
 	err = entries.Scan(job.Context, job.Options, func(t ntkcore.Tile) {
 		for k, part := range e.parts {
-			for i := max(t.J-t.I, 0); i < t.Rows; i++ {
-				rest := part.row(t.I + i)[t.J:]
-				count := min(len(rest), t.Columns)
-				floats.ScaleTo(rest[:count], 1/sizes[k], t.Row(k, i)[:count])
-				if count == len(rest) {
-					rest[count-1] /= 2
-				}
-			}
+			part.set(t, k, 1/sizes[k])
 		}
 	})
 	return e, err
@@ -126,12 +135,12 @@ func (e *exactEvidence) rowsPerTask() int { return blockRows(4 * e.y.Rows) }
 
 func (e *exactEvidence) evaluate(amplitudes []float64) (value, quadratic float64, err error) {
 	err = forEach(e.job, e.y.Rows, e.rowsPerTask(), func(i int) {
-		row := rowOf(e.work, i)[:i+1]
+		row := rowOf(e.work, i)[i:]
 		floats.ScaleTo(row, amplitudes[0], e.parts[0].row(i))
 		for k := 1; k < len(e.parts); k++ {
 			floats.AddScaled(row, amplitudes[k], e.parts[k].row(i))
 		}
-		row[i] = 2*row[i] + amplitudes[len(e.parts)]*e.noise[i]
+		row[0] = 2*row[0] + amplitudes[len(e.parts)]*e.noise[i]
 	})
 	if err == nil {
 		e.factor, err = Factorize(e.job, e.work)
@@ -198,11 +207,11 @@ func (e *exactEvidence) traces(job *ntkcore.Job) ([]float64, error) {
 	}
 	byRow := newMatrix(job, e.y.Rows, len(e.parts)+1)
 	err := forEach(job, e.y.Rows, e.rowsPerTask(), func(i int) {
-		inverse, terms := rowOf(e.work, i)[:i+1], rowOf(byRow, i)
+		inverse, terms := rowOf(e.work, i)[i:], rowOf(byRow, i)
 		for k, part := range e.parts {
 			terms[k] = 2 * floats.Dot(part.row(i), inverse)
 		}
-		terms[len(e.parts)] = inverse[i] * e.noise[i]
+		terms[len(e.parts)] = inverse[0] * e.noise[i]
 	})
 	return columnSums(byRow), err
 }

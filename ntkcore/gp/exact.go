@@ -56,7 +56,7 @@ func NewExact(mean *Mean, data Observations, factor Factor) (*Exact, error) {
 	err := errors.Join(
 		data.check(),
 		checkShape("alpha", mean.Alpha, n, data.Y.Cols),
-		checkShape("the factor", factor.L, n, n),
+		checkShape("the factor", factor.U, n, n),
 	)
 	if err != nil {
 		return nil, err

@@ -12,9 +12,9 @@ import (
 	"fastntk/ntkcore/internal/fault"
 )
 
-// Factor is the Cholesky factor of a covariance K = L·Lᵀ. Only the lower
-// triangle of L counts.
-type Factor struct{ L Matrix }
+// Factor is the Cholesky factor of a covariance K = UᵀU. Only the upper triangle of U
+// counts: to Fortran that is the lower one, which OpenBLAS factorises a quarter faster.
+type Factor struct{ U Matrix }
 
 // factorBlock is the order of the blocks in which LAPACK sees a matrix. That keeps
 // long work open to cancellation, and away from OpenBLAS's threaded dsyrk, which
@@ -25,7 +25,7 @@ var factorBlock = 2048
 var ErrSingular = fault.Invalid("the kernel matrix is not positive definite; " +
 	"check that the kernel is a valid covariance, or raise the noise")
 
-// Factorize overwrites the lower triangle of k with its factor, or returns ErrSingular.
+// Factorize overwrites the upper triangle of k with its factor, or returns ErrSingular.
 func Factorize(job *ntkcore.Job, k Matrix) (Factor, error) {
 	n := k.Rows
 	if err := checkShape("the covariance", k, n, n); err != nil {
@@ -36,14 +36,14 @@ func Factorize(job *ntkcore.Job, k Matrix) (Factor, error) {
 			return Factor{}, err
 		}
 		size := end - first
-		square, left := blockOf(k, first, first, size, size), blockOf(k, first, 0, size, first)
-		addSquare(square, -1, blas.NoTrans, left)
+		square, above := blockOf(k, first, first, size, size), blockOf(k, 0, first, first, size)
+		addSquare(square, -1, blas.Trans, above)
 		if _, positive := lapack64.Potrf(symmetricOf(square)); !positive {
 			return Factor{}, ErrSingular
 		}
-		if below := blockOf(k, end, first, n-end, size); !isEmpty(below) {
-			addProduct(below, -1, blas.NoTrans, blockOf(k, end, 0, n-end, first), blas.Trans, left)
-			blas64.Trsm(blas.Right, blas.Trans, 1, lowerOf(square), below)
+		if right := blockOf(k, first, end, size, n-end); !isEmpty(right) {
+			addProduct(right, -1, blas.Trans, above, blas.NoTrans, blockOf(k, 0, end, first, n-end))
+			blas64.Trsm(blas.Left, blas.Trans, 1, upperOf(square), right)
 		}
 	}
 	factor := Factor{k}
@@ -83,14 +83,14 @@ func FactorizeWithJitter(job *ntkcore.Job, k Matrix) (factor Factor, jitter floa
 		if err != nil && err != ErrSingular {
 			return Factor{}, 0, err
 		}
-		mirror(k, blas.Upper)
+		mirror(k, blas.Lower)
 	}
 	return Factor{}, 0, ErrSingular
 }
 
 func (f Factor) pivotsExceed(diagonal []float64) bool {
 	for i, value := range diagonal {
-		if root := f.L.Data[i*f.L.Stride+i]; !(root*root > leastPivot*value) {
+		if root := f.U.Data[i*f.U.Stride+i]; !(root*root > leastPivot*value) {
 			return false
 		}
 	}
@@ -108,66 +108,63 @@ func WarnOfJitter(job *ntkcore.Job, jitter float64) {
 // Solve overwrites right, which has a row for each of K's, with K⁻¹·right.
 func (f Factor) Solve(right Matrix) {
 	if !isEmpty(right) {
-		blas64.Trsm(blas.Left, blas.NoTrans, 1, lowerOf(f.L), right)
-		blas64.Trsm(blas.Left, blas.Trans, 1, lowerOf(f.L), right)
+		blas64.Trsm(blas.Left, blas.Trans, 1, upperOf(f.U), right)
+		blas64.Trsm(blas.Left, blas.NoTrans, 1, upperOf(f.U), right)
 	}
 }
 
-// Whiten overwrites each row c of cross with L⁻¹c. The products of the results
+// Whiten overwrites each row c of cross with c·U⁻¹. The products of the results
 // are then those of the rows under K⁻¹.
 func (f Factor) Whiten(cross Matrix) {
 	if !isEmpty(cross) {
-		blas64.Trsm(blas.Right, blas.Trans, 1, lowerOf(f.L), cross)
+		blas64.Trsm(blas.Right, blas.NoTrans, 1, upperOf(f.U), cross)
 	}
 }
 
 // solveRows overwrites each row c of cross with K⁻¹c.
 func (f Factor) solveRows(cross Matrix) {
 	f.Whiten(cross)
-	blas64.Trsm(blas.Right, blas.NoTrans, 1, lowerOf(f.L), cross)
+	blas64.Trsm(blas.Right, blas.Trans, 1, upperOf(f.U), cross)
 }
 
 // LogDet returns log det K.
 func (f Factor) LogDet() (sum float64) {
-	for i := range f.L.Rows {
-		sum += 2 * math.Log(f.L.Data[i*f.L.Stride+i])
+	for i := range f.U.Rows {
+		sum += 2 * math.Log(f.U.Data[i*f.U.Stride+i])
 	}
 	return sum
 }
 
-// inverseDiagonal returns the diagonal of K⁻¹, by way of a copy of L.
+// inverseDiagonal returns the diagonal of K⁻¹, by way of a copy of U.
 func (f Factor) inverseDiagonal(job *ntkcore.Job) []float64 {
-	diagonal := job.Floats(f.L.Rows)
+	diagonal := job.Floats(f.U.Rows)
 	job = job.Scope()
 	defer job.Release()
-	inverse := copyOf(job, f.L)
-	lapack64.Trtri(lowerOf(inverse))
+	inverse := copyOf(job, f.U)
+	lapack64.Trtri(upperOf(inverse))
 	for i := range inverse.Rows {
-		for j, value := range rowOf(inverse, i)[:i+1] {
-			diagonal[j] += value * value
-		}
+		row := rowOf(inverse, i)[i:]
+		diagonal[i] = floats.Dot(row, row)
 	}
 	return diagonal
 }
 
-// invert overwrites L with the lower triangle of K⁻¹, which ends the Factor.
+// invert overwrites U with the upper triangle of K⁻¹, which ends the Factor.
 func (f Factor) invert(job *ntkcore.Job) error {
-	lapack64.Trtri(lowerOf(f.L))
-	return squareInPlace(job, f.L)
+	lapack64.Trtri(upperOf(f.U))
+	return squareInPlace(job, f.U)
 }
 
-// squareInPlace overwrites a lower triangle T with that of TᵀT, as LAPACK's
+// squareInPlace overwrites an upper triangle T with that of TTᵀ, as LAPACK's
 // dlauum does, which gonum's interface lacks.
 func squareInPlace(job *ntkcore.Job, t Matrix) error {
 	const small = 16
 	n := t.Rows
 	if n <= small {
 		for i := range n {
-			row := rowOf(t, i)[:i+1]
-			floats.Scale(row[i], row)
-			for k := i + 1; k < n; k++ {
-				later := rowOf(t, k)[:i+1]
-				floats.AddScaled(row, later[i], later)
+			row := rowOf(t, i)
+			for j := i; j < n; j++ {
+				row[j] = floats.Dot(row[j:], rowOf(t, j)[j:])
 			}
 		}
 		return nil
@@ -176,12 +173,12 @@ func squareInPlace(job *ntkcore.Job, t Matrix) error {
 		return err
 	}
 	cut := min(n/2, factorBlock)
-	top, below, rest := blockOf(t, 0, 0, cut, cut), blockOf(t, cut, 0, n-cut, cut), blockOf(t, cut, cut, n-cut, n-cut)
+	top, right, rest := blockOf(t, 0, 0, cut, cut), blockOf(t, 0, cut, cut, n-cut), blockOf(t, cut, cut, n-cut, n-cut)
 	if err := squareInPlace(job, top); err != nil {
 		return err
 	}
-	addSquare(top, 1, blas.Trans, below)
-	blas64.Trmm(blas.Left, blas.Trans, 1, lowerOf(rest), below)
+	addSquare(top, 1, blas.NoTrans, right)
+	blas64.Trmm(blas.Right, blas.Trans, 1, upperOf(rest), right)
 	return squareInPlace(job, rest)
 }
 

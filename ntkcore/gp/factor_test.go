@@ -25,8 +25,8 @@ func TestFactorInBlocksMatchesLU(t *testing.T) {
 			checkClose(t, "inverse diagonal", []float64{value}, []float64{inverse.At(i, i)}, 1e-9)
 		}
 		must(0, factor.invert(job))
-		mirror(factor.L, blas.Lower)
-		checkClose(t, "inverse", factor.L.Data, inverse.RawMatrix().Data, 1e-9)
+		mirror(factor.U, blas.Upper)
+		checkClose(t, "inverse", factor.U.Data, inverse.RawMatrix().Data, 1e-9)
 	}
 }
 
@@ -37,7 +37,7 @@ func TestJitterIsTheLeastThatServes(t *testing.T) {
 	if err != nil || jitter != 1e-7 {
 		t.Fatalf("jitter %g, error %v", jitter, err)
 	}
-	checkClose(t, "product", []float64{factor.L.Data[0] * factor.L.Data[2]}, []float64{1 + 1e-8}, 1e-15)
+	checkClose(t, "product", []float64{factor.U.Data[0] * factor.U.Data[1]}, []float64{1 + 1e-8}, 1e-15)
 	for _, corner := range []float64{-1, math.NaN()} {
 		if _, _, err := FactorizeWithJitter(newJob(t), shaped(2, 2, []float64{1, 0, 0, corner})); !errors.Is(err, ErrSingular) {
 			t.Errorf("corner %g: error %v", corner, err)

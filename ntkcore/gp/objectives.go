@@ -27,7 +27,7 @@ func inverted(job *ntkcore.Job, covariance, y Matrix) (solution, error) {
 	if err := factor.invert(job); err != nil {
 		return solution{}, err
 	}
-	mirror(covariance, blas.Lower)
+	mirror(covariance, blas.Upper)
 	return solved, nil
 }
 
@@ -113,7 +113,7 @@ func (o KernelFlows) Evaluate(job *ntkcore.Job, covariance, y Matrix) (float64, 
 		}
 		square := newMatrix(job, len(half), len(half))
 		for i, row := range half {
-			for j, column := range half[:i+1] {
+			for j, column := range half {
 				rowOf(square, i)[j] = rowOf(covariance, row)[column]
 			}
 		}

@@ -178,7 +178,7 @@ func (s *preconditioning) combine(job *ntkcore.Job) error {
 	if err != nil {
 		return err
 	}
-	mirror(core, blas.Lower)
+	mirror(core, blas.Upper)
 	s.core, _, err = FactorizeWithJitter(job, core)
 	return err
 }

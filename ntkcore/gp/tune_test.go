@@ -4,23 +4,32 @@ import (
 	"math"
 	"testing"
 
-	"gonum.org/v1/gonum/optimize"
-
 	"fastntk/ntkcore"
 )
 
-func TestTuningReachesTheOptimumOfASimplexSearch(t *testing.T) {
+func TestTuningReachesTheOptimumOfACompassSearch(t *testing.T) {
 	x, y := wave(40, 0)
 	data := observe(x, y)
 	tuned := must(Tune(newJob(t), data, Space{Depths: []int{2}, InputBiases: []float64{1}}, Method{}))
 	density := func(prior Prior) float64 { return logDensity(covarianceOf(t, prior, x, data.Weights), y) }
-	problem := optimize.Problem{Func: func(logs []float64) float64 {
-		return -density(Prior{math.Exp(logs[0]), ntkcore.ReLU{Depth: 2, Bias: math.Exp(logs[1]), InputBias: 1}, math.Exp(logs[2])})
-	}}
-	best := must(optimize.Minimize(problem, []float64{0, 0, -2}, &optimize.Settings{FuncEvaluations: 250}, &optimize.NelderMead{}))
+	logs, best := [3]float64{0, 0, -2}, math.Inf(-1)
+	for step := 1.0; step > 0.005; {
+		before := best
+		for move := range 6 {
+			next := logs
+			next[move/2] += step * float64(1-move%2*2)
+			kernel := ntkcore.ReLU{Depth: 2, Bias: math.Exp(next[1]), InputBias: 1}
+			if value := density(Prior{math.Exp(next[0]), kernel, math.Exp(next[2])}); value > best+1e-5 {
+				logs, best = next, value
+			}
+		}
+		if best == before {
+			step /= 2
+		}
+	}
 	checkClose(t, "its own claim", []float64{tuned.LogEvidence}, []float64{density(tuned.Prior)}, 1e-9)
-	if tuned.LogEvidence < -best.F-1e-3 {
-		t.Errorf("tuning reached %g, and the simplex %g", tuned.LogEvidence, -best.F)
+	if tuned.LogEvidence < best-1e-3 {
+		t.Errorf("tuning reached %g, and the compass search %g", tuned.LogEvidence, best)
 	}
 }
 

@@ -66,5 +66,5 @@ def _scikit_learns(model: GaussianProcessRegressor) -> Fitted:
         extra=extra,
         new_extra=float(np.mean(extra)),
         targets=TargetScale(model._y_train_mean, model._y_train_std),
-        factor=Factor(np.ascontiguousarray(model.L_)),
+        factor=Factor(np.ascontiguousarray(model.L_.T)),
     )

@@ -11,34 +11,39 @@ from .._util.typing import Floats
 
 
 class Factor(NamedTuple):
-    """K = L Lᵀ. Only the lower triangle of L counts."""
+    """K = UᵀU. Only the upper triangle of U counts."""
 
-    L: Floats
+    U: Floats
 
     @classmethod
-    def of(cls, K: Floats, *, jitter: bool = True) -> "Factor":
-        """Factorise K, which may be overwritten.
-
-        A singular K gets jitter, with a warning, or else raises SingularError.
-        """
+    def of(cls, K: Floats) -> "Factor":
+        """Factorise K, which may be overwritten. A singular K gets jitter, with a warning."""
         K = plain(K)
-        call("factorize", *tables.out_matrix(K), jitter, work=len(K) ** 3 / 30)
+        call("factorize", *tables.out_matrix(K), work=len(K) ** 3 / 30)
         return cls(K)
 
     def arguments(self) -> Arguments:
         """Describe it to the core."""
-        return tables.matrix(self.L)
+        return tables.matrix(self.U)
 
     def solve(self, right: Floats) -> Floats:
         """Return K⁻¹ right."""
         return self._applied("solve", right)
 
     def whiten(self, cross: Floats) -> Floats:
-        """Return cross L⁻ᵀ. For cross = k(Z, X), its rows' products are k(Z, X) K⁻¹ k(X, Z)."""
+        """Return cross U⁻¹. For cross = k(Z, X), its rows' products are k(Z, X) K⁻¹ k(X, Z)."""
         return self._applied("whiten", cross)
 
     def _applied(self, operation: str, matrix: Floats) -> Floats:
         result = np.array(matrix, dtype=np.float64, order="C")
-        work = len(self.L) * result.size / 10
+        work = len(self.U) * result.size / 10
         call(operation, *self.arguments(), *tables.out_matrix(result), work=work)
         return result
+
+
+def solve_once(K: Floats, right: Floats) -> Floats:
+    """Return K⁻¹ right, without jitter, or raise SingularError. K may be overwritten."""
+    result = np.array(right, dtype=np.float64, order="C")
+    arguments = (*tables.out_matrix(plain(K)), *tables.out_matrix(result))
+    call("solve_once", *arguments, work=len(K) ** 3 / 30)
+    return result

@@ -37,23 +37,11 @@ class Description(NamedTuple):
     entry_work: float  # beyond the dot product
     setup_work: float
     derivatives: int = 0
-    may_overflow: bool = False  # if not, the core checks a bound beforehand
 
     def work(self, X: Rows, entries: int) -> float:
         """Return the work for so many entries between rows like X's."""
         dot_product = stored_width(X) * (1 if isinstance(X, np.ndarray) else 10)
         return self.setup_work + entries * (self.entry_work + dot_product)
-
-    def check(self, result: Floats) -> None:
-        """Raise if the result has overflowed."""
-        if (
-            self.may_overflow
-            and result.size
-            and not np.isfinite([result.min(), result.max()]).all()
-        ):
-            raise ValueError(
-                "The kernel overflows float64; rescale the features or lower weight_std."
-            )
 
 
 class NativeKernel(Kernel):
@@ -78,8 +66,6 @@ class NativeKernel(Kernel):
         arguments = (*description.arguments, *tables.rows(X), *other, Out(gram), Out(derivatives))
         work = description.work(X, gram.size + derivatives.size + 10 * sum(gram.shape))
         call("fill", *arguments, work=work)
-        description.check(gram)
-        description.check(derivatives)
 
     def _matrices(self, X: Rows, Y: Rows | None, gradient: bool) -> tuple[Floats, Floats]:
         """Return K(X, Y) and any derivatives, (p, n, m), for a checked pair."""
@@ -112,7 +98,6 @@ class NativeKernel(Kernel):
         result = np.empty(rows.shape[0])
         work = description.work(rows, 10 * len(result))
         call("diagonal", *description.arguments, *tables.rows(rows), Out(result), work=work)
-        description.check(result)
         return result
 
     def is_stationary(self) -> bool:

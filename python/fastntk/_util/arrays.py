@@ -44,7 +44,8 @@ def diagonal(matrix: Floats) -> Floats:
 
 def plain(array: Floats) -> Floats:
     """Return an aligned, C-contiguous float64 array, uncopied if it is one."""
-    return np.require(array, np.float64, ["C", "A"])
+    array = np.ascontiguousarray(array, np.float64)
+    return array if array.flags.aligned else array.copy()
 
 
 def dense(X: Rows) -> Floats:

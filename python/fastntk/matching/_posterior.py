@@ -10,7 +10,7 @@ from sklearn.base import is_classifier
 from sklearn.gaussian_process.kernels import ConstantKernel, Kernel, Matern
 
 from .._estimators import fitted
-from .._gp.factor import Factor
+from .._gp.factor import solve_once
 from .._kernels.structure import ntks, substitute
 from .._native.call import SingularError
 from .._util import arrays, checks, memory
@@ -92,10 +92,10 @@ class Objective:
         covariance *= self._factor
         covariance += self._rest
         try:
-            factor = Factor.of(covariance[:n], jitter=False)
+            alpha = solve_once(covariance[:n], fit.Y)
         except SingularError:
             return None
-        mean = arrays.product(covariance[n:], factor.solve(fit.Y))
+        mean = arrays.product(covariance[n:], alpha)
         return np.reshape(fit.targets.restore(mean), self.target.shape)
 
     def __call__(self, scale: float) -> float:

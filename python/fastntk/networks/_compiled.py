@@ -48,7 +48,4 @@ class Compiled:
         """Describe the "ntk" or the "nngp", with its derivatives in the `free` scales."""
         wanted = ("bias_std" in free, "weight_std" in free)
         kernel = self._kernel(weight_std, bias_std, kind == "ntk", *wanted)
-        arguments = ("network", kernel)
-        return Description(
-            arguments, self._entry_work, self._setup_work, len(free), may_overflow=True
-        )
+        return Description(("network", kernel), self._entry_work, self._setup_work, len(free))

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import numpy as np
 from sklearn.gaussian_process.kernels import Hyperparameter
 
 from .._kernels.base import Description, NativeKernel
 from .._util import checks
+from .._util.typing import Floats, Rows
 
 if TYPE_CHECKING:
     from ._network import Network
@@ -61,6 +63,15 @@ class NetworkKernel(NativeKernel):
             )
         free = [h.name for h in self.hyperparameters if not h.fixed] if gradient else []
         return self.network._compiled.describe(self.kind, weight_std, bias_std, free)
+
+    def _matrices(self, X: Rows, Y: Rows | None, gradient: bool) -> tuple[Floats, Floats]:
+        gram, derivatives = super()._matrices(X, Y, gradient)
+        # The core checks each row's own kernel, which bounds the matrix but not its derivatives.
+        if derivatives.size and not np.isfinite([derivatives.min(), derivatives.max()]).all():
+            raise ValueError(
+                "The kernel's gradient overflows float64; rescale the features or lower weight_std."
+            )
+        return gram, derivatives
 
     def __repr__(self) -> str:
         scales = f"weight_std={self.weight_std:.3g}, bias_std={self.bias_std:.3g}"

@@ -12,7 +12,7 @@ from .._gp.factor import Factor
 from .._kernels import structure
 from .._kernels.operator import kernel_operator
 from .._util import checks
-from .._util.typing import Data, Floats, State
+from .._util.typing import Data, Floats
 from . import _inputs
 
 
@@ -52,18 +52,9 @@ class LinearPosterior:
                 f"y needs one value for each of the {len(Y)} observations, and noise one or as many."
             )
         gram = self._weights @ kernel_operator(kernel, self._X).matmat(self._weights.T)
-        self._cholesky = Factor.of(gram + variances * np.eye(len(Y)))
-        self._alpha = self._cholesky.solve(Y)[:, 0]
-
-    def __getstate__(self) -> State:
-        # The stored form is the upper triangle, as a plain array.
-        state = dict(vars(self))
-        state["_factor"] = state.pop("_cholesky").L.T
-        return state
-
-    def __setstate__(self, state: State) -> None:
-        vars(self).update(state)
-        self._cholesky = Factor(np.ascontiguousarray(vars(self).pop("_factor").T))
+        factor = Factor.of(gram + variances * np.eye(len(Y)))
+        self._factor = factor.U  # pickles hold the plain array
+        self._alpha = factor.solve(Y)[:, 0]
 
     def predict(self, X: Data, return_std: bool = False, *, weights: Data | None = None) -> Any:
         """Return the mean of f(X), or with `weights` that of weights @ f(X); and, if asked, its deviation."""
@@ -82,5 +73,5 @@ class LinearPosterior:
                 "kn,nk->k", weights, kernel_operator(self._kernel, rows).matmat(weights.T)
             )
         return mean, np.sqrt(
-            np.maximum(prior - np.sum(self._cholesky.whiten(cross) ** 2, axis=1), 0)
+            np.maximum(prior - np.sum(Factor(self._factor).whiten(cross) ** 2, axis=1), 0)
         )

@@ -27,7 +27,7 @@ def _solve(prior: Prior, data: Observations, warn: bool) -> tuple[Factor, Floats
         "solve_exactly",
         *prior.arguments(data.X),
         *data.arguments(),
-        *tables.out_matrix(factor.L),
+        *tables.out_matrix(factor.U),
         warn,
         Out(alpha),
         Out(log_evidence),
