@@ -62,7 +62,7 @@ def protein() -> None:
         "protein, iterative: RMSE", found["rmse"], high=3.35, detail=f"{found['time']:.0f} s in all"
     )
     target("protein, iterative: peak", found["peak"], " GB", high=1.5)
-    solver, controls = model._process.solver, settings.read(model, False).controls
+    solver, controls = model._processes[0].solver, settings.read(model, False).controls
     solve = timed(partial(Iterative.condition, solver.prior, solver.data, controls, 0.0))[0]
     dense = timed(partial(Factor.of, model.kernel_(X[:16_000])))[0] * (40 / 16) ** 3
     harness.speedup(

@@ -59,9 +59,12 @@ func (c *call) kernel() ntkcore.Function {
 	}
 }
 
-// relu reads depth, bias, whether to normalise, input bias, feature scales.
+// relu reads depth, bias, whether to normalise, input bias, feature scales, origin.
 func (c *call) relu() ntkcore.ReLU {
-	return ntkcore.ReLU{Depth: c.int(), Bias: c.float(), Unnormalized: !c.bool(), InputBias: c.float(), FeatureScales: c.floats()}
+	return ntkcore.ReLU{
+		Depth: c.int(), Bias: c.float(), Unnormalized: !c.bool(),
+		InputBias: c.float(), FeatureScales: c.floats(), Origin: c.floats(),
+	}
 }
 
 // prior reads amplitude, kernel, noise.

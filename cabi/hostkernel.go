@@ -14,10 +14,21 @@ type hostKernel struct {
 	fill     hostFunction // X, Y
 	diagonal hostFunction // X
 	apply    hostFunction // X, Y, targets, factor
+	ntkcore.Embedder
 }
 
+// hostKernel reads the three functions, and then "relu", relu; or "scaled", any scales.
 func (c *call) hostKernel() hostKernel {
-	return hostKernel{c.hostFunction(), c.hostFunction(), c.hostFunction()}
+	kernel := hostKernel{fill: c.hostFunction(), diagonal: c.hostFunction(), apply: c.hostFunction()}
+	switch kind := c.text(); kind {
+	case "relu":
+		kernel.Embedder = c.relu()
+	case "scaled":
+		kernel.Embedder = ntkcore.ScaledDistance(c.floats())
+	default:
+		panic(invalid("unknown kind of distance %q", kind))
+	}
+	return kernel
 }
 
 type hostRows struct {

@@ -1,10 +1,6 @@
 package main
 
-import (
-	"strings"
-
-	"fastntk/ntkcore/network"
-)
+import "fastntk/ntkcore/network"
 
 // activation reads kind, slope, scale, and for a custom one a function of its inputs and results.
 func (c *call) activation() network.Activation {
@@ -16,7 +12,7 @@ func (c *call) activation() network.Activation {
 	return activation
 }
 
-// nodes reads a count and so many activations, the nodes' names on a line each,
+// nodes reads a count and so many activations, the nodes' names,
 // and a list of integers. That holds, per node, its kind, the position of its
 // activation or -1, the number of its parents or columns, and those.
 func (c *call) nodes() (nodes []network.Node) {
@@ -24,8 +20,8 @@ func (c *call) nodes() (nodes []network.Node) {
 	for range c.int() {
 		activations = append(activations, c.activation())
 	}
-	names, words := c.text(), c.ints()
-	for name := range strings.SplitSeq(names, "\n") {
+	names, words := c.names(), c.ints()
+	for _, name := range names {
 		kind, activation, count := network.NodeKind(words[0]), words[1], words[2]
 		node := network.Node{Kind: kind, Name: name}
 		if activation >= 0 {

@@ -34,31 +34,34 @@ func merge(c *call) error {
 
 // typicalNorm: X, result.
 func typicalNorm(c *call) error {
-	c.reply(must(gp.TypicalNorm(c.data(), nil)))
+	c.reply(must(gp.TypicalNorm(c.job, c.data(), nil, nil)))
 	return nil
 }
 
 // space reads any noise and then "given", kernel; or "any relu", depths, input
-// biases, any bias, feature scales.
+// biases, any bias, feature scales, origin.
 func (c *call) space() gp.Space {
 	noise := c.optionalFloat()
 	switch kind := c.text(); kind {
 	case "given":
 		return gp.Space{Noise: noise, Kernel: c.kernel()}
 	case "any relu":
-		return gp.Space{Noise: noise, Depths: c.ints(), InputBiases: c.floats(), Bias: c.optionalFloat(), FeatureScales: c.floats()}
+		return gp.Space{
+			Noise: noise, Depths: c.ints(), InputBiases: c.floats(), Bias: c.optionalFloat(),
+			FeatureScales: c.floats(), Origin: c.floats(),
+		}
 	default:
 		panic(invalid("unknown kind of space %q", kind))
 	}
 }
 
 // tune: progress, observations, space, whether by Vecchia's evidence, bytes, whether
-// roughly, sampler; then room for the amplitudes, for the prior's amplitude, its
+// roughly, whether to keep the signal, sampler; then room for the amplitudes, for the prior's amplitude, its
 // noise and the log evidence, and for the depth, bias and input bias of a chosen ReLU.
 func tune(c *call) error {
 	c.watchProgress()
 	data, space := c.observations(), c.space()
-	method := gp.Method{Vecchia: c.bool(), Bytes: c.float(), Rough: c.bool(), Sampler: c.sampler()}
+	method := gp.Method{Vecchia: c.bool(), Bytes: c.float(), Rough: c.bool(), KeepSignal: c.bool(), Sampler: c.sampler()}
 	tuned := must(gp.Tune(c.job, data, space, method))
 	c.reply(tuned.Amplitudes...)
 	c.reply(tuned.Prior.Amplitude, tuned.Prior.Noise, tuned.LogEvidence)
@@ -88,7 +91,7 @@ func (c *call) objective() gp.Objective {
 }
 
 // scaleLoss: objective, kernel, whether of any bias, observations, sample, unlabelled
-// rows, whether the size is free, point; then room for the gradient and the value.
+// rows, whether the size is free and the noise fixed, point; then room for the gradient and the value.
 func scaleLoss(c *call) error {
 	loss := gp.ScaleLoss{
 		Objective:  c.objective(),
@@ -97,6 +100,7 @@ func scaleLoss(c *call) error {
 		Sample:     c.ints(),
 		Unlabelled: c.data(),
 		FreeSize:   c.bool(),
+		FixedNoise: c.bool(),
 	}
 	c.reply(must(loss.Evaluate(c.job, c.floats(), c.floats())))
 	return nil

@@ -134,13 +134,22 @@ func (d Data) Dense(job *Job) []float64 {
 	}
 	dense := job.Floats(d.rows * d.features)
 	for i := range d.rows {
-		row := dense[i*d.features:][:d.features]
-		values, columns := d.Row(i, row)
-		for at, column := range columns {
-			row[column] = values[at]
-		}
+		d.expand(dense[i*d.features:][:d.features], i)
 	}
 	return dense
+}
+
+// expand writes all entries of row i to dst.
+func (d Data) expand(dst []float64, i int) {
+	values, columns := d.Row(i, dst)
+	if !d.IsSparse() {
+		copy(dst, values)
+		return
+	}
+	clear(dst)
+	for at, column := range columns {
+		dst[column] = values[at]
+	}
 }
 
 // Sparse returns the pattern and the stored values of a sparse table.

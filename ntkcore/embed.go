@@ -41,3 +41,12 @@ func (k ReLU) Embed(job *Job, x Data) (Data, error) {
 	})
 	return points, err
 }
+
+// ScaledDistance is the [Embedder] of a kernel of the Euclidean distance between
+// rows whose features are multiplied by these scales.
+type ScaledDistance []float64
+
+// Embed implements [Embedder].
+func (s ScaledDistance) Embed(job *Job, x Data) (Data, error) {
+	return ReLU{FeatureScales: s}.mapped(job, x)
+}

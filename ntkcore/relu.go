@@ -3,10 +3,12 @@ package ntkcore
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"fastntk/ntkcore/internal/fault"
 )
 
-// ReLU is [Kernel] as a [Function] of raw rows, which it scales and extends.
+// ReLU is [Kernel] as a [Function] of raw rows, which it shifts, scales and extends.
 type ReLU struct {
 	Depth        int     // hidden layers, 0 to MaxDepth
 	Bias         float64 // β ≥ 0; it may be infinite unless Unnormalized
@@ -17,6 +19,8 @@ type ReLU struct {
 	InputBias float64
 	// FeatureScales, unless empty, multiply the features before that.
 	FeatureScales []float64
+	// Origin, unless empty, is subtracted from every row first. That makes sparse rows dense.
+	Origin []float64
 }
 
 // WithInputBias returns the kernel on rows that have this constant appended.
@@ -60,31 +64,59 @@ func (k ReLU) Mix(plain, biased float64) (amplitude float64, kernel ReLU) {
 	return plain + biased, k
 }
 
-// mapped returns x with the FeatureScales applied.
+// mapped returns x with the Origin and the FeatureScales applied.
 func (k ReLU) mapped(job *Job, x Data) (Data, error) {
+	shifted, scaled := len(k.Origin) > 0, len(k.FeatureScales) > 0
 	switch {
 	case math.IsNaN(k.InputBias) || math.IsInf(k.InputBias, 0):
 		return Data{}, fault.Invalid("the input bias must be finite, not %g", k.InputBias)
-	case len(k.FeatureScales) == 0:
-		return x, nil
-	case len(k.FeatureScales) != x.features:
+	case shifted && len(k.Origin) != x.features:
+		return Data{}, fault.Invalid("the origin has %d features, but the rows have %d", len(k.Origin), x.features)
+	case scaled && len(k.FeatureScales) != x.features:
 		return Data{}, fault.Invalid("there are %d feature scales for %d features", len(k.FeatureScales), x.features)
-	}
-	if x.IsSparse() {
-		pattern, values := x.Sparse(job)
-		products := job.Floats(len(values))
-		for at, column := range pattern.Columns {
-			products[at] = values[at] * k.FeatureScales[column]
-		}
-		return Data{rows: x.rows, features: x.features, values: products, starts: pattern.Starts, columns: pattern.Columns}, nil
+	case !shifted && !scaled:
+		return x, nil
+	case !shifted && x.IsSparse():
+		return scaleSparse(job, x, k.FeatureScales), nil
 	}
 	read := func(dst []float64, row int) {
-		values, _ := x.Row(row, dst)
-		for feature, scale := range k.FeatureScales {
-			dst[feature] = values[feature] * scale
+		x.expand(dst, row)
+		if shifted {
+			floats.Sub(dst, k.Origin)
+		}
+		if scaled {
+			floats.Mul(dst, k.FeatureScales)
 		}
 	}
 	return Data{rows: x.rows, features: x.features, read: read}, nil
+}
+
+func scaleSparse(job *Job, x Data, scales []float64) Data {
+	pattern, values := x.Sparse(job)
+	products := job.Floats(len(values))
+	for at, column := range pattern.Columns {
+		products[at] = values[at] * scales[column]
+	}
+	return Data{rows: x.rows, features: x.features, values: products, starts: pattern.Starts, columns: pattern.Columns}
+}
+
+// Norms writes the norm of each row of x, shifted and scaled but without the InputBias, to dst.
+func (k ReLU) Norms(job *Job, x Data, dst []float64) error {
+	if err := fault.CheckSize("the result", dst, x.rows, 1); err != nil {
+		return err
+	}
+	job = job.Scope()
+	defer job.Release()
+	mapped, err := k.mapped(job, x)
+	if err != nil {
+		return err
+	}
+	scratch := mapped.Scratch()
+	for i := range dst {
+		values, _ := mapped.Row(i, scratch)
+		dst[i] = floats.Norm(values, 2)
+	}
+	return nil
 }
 
 func (k ReLU) rows(job *Job, x Data) (*Rows, error) {

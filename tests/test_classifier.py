@@ -3,8 +3,9 @@ import pytest
 from fastntk import NTKClassifier
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
-from sklearn.datasets import load_wine
+from sklearn.datasets import load_digits, load_wine
 from sklearn.metrics import log_loss
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import scale
 
 X, y = load_wine(return_X_y=True)
@@ -45,10 +46,24 @@ def test_a_class_with_one_member():
     assert model.score(X, labels) > 0.98
 
 
-def test_two_rows():
-    assert_array_equal(
-        NTKClassifier().fit([[0], [1]], ["a", "b"]).predict_proba([[5]]).sum().round(9), 1
-    )
+@pytest.mark.parametrize("solver", ["cholesky", "iterative", "neighbors"])
+@pytest.mark.parametrize("rows", [[[1, 1], [3, 4]], [[0], [1]], [[1, 1], [1, 1], [3, 4], [3, 4]]])
+def test_two_rows_are_told_apart(solver, rows):
+    labels = np.repeat(["a", "b"], len(rows) // 2)
+    model = NTKClassifier(solver=solver).fit(rows, labels)
+    assert_array_equal(model.predict(rows), labels)
+    assert model.predict_proba(rows).max(axis=1).min() > 0.8
+
+
+@pytest.mark.parametrize("per_class", [[1] * 10, [2] * 10, [1, 2] * 5, [1, 4] * 5])
+def test_tiny_classes_give_informative_probabilities(per_class):
+    images, digits = load_digits(return_X_y=True)
+    few = np.concatenate([np.flatnonzero(digits == d)[:count] for d, count in enumerate(per_class)])
+    model = NTKClassifier().fit(images[few], digits[few])
+    nearest = KNeighborsClassifier(1).fit(images[few], digits[few])
+    assert model.score(images[few], digits[few]) == 1
+    assert model.score(images, digits) > nearest.score(images, digits) - 0.08
+    assert log_loss(digits, model.predict_proba(images)) < 0.8 * np.log(10)
 
 
 def test_bad_labels():

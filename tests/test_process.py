@@ -137,7 +137,7 @@ def use_every_operation(rng):
         model = NTKRegressor(solver=solver, depth=1, input_bias=1).fit(X, y)
         model.predict_gradient(X, return_std=True)
         model.loo_predict()
-    NTKRegressor().fit(X, y).predict(X, return_cov=True)
+    NTKRegressor().fit(X, X + y[:, None]).predict(X, return_cov=True)
 
 
 def test_no_argument_crashes_an_operation(rng, monkeypatch):

@@ -7,8 +7,8 @@ import warnings
 import numpy as np
 import pytest
 from fastntk import NTKClassifier, NTKRegressor
-from fastntk._gp.observations import Observations
 from fastntk._gp.solvers import choice
+from fastntk._gp.solvers.base import Size
 from fastntk._util import memory
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -28,7 +28,7 @@ approximate = pytest.mark.parametrize("solver", ["iterative", "neighbors"])
 def exact(model, rows, targets, weights, new):
     """Return the posterior under the model's own prior, for targets normalised as in its fit."""
     signal = model.kernel_.k1
-    centre, scale = model._process.targets
+    centre, scale = model._processes[0].targets
     solved = np.linalg.solve(signal(rows) + np.diag(model.noise_ / weights), signal(rows, new))
     variance = (
         signal.diag(new) - np.sum(solved * signal(rows, new), axis=0) + model.noise_ / TYPICAL
@@ -117,8 +117,7 @@ def test_stopping_short_gives_the_residual():
     ],
 )
 def test_auto_follows_size_and_dimension(rows, features, name):
-    data = Observations.unmerged(np.broadcast_to(0.0, (rows, features)), np.zeros((rows, 1)))
-    assert choice.choose("auto", data, 1e11).name == name
+    assert choice.choose("auto", Size(rows, rows, features, features, 1), 1e11).name == name
 
 
 def test_memory_limits_change_the_choice(rng, monkeypatch):

@@ -26,7 +26,7 @@ var starts = [][2]float64{{0.3, 0.05}, {1, 1}, {0, 1}, {1, 1e-4}, {0, 1e-4}, {0.
 type Tuned struct {
 	Prior  Prior
 	Family Family
-	// Amplitudes has an entry for each part, in units of its mean diagonal, and
+	// Amplitudes has an entry for each part, in units of its typical diagonal, and
 	// last the noise of a typical observation.
 	Amplitudes []float64
 	// LogEvidence is that of the rows tuned on or, from Vecchia's terms, an

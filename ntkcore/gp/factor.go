@@ -63,18 +63,15 @@ func FactorizeWithJitter(job *ntkcore.Job, k Matrix) (factor Factor, jitter floa
 	if err := checkShape("the covariance", k, n, n); err != nil {
 		return Factor{}, 0, err
 	}
-	diagonal := make([]float64, n)
-	for i := range diagonal {
-		diagonal[i] = k.Data[i*n+i]
-	}
-	typical := mean(diagonal)
+	diagonal := diagonalOf(k)
+	typical := typicalSquare(diagonal)
 	if typical == 0 {
 		typical = 1
 	}
 	for _, share := range []float64{0, 1e-11, 1e-9, 1e-7, 1e-5} {
 		jitter = share * typical
 		for i, value := range diagonal {
-			k.Data[i*n+i] = value + jitter
+			k.Data[i*n+i] = value + jitter*excess(value, typical) // a wild row would round it away
 		}
 		factor, err = Factorize(job, k)
 		if err == nil && factor.pivotsExceed(diagonal) {

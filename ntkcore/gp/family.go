@@ -50,14 +50,17 @@ func (f Family) member(amplitudes []float64) Prior {
 	return Prior{Amplitude: amplitude, Kernel: kernel}
 }
 
-// sizes returns each part's mean diagonal. Amplitudes count in these, which makes
+// sizes returns each part's typical diagonal. Amplitudes count in these, which makes
 // tuning blind to the features' units.
 func (f Family) sizes(job *ntkcore.Job, x ntkcore.Data) ([]float64, error) {
+	job = job.Scope()
+	defer job.Release()
 	sizes := make([]float64, f.Parts())
 	for k := range sizes {
 		alone := make([]float64, len(sizes))
 		alone[k] = 1
-		size, err := f.member(alone).meanVariance(job, x)
+		variances, err := f.member(alone).variancesAt(job, x)
+		size := typicalSquare(variances)
 		switch {
 		case err != nil:
 			return nil, err

@@ -35,15 +35,19 @@ func Iterate(job *ntkcore.Job, prior Prior, data Observations, how Iteration) (a
 	alpha = newMatrix(job, data.Len(), data.Y.Cols)
 	job = job.Scope()
 	defer job.Release()
-	preconditioner, err := newPreconditioner(job, prior, data, min(how.Rank, data.Len()), how.Sampler)
+	variances, err := prior.variancesAt(job, data.X)
 	if err != nil {
 		return Matrix{}, 0, err
 	}
-	covariance, err := covarianceProduct(job, prior, data, how.Product)
+	preconditioner, err := newPreconditioner(job, prior, data, variances, min(how.Rank, data.Len()), how.Sampler)
 	if err != nil {
 		return Matrix{}, 0, err
 	}
-	solver := newConjugateGradients(job, data.Y, alpha, how.Tolerance)
+	covariance, err := covarianceProduct(job, prior, data, variances, how.Product)
+	if err != nil {
+		return Matrix{}, 0, err
+	}
+	solver := newConjugateGradients(job, data.Y, alpha, variances, how.Tolerance)
 	for solver.review(job, passes) && passes < how.MaxPasses {
 		sound, err := solver.pass(covariance, preconditioner.apply)
 		if err != nil {
@@ -65,7 +69,7 @@ func Iterate(job *ntkcore.Job, prior Prior, data Observations, how Iteration) (a
 type operator func(dst, v Matrix) error
 
 // covarianceProduct returns the product with the targets' covariance.
-func covarianceProduct(job *ntkcore.Job, prior Prior, data Observations, kernel operator) (operator, error) {
+func covarianceProduct(job *ntkcore.Job, prior Prior, data Observations, variances []float64, kernel operator) (operator, error) {
 	rows, err := prior.Kernel.Prepare(job, data.X)
 	if err != nil {
 		return nil, err
@@ -75,10 +79,7 @@ func covarianceProduct(job *ntkcore.Job, prior Prior, data Observations, kernel 
 	}
 	noise := data.noiseShares(job, prior.Noise)
 	if prior.Noise == 0 { // a singular matrix would make the iteration diverge
-		if err := prior.variances(job, rows, noise); err != nil {
-			return nil, err
-		}
-		floats.Scale(1e-7, noise)
+		floats.ScaleTo(noise, 1e-7, variances)
 	}
 	return func(dst, v Matrix) error {
 		if err := kernel(dst, v); err != nil {
@@ -95,7 +96,8 @@ func covarianceProduct(job *ntkcore.Job, prior Prior, data Observations, kernel 
 // pass over the kernel. A target drops out when it reaches the tolerance.
 type conjugateGradients struct {
 	tolerance float64
-	live      []int // the targets that have not
+	excesses  []float64 // per row; a wild row's residual is as much larger as its deviation
+	live      []int     // the targets that have not
 
 	best                          Matrix // rounding can make a singular system diverge
 	solution, residual, direction Matrix
@@ -104,7 +106,7 @@ type conjugateGradients struct {
 	norms, energies, least []float64 // per target; least is best's relative residual
 }
 
-func newConjugateGradients(job *ntkcore.Job, y, best Matrix, tolerance float64) *conjugateGradients {
+func newConjugateGradients(job *ntkcore.Job, y, best Matrix, variances []float64, tolerance float64) *conjugateGradients {
 	s := &conjugateGradients{
 		tolerance: tolerance,
 		best:      best,
@@ -113,8 +115,13 @@ func newConjugateGradients(job *ntkcore.Job, y, best Matrix, tolerance float64) 
 		direction: newMatrix(job, y.Rows, y.Cols),
 		in:        job.Floats(len(y.Data)),
 		out:       job.Floats(len(y.Data)),
-		norms:     columnProducts(y, y),
+		excesses:  job.Floats(y.Rows),
 	}
+	typical := typicalSquare(variances)
+	for i, variance := range variances {
+		s.excesses[i] = excess(variance, typical)
+	}
+	s.norms = s.squaredResiduals()
 	for target, squares := range s.norms {
 		s.norms[target] = max(math.Sqrt(squares), 1e-300)
 		s.energies = append(s.energies, 1)
@@ -134,11 +141,21 @@ func columnProducts(a, b Matrix) []float64 {
 	return sums
 }
 
+func (s *conjugateGradients) squaredResiduals() []float64 {
+	sums := make([]float64, s.residual.Cols)
+	for i, excess := range s.excesses {
+		for target, value := range rowOf(s.residual, i) {
+			sums[target] += value * value / excess
+		}
+	}
+	return sums
+}
+
 // review keeps the best solutions so far, and reports whether any target is live.
 func (s *conjugateGradients) review(job *ntkcore.Job, passes int) bool {
 	s.live = s.live[:0]
 	worst := 0.0
-	for target, squares := range columnProducts(s.residual, s.residual) {
+	for target, squares := range s.squaredResiduals() {
 		relative := math.Sqrt(squares) / s.norms[target]
 		if relative < s.least[target] {
 			s.least[target] = relative

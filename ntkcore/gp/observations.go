@@ -74,37 +74,6 @@ func (o Observations) noiseShares(job *ntkcore.Job, unit float64) []float64 {
 	return shares
 }
 
-// TypicalNorm returns the root mean square norm of the rows of x, after any
-// scales, or 1 if all are zero.
-func TypicalNorm(x ntkcore.Data, scales []float64) (float64, error) {
-	if len(scales) > 0 && len(scales) != x.Features() {
-		return 0, fault.Invalid("there are %d feature scales for %d features", len(scales), x.Features())
-	}
-	scratch, largest := x.Scratch(), 0.0
-	for i := range x.Len() {
-		values, _ := x.Row(i, scratch)
-		largest = max(largest, floats.Norm(values, math.Inf(1)))
-	}
-	if largest == 0 {
-		return 1, nil
-	}
-	squares := 0.0
-	for i := range x.Len() {
-		values, columns := x.Row(i, scratch)
-		for at, value := range values {
-			value /= largest // or the squares could overflow
-			switch {
-			case len(scales) > 0 && x.IsSparse():
-				value *= scales[columns[at]]
-			case len(scales) > 0:
-				value *= scales[at]
-			}
-			squares += value * value
-		}
-	}
-	return largest * math.Sqrt(squares/float64(x.Len())), nil
-}
-
 // Standardize returns each column's weighted mean and deviation. The deviation
 // is 1 for a constant, whose mean is exact. With oneScale, all columns get the
 // root mean square of their deviations.

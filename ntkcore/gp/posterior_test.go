@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -157,5 +158,33 @@ func TestFitRefusesBadInput(t *testing.T) {
 	cancel()
 	if _, err := Fit(cancelled, x, y, Config{}); !errors.Is(err, context.Canceled) {
 		t.Errorf("cancelled: error %v", err)
+	}
+}
+
+func TestFitCentresFarRowsAndWarnsOfHardData(t *testing.T) {
+	x, y := wave(80, 0)
+	changed := func(m *mat.Dense, change func(i, j int, value float64) float64) *mat.Dense {
+		var result mat.Dense
+		result.Apply(change, m)
+		return &result
+	}
+	far := changed(x, func(_, _ int, value float64) float64 { return value + 1e7 })
+	model := must(Fit(t.Context(), far, y, Config{}))
+	if near := must(Fit(t.Context(), x, y, Config{})); math.Abs(model.LogEvidence-near.LogEvidence) > 3 || len(model.Warnings) > 0 {
+		t.Errorf("log evidence %g against %g, warnings %v", model.LogEvidence, near.LogEvidence, model.Warnings)
+	}
+	loud := changed(x, func(_, j int, value float64) float64 { return value * []float64{1, 1e4, 1}[j] })
+	wild := mat.DenseCopyOf(y)
+	wild.Set(7, 1, 1e5)
+	unequal := changed(y, func(i, j int, value float64) float64 { return []float64{x.At(i, 2), math.Sin(1e3 * value)}[j] })
+	for words, model := range map[string]*Regression{
+		"far from the origin":    must(Fit(t.Context(), far, y, Config{Space: Space{Kernel: testPrior.Kernel}})),
+		"drowns columns 0, 2":    must(Fit(t.Context(), loud, y, Config{})),
+		"that in row 7":          must(Fit(t.Context(), x, wild, Config{})),
+		"to predict as target 0": must(Fit(t.Context(), x, unequal, Config{})),
+	} {
+		if !slices.ContainsFunc(model.Warnings, func(w ntkcore.Warning) bool { return strings.Contains(w.Message, words) }) {
+			t.Errorf("no %q in %v", words, model.Warnings)
+		}
 	}
 }

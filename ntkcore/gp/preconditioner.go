@@ -1,6 +1,7 @@
 package gp
 
 import (
+	"cmp"
 	"math"
 
 	"gonum.org/v1/gonum/blas"
@@ -29,13 +30,13 @@ type preconditioner struct {
 // preconditioning is the state of a preconditioner's set-up.
 type preconditioning struct {
 	*preconditioner
-	prior Prior
-	data  Observations // in the random order
-	ridge float64
-	done  int
+	prior  Prior
+	data   Observations // in the random order
+	ridges []float64    // per row, enough to stand out from the rounding of its variance
+	done   int
 }
 
-func newPreconditioner(job *ntkcore.Job, prior Prior, data Observations, rank int, sampler Sampler) (*preconditioner, error) {
+func newPreconditioner(job *ntkcore.Job, prior Prior, data Observations, variances []float64, rank int, sampler Sampler) (*preconditioner, error) {
 	n := data.Len()
 	order, _, err := shuffle(job, n, 0, sampler)
 	if err != nil {
@@ -49,7 +50,11 @@ func newPreconditioner(job *ntkcore.Job, prior Prior, data Observations, rank in
 	}
 	scope := job.Scope()
 	defer scope.Release()
-	setup := preconditioning{preconditioner: p, prior: prior, data: data.take(scope, order)}
+	setup := preconditioning{preconditioner: p, prior: prior, data: data.take(scope, order), ridges: scope.Floats(n)}
+	typical := typicalSquare(variances)
+	for i, row := range order {
+		setup.ridges[i] = 1e-8 * typical * excess(variances[row], typical)
+	}
 	if err := setup.nystrom(scope); err != nil {
 		return nil, err
 	}
@@ -84,10 +89,7 @@ func (s *preconditioning) nystrom(job *ntkcore.Job) error {
 	if err := s.prior.fill(job, centres, nil, square); err != nil {
 		return err
 	}
-	for i := range rank {
-		s.ridge += 1e-8 * rowOf(square, i)[i] / float64(rank)
-	}
-	addToDiagonal(square, func(int) float64 { return s.ridge })
+	addToDiagonal(square, func(i int) float64 { return s.ridges[i] })
 	factor, _, err := FactorizeWithJitter(job, square)
 	if err != nil {
 		return err
@@ -113,23 +115,23 @@ func (s *preconditioning) vecchia(job *ntkcore.Job) error {
 	defer job.Release()
 	block := min(blockSets(s.sets.size, s.data.X.Width()), s.data.Len())
 	storage := newConditionals(job, s.sets.slice(0, block))
-	leastVariance := s.ridge
-	if leastVariance == 0 {
-		leastVariance = 1
-	}
 	return inBlocks(job, s.data.Len(), block, func(job *ntkcore.Job, first, end int) error {
 		given := storage.reusedFor(s.sets.slice(first, end))
 		if err := given.fill(job, s.prior.Kernel, s.data.X, ntkcore.Data{}, given.factors.Matrices); err != nil {
 			return err
 		}
 		remainder := func(k int, matrix Matrix) { s.subtractSmooth(given.set(k), matrix) }
-		noise := func(k, i int) float64 { return s.prior.Noise/s.data.Weights[given.set(k)[i]] + s.ridge }
+		noise := func(k, i int) float64 {
+			row := given.set(k)[i]
+			return s.prior.Noise/s.data.Weights[row] + s.ridges[row]
+		}
 		if err := given.condition(job, remainder, noise); err != nil {
 			return err
 		}
 		for k, variance := range given.variances {
+			least := cmp.Or(s.ridges[first+k], 1)
 			entries := rowOf(s.entries, first+k)
-			entries[preconditionerNeighbors] = 1 / math.Sqrt(max(variance, leastVariance))
+			entries[preconditionerNeighbors] = 1 / math.Sqrt(max(variance, least))
 			floats.ScaleTo(entries[:preconditionerNeighbors], -entries[preconditionerNeighbors], rowOf(given.coefficients, k))
 		}
 		s.advance(job, end-first)

@@ -68,22 +68,25 @@ func (p Prior) apply(job *ntkcore.Job, left, right ntkcore.Prepared, dst, v Matr
 	return nil
 }
 
-// meanVariance returns the function's variance, averaged over the rows of x.
-func (p Prior) meanVariance(job *ntkcore.Job, x ntkcore.Data) (float64, error) {
-	total := 0.0
+// variancesAt returns the function's variance at each row of x.
+func (p Prior) variancesAt(job *ntkcore.Job, x ntkcore.Data) ([]float64, error) {
+	variances := job.Floats(x.Len())
 	err := inBlocks(job, x.Len(), blockRows(8*x.Width()), func(job *ntkcore.Job, first, end int) error {
 		rows, err := p.Kernel.Prepare(job, x.Slice(first, end))
 		if err != nil {
 			return err
 		}
-		variances := job.Floats(end - first)
-		if err := p.variances(job, rows, variances); err != nil {
-			return err
-		}
-		total += mean(variances) * (float64(end-first) / float64(x.Len()))
-		return nil
+		return p.variances(job, rows, variances[first:end])
 	})
-	return total, err
+	return variances, err
+}
+
+func diagonalOf(m Matrix) []float64 {
+	diagonal := make([]float64, m.Rows)
+	for i := range diagonal {
+		diagonal[i] = m.Data[i*m.Stride+i]
+	}
+	return diagonal
 }
 
 func addToDiagonal(m Matrix, value func(i int) float64) {

@@ -44,7 +44,8 @@ type Regression struct {
 }
 
 // Fit tunes a prior on the rows of x and the targets y, which has one column per
-// target, and conditions it on them. Features are used as given, so standardise them first.
+// target, and conditions it on them. Rows far from the origin are centred, but no feature is
+// rescaled, so standardise them first.
 func Fit(ctx context.Context, x, y mat.Matrix, config Config) (*Regression, error) {
 	r := &Regression{options: config.Options}
 	job := &ntkcore.Job{Context: ctx, Options: config.Options}
@@ -63,13 +64,20 @@ func Fit(ctx context.Context, x, y mat.Matrix, config Config) (*Regression, erro
 		floats.Sub(rowOf(targets, i), r.means)
 		floats.Div(rowOf(targets, i), r.scales)
 	}
+	if err := WarnOfWildTargets(job, targets, weights, nil); err != nil {
+		return nil, err
+	}
 	data, _, err := Merge(job, rows, targets, weights)
 	if err != nil {
 		return nil, err
 	}
 	varying := data
 	varying.Y = varyingColumns(job, data.Y, targets)
-	tuned, err := Tune(job, varying, config.Space, Method{Vecchia: config.Neighbors > 0, Sampler: config.Seed})
+	space, err := inspect(job, config.Space, data.X)
+	if err != nil {
+		return nil, err
+	}
+	tuned, err := Tune(job, varying, space, Method{Vecchia: config.Neighbors > 0, Sampler: config.Seed})
 	if err != nil {
 		return nil, err
 	}
@@ -80,6 +88,9 @@ func Fit(ctx context.Context, x, y mat.Matrix, config Config) (*Regression, erro
 		r.posterior, err = NewNeighbors(job, r.Prior, data, config.Neighbors)
 	} else {
 		r.posterior, err = r.solveExactly(job, data)
+	}
+	if err == nil && config.Space.Noise == nil && data.Y.Cols > 1 {
+		err = WarnOfUnequalNoise(job, r.posterior, nil)
 	}
 	if err != nil {
 		return nil, err
@@ -115,6 +126,25 @@ func finiteData(job *ntkcore.Job, name string, m mat.Matrix) (ntkcore.Data, erro
 		return ntkcore.Data{}, fault.Invalid("row %d of %s contains NaN or infinity; impute or drop such values", at/data.Features(), name)
 	}
 	return data, nil
+}
+
+// inspect returns the space, centred if the rows need that, and warns of rows that its kernels cannot see well.
+func inspect(job *ntkcore.Job, space Space, x ntkcore.Data) (Space, error) {
+	origin, scales := space.Origin, space.FeatureScales
+	if given, ok := space.Kernel.(ntkcore.ReLU); ok {
+		origin, scales = given.Origin, given.FeatureScales
+	}
+	survey, err := NewSurvey(x, origin, scales)
+	if err != nil {
+		return Space{}, err
+	}
+	survey.WarnIfDrowned(job, nil)
+	if space.Kernel == nil && len(origin) == 0 {
+		space.Origin = survey.Origin()
+	} else {
+		survey.WarnIfFar(job)
+	}
+	return space, nil
 }
 
 // varyingColumns returns the columns of merged that are not all zero in the standardised targets.

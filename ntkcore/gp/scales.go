@@ -36,6 +36,9 @@ type ScaleLoss struct {
 	Unlabelled ntkcore.Data
 	// FreeSize lets the scales grow together. Otherwise their geometric mean is 1.
 	FreeSize bool
+	// FixedNoise leaves out the scatter of copies, which is then a constant. For a
+	// noise near 0 it is so large that it would hide all change from a minimiser.
+	FixedNoise bool
 }
 
 // Scales returns the scales at a point.
@@ -108,10 +111,12 @@ func (l ScaleLoss) Evaluate(job *ntkcore.Job, point, gradient []float64) (float6
 		return 0, err
 	}
 
-	scatter := data.scatter().per(unit)
-	value -= scatter.logLikelihood(noise)
 	byNoise := &gradient[features+parts]
-	*byNoise = -noise * scatter.slope(noise)
+	if !l.FixedNoise {
+		scatter := data.scatter().per(unit)
+		value -= scatter.logLikelihood(noise)
+		*byNoise = -noise * scatter.slope(noise)
+	}
 	for i, variance := range noises {
 		*byNoise += variance * rowOf(slope, i)[i]
 	}

@@ -15,8 +15,9 @@ type Space struct {
 	InputBiases []float64
 	// Bias and Noise, unless nil, are fixed. The noise is that of an observation
 	// of weight 1, as a share of the target's variance.
-	Bias, Noise   *float64
-	FeatureScales []float64
+	Bias, Noise *float64
+	// FeatureScales and Origin are those of [ntkcore.ReLU]. See [Survey.Origin].
+	FeatureScales, Origin []float64
 
 	// Kernel, unless nil, takes the place of the ReLU kernels and all their settings.
 	Kernel ntkcore.Function
@@ -39,7 +40,7 @@ type grid struct {
 // cell names a family by its place on each axis.
 type cell [2]int
 
-func (s Space) grid(x ntkcore.Data) (grid, error) {
+func (s Space) grid(job *ntkcore.Job, x ntkcore.Data) (grid, error) {
 	if s.Noise != nil && !(*s.Noise >= 0 && isFinite(*s.Noise)) {
 		return grid{}, fault.Invalid("the noise must be finite and at least 0, not %g", *s.Noise)
 	}
@@ -49,7 +50,7 @@ func (s Space) grid(x ntkcore.Data) (grid, error) {
 	}
 	inputBiases := axis{values: s.InputBiases}
 	if len(s.InputBiases) == 0 {
-		norm, err := TypicalNorm(x, s.FeatureScales)
+		norm, err := TypicalNorm(job, x, s.Origin, s.FeatureScales)
 		if err != nil {
 			return grid{}, err
 		}
@@ -76,6 +77,7 @@ func (g grid) family(at cell) Family {
 		InputBias:     g.axes[0].values[at[0]],
 		Depth:         int(g.axes[1].values[at[1]]),
 		FeatureScales: g.FeatureScales,
+		Origin:        g.Origin,
 	}
 	if g.Bias != nil {
 		kernel.Bias = *g.Bias

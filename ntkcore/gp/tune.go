@@ -11,11 +11,23 @@ type Method struct {
 	Bytes float64
 	// Rough stops at the accuracy, and on the sample, with which families are compared.
 	Rough bool
+	// KeepSignal gives a noise that is not fixed a small value, without asking the
+	// evidence: for targets of which it can say nothing, such as a row or two per class.
+	KeepSignal bool
 	// Sampler draws the samples. If it is nil, Seed(0) does.
 	Sampler Sampler
 }
 
-// Tune returns the prior of the highest evidence in a space.
+// With few rows the evidence often cannot tell a rough function from noise, and by a
+// small margin prefers to explain nothing. A weak prior then decides for the function.
+const (
+	allNoise      = 0.9 // a noise from which on the signal is lost
+	keptNoise     = 0.1 // the noise of the alternative
+	signalLogOdds = 3.0 // how much log evidence, per target, the alternative may lack
+)
+
+// Tune returns the prior of the highest evidence in a space. If that one takes
+// the targets for noise alone, and one with little noise comes near it, it returns the latter.
 //
 // The observations should hold no constant target, which would only pull every
 // variance towards zero. With no target at all, the prior is as small as can be.
@@ -23,7 +35,35 @@ func Tune(job *ntkcore.Job, data Observations, space Space, method Method) (Tune
 	if err := data.check(); err != nil {
 		return Tuned{}, err
 	}
-	grid, err := space.grid(data.X)
+	// On so few rows the two evidences are equal, and the exact one's climb does not depend on their order.
+	method.Vecchia = method.Vecchia && data.Len() > vecchiaNeighbors+1
+	withSignal := space
+	withSignal.Noise = new(keptNoise * data.unitWeight(job))
+	if space.Noise == nil && method.KeepSignal {
+		space = withSignal
+	}
+	best, err := method.maximize(job, data, space)
+	if err != nil {
+		return Tuned{}, err
+	}
+	if space.Noise == nil && data.Len() <= fewRows && best.Amplitudes[best.Family.Parts()] >= allNoise {
+		other, err := method.maximize(job, data, withSignal)
+		if err != nil {
+			return Tuned{}, err
+		}
+		if other.LogEvidence+signalLogOdds*float64(data.Y.Cols) > best.LogEvidence {
+			best = other
+		}
+	}
+	if !best.converged && !method.Rough {
+		job.Warnf(ntkcore.Unconverged, "The optimiser stopped short of the best evidence, so the fit may be poorly tuned. "+
+			"Standardising the features, or allowing some noise, usually helps.")
+	}
+	return best, nil
+}
+
+func (m Method) maximize(job *ntkcore.Job, data Observations, space Space) (Tuned, error) {
+	grid, err := space.grid(job, data.X)
 	if err != nil {
 		return Tuned{}, err
 	}
@@ -31,7 +71,7 @@ func Tune(job *ntkcore.Job, data Observations, space Space, method Method) (Tune
 	defer job.Release()
 	chosen := Tuned{Family: grid.family(grid.starts()[0])}
 	if grid.hasChoice() {
-		rough := method
+		rough := m
 		rough.Rough = true
 		trial, err := rough.trial(job, "Choosing the kernel", data, chosen.Family.Kernel, space.Noise)
 		if err != nil {
@@ -42,7 +82,7 @@ func Tune(job *ntkcore.Job, data Observations, space Space, method Method) (Tune
 		}
 		job.Release()
 	}
-	trial, err := method.trial(job, "Tuning", data, chosen.Family.Kernel, space.Noise)
+	trial, err := m.trial(job, "Tuning", data, chosen.Family.Kernel, space.Noise)
 	if err != nil {
 		return Tuned{}, err
 	}
@@ -50,11 +90,7 @@ func Tune(job *ntkcore.Job, data Observations, space Space, method Method) (Tune
 	if err != nil {
 		return Tuned{}, err
 	}
-	if !tuned.converged && !method.Rough {
-		job.Warnf(ntkcore.Unconverged, "The optimiser stopped short of the best evidence, so the fit may be poorly tuned. "+
-			"Standardising the features, or allowing some noise, usually helps.")
-	}
-	if method.Vecchia {
+	if m.Vecchia {
 		tuned.LogEvidence *= float64(data.Len()) / float64(trial.terms.len())
 	}
 	return tuned, nil

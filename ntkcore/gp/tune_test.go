@@ -37,7 +37,7 @@ func TestTheSearchEndsWhereNoNeighbourIsBetter(t *testing.T) {
 	data := observe(wave(60, 1))
 	tuned := must(Tune(newJob(t), data, Space{}, Method{}))
 	chosen := tuned.Prior.Kernel.(ntkcore.ReLU)
-	grid := must(Space{}.grid(data.X))
+	grid := must(Space{}.grid(newJob(t), data.X))
 	for _, others := range []Space{
 		{Depths: []int{chosen.Depth}, InputBiases: grid.axes[0].values},
 		{Depths: []int{1, 2, 3, 5, 8, 13}, InputBiases: []float64{chosen.InputBias}},

@@ -1,13 +1,13 @@
 """Networks of finite width, sampled from the descriptions behind the kernels."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.utils import check_array
 
 from ._kernels.ntk import NeuralTangentKernel
-from ._util import checks, memory
+from ._util import arrays, checks, memory
 from ._util.typing import Data, Floats, RandomState
 from .networks import _graph
 from .networks._behind import behind, network_inputs, tangent_kernel
@@ -23,6 +23,11 @@ class _Dense(NamedTuple):
     scales: list[float]
     biases: Floats
     bias_scale: float
+
+    def apply(self, parents: list[Floats]) -> Floats:
+        terms = zip(parents, self.weights, self.scales, strict=True)
+        products = sum(scale * (parent @ weights) for parent, weights, scale in terms)
+        return products + self.bias_scale * self.biases
 
 
 class FiniteNetwork:
@@ -95,35 +100,50 @@ class FiniteNetwork:
         return layers
 
     def _rows(self, X: Data) -> Floats:
-        rows = check_array(X, dtype=np.float64, input_name="X")
+        rows = checks.array(X, "X")
         if rows.shape[1] != self.n_features:
             raise ValueError(
                 f"X has {rows.shape[1]} features, but the network takes {self.n_features}."
             )
         return network_inputs(self._kernel, rows)
 
-    def _forward(self, X: Data) -> tuple[list[Floats], list[Floats]]:
+    def _units(self) -> int:
+        """Return how many numbers one row takes in all steps, at most."""
+        widest = max(len(layer.biases) for layer in self._layers.values())
+        inputs = sum(len(s.columns or range(self.n_features)) for s in self._steps if not s.parents)
+        return widest * len(self._steps) + inputs
+
+    def _in_blocks(self, rows: Floats) -> Iterator[slice]:
+        return arrays.blocks(len(rows), self._units())
+
+    def _forward(self, rows: Floats) -> tuple[list[Floats], list[Floats]]:
         """Return each step's values before and after its activation."""
-        rows, before, after = self._rows(X), [], list[Floats]()
+        memory.require(
+            32 * len(rows) * self._units(),
+            f"This network's state for {len(rows):,} rows",
+            "Pass fewer rows, or lower its width.",
+        )
+        before: list[Floats] = []
+        after: list[Floats] = []
         for index, step in enumerate(self._steps):
-            parents = [after[p] for p in step.parents]
-            if layer := self._layers.get(index):
-                parents = [
-                    s * (h @ W)
-                    for h, W, s in zip(parents, layer.weights, layer.scales, strict=True)
-                ]
-                parents.append(layer.bias_scale * layer.biases)
-            before.append(sum(parents[1:], parents[0]) if parents else _graph.select(step, rows))
-            after.append(step.activation(before[-1]) if step.activation else before[-1])
+            parents = [after[parent] for parent in step.parents]
+            if index in self._layers:
+                value = self._layers[index].apply(parents)
+            elif parents:
+                value = sum(parents[1:], parents[0])
+            else:
+                value = _graph.select(step, rows)
+            before.append(value)
+            after.append(step.activation(value) if step.activation else value)
         if not np.isfinite(after[-1]).all():
             raise ValueError(
                 "The network's output is not finite; rescale the features or train more slowly."
             )
         return before, after
 
-    def _backward(self, X: Data) -> tuple[list[Floats], dict[int, Floats]]:
+    def _backward(self, rows: Floats) -> tuple[list[Floats], dict[int, Floats]]:
         """Return each step's values, and the output's derivatives in each dense layer's result."""
-        before, after = self._forward(X)
+        before, after = self._forward(rows)
         pending = {len(after) - 1: np.full_like(after[-1], self._output_scale)}
         found = {}
         for index, step in reversed(list(enumerate(self._steps))):
@@ -141,7 +161,12 @@ class FiniteNetwork:
 
     def __call__(self, X: Data) -> Floats:
         """Return the outputs, shape (n,), for X (n, d)."""
-        return self._output_scale * self._forward(X)[1][-1][:, 0]
+        rows = self._rows(X)
+        outputs = np.empty(len(rows))
+        for block in self._in_blocks(rows):
+            _, after = self._forward(rows[block])
+            outputs[block] = after[-1][:, 0]
+        return self._output_scale * outputs
 
     def ntk(self, X: Data, Y: Data | None = None) -> Floats:
         """Return the empirical NTK, (n, m): the products of the outputs' parameter gradients.
@@ -149,10 +174,12 @@ class FiniteNetwork:
         A layer's gradient is the outer product of its input and a back-propagated
         vector, so it adds the product of two Gram matrices; no Jacobian is formed.
         """
-        left, left_slopes = found = self._backward(X)
-        right, right_slopes = found if Y is None else self._backward(Y)
-        memory.require(32 * len(left[0]) * len(right[0]), "The empirical NTK", "Pass fewer rows.")
-        gram = np.zeros((len(left[0]), len(right[0])))
+        rows = self._rows(X)
+        others = rows if Y is None else self._rows(Y)
+        memory.require(32 * len(rows) * len(others), "The empirical NTK", "Pass fewer rows.")
+        left, left_slopes = found = self._backward(rows)
+        right, right_slopes = found if Y is None else self._backward(others)
+        gram = np.zeros((len(rows), len(others)))
         for index, layer in self._layers.items():
             parents = zip(self._steps[index].parents, layer.scales, strict=True)
             inputs = layer.bias_scale**2 + sum(s**2 * (left[p] @ right[p].T) for p, s in parents)
@@ -164,20 +191,29 @@ class FiniteNetwork:
 
         For the loss |outputs - y|²/(2n), the weights are (outputs - y)/n.
         """
-        values, slopes = self._backward(X)
-        if np.shape(weights) != (len(values[0]),):
+        rows = self._rows(X)
+        factors = checks.floats(weights, "weights")
+        if factors.shape != (len(rows),):
             raise ValueError(
-                f"weights has shape {np.shape(weights)}, but needs one entry per row of X."
+                f"weights has shape {factors.shape}, but needs one entry per row of X."
             )
-        result = []
+        size = sum(array.nbytes for array in self.parameters)
+        memory.require(2 * size, "This network's gradient", "Lower its width.")
+        totals = [np.zeros_like(array) for array in self.parameters]
+        for block in self._in_blocks(rows):
+            for total, part in zip(
+                totals, self._gradient(rows[block], factors[block]), strict=True
+            ):
+                total += part
+        return totals
+
+    def _gradient(self, rows: Floats, factors: Floats) -> Iterator[Floats]:
+        values, slopes = self._backward(rows)
         for index, layer in self._layers.items():
-            slope = np.asarray(weights, dtype=float)[:, None] * slopes[index]
-            parents = zip(self._steps[index].parents, layer.scales, strict=True)
-            result += [
-                *(values[p].T @ (s * slope) for p, s in parents),
-                layer.bias_scale * slope.sum(axis=0),
-            ]
-        return result
+            slope = factors[:, None] * slopes[index]
+            for parent, scale in zip(self._steps[index].parents, layer.scales, strict=True):
+                yield values[parent].T @ (scale * slope)
+            yield layer.bias_scale * slope.sum(axis=0)
 
 
 class Convergence(NamedTuple):
@@ -196,22 +232,20 @@ def convergence(
     random_state: RandomState = 0,
 ) -> Convergence:
     """Measure the root mean square distance of sampled networks' NTKs on X from their limit."""
+    X = checks.array(X, "X")
     limit = tangent_kernel(description)(X)
-    source, draws = (
-        np.random.default_rng(checks.seed(random_state)),
-        checks.whole(n_draws, "n_draws", 1),
-    )
+    source = np.random.default_rng(checks.seed(random_state))
+    draws = checks.whole(n_draws, "n_draws", 1)
     if len(set(widths)) < 2 or not limit.any():
         raise ValueError(
             "Convergence needs at least two different widths, and rows whose kernel is not zero."
         )
-    squares = [
-        [
-            np.sum((FiniteNetwork(description, np.shape(X)[1], width, source).ntk(X) - limit) ** 2)
-            for _ in range(draws)
-        ]
-        for width in widths
-    ]
+
+    def squared_error(width: int) -> float:
+        network = FiniteNetwork(description, X.shape[1], width, source)
+        return float(np.sum((network.ntk(X) - limit) ** 2))
+
+    squares = [[squared_error(width) for _ in range(draws)] for width in widths]
     errors = np.sqrt(np.mean(squares, axis=1)) / np.linalg.norm(limit)
     rate = -np.polyfit(np.log(widths), np.log(np.maximum(errors, 1e-16)), 1)[0]
     return Convergence(np.array(widths, dtype=float), errors, float(rate))

@@ -1,15 +1,16 @@
 """Draw fastntk's results. Needs Matplotlib, from the extra `plot`.
 
 Each function takes finished results and an optional `ax`, and returns the axes.
-Where it takes a mapping, the keys label the curves.
+Where it takes a mapping, the keys label the curves. Masked values are not drawn.
 """
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from sklearn.utils import Bunch
 
 from ._util.typing import Data
 from .finite import Convergence
@@ -46,12 +47,14 @@ def _axes(ax: Axes | None) -> Axes:
 
 
 def _curves(
-    ax: Axes | None, curves: Mapping[str, tuple[Data, Data]], marker: str = "", **labels: Any
+    ax: Axes | None, curves: Mapping[str, tuple[Data, Data]], marker: str = "", **labels: object
 ) -> Axes:
     ax = _axes(ax)
     for index, (name, (x, y)) in enumerate(curves.items()):
         order = np.argsort(np.ravel(x))
-        ax.plot(np.ravel(x)[order], np.asarray(y)[order], _STYLES[index % 4] + marker, label=name)
+        ax.plot(
+            np.ravel(x)[order], np.asanyarray(y)[order], _STYLES[index % 4] + marker, label=name
+        )
     ax.set(**labels)
     ax.legend()
     return ax
@@ -85,17 +88,16 @@ def plot_match(match: LaplaceMatch | PosteriorMatch, *, ax: Axes | None = None) 
     ax = _axes(ax)
     if isinstance(match, LaplaceMatch):
         ax.plot(match.biases, match.variances)
-        best, label = (
-            (match.bias, match.variance),
-            f"β = {match.bias:.3g}, ℓ = {match.length_scale:.4g}",
-        )
+        best = (match.bias, match.variance)
+        label = f"β = {match.bias:.3g}, ℓ = {match.length_scale:.4g}"
         if match.biases.max() > 20:
             ax.set_xscale("symlog", linthresh=0.1)
             ax.set_xlim(left=0)
         ax.set(xlabel="bias β", ylabel="variance of the pairs' ℓ", yscale="log")
     else:
         ax.plot(match.length_scales, match.rmses)
-        best, label = (match.length_scale, match.rmse), f"ℓ = {match.length_scale:.4g}"
+        best = (match.length_scale, match.rmse)
+        label = f"ℓ = {match.length_scale:.4g}"
         ax.set(xlabel="length scale ℓ", ylabel="RMSE between the means", xscale="log", yscale="log")
     ax.plot(*best, "o", label=label, clip_on=False)
     ax.legend()
@@ -114,15 +116,16 @@ def plot_samples(
     """Draw prior or posterior `samples` (n, draws) at x (n,), and the mean with its 95% band."""
     if std is not None and mean is None:
         raise ValueError("A band needs mean as well as std.")
-    ax, order = _observed(ax, train), np.argsort(np.ravel(x))
+    ax = _observed(ax, train)
+    order = np.argsort(np.ravel(x))
     x = np.ravel(x)[order]
     if samples is not None:
-        ax.plot(x, np.asarray(samples)[order], linewidth=0.7, alpha=0.8)
+        ax.plot(x, np.asanyarray(samples)[order], linewidth=0.7, alpha=0.8)
     if mean is not None:
-        centre = np.asarray(mean)[order]
+        centre = np.asanyarray(mean)[order]
         ax.plot(x, centre, color="C0", linewidth=2, label="mean")
         if std is not None:
-            half = 1.96 * np.asarray(std)[order]
+            half = 1.96 * np.asanyarray(std)[order]
             ax.fill_between(
                 x, centre - half, centre + half, color="C0", alpha=0.15, label="95% band"
             )
@@ -145,7 +148,7 @@ def plot_means(
 
 
 def plot_averaged(
-    results: Mapping[str, Any], *, feature: str = "feature", ax: Axes | None = None
+    results: Mapping[str, Bunch], *, feature: str = "feature", ax: Axes | None = None
 ) -> Axes:
     """Draw averaged predictions along one feature, from `sklearn.inspection.partial_dependence`."""
     curves = {name: (r["grid_values"][0], r["average"][0]) for name, r in results.items()}
@@ -198,7 +201,8 @@ def plot_feature_scales(scales: Data, names: Data | None = None, *, ax: Axes | N
     labels = np.array([f"x{k}" for k in range(len(scales))] if names is None else names, dtype=str)
     if len(labels) != len(scales):
         raise ValueError(f"There are {len(labels)} names for {len(scales)} scales; give one each.")
-    ax, order = _axes(ax), np.argsort(scales)
-    ax.barh(range(len(order)), np.asarray(scales)[order], tick_label=labels[order])
+    ax = _axes(ax)
+    order = np.argsort(scales)
+    ax.barh(range(len(order)), np.asanyarray(scales)[order], tick_label=labels[order])
     ax.set(xlabel="feature scale")
     return ax

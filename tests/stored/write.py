@@ -1,6 +1,6 @@
 """Write a sample of what users store: `python tests/stored/write.py NAME`.
 
-It uses public names only, so any release can run it. Each record is (object, method,
+It uses public names only. Each record is (object, method,
 keywords, rows, result). Never rewrite the file of a released format.
 """
 
@@ -74,8 +74,12 @@ def estimator_calls(solver):
         yield regressor, "loo_predict", {}, True
         yield NTKClassifier(**options).fit(X, labels, sample_weight), "predict_proba", {}, new
     options = {"solver": solver, "n_neighbors": 9}
-    two_targets = NTKRegressor(**options).fit(sparse.csr_array(X), np.c_[y, X[:, 3]])
-    yield two_targets, "predict", {"return_std": True}, new
+    for noise in (0.1, "per_target"):
+        two_targets = NTKRegressor(**options, noise=noise)
+        two_targets.fit(sparse.csr_array(X), np.c_[y, X[:, 3]])
+        yield two_targets, "predict", {"return_std": True}, new
+    yield NTKRegressor(**options).fit(X + 1e3, y), "predict", {"return_std": True}, new + 1e3
+    yield NTKRegressor(**options, kernel=2 * PLAIN).fit(X, y), "predict", {}, new
     yield NTKClassifier(**options).fit(X, y > 0), "decision_function", {}, new
 
 

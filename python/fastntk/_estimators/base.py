@@ -1,5 +1,6 @@
 """What the regressor and the classifier share."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TypeVar
@@ -11,10 +12,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._gp import fitting
-from .._gp.fitting import Settings
+from .._gp.fitting import Problem, Settings
 from .._gp.process import Process
-from .._util import lazy
-from .._util.typing import Data, Floats, RandomState, Rows, State
+from .._util import checks, lazy
+from .._util.typing import Data, Floats, RandomState, Result, Rows, State
 from . import settings, storage
 
 Estimator = TypeVar("Estimator", bound="NTKEstimator")
@@ -28,9 +29,11 @@ PARAMETERS = """Parameters
         The constant appended to each row, in the features' units, or candidates.
     bias : "auto" or float, default="auto"
         The kernel's bias β, from 0 to infinity.
-    noise : "auto" or float, default="auto"
+    noise : "auto", "per_target" or float, default="auto"
         The noise variance of a row of weight 1, as a share of the target's
-        variance. 0 gives the minimum-norm interpolant.
+        variance. 0 gives the minimum-norm interpolant. With "per_target", a regressor
+        tunes a noise and a kernel for each target. The tuned attributes are then
+        arrays, and `kernel_` a list, with one entry per target.
     feature_scales : None, "auto" or array of shape (features,), default=None
         Factors for the features. "auto" learns them by the evidence, on up to 2,000 rows.
     kernel : scikit-learn kernel, optional
@@ -58,6 +61,7 @@ PARAMETERS = """Parameters
     depth_, input_bias_, bias_, noise_ : the values in use; the first three are None
         if `kernel` is given.
     feature_scales_ : the scales in use, or None. Learned ones have geometric mean 1.
+    origin_ : the centre that is subtracted from rows far from the origin, or None.
     solver_ : the solver in use.
     n_iter_ : the passes that the iterative solver made, or 1.
     kernel_ : the tuned covariance of the normalised targets, as a scikit-learn kernel.
@@ -75,7 +79,7 @@ def documented(cls: type[Estimator]) -> type[Estimator]:
 class NTKEstimator(BaseEstimator, ABC):
     """A Gaussian process on real targets, which subclasses derive from y."""
 
-    _process: Process
+    _processes: list[Process]  # one for all targets, or one for each
 
     def __init__(
         self,
@@ -117,37 +121,48 @@ class NTKEstimator(BaseEstimator, ABC):
         """
         draft = lazy.snapshot(self)
         checked = settings.read(self, on_cluster=lazy.is_dask(X))
-        draft._fit(*map(lazy.computed, (X, y, sample_weight)), settings=checked)
+        X, y = checks.present(X, "X"), checks.present(y, "y")
+        draft._fit(X, y, sample_weight, checked)
         self.__dict__ = draft.__dict__
         return self
 
     @abstractmethod
-    def _fit(self, X: Data, y: Data, sample_weight: Data | None, *, settings: Settings) -> None:
-        """Check the data, turn y into real targets, and call `_fit_process`."""
+    def _fit(self, X: Data, y: Data, sample_weight: Data | None, settings: Settings) -> None:
+        """Check the data, turn y into real targets, and call `_fit_processes`."""
 
-    def _fit_process(
-        self, X: Rows, Y: Floats, weights: Floats, settings: Settings, *, one_scale: bool = False
-    ) -> None:
-        """Fit to targets Y (n, t), and set the public attributes."""
-        self._process = fitting.fit(X, Y, weights, settings, one_scale=one_scale)
-        solver = self._process.solver
+    def _fit_processes(self, problem: Problem, settings: Settings) -> None:
+        """Fit, and set the public attributes."""
+        self._processes = fitting.fit(problem, settings)
+        self._per_target = settings.per_target
+        solvers = [process.solver for process in self._processes]
+        kernels = [solver.prior.kernel for solver in solvers]
         for name in ("depth", "input_bias", "bias", "feature_scales"):
-            tuned = getattr(solver.prior.kernel, name) if settings.kernel is None else None
-            setattr(self, name + "_", tuned)
-        self.noise_ = solver.prior.noise
-        self.log_marginal_likelihood_value_ = solver.log_evidence
-        self.solver_ = solver.name
-        self.n_iter_ = solver.passes
+            tuned = [
+                getattr(kernel, name) if settings.kernel is None else None for kernel in kernels
+            ]
+            setattr(self, name + "_", self._attribute(tuned))
+        self.origin_ = copy.copy(kernels[0].origin) if settings.kernel is None else None
+        self.noise_ = self._attribute([solver.prior.noise for solver in solvers])
+        self.log_marginal_likelihood_value_ = sum(solver.log_evidence for solver in solvers)
+        self.solver_ = solvers[0].name
+        self.n_iter_ = max(solver.passes for solver in solvers)
+
+    def _attribute(self, per_process: Sequence[float | Floats | None]) -> Result:
+        """Return a copy of what each process has tuned, in the form that users see."""
+        if self._per_target and per_process[0] is not None:
+            return np.array(per_process)
+        return copy.copy(per_process[0])
 
     @property
     def kernel_(self) -> Kernel:
         """The tuned covariance of the normalised targets: constant * kernel + white noise."""
         check_is_fitted(self)
-        return clone(self._process.solver.prior.as_kernel())
+        kernels = [clone(process.solver.prior.as_kernel()) for process in self._processes]
+        return kernels if self._per_target else kernels[0]
 
     def _test_rows(self, X: Data) -> Rows:
         check_is_fitted(self)
-        return validate_data(self, X, reset=False, **ROWS)
+        return validate_data(self, checks.present(X, "X"), reset=False, **ROWS)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

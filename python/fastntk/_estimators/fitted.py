@@ -17,10 +17,12 @@ from .base import NTKEstimator
 class Fitted(NamedTuple):
     """Standardised targets Y at rows X, with the covariance kernel(X) + diag(extra).
 
-    `kernel` may hold white noise, which only `kernel(X)` shows.
+    `kernel` may hold white noise, which only `kernel(X)` shows. Ours does not: with
+    large weights, it would cancel against `extra`.
     """
 
     kernel: Kernel
+    whole_kernel: Kernel  # as the model shows it
     X: Rows
     Y: Floats
     extra: Floats
@@ -43,14 +45,20 @@ def view(model: BaseEstimator) -> Fitted:
 
 
 def _ours(model: NTKEstimator) -> Fitted:
-    process = model._process
-    data, noise = process.solver.data, process.solver.prior.noise
+    if len(model._processes) > 1:
+        raise ValueError(
+            "This needs one posterior, but with noise='per_target' each target has its own; "
+            "fit a model to the target that matters."
+        )
+    (process,) = model._processes
+    data, prior = process.solver.data, process.solver.prior
     return Fitted(
-        kernel=model.kernel_,
+        kernel=prior._replace(noise=0.0).as_kernel(),
+        whole_kernel=prior.as_kernel(),
         X=data.X,
         Y=data.Y,
-        extra=noise / data.weights - noise,
-        new_extra=process.new_noise - noise,
+        extra=prior.noise / data.weights,
+        new_extra=process.new_noise,
         targets=process.targets,
         factor=process.solver.factor(),
     )
@@ -61,6 +69,7 @@ def _scikit_learns(model: GaussianProcessRegressor) -> Fitted:
     extra = np.broadcast_to(model.alpha, len(Y))
     return Fitted(
         kernel=model.kernel_,
+        whole_kernel=model.kernel_,
         X=model.X_train_,
         Y=Y,
         extra=extra,

@@ -15,9 +15,14 @@ def _from_format_1(state: State) -> None:
     data["copies"], data["scatter"] = data.pop("repeats").T
     renamed = {"evidence": "log_evidence", "passes": "n_passes"}
     solved = {renamed.get(name, name): value for name, value in state.pop("solver_state").items()}
-    state["process"] = {
+    process = {
         "solver": state["solver_"],
-        "prior": {"amplitude": state.pop("amplitude"), "kernel": kernel, "noise": state["noise_"]},
+        "prior": {
+            "amplitude": state.pop("amplitude"),
+            "kernel": kernel,
+            "noise": state["noise_"],
+            "plain_distance": True,
+        },
         "data": data,
         "solved": solved,
         "targets": {"mean": state.pop("_y_mean"), "scale": state.pop("_y_scale")},
@@ -29,6 +34,9 @@ def _from_format_1(state: State) -> None:
         "unused_rows": state.pop("_unused_rows", None),  # classifiers did not keep them
         "new_noise": state.pop("_new_noise"),
     }
+    state["processes"] = [process]
+    state["origin_"] = None
+    state["_per_target"] = False
 
 
 MIGRATIONS = {1: _from_format_1}

@@ -1,16 +1,33 @@
 """Regression."""
 
+import math
+from collections.abc import Callable, Sequence
+
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 from sklearn.base import MultiOutputMixin, RegressorMixin
-from sklearn.utils import assert_all_finite
+from sklearn.utils import assert_all_finite, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._gp.fitting import Settings
-from .._gp.process import Prediction
-from .._util import checks, lazy
+from .._gp.fitting import Problem, Settings
+from .._gp.process import Prediction, Process
+from .._util import checks, lazy, memory
 from .._util.typing import Data, Floats, RandomState, Result
 from .base import ROWS, NTKEstimator, documented
+
+
+def _refuse_incomplete_targets(y: Data, names: Sequence[object]) -> None:
+    """Name the target of several that has no finite value in some row."""
+    try:
+        Y = check_array(y, dtype=np.float64, ensure_all_finite=False)
+    except (TypeError, ValueError):  # one target, or another fault, which is named later
+        return
+    if Y.shape[1] > 1 and not np.isfinite(Y).all():
+        row, column = np.argwhere(~np.isfinite(Y))[0].tolist()
+        raise ValueError(
+            f"y contains NaN or infinity in target {names[column] if names else column!r}, first in "
+            f"row {row}. Drop or impute such rows, or fit that target alone on the rows that have it."
+        )
 
 
 @documented
@@ -18,29 +35,37 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
     """Gaussian process regression with a neural tangent kernel that tunes itself.
 
     Whatever is "auto" maximises the evidence. Targets are normalised inside, and
-    several targets share one kernel. Features are used as given, so standardise
-    them first. See docs/estimators.md.
+    several targets share one kernel, unless `noise` is "per_target". Features are not
+    rescaled, so standardise them first. See docs/estimators.md.
 
     {parameters}
     """
 
-    def _fit(self, X: Data, y: Data, sample_weight: Data | None, *, settings: Settings) -> None:
+    def _fit(self, X: Data, y: Data, sample_weight: Data | None, settings: Settings) -> None:
+        feature_names, target_names = checks.column_names(X), checks.column_names(y)
+        _refuse_incomplete_targets(y, target_names)
         X, y = validate_data(self, X, y, multi_output=True, y_numeric=True, **ROWS)
         if sparse.issparse(y) or y.dtype.kind not in "fiub":
             raise ValueError(
                 "y must be a dense array of numbers; for class labels use NTKClassifier."
             )
         self._one_target = y.ndim == 1
-        Y = y.reshape(len(y), -1).astype(np.float64)
+        Y = y.reshape(len(y), -1).astype(np.float64, copy=False)
         assert_all_finite(Y, input_name="y")  # scikit-learn lets None through in object arrays
-        self._fit_process(X, Y, checks.sample_weight(sample_weight, len(Y)), settings)
+        weights = checks.sample_weight(sample_weight, len(Y))
+        self._fit_processes(Problem(X, Y, weights, feature_names, target_names), settings)
 
-    def _shaped(self, values: Floats) -> Floats:
-        """Drop the last axis, the targets', if y had none."""
+    def _joined(self, parts: Sequence[Floats]) -> Floats:
+        """Join the processes' results along the last axis, the targets'; drop that if y had none."""
+        values = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
         return values[..., 0] if self._one_target else values
 
-    def _shaped_pair(self, prediction: Prediction) -> tuple[Floats, Floats]:
-        return self._shaped(prediction.means), self._shaped(prediction.deviations)
+    def _gather(self, result: Callable[[Process], Floats]) -> Floats:
+        return self._joined([result(process) for process in self._processes])
+
+    def _gather_pair(self, result: Callable[[Process], Prediction]) -> tuple[Floats, Floats]:
+        means, deviations = zip(*map(result, self._processes), strict=True)
+        return self._joined(means), self._joined(deviations)
 
     def predict(
         self,
@@ -63,14 +88,16 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
                 self, "predict", X, return_std=return_std, include_noise=include_noise
             )
         X = self._test_rows(X)
-        process = self._process
         if return_std:
-            return self._shaped_pair(process.predict(X, include_noise))
-        means = self._shaped(process.means(X))
+            return self._gather_pair(lambda process: process.predict(X, include_noise))
+        means = self._gather(lambda process: process.means(X))
         if not return_cov:
             return means
-        covariance = process.covariance(X, include_noise)[..., None] * process.targets.scale**2
-        return means, self._shaped(covariance)
+
+        def covariance(process: Process) -> Floats:
+            return process.covariance(X, include_noise)[..., None] * process.targets.scale**2
+
+        return means, self._gather(covariance)
 
     def predict_gradient(
         self, X: Data, return_std: bool = False, include_noise: bool = True
@@ -85,8 +112,8 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
         """
         X = self._test_rows(X)
         if return_std:
-            return self._shaped_pair(self._process.gradients(X, include_noise))
-        return self._shaped(self._process.mean_gradients(X))
+            return self._gather_pair(lambda process: process.gradients(X, include_noise))
+        return self._gather(lambda process: process.mean_gradients(X))
 
     def sample_y(
         self, X: Data, n_samples: int = 1, random_state: RandomState = 0, include_noise: bool = True
@@ -94,13 +121,20 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
         """Draw from the posterior at X (m, d): shape (m, n_samples), or (m, t, n_samples)."""
         X = self._test_rows(X)
         count = checks.whole(n_samples, "n_samples", 1)
-        process = self._process
-        values, vectors = linalg.eigh(process.covariance(X, include_noise), overwrite_a=True)
-        root = vectors * np.sqrt(np.maximum(values, 0))
-        means = process.means(X)
-        normal = np.random.default_rng(checks.seed(random_state)).normal(size=(count, *means.shape))
-        draws = means + process.targets.scale * (root @ normal)
-        return np.moveaxis(self._shaped(draws), 0, -1)
+        source = np.random.default_rng(checks.seed(random_state))
+
+        def samples(process: Process) -> Floats:
+            shape = (count, X.shape[0], len(process.targets.scale))
+            memory.require(32 * math.prod(shape), "These samples", "Draw fewer, or at fewer rows.")
+            return process.samples(X, include_noise, source.normal(size=shape))
+
+        return np.moveaxis(self._gather(samples), 0, -1)
+
+    def score(self, X: Data, y: Data, sample_weight: Data | None = None) -> float:
+        """Return R², the share of y's variance that the predictions at X explain."""
+        return super().score(
+            X, checks.present(y, "y"), checks.present(sample_weight, "sample_weight")
+        )
 
     def loo_predict(self, return_std: bool = False, include_noise: bool = True) -> Result:
         """Predict each row given to `fit` from the others, in closed form; shapes as in `predict`.
@@ -110,5 +144,5 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
         row is predicted from its neighbours only.
         """
         check_is_fitted(self)
-        means, deviations = self._shaped_pair(self._process.leave_one_out(include_noise))
+        means, deviations = self._gather_pair(lambda process: process.leave_one_out(include_noise))
         return (means, deviations) if return_std else means

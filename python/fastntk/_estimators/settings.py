@@ -96,10 +96,12 @@ def read(estimator: BaseEstimator, on_cluster: bool) -> Settings:
         bias=_number(estimator.bias, "bias", infinite=True),
     )
     learn_scales = _is_auto(estimator.feature_scales, "feature_scales")
+    per_target = isinstance(estimator.noise, str) and estimator.noise == "per_target"
     return Settings(
         ntk=ntk,
         kernel=_given_kernel(estimator),
-        noise=_number(estimator.noise, "noise"),
+        noise=None if per_target else _number(estimator.noise, "noise"),
+        per_target=per_target,
         learn_scales=learn_scales,
         given_scales=None if learn_scales else estimator.feature_scales,
         solver=estimator.solver,

@@ -19,8 +19,8 @@ FORMAT_VERSION = 2
 def dump(attributes: State) -> State:
     """Return the state to pickle, given an estimator's attributes."""
     state = {**attributes, "format_version": FORMAT_VERSION}
-    if "_process" in state:
-        state["process"] = _dump_process(state.pop("_process"))
+    if "_processes" in state:
+        state["processes"] = [_dump_process(process) for process in state.pop("_processes")]
     return state
 
 
@@ -35,8 +35,8 @@ def load(state: State) -> State:
         )
     for older in range(version, FORMAT_VERSION):
         MIGRATIONS[older](state)
-    if "process" in state:
-        state["_process"] = _load_process(state.pop("process"))
+    if "processes" in state:
+        state["_processes"] = [_load_process(process) for process in state.pop("processes")]
     return state
 
 

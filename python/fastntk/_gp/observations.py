@@ -49,7 +49,7 @@ class Observations:
 
     def with_targets(self, columns: Bools) -> "Observations":
         """Return some of the targets."""
-        return dataclasses.replace(self, Y=self.Y[:, columns])
+        return self if columns.all() else dataclasses.replace(self, Y=self.Y[:, columns])
 
     def arguments(self) -> Arguments:
         """Describe them to the core."""
@@ -103,7 +103,9 @@ class TargetScale(NamedTuple):
 
     def standardize(self, Y: Floats) -> Floats:
         """Take targets out of their own units."""
-        return (Y - self.mean) / self.scale
+        result = np.subtract(Y, self.mean, order="C")
+        result /= self.scale
+        return result
 
     def restore(self, Y: Floats) -> Floats:
         """Undo `standardize`."""

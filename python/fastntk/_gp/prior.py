@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sklearn.gaussian_process.kernels import ConstantKernel, Kernel, WhiteKernel
 
-from .._kernels.interface import adapt
+from .._kernels.interface import Adapter, adapt
 from .._kernels.ntk import bounds_around
 from .._native.call import Arguments
 from .._util.typing import Floats, Rows
@@ -16,10 +16,22 @@ class Prior(NamedTuple):
     amplitude: float
     kernel: Kernel
     noise: float
+    #: As for `adapt`. It is set for the fits of format 1, which chose their neighbours so.
+    plain_distance: bool = False
+
+    @property
+    def adapter(self) -> Adapter:
+        """The interface to the kernel."""
+        return adapt(self.kernel, plain_distance=self.plain_distance)
 
     def arguments(self, X: Rows) -> Arguments:
         """Describe it to the core, for rows like X."""
-        return (self.amplitude, *adapt(self.kernel).describe(X).arguments, self.noise)
+        adapter = self.adapter
+        return (self.amplitude * adapter.factor, *adapter.describe(X).arguments, self.noise)
+
+    def variances(self, X: Rows) -> Floats:
+        """Return the function's variance at each row."""
+        return self.amplitude * self.adapter.diagonal(X)
 
     def signal(self, X: Rows) -> Floats:
         """Return the function's covariance at some rows."""

@@ -55,6 +55,12 @@ class Process(NamedTuple):
         diagonal[:] = self._variances(diagonal, include_noise)
         return covariance
 
+    def samples(self, X: Rows, include_noise: bool, normal: Floats) -> Floats:
+        """Turn standard normal numbers (count, m, t) into draws from the posterior."""
+        values, vectors = arrays.eigh(self.covariance(X, include_noise))
+        root = vectors * np.sqrt(np.maximum(values, 0))
+        return self.means(X) + self.targets.scale * (root @ normal)
+
     def mean_gradients(self, X: Rows) -> Floats:
         """Return the derivatives of `means`, (m, d, t)."""
         return self.solver.gradients(X, False).means * self.targets.scale
@@ -63,8 +69,7 @@ class Process(NamedTuple):
         """Return the derivatives of `predict`. A deviation of 0 has slope 0."""
         slopes = self.solver.gradients(X, True)
         variances = self._variances(self.solver.predict(X, True).variances, include_noise)
-        prior = self.solver.prior
-        rounding = 1e-10 * prior.amplitude * prior.kernel.diag(X)
+        rounding = 1e-10 * self.solver.prior.variances(X)
         deviations = np.sqrt(np.where(variances > rounding, variances, np.inf))
         deviation_slopes = slopes.variances / (2 * deviations[:, None])
         scale = self.targets.scale

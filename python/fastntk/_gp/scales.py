@@ -1,7 +1,9 @@
 """Learn one scale per feature: SciPy's L-BFGS-B on the core's gp.ScaleLoss."""
 
+import bisect
 import itertools
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,18 +14,21 @@ from .._kernels.interface import adapt
 from .._native import tables
 from .._native.abi import Out
 from .._native.call import Arguments, call
+from .._util import arrays, memory
 from .._util.progress import Stages
 from .._util.typing import Floats, Ints
 from .._util.warn import warn
+from .controls import Controls
 from .observations import Observations
 from .sampler import Sampler
 from .tuning import Tuned
 
-#: The most rows that the scales are learned on.
-MOST_ROWS = 2000
 #: The objective that estimators use. The others are listed in cabi/tuning.go.
 EVIDENCE: Arguments = ("evidence",)
 
+# The rows that the scales are learned on: at most, and at least if there are so many.
+_MOST_ROWS = 2000
+_FEWEST_ROWS = 100
 _LEAST_AMPLITUDE = 1e-8
 _LARGEST_LOG_SCALE = 7.0
 _MAX_EVALUATIONS = 150
@@ -38,6 +43,7 @@ class ScaleLoss(NamedTuple):
     start: Tuned
     data: Observations
     free_size: bool  # if not, the scales have geometric mean 1
+    free_noise: bool
     unlabelled: Floats | None = None
     sample: Ints | None = None  # the rows of `data` that count; by default all
 
@@ -53,6 +59,7 @@ class ScaleLoss(NamedTuple):
             np.empty(0, np.int64) if self.sample is None else self.sample,
             *tables.rows(X[:0] if self.unlabelled is None else self.unlabelled),
             self.free_size,
+            not self.free_noise,
             point,
             Out(gradient),
             Out(value),
@@ -82,14 +89,36 @@ class ScaleLoss(NamedTuple):
         return self.data if self.sample is None else self.data.take(self.sample)
 
 
+def _bytes_to_learn(rows: int, features: int, targets: int) -> int:
+    # Three square matrices, some dense copies of the rows, and the minimiser's history.
+    return 8 * (rows * (3 * rows + 10 * features + 8 * targets) + 150 * features)
+
+
+def dense_sample(data: Observations, origin: Floats | None, controls: Controls) -> Observations:
+    """Return as many rows to learn on as the budget allows, made dense and less any origin."""
+    budget = min(controls.budget, memory.available_bytes())
+    need = partial(_bytes_to_learn, features=data.X.shape[1], targets=data.Y.shape[1])
+    rows = bisect.bisect(range(1, _MOST_ROWS + 1), budget, key=need)
+    fewest = min(_FEWEST_ROWS, len(data))
+    if rows < fewest:
+        raise MemoryError(
+            f"Learning scales for {data.X.shape[1]:,} features needs {memory.readable(need(fewest))}, "
+            f"but only {memory.readable(budget)} is available or left of max_memory. "
+            "Use fewer features, leave feature_scales out, or allow more memory."
+        )
+    sample = data.sample(rows, controls.sampler)
+    X = arrays.dense(sample.X)
+    return sample.with_rows(X if origin is None else X - origin)
+
+
 def balanced(scales: Floats) -> Floats:
     """Return the scales with geometric mean 1."""
     return scales / np.exp(np.log(scales).mean())
 
 
-def learn_scales(loss: ScaleLoss, *, free_noise: bool, verbose: bool) -> Floats:
+def learn_scales(loss: ScaleLoss, *, verbose: bool) -> Floats:
     """Minimise from equal scales and the amplitudes of the loss's start."""
-    features = loss.data.X.shape[1]
+    features, free_noise = loss.data.X.shape[1], loss.free_noise
     *signal, noise = loss.start.amplitudes
     # An amplitude near zero has no slope in its logarithm, so it starts well above.
     raised = np.maximum(signal, 0.02 * max(sum(signal), 0.1))

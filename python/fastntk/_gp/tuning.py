@@ -51,6 +51,7 @@ class AnyNTK(NamedTuple):
     input_biases: Sequence[float] = ()
     bias: float | None = None
     scales: Floats | None = None
+    origin: Floats | None = None
 
     @property
     def any_bias(self) -> bool:
@@ -59,12 +60,12 @@ class AnyNTK(NamedTuple):
     def arguments(self, X: Rows) -> Arguments:
         depths = np.array(self.depths, np.int64)
         input_biases = np.array(self.input_biases, float)
-        scales = np.empty(0) if self.scales is None else self.scales
-        return ("any relu", depths, input_biases, tables.optional(self.bias), scales)
+        vectors = map(tables.optional_vector, (self.scales, self.origin))
+        return ("any relu", depths, input_biases, tables.optional(self.bias), *vectors)
 
     def chosen(self, settings: Floats) -> Kernel:
         depth, bias, input_bias = settings.tolist()
-        return tuned_ntk(int(depth), bias, input_bias, self.scales)
+        return tuned_ntk(int(depth), bias, input_bias, self.scales, self.origin)
 
 
 class Tuned(NamedTuple):
@@ -84,8 +85,9 @@ def tune(
     *,
     vecchia: bool = False,
     rough: bool = False,
+    keep_signal: bool = False,
 ) -> Tuned:
-    """Maximise the evidence over a space, and over the noise if that is None."""
+    """Maximise the evidence over a space, and over the noise if that is None; see gp.Method."""
     amplitudes = np.empty(2 + space.any_bias)
     summary, settings = np.empty((2, 3))
     with controls.progress() as progress:
@@ -98,9 +100,11 @@ def tune(
             vecchia,
             float(controls.budget),
             rough,
+            keep_signal,
             *controls.sampler.arguments(),
             *map(Out, (amplitudes, summary, settings)),
         )
     amplitude, noise_found, log_evidence = summary.tolist()
-    prior = Prior(amplitude, space.chosen(settings), noise_found)
+    kernel = space.chosen(settings)
+    prior = Prior(amplitude / adapt(kernel).factor, kernel, noise_found)
     return Tuned(prior, space.any_bias, amplitudes, log_evidence)

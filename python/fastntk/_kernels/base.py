@@ -30,6 +30,20 @@ def checked_pair(X: Data, Y: Data | None) -> tuple[Rows, Rows | None]:
     return left, right
 
 
+class Geometry(NamedTuple):
+    """How a kernel sees rows: it subtracts any origin, and then applies any scales."""
+
+    origin: Floats | None = None
+    scales: Floats | None = None
+    scales_known: bool = True
+    origin_matters: bool = True
+
+
+def scaled_distance(scales: Floats | None) -> Arguments:
+    """Describe the Euclidean distance between rows with any scales; see cabi/hostkernel.go."""
+    return ("scaled", tables.optional_vector(scales))
+
+
 class Description(NamedTuple):
     """A kernel as the core reads it (cabi/decode.go), and what it costs in multiply-adds."""
 
@@ -50,6 +64,13 @@ class NativeKernel(Kernel):
     @abstractmethod
     def _describe(self, features: int, gradient: bool = False) -> Description:
         """Describe the kernel on rows of this width, with its derivatives in `theta` if asked."""
+
+    def _geometry(self, features: int) -> Geometry:
+        return Geometry()
+
+    def _distance(self, features: int) -> Arguments:
+        """Describe which rows are near, for a kernel that is built from this one."""
+        return scaled_distance(None)
 
     def _room_for(self, rows: int, columns: int, derivatives: int) -> tuple[Floats, Floats]:
         memory.require(

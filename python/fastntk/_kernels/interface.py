@@ -11,55 +11,114 @@ from scipy import sparse
 from sklearn.gaussian_process.kernels import ConstantKernel, Kernel, WhiteKernel
 
 from .._native import tables
-from .._native.call import LONG
+from .._native.call import LONG, Arguments
 from .._native.host import Function
 from .._util.typing import Data, Floats, Rows
 from . import structure
-from .base import Description, NativeKernel
+from .base import Description, Geometry, NativeKernel, scaled_distance
 from .products import BlockProduct, FusedProduct, Product, SumProduct
+
+_DIAGONAL_BLOCK = 64
 
 
 class Adapter(Protocol):
     """A kernel, for checked rows."""
 
+    #: The kernel is this multiple of what `describe` gives.
+    factor: float
+
     def describe(self, X: Rows) -> Description:
         """Describe the kernel to the core, or raise if it cannot take rows like these."""
+
+    def geometry(self, features: int) -> Geometry:
+        """Say how the kernel sees rows, as far as that is known."""
+
+    def diagonal(self, X: Rows) -> Floats:
+        """Return the diagonal of K(X)."""
 
     def product(self, X: Rows, Y: Rows | None) -> Product:
         """Return K(X, Y) or, without Y, K(X), for products only."""
 
 
-def adapt(kernel: Kernel) -> Adapter:
-    """Return the interface to any scikit-learn kernel."""
-    return _Ours(kernel) if structure.is_native(kernel) else _Foreign(kernel)
+def adapt(kernel: Kernel, *, plain_distance: bool = False) -> Adapter:
+    """Return the interface to any scikit-learn kernel.
+
+    With `plain_distance`, the rows' own distance says which are near, unless the
+    kernel is one of ours and nothing more.
+    """
+    if structure.is_native(kernel):
+        return _Ours(kernel, 1.0)
+    (factor, first), *others = structure.terms(kernel)
+    if structure.is_native(first) and factor > 0 and not (others or plain_distance):
+        return _Ours(first, float(factor))
+    return _Foreign(kernel, plain_distance)
 
 
 class _Ours:
-    def __init__(self, kernel: NativeKernel) -> None:
+    def __init__(self, kernel: NativeKernel, factor: float) -> None:
         self._kernel = kernel
+        self.factor = factor
 
     def describe(self, X: Rows) -> Description:
         return self._kernel._describe(X.shape[1])
 
+    def geometry(self, features: int) -> Geometry:
+        return self._kernel._geometry(features)
+
+    def diagonal(self, X: Rows) -> Floats:
+        return self.factor * self._kernel.diag(X)
+
     def product(self, X: Rows, Y: Rows | None) -> Product:
-        return FusedProduct(self.describe(X), X, Y)
+        fused = FusedProduct(self.describe(X), X, Y)
+        return fused if self.factor == 1 else SumProduct(X.shape[0], [(self.factor, fused)], 0, 0)
 
 
 class _Foreign:
-    def __init__(self, kernel: Kernel) -> None:
+    factor = 1.0
+
+    def __init__(self, kernel: Kernel, plain_distance: bool) -> None:
         self._kernel = kernel
+        self._plain_distance = plain_distance
+        self._parts = structure.parts(kernel)
+        self._ours = next(filter(structure.is_native, self._parts), None)
 
     def describe(self, X: Rows) -> Description:
         _check_sparse_support(self._kernel, X)
         functions = map(Function, (self._fill, self._diagonal, self._apply))
-        return Description(("host", *functions), entry_work=0, setup_work=LONG)
+        arguments = ("host", *functions, *self._distance(X.shape[1]))
+        return Description(arguments, entry_work=0, setup_work=LONG)
+
+    def _distance(self, features: int) -> Arguments:
+        if self._plain_distance:
+            return scaled_distance(None)
+        if self._ours is not None:
+            return self._ours._distance(features)
+        return scaled_distance(self.geometry(features).scales)
+
+    def geometry(self, features: int) -> Geometry:
+        if self._ours is not None:
+            return self._ours._geometry(features)
+        lengths = [np.ravel(p.length_scale) for p in self._parts if hasattr(p, "length_scale")]
+        known = len(lengths) == 1 and len(lengths[0]) in (1, features) and lengths[0].min() > 0
+        return Geometry(
+            scales=lengths[0].min() / lengths[0] if known and len(lengths[0]) > 1 else None,
+            scales_known=bool(known),
+            origin_matters=not self._kernel.is_stationary(),
+        )
+
+    def diagonal(self, X: Rows) -> Floats:
+        if not any(map(structure.inherits_wrong_diagonal, self._parts)):
+            return self._kernel.diag(X)
+        starts = range(0, X.shape[0], _DIAGONAL_BLOCK)
+        blocks = (self._kernel(X[first : first + _DIAGONAL_BLOCK]) for first in starts)
+        return np.concatenate([np.empty(0), *map(np.diagonal, blocks)])
 
     def product(self, X: Rows, Y: Rows | None) -> Product:
         terms: list[tuple[float, Product]] = []
         constant = white = 0.0
         for scale, term in structure.terms(self._kernel):
             if structure.is_native(term):
-                terms.append((scale, _Ours(term).product(X, Y)))
+                terms.append((scale, _Ours(term, 1.0).product(X, Y)))
             elif type(term) is WhiteKernel:
                 white += scale * term.noise_level * (Y is None)
             elif type(term) is ConstantKernel:
@@ -76,7 +135,7 @@ class _Foreign:
         _store(result, self._kernel(X, X if Y is None else Y))
 
     def _diagonal(self, *arguments: Data) -> None:
-        _store(arguments[-1], self._kernel.diag(tables.read_rows(iter(arguments))))
+        _store(arguments[-1], self.diagonal(tables.read_rows(iter(arguments))))
 
     def _apply(self, *arguments: Data) -> None:
         X, Y, (targets, V, result) = _read_pair(arguments)

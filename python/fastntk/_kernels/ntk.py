@@ -10,10 +10,9 @@ from .._native.abi import Out
 from .._native.call import Arguments, call
 from .._util import checks, memory
 from .._util.typing import Data, Floats, Result, Rows
-from .base import Description, NativeKernel
+from .base import Description, Geometry, NativeKernel
 
 MAX_DEPTH = 10_000
-_NONE = np.empty(0)
 
 
 class NeuralTangentKernel(NativeKernel):
@@ -46,11 +45,16 @@ class NeuralTangentKernel(NativeKernel):
         They follow `bias` in `theta`.
     feature_scales_bounds : pair of floats or "fixed", default=(1e-3, 1e3)
         The range in which a Gaussian process tunes them.
+    origin : array of shape (features,), optional
+        A point that is subtracted from every row, before anything else. The kernel
+        sees directions from it, so it should lie among the rows.
 
     References
     ----------
     Jacot, Gabriel and Hongler (2018); Lencevicius (2022), arXiv:2208.03761.
     """
+
+    origin: Data | None = None  # for kernels that were pickled without it
 
     def __init__(
         self,
@@ -62,6 +66,7 @@ class NeuralTangentKernel(NativeKernel):
         input_bias: float = 0.0,
         feature_scales: Data | None = None,
         feature_scales_bounds: tuple[float, float] | str = (1e-3, 1e3),
+        origin: Data | None = None,
     ) -> None:
         self.depth = depth
         self.bias = bias
@@ -70,6 +75,7 @@ class NeuralTangentKernel(NativeKernel):
         self.input_bias = input_bias
         self.feature_scales = feature_scales
         self.feature_scales_bounds = feature_scales_bounds
+        self.origin = origin
 
     @property
     def hyperparameter_bias(self) -> Hyperparameter:
@@ -108,10 +114,19 @@ class NeuralTangentKernel(NativeKernel):
         if bias == math.inf and not normalize:
             raise ValueError("An infinite bias needs normalize=True.")
         input_bias = checks.real(self.input_bias, "input_bias")
-        scales = (
-            _NONE if self.feature_scales is None else checks.scales(self.feature_scales, features)
+        geometry = self._geometry(features)
+        vectors = map(tables.optional_vector, (geometry.scales, geometry.origin))
+        return (depth, bias, normalize, input_bias, *vectors)
+
+    def _geometry(self, features: int) -> Geometry:
+        origin, scales = self.origin, self.feature_scales
+        return Geometry(
+            origin=None if origin is None else checks.per_feature(origin, "origin", features),
+            scales=None if scales is None else checks.scales(scales, features),
         )
-        return depth, bias, normalize, input_bias, scales
+
+    def _distance(self, features: int) -> Arguments:
+        return ("relu", *self._settings(features))
 
     def _describe(self, features: int, gradient: bool = False) -> Description:
         free_bias = gradient and not self.hyperparameter_bias.fixed
@@ -148,11 +163,10 @@ class NeuralTangentKernel(NativeKernel):
             parts.append("normalize=False")
         if self.input_bias:
             parts.append(f"input_bias={self.input_bias:.3g}")
-        if self.feature_scales is not None:
-            scales = np.array2string(
-                np.ravel(self.feature_scales), precision=3, separator=", ", threshold=10
-            )
-            parts.append(f"feature_scales={scales}")
+        for name in ("feature_scales", "origin"):
+            if (values := getattr(self, name)) is not None:
+                text = np.array2string(np.ravel(values), precision=3, separator=", ", threshold=10)
+                parts.append(f"{name}={text}")
         return f"{type(self).__name__}({', '.join(parts)})"
 
 
@@ -162,8 +176,14 @@ def bounds_around(value: float) -> tuple[float, float]:
 
 
 def tuned_ntk(
-    depth: int, bias: float, input_bias: float, scales: Floats | None = None
+    depth: int,
+    bias: float,
+    input_bias: float,
+    scales: Floats | None = None,
+    origin: Floats | None = None,
 ) -> NeuralTangentKernel:
     """Return the kernel, with bounds that hold its bias."""
     bounds = bounds_around(bias) if 0 < bias < math.inf else "fixed"
-    return NeuralTangentKernel(depth, bias, bounds, input_bias=input_bias, feature_scales=scales)
+    return NeuralTangentKernel(
+        depth, bias, bounds, input_bias=input_bias, feature_scales=scales, origin=origin
+    )

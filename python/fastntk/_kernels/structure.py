@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from sklearn.base import clone
 from sklearn.gaussian_process.kernels import (
     ConstantKernel,
     Kernel,
@@ -39,7 +40,7 @@ def noise_free(value: object) -> Kernel:
     return kernel
 
 
-def overrides(kernel: Kernel, method: str) -> bool:
+def _overrides(kernel: Kernel, method: str) -> bool:
     """Return whether this is a user's subclass of one of ours, with its own version of a method."""
     if not isinstance(kernel, NativeKernel):
         return False
@@ -49,8 +50,13 @@ def overrides(kernel: Kernel, method: str) -> bool:
 
 def is_native(kernel: Kernel) -> bool:
     """Return whether the core's formula is the kernel's."""
-    own_formula = overrides(kernel, "__call__") or overrides(kernel, "diag")
+    own_formula = _overrides(kernel, "__call__") or _overrides(kernel, "diag")
     return isinstance(kernel, NativeKernel) and not own_formula
+
+
+def inherits_wrong_diagonal(kernel: Kernel) -> bool:
+    """Return whether a user's subclass has a formula of its own, but still our `diag`."""
+    return _overrides(kernel, "__call__") and not _overrides(kernel, "diag")
 
 
 def terms(kernel: Kernel, scale: float = 1.0) -> Iterator[tuple[float, Kernel]]:
@@ -77,4 +83,4 @@ def substitute(kernel: Kernel, other: Kernel) -> Kernel:
     """Return the sum or product with `other` in the place of fastntk's kernels."""
     if isinstance(kernel, KernelOperator):
         return type(kernel)(substitute(kernel.k1, other), substitute(kernel.k2, other))
-    return other if isinstance(kernel, NativeKernel) else kernel
+    return other if isinstance(kernel, NativeKernel) else clone(kernel)

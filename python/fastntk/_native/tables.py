@@ -1,6 +1,6 @@
 """Rows and matrices as arguments; see cabi/decode.go."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -76,3 +76,14 @@ def out_matrix(values: Floats) -> Arguments:
 def optional(value: float | None) -> Floats:
     """Describe a number that may be absent."""
     return np.array([] if value is None else [value], dtype=float)
+
+
+def optional_vector(values: Floats | None) -> Floats:
+    """Describe an array that may be absent."""
+    return np.empty(0) if values is None else plain(values)
+
+
+def names(labels: Iterable[object]) -> NDArray[np.uint8]:
+    """Describe names, as they should appear in messages."""
+    lines = "\n".join(repr(label).replace("\n", " ") for label in labels)
+    return np.frombuffer(lines.encode(errors="replace"), np.uint8)

@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.linalg import blas
 
 from . import memory
+from .interrupt import interruptibly
 from .typing import Floats, Rows
 
 _BLOCK_ENTRIES = 2**21
@@ -35,6 +36,27 @@ def product(a: Floats, b: Floats) -> Floats:
 
 def _for_fortran(matrix: Floats) -> tuple[Floats, bool]:
     return (matrix, False) if matrix.flags.f_contiguous else (matrix.T, True)
+
+
+def eigh(matrix: Floats) -> tuple[Floats, Floats]:
+    """Return a symmetric matrix's rising eigenvalues, and its eigenvectors."""
+    _check_for_eigenvalues(matrix)
+    # NumPy's routines release the GIL, which SciPy's do not.
+    values, vectors = interruptibly(lambda: np.linalg.eigh(matrix))
+    return values, vectors
+
+
+def eigenvalues(matrix: Floats) -> Floats:
+    """As `eigh`, without the vectors."""
+    _check_for_eigenvalues(matrix)
+    return interruptibly(lambda: np.linalg.eigvalsh(matrix).astype(np.float64))
+
+
+def _check_for_eigenvalues(matrix: Floats) -> None:
+    n = len(matrix)
+    memory.require(32 * n * n, f"The eigendecomposition for {n:,} rows", "Pass fewer rows.")
+    if not np.isfinite(matrix).all():
+        raise ValueError("The kernel is not finite; check the kernel, or rescale the features.")
 
 
 def diagonal(matrix: Floats) -> Floats:

@@ -7,7 +7,39 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array, check_random_state
 
+from . import lazy
 from .typing import Data, Floats, RandomState, Rows
+
+
+def present(data: Data, name: str) -> Data:
+    """Return an array of any kind, computed if it is lazy, unless some of its cells are masked.
+
+    NumPy and scikit-learn would drop the mask, and use the values that it hides.
+    """
+    data = lazy.computed(data)
+    if _has_masked_cells(data):
+        raise ValueError(f"{name} has masked values, which are missing; impute or drop them.")
+    return data
+
+
+def _has_masked_cells(data: Data) -> bool:
+    if not isinstance(data, list | tuple):
+        return isinstance(data, np.ma.MaskedArray) and bool(np.ma.is_masked(data))
+    containers = (list, tuple, np.ma.MaskedArray)
+    if not any(issubclass(kind, containers) for kind in set(map(type, data))):
+        return False
+    return any(map(_has_masked_cells, data))
+
+
+def array(data: Data, name: str, **options: object) -> Rows:
+    """Return scikit-learn's `check_array` of data without masked cells; by default as float64."""
+    options.setdefault("dtype", np.float64)
+    return check_array(present(data, name), input_name=name, **options)
+
+
+def floats(data: Data, name: str) -> Floats:
+    """Return numbers of any shape, finite or not, without masked cells."""
+    return np.asarray(present(data, name), dtype=float)
 
 
 def rows(data: Data, name: str = "X") -> Rows:
@@ -16,8 +48,7 @@ def rows(data: Data, name: str = "X") -> Rows:
     NaN and infinity pass here: the core finds them while it reads the rows.
     """
     if type(data) is not np.ndarray and not sparse.issparse(data):
-        if np.ma.is_masked(data):
-            raise ValueError(f"{name} has masked values; impute or drop them.")
+        data = present(data, name)
         try:
             data = np.asarray(data)
         except ValueError as error:
@@ -99,7 +130,7 @@ def sample_weight(weights: Data, n: int) -> Floats:
     """Return one finite weight per row, none negative and not all zero."""
     if weights is None or isinstance(weights, numbers.Real):
         weights = np.full(n, 1.0 if weights is None else weights)
-    weights = check_array(weights, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    weights = array(weights, "sample_weight", ensure_2d=False)
     if weights.shape != (n,):
         raise ValueError(
             f"sample_weight has shape {weights.shape}, but needs one entry per row: ({n},)."
@@ -109,18 +140,32 @@ def sample_weight(weights: Data, n: int) -> Floats:
     return weights
 
 
-def scales(values: Data, features: int) -> Floats:
-    """Return one positive, finite scale per feature."""
+def per_feature(values: Data, name: str, features: int) -> Floats:
+    """Return a copy of one finite number per feature."""
+    values = present(values, name)
     try:
         result = np.atleast_1d(np.array(values, dtype=np.float64))
     except (TypeError, ValueError) as error:
-        raise TypeError(f"feature_scales must be a list of numbers, not {values!r}.") from error
+        raise TypeError(f"{name} must be a list of numbers, not {values!r}.") from error
     if result.shape != (features,):
         raise ValueError(
-            f"feature_scales has shape {result.shape}, but needs one entry for each of {features} features."
+            f"{name} has shape {result.shape}, but needs one entry for each of {features} features."
         )
-    if not np.all((result > 0) & np.isfinite(result)):
-        raise ValueError(
-            "feature_scales must be positive and finite; to ignore a feature, drop its column."
-        )
+    if not np.isfinite(result).all():
+        raise ValueError(f"{name} must be finite, but has NaN or infinity.")
     return result
+
+
+def scales(values: Data, features: int) -> Floats:
+    """Return a copy of one positive, finite scale per feature."""
+    result = per_feature(values, "feature_scales", features)
+    if not np.all(result > 0):
+        raise ValueError("feature_scales must be positive; to ignore a feature, drop its column.")
+    return result
+
+
+def column_names(data: Data) -> list[object]:
+    """Return the names of a frame's columns or of a series, or none."""
+    if hasattr(data, "columns"):
+        return list(data.columns)
+    return [data.name] if getattr(data, "name", None) else []

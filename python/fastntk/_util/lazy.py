@@ -1,5 +1,6 @@
 """Lazy results for Dask arrays. Dask is imported only once one has been seen."""
 
+import copy
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
@@ -29,8 +30,8 @@ def snapshot(owner: T) -> T:
 
 
 def computed(data: Data) -> Data:
-    """Compute a Dask array, and pass anything else through."""
-    return data.compute() if is_dask(data) else data
+    """Compute a Dask array, frame or series, and pass anything else through."""
+    return data.compute() if hasattr(type(data), "__dask_graph__") else data
 
 
 def row_chunks(data: Data, name: str = "X") -> "Array":
@@ -59,7 +60,14 @@ def pairwise(function: Callable[[Floats, Floats], Floats], X: Data, Y: Data) -> 
     left, right = _small_chunks(X, "X"), _small_chunks(Y, "Y")
     function(np.ones((0, left.shape[1])), np.ones((0, right.shape[1])))  # fail now, not in a task
     return da.blockwise(
-        snapshot(function), "ij", left, "ik", right, "jk", concatenate=True, meta=np.empty((0, 0))
+        copy.deepcopy(function),
+        "ij",
+        left,
+        "ik",
+        right,
+        "jk",
+        concatenate=True,
+        meta=np.empty((0, 0)),
     )
 
 

@@ -12,7 +12,8 @@ def polish(objective: Callable[[float], float], grid: Floats, values: Floats, di
     """Return the best point that Brent's method finds in the grid's deepest dips."""
     padded = np.r_[np.inf, values, np.inf]
     lows = np.flatnonzero((values < padded[:-2]) & (values <= padded[2:]))
-    best, least = float(grid[values.argmin()]), values.min()
+    best = float(grid[values.argmin()])
+    least = values.min()
     ceiling = 2 * values[np.isfinite(values)].max()  # the method cannot take infinity
     for i in lows[np.argsort(values[lows], kind="stable")][:dips]:
         low, high = grid[max(i - 1, 0)], grid[min(i + 1, len(grid) - 1)]

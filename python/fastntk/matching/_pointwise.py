@@ -1,18 +1,18 @@
 """Match the kernels' values on pairs of points of the sphere."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.preprocessing import normalize
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils import check_random_state
 from sklearn.utils.extmath import row_norms
 
 from .._kernels.ntk import NeuralTangentKernel, tuned_ntk
 from .._kernels.sphere import at_angles, project
 from .._util import checks
-from .._util.typing import Data, Floats, RandomState
+from .._util.typing import Data, Floats, RandomState, Rows
 from ._minimize import polish
 
 
@@ -33,21 +33,22 @@ class LaplaceMatch(NamedTuple):
     variances: Floats
 
 
-def _sampled_pairs(sampler: str, dim: int, count: int, source: Any) -> tuple[Floats, Floats]:
+def _sampled_pairs(
+    sampler: str, dim: int, count: int, source: np.random.RandomState
+) -> tuple[Floats, Floats]:
     if sampler not in ("isotropic", "study"):
         raise ValueError(f"sampler must be 'isotropic' or 'study', not {sampler!r}.")
     shape = (count, 2, checks.whole(dim, "dim", 2))
-    points = (
-        source.normal(size=shape) if sampler == "isotropic" else source.randint(100, size=shape)
-    )
-    points = project(points[points.any(axis=2).all(axis=1)])
+    if sampler == "isotropic":
+        points = source.normal(size=shape)
+    else:
+        points = source.randint(100, size=shape).astype(float)
+    points = project(points[np.count_nonzero(points, axis=2).min(axis=1) > 0])
     return points[:, 0], points[:, 1]
 
 
-def _pairs_of_rows(X: Data, count: int, source: Any) -> tuple[Any, Any]:
-    rows = check_array(
-        X, accept_sparse="csr", dtype=np.float64, ensure_min_samples=3, input_name="X"
-    )
+def _pairs_of_rows(X: Data, count: int, source: np.random.RandomState) -> tuple[Rows, Rows]:
+    rows = checks.array(X, "X", accept_sparse="csr", ensure_min_samples=3)
     rows = rows / (abs(rows).max() or 1)
     rows = normalize(rows[np.flatnonzero(row_norms(rows))]) if abs(rows).max() else rows
     n = rows.shape[0]
@@ -86,17 +87,18 @@ def match_laplace(
     """
     if isinstance(random_state, np.random.Generator):
         random_state = checks.seed(random_state)
-    source, count = check_random_state(random_state), checks.whole(n_pairs, "n_pairs", 2)
-    x, z = (
-        _sampled_pairs(sampler, dim, count, source)
-        if X is None
-        else _pairs_of_rows(X, count, source)
-    )
+    source = check_random_state(random_state)
+    count = checks.whole(n_pairs, "n_pairs", 2)
+    if X is None:
+        x, z = _sampled_pairs(sampler, dim, count, source)
+    else:
+        x, z = _pairs_of_rows(X, count, source)
     distances, sums = row_norms(x - z), row_norms(x + z)
     apart = distances > 1e-7  # closer, the logarithm below is mostly rounding error
     if apart.sum() < 2:
         raise ValueError("Matching needs at least two pairs of rows with different directions.")
-    distances, angles = distances[apart], 2 * np.arctan2(distances[apart], sums[apart])
+    distances = distances[apart]
+    angles = 2 * np.arctan2(distances, sums[apart])
 
     def moments(bias: float) -> tuple[float, float]:
         values = at_angles(NeuralTangentKernel(depth, bias), angles)
@@ -108,7 +110,9 @@ def match_laplace(
     if biases is None:
         grid = np.r_[0, np.geomspace(1e-2, 1e3, 200)]
     else:
-        grid = np.array([checks.real(b, "biases") for b in np.ravel(biases)])
+        grid = np.array(
+            [checks.real(b, "biases") for b in np.ravel(checks.present(biases, "biases"))]
+        )
     means, variances = np.reshape([moments(b) for b in grid], (-1, 2)).T
     if not np.isfinite(variances).any():
         raise ValueError(

@@ -1,16 +1,17 @@
 """Match posterior means."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 from scipy.spatial.distance import cdist
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.gaussian_process.kernels import ConstantKernel, Kernel, Matern
 
 from .._estimators import fitted
 from .._gp.factor import solve_once
+from .._kernels.interface import adapt
 from .._kernels.structure import ntks, substitute
 from .._native.call import SingularError
 from .._util import arrays, checks, memory
@@ -41,10 +42,9 @@ class PosteriorMatch(NamedTuple):
 
 def _matern(distances: Floats, scale: float, nu: float) -> Floats:
     if nu in (0.5, math.inf):  # the distances are already squared and halved for the latter
-        values = distances * (-1 / scale ** (1 if nu == 0.5 else 2))
-        return np.exp(
-            np.maximum(values, -60, out=values), out=values
-        )  # as good as 0, and far from slow underflow
+        exponents = distances * (-1 / scale ** (1 if nu == 0.5 else 2))
+        np.maximum(exponents, -60, out=exponents)  # as good as 0, and far from slow underflow
+        return np.exp(exponents, out=exponents)
     if nu in (1.5, 2.5):
         return Matern(scale, nu=nu)(distances.reshape(-1, 1), [[0.0]]).reshape(distances.shape)
     z = np.minimum(math.sqrt(2 * nu) / scale * distances, 1e6)
@@ -63,40 +63,45 @@ def _matern(distances: Floats, scale: float, nu: float) -> Floats:
 class Objective:
     """The RMSE between a model's mean at X and that of a Matérn kernel, by length scale."""
 
-    def __init__(self, model: Any, X: Data, nu: float) -> None:
-        self._fit = fit = fitted.view(model)
+    def __init__(self, model: BaseEstimator, X: Data, nu: float) -> None:
+        self._view = view = fitted.view(model)
         if is_classifier(model):
             raise TypeError("Posterior means are matched for regressors; pass an NTKRegressor.")
-        if len(found := ntks(fit.kernel)) != 1:
+        found = ntks(view.kernel)
+        if len(found) != 1:
             raise ValueError(
-                f"The model's kernel must hold one NTK among its sums and products: {fit.kernel}."
+                f"The model's kernel must hold one NTK among its sums and products: {view.kernel}."
             )
-        self.target, self._nu, n = model.predict(X), nu, len(fit.Y)
+        X = checks.present(X, "X")
+        self.target = model.predict(X)
+        self._nu = nu
+        n = len(view.Y)
         memory.require(40 * n * (n + len(self.target)), "Matching", "Use a model with fewer rows.")
-        train, test = dense(fit.X), dense(X)
-        scales = getattr(found[0], "feature_scales", None)
-        self._scales = 1.0 if scales is None else np.asarray(scales, dtype=float)
+        train, test = dense(view.X), dense(X)
+        scales = adapt(found[0]).geometry(train.shape[1]).scales
+        self._scales = 1.0 if scales is None else scales
         self._distances = cdist(np.vstack([train, test]) * self._scales, train * self._scales)
         self.typical_distance = float(self._distances.mean()) or 1.0
         if nu == math.inf:
             self._distances = self._distances**2 / 2
         # The covariance is linear in the NTK, so two constants in its place reveal the rest.
-        kernels = (substitute(fit.kernel, ConstantKernel(value)) for value in (0.0, 1.0))
-        self._rest, self._factor = (np.vstack([k(train), k(test, train)]) for k in kernels)
-        self._factor -= self._rest
-        arrays.diagonal(self._rest[:n])[:] += fit.extra
+        kernels = (substitute(view.kernel, ConstantKernel(value)) for value in (0.0, 1.0))
+        self._rest, self._gain = (np.vstack([k(train), k(test, train)]) for k in kernels)
+        self._gain -= self._rest
+        arrays.diagonal(self._rest[:n])[:] += view.extra
 
     def mean(self, scale: float) -> Floats | None:
-        fit, n = self._fit, len(self._fit.Y)
+        view = self._view
+        n = len(view.Y)
         covariance = _matern(self._distances, scale, self._nu)
-        covariance *= self._factor
+        covariance *= self._gain
         covariance += self._rest
         try:
-            alpha = solve_once(covariance[:n], fit.Y)
+            alpha = solve_once(covariance[:n], view.Y)
         except SingularError:
             return None
         mean = arrays.product(covariance[n:], alpha)
-        return np.reshape(fit.targets.restore(mean), self.target.shape)
+        return np.reshape(view.targets.restore(mean), self.target.shape)
 
     def __call__(self, scale: float) -> float:
         mean = self.mean(scale)
@@ -109,14 +114,14 @@ class Objective:
         a, b = (v - v.mean(axis=0) for v in (mean, self.target))
         size = np.linalg.norm(a) * np.linalg.norm(b) if np.ptp(mean) and np.ptp(self.target) else 0
         correlation = float(np.clip(np.sum(a * b) / size, -1, 1)) if size else 0.0
-        kernel = substitute(self._fit.kernel, Matern(scale / self._scales, nu=self._nu))
+        kernel = substitute(self._view.whole_kernel, Matern(scale / self._scales, nu=self._nu))
         return PosteriorMatch(
             scale, self(scale), correlation, kernel, self.target, mean, grid, errors
         )
 
 
 def match_posterior(
-    model: Any, X: Data, *, nu: float = 0.5, bounds: tuple[float, float] | None = None
+    model: BaseEstimator, X: Data, *, nu: float = 0.5, bounds: tuple[float, float] | None = None
 ) -> PosteriorMatch:
     """Find the Matérn length scale whose posterior mean at X is nearest to the model's.
 
@@ -148,6 +153,8 @@ def match_posterior(
     best = int(errors.argmin())
     around = np.linspace(max(best - 1, 0), min(best + 1, len(grid) - 1), 17)
     extra = np.exp(np.interp(around[around % 1 > 0], np.arange(len(grid)), np.log(grid)))
-    grid, errors = np.r_[grid, extra], np.r_[errors, [objective(scale) for scale in extra]]
-    grid, errors = np.sort(grid), errors[np.argsort(grid)]
+    grid = np.r_[grid, extra]
+    errors = np.r_[errors, [objective(scale) for scale in extra]]
+    order = np.argsort(grid)
+    grid, errors = grid[order], errors[order]
     return objective.result(polish(objective, grid, errors, dips=3), grid, errors)

@@ -80,11 +80,11 @@ class Activation:
 
     def __call__(self, u: Data) -> Floats:
         """Return φ(u)."""
-        return self.scale * self._unscaled(np.asarray(u, dtype=float))
+        return self.scale * self._unscaled(checks.floats(u, "u"))
 
     def derivative(self, u: Data) -> Floats:
         """Return φ'(u); for a callable, by central differences, to about 1e-10."""
-        u = np.asarray(u, dtype=float)
+        u = checks.floats(u, "u")
         if self._kink is not None:
             return self.scale * np.where(u > 0, 1.0, self._kink)
         if callable(self.function):
@@ -99,7 +99,8 @@ class Activation:
         return self._dual(p, q, c, with_gains=True)
 
     def _dual(self, p: Data, q: Data, c: Data, *, with_gains: bool) -> tuple[Floats, Floats]:
-        pairs = np.array(np.broadcast_arrays(p, q, c), dtype=float, order="C")
+        given = map(checks.floats, (p, q, c), "pqc")
+        pairs = np.array(np.broadcast_arrays(*given), order="C")
         products = np.empty(pairs.shape[1:])
         gains = np.empty(products.shape if with_gains else 0)
         work = LONG if callable(self.function) else 1e5 * products.size

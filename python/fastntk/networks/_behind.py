@@ -28,7 +28,9 @@ def network_inputs(kernel: NeuralTangentKernel | None, X: Floats) -> Floats:
     """Return dense rows as the network behind a kernel sees them."""
     if kernel is None:
         return X
-    scaled = X if kernel.feature_scales is None else X * np.ravel(kernel.feature_scales)
+    geometry = kernel._geometry(X.shape[1])
+    shifted = X if geometry.origin is None else X - geometry.origin
+    scaled = shifted if geometry.scales is None else shifted * geometry.scales
     return np.column_stack([scaled, np.full(len(X), float(kernel.input_bias))])
 
 

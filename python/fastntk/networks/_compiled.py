@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 import numpy as np
 
 from .._kernels.base import Description
+from .._native import tables
 from .._native.call import LONG, Arguments, Handle
 from ._activations import Activation
 from ._graph import Step
@@ -23,11 +24,10 @@ def _nodes(steps: Sequence[Step]) -> Arguments:
         links = step.columns or step.parents
         activation = len(activations) - 1 if step.activation else -1
         words += [_KINDS.index(step.kind), activation, len(links), *links]
-    names = "\n".join(repr(step.name).replace("\n", " ") for step in steps)
     return (
         len(activations),
         *(argument for activation in activations for argument in activation._arguments()),
-        np.frombuffer(names.encode(errors="replace"), np.uint8),
+        tables.names(step.name for step in steps),
         np.array(words, np.int64),
     )
 

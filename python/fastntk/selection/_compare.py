@@ -1,10 +1,10 @@
 """All criteria of several kernels, in one table."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
 
 from sklearn.gaussian_process.kernels import Kernel
 
+from .._gp import inspection
 from .._gp.controls import Controls
 from .._gp.tuning import GivenKernel, tune
 from .._util import checks
@@ -13,12 +13,12 @@ from . import _inputs
 from ._criteria import Criteria, rademacher_bound
 
 
-class Comparison(dict[str, list[Any]]):
+class Comparison(dict[str, list[str | float]]):
     """Columns by name, with an entry for each kernel. It prints as a table, and suits `pandas.DataFrame`."""
 
     def __repr__(self) -> str:
         lines = [
-            [name, *(f"{v:.4g}" if isinstance(v, float) else v for v in values)]
+            [name, *(f"{v:.4g}" if isinstance(v, float) else str(v) for v in values)]
             for name, values in self.items()
         ]
         first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
@@ -44,38 +44,42 @@ def compare_kernels(
     """
     if isinstance(kernels, Kernel) or not len(kernels):
         raise ValueError("kernels must be a list or a dictionary with at least one kernel.")
-    named = (
-        list(kernels.items()) if isinstance(kernels, Mapping) else [(repr(k), k) for k in kernels]
-    )
+    if isinstance(kernels, Mapping):
+        named = list(kernels.items())
+    else:
+        named = [(repr(kernel), kernel) for kernel in kernels]
+    X = checks.present(X, "X")
+    rows = _inputs.rows(X)
     for _, kernel in named:
-        rows = _inputs.dense_problem(kernel, X)
-    (data, binary), seed, table = (
-        _inputs.normalized(rows, y),
-        checks.seed(random_state),
-        Comparison(),
-    )
+        _inputs.require_dense_fit(kernel, rows)
+        inspection.inspect_for(kernel, rows, checks.column_names(X))
+    training = _inputs.standardized(rows, y)
+    seed = checks.seed(random_state)
+    table = Comparison()
     for name, kernel in named:
-        prior = tune(data, GivenKernel(kernel), None, Controls()).prior
-        criteria = Criteria(prior, data)
-        line = {
-            "kernel": str(name),
-            "amplitude": prior.amplitude,
-            "noise": prior.noise,
-            "log_evidence": criteria.log_evidence(),
-            "loo_error": criteria.loo_error(),
-            "fit_norm": criteria.fit_norm(),
-            "margin": criteria.margin() if binary else None,
-            "rademacher_bound": rademacher_bound(
-                prior.amplitude * kernel, data.X, criteria.fit_norm()
-            ),
-            "local_rademacher_bound": criteria.local_rademacher_bound(0.1),
-            "kernel_flows_rho": criteria.kernel_flows_rho(10, seed),
-            "spectral_entropy": criteria.spectral_entropy(),
-            "predictive_variance": None
-            if X_unlabeled is None
-            else criteria.predictive_variance(X_unlabeled),
-        }
-        for column, value in line.items():
-            if value is not None:
-                table.setdefault(column, []).append(value)
+        table.setdefault("kernel", []).append(str(name))
+        for column, value in _measure(kernel, training, X_unlabeled, seed):
+            table.setdefault(column, []).append(value)
     return table
+
+
+def _measure(
+    kernel: Kernel, training: _inputs.Standardized, X_unlabeled: Data | None, seed: int
+) -> Iterator[tuple[str, float]]:
+    data = training.data
+    prior = tune(data, GivenKernel(kernel), None, Controls()).prior
+    criteria = Criteria(prior, data, training.originals)
+    yield "amplitude", prior.amplitude
+    yield "noise", prior.noise
+    yield "log_evidence", criteria.log_evidence()
+    yield "loo_error", criteria.loo_error()
+    yield "fit_norm", criteria.fit_norm()
+    if training.is_binary:
+        yield "margin", criteria.margin()
+    signal = prior.amplitude * kernel
+    yield "rademacher_bound", rademacher_bound(signal, data.X, criteria.fit_norm())
+    yield "local_rademacher_bound", criteria.local_rademacher_bound(0.1)
+    yield "kernel_flows_rho", criteria.kernel_flows_rho(10, seed)
+    yield "spectral_entropy", criteria.spectral_entropy()
+    if X_unlabeled is not None:
+        yield "predictive_variance", criteria.predictive_variance(X_unlabeled)

@@ -5,9 +5,10 @@ kernel's matrix, α = (K + noise·I)⁻¹y, and f = Kα the fit.
 """
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, special
+from scipy import special
 from sklearn.gaussian_process.kernels import Kernel
 
 from .._gp.observations import Observations, Originals
@@ -15,63 +16,69 @@ from .._gp.prior import Prior
 from .._gp.sampler import Sampler
 from .._gp.solvers.cholesky import Cholesky
 from .._kernels import structure
-from .._util import checks
+from .._kernels.interface import adapt
+from .._util import arrays, checks
 from .._util.typing import Data, Floats, RandomState
 from . import _inputs
+
+
+class _Function(NamedTuple):
+    values: Floats  # at the training rows
+    norm: float
 
 
 class Criteria:
     """All criteria of one prior on one training set, sharing the factorisations."""
 
-    def __init__(self, prior: Prior, data: Observations) -> None:
-        self._prior, self._data = prior, data
+    def __init__(self, prior: Prior, data: Observations, originals: Originals) -> None:
+        self._prior = prior
+        self._data = data
+        self._originals = originals
 
     @classmethod
     def of(cls, kernel: Kernel, X: Data, y: Data | None = None, noise: float = 0.0) -> "Criteria":
-        rows = _inputs.dense_problem(kernel, X)
+        rows = _inputs.rows(X)
+        _inputs.require_dense_fit(kernel, rows)
         Y = np.zeros((rows.shape[0], 1)) if y is None else _inputs.targets(rows, y)
-        return cls(Prior(1.0, kernel, checks.real(noise, "noise")), Observations.unmerged(rows, Y))
+        prior = Prior(1.0, kernel, checks.real(noise, "noise"))
+        data = Observations.unmerged(rows, Y)
+        return cls(prior, data, Originals(np.arange(len(Y)), Y, data.weights))
 
     @cached_property
     def _solver(self) -> Cholesky:
         return Cholesky.solve(self._prior, self._data)
 
     @cached_property
-    def _fit(self) -> tuple[Floats, float]:
-        """The fitted values and their norm, by eigenvalues: αᵀKα cancels if K has low rank."""
+    def _function(self) -> _Function:
+        """The posterior mean, by eigenvalues: αᵀKα cancels if K has low rank."""
         roots = np.sqrt(self._data.weights)[:, None]
-        values, vectors = linalg.eigh(
-            roots * self._prior.signal(self._data.X) * roots.T, driver="evd"
-        )
+        values, vectors = arrays.eigh(roots * self._prior.signal(self._data.X) * roots.T)
         kept = values > 1e-13 * max(values[-1], 0)
-        values, vectors = values[kept, None], vectors[:, kept]
+        values = values[kept, None]
+        vectors = vectors[:, kept]
         alpha = vectors.T @ (roots * self._data.Y) / (values + self._prior.noise)
-        return vectors @ (values * alpha) / roots, float(np.sqrt(np.sum(values * alpha**2)))
+        norm = float(np.sqrt(np.sum(values * alpha**2)))
+        return _Function(vectors @ (values * alpha) / roots, norm)
 
     @cached_property
     def _eigenvalues(self) -> Floats:
-        gram = self._prior.signal(self._data.X)
-        return np.maximum(linalg.eigvalsh(gram, overwrite_a=True), 0) / len(gram)
-
-    def _energy(self) -> float:
-        return float(np.sum(self._solver.alpha * self._data.Y))
+        values = arrays.eigenvalues(self._prior.signal(self._data.X))
+        return np.maximum(values, 0) / len(values)
 
     def log_evidence(self) -> float:
         return self._solver.log_evidence
 
     def loo_error(self) -> float:
-        data = self._data
-        predicted = self._solver.leave_one_out(
-            Originals(np.arange(len(data)), data.Y, data.weights)
-        )
-        return float(np.sqrt(np.mean((predicted.means - data.Y) ** 2)))
+        errors = self._solver.leave_one_out(self._originals).means - self._originals.Y
+        return float(np.sqrt(np.mean(errors**2)))
 
     def fit_norm(self) -> float:
-        return self._fit[1]
+        return self._function.norm
 
     def margin(self) -> float:
         # A row that was merged from both classes counts for its majority.
-        return float(np.min(np.sign(self._data.Y) * self._fit[0])) / (self.fit_norm() or np.inf)
+        least = float(np.min(np.sign(self._data.Y) * self._function.values))
+        return least / (self.fit_norm() or np.inf)
 
     def local_rademacher_bound(self, radius: float) -> float:
         return float(np.sqrt(2 * np.minimum(self._eigenvalues, radius).mean()))
@@ -79,18 +86,21 @@ class Criteria:
     def kernel_flows_rho(self, draws: int, seed: int) -> float:
         if not self._data.Y.any():
             raise ValueError("Kernel Flows needs a target that is not zero everywhere.")
-        halves = (
-            Criteria(self._prior, self._data.take(h))
-            for h in Sampler(seed).halves(len(self._data), draws)
-        )
-        return 1 - float(np.mean([half._energy() for half in halves])) / self._energy()
+        halves = map(self._data.take, Sampler(seed).halves(len(self._data), draws))
+        kept = np.mean([_energy(Cholesky.solve(self._prior, half)) for half in halves])
+        return 1 - float(kept) / _energy(self._solver)
 
     def spectral_entropy(self) -> float:
-        return float(special.entr(self._eigenvalues / (self._eigenvalues.sum() or 1)).sum())
+        shares = self._eigenvalues / (self._eigenvalues.sum() or 1)
+        return float(special.entr(shares).sum())
 
     def predictive_variance(self, X_unlabeled: Data) -> float:
         rows = _inputs.rows(X_unlabeled, "X_unlabeled", self._data.X)
         return float(np.maximum(self._solver.predict(rows, True).variances, 0).mean())
+
+
+def _energy(solver: Cholesky) -> float:
+    return float(np.sum(solver.alpha * solver.data.Y))
 
 
 def log_evidence(kernel: Kernel, X: Data, y: Data, noise: float = 0.0) -> float:
@@ -110,6 +120,7 @@ def fit_norm(kernel: Kernel, X: Data, y: Data, noise: float = 0.0) -> float:
 
 def margin(kernel: Kernel, X: Data, y: Data, noise: float = 0.0) -> float:
     """Return min yᵢ f(xᵢ) / ‖f‖, for labels ±1. Higher is better."""
+    y = checks.present(y, "y")
     if np.size(y) != len(y) or not np.isin(y, (-1, 1)).all():
         raise ValueError("The margin needs one column of labels, each -1 or 1.")
     return Criteria.of(kernel, X, y, noise).margin()
@@ -117,8 +128,7 @@ def margin(kernel: Kernel, X: Data, y: Data, noise: float = 0.0) -> float:
 
 def rademacher_bound(kernel: Kernel, X: Data, radius: float = 1.0) -> float:
     """Return radius·√(tr K)/n, which bounds the Rademacher complexity of that ball of functions."""
-    structure.noise_free(kernel)
-    diagonal = kernel.diag(_inputs.rows(X))
+    diagonal = adapt(structure.noise_free(kernel)).diagonal(_inputs.rows(X))
     return checks.real(radius, "radius") * float(np.sqrt(diagonal.sum())) / len(diagonal)
 
 
@@ -137,8 +147,8 @@ def kernel_flows_rho(
     random_state: RandomState = 0,
 ) -> float:
     """Return the share of yᵀα that is lost with a random half of the rows, averaged over draws."""
-    draws, seed = checks.whole(n_draws, "n_draws", 1), checks.seed(random_state)
-    return Criteria.of(kernel, X, y, noise).kernel_flows_rho(draws, seed)
+    draws = checks.whole(n_draws, "n_draws", 1)
+    return Criteria.of(kernel, X, y, noise).kernel_flows_rho(draws, checks.seed(random_state))
 
 
 def spectral_entropy(kernel: Kernel, X: Data) -> float:

@@ -1,18 +1,22 @@
 """Checks that the functions here share."""
 
+from typing import NamedTuple
+
 import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
-from sklearn.utils import check_array, check_consistent_length, column_or_1d
+from sklearn.utils import check_consistent_length, column_or_1d
 
-from .._gp.observations import Observations, TargetScale, merge
+from .._gp import inspection
+from .._gp.observations import Observations, Originals, TargetScale, merge
 from .._kernels import structure
 from .._kernels.interface import adapt
-from .._util import memory
+from .._util import checks, memory
 from .._util.typing import Data, Floats, Rows
 
 
 def rows(X: Data, name: str = "X", like: Rows | None = None) -> Rows:
-    checked = check_array(X, accept_sparse="csr", dtype=np.float64, input_name=name)
+    """Return checked rows, as wide as `like` if that is given."""
+    checked = checks.array(X, name, accept_sparse="csr")
     if like is not None and checked.shape[1] != like.shape[1]:
         raise ValueError(
             f"{name} has {checked.shape[1]} features, but the training rows have {like.shape[1]}."
@@ -20,38 +24,49 @@ def rows(X: Data, name: str = "X", like: Rows | None = None) -> Rows:
     return checked
 
 
-def dense_problem(kernel: Kernel, X: Data) -> Rows:
-    """Return the rows, if the kernel is usable and a few of their Gram matrices fit."""
-    structure.noise_free(kernel)
-    checked = rows(X)
-    adapt(kernel).describe(checked)
-    memory.require(
-        32 * checked.shape[0] ** 2, f"A dense fit to {checked.shape[0]:,} rows", "Pass a subsample."
-    )
-    return checked
+def require_dense_fit(kernel: Kernel, X: Rows) -> None:
+    """Raise unless the kernel is usable on these rows, and a few of their Gram matrices fit."""
+    adapt(structure.noise_free(kernel)).describe(X)
+    n = X.shape[0]
+    memory.require(32 * n * n, f"A dense fit to {n:,} rows", "Pass a subsample.")
 
 
 def targets(X: Rows, y: Data) -> Floats:
     """Return real targets as columns."""
-    Y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+    Y = checks.array(y, "y", ensure_2d=False)
     check_consistent_length(X, Y)
     return Y.reshape(len(Y), -1)
 
 
-def normalized(X: Rows, y: Data) -> tuple[Observations, bool]:
-    """Prepare a fit like the estimators', and say whether y holds two classes, now ±1."""
-    y = check_array(y, dtype=None, ensure_2d=False, input_name="y")
-    text = y.dtype.kind in "US" or isinstance(y.flat[0], str)
-    y = y if text else check_array(y.astype(float), ensure_2d=False, input_name="y")
-    if binary := y.size == len(y) and len(np.unique(y)) == 2:
+class Standardized(NamedTuple):
+    """A training set as the estimators would prepare it."""
+
+    data: Observations
+    originals: Originals
+    is_binary: bool  # whether y holds two classes, which are now ±1
+
+
+def standardized(X: Rows, y: Data) -> Standardized:
+    """Standardise real targets or code two classes, and merge repeated rows."""
+    y = checks.present(y, "y")
+    names = checks.column_names(y)
+    y = checks.array(y, "y", dtype=None, ensure_2d=False)
+    is_text = y.dtype.kind in "US" or isinstance(y.flat[0], str)
+    if not is_text:
+        y = checks.array(y.astype(float), "y", ensure_2d=False)
+    is_binary = y.size == len(y) and len(np.unique(y)) == 2
+    weights = np.ones(len(y))
+    if is_binary:
         Y = targets(X, np.where(column_or_1d(y) == np.unique(y)[1], 1.0, -1.0))
-    elif text:
+    elif is_text:
         raise ValueError(
             "y must hold numbers or two classes; encode more classes as indicator columns."
         )
     else:
         Y = targets(X, y)
-        Y = TargetScale.of(Y, np.ones(len(Y))).standardize(Y)
+        Y = TargetScale.of(Y, weights).standardize(Y)
+        inspection.inspect_targets(Y, weights, names)
     if not Y.any(axis=0).all():
         raise ValueError("y is constant, so it cannot tell kernels apart.")
-    return merge(X, Y, np.ones(len(Y)))[0], binary
+    data, places = merge(X, Y, weights)
+    return Standardized(data, Originals(places, Y, weights), is_binary)

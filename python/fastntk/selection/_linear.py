@@ -1,29 +1,28 @@
 """Conditioning on averages, integrals and differences."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Kernel
-from sklearn.utils import check_array
 
 from .._gp.factor import Factor
 from .._kernels import structure
+from .._kernels.interface import adapt
 from .._kernels.operator import kernel_operator
-from .._util import checks
-from .._util.typing import Data, Floats
+from .._util import arrays, checks
+from .._util.typing import Data, Floats, Result, Rows
 from . import _inputs
 
 
-def _functionals(weights: Data, X: Any) -> Floats:
+def _functionals(weights: Data, X: Rows) -> Floats:
+    weights = checks.present(weights, "weights")
     weights = weights if sparse.issparse(weights) else np.atleast_2d(weights)
-    checked = check_array(weights, accept_sparse=True, dtype=np.float64, input_name="weights")
+    checked = checks.array(weights, "weights", accept_sparse=True)
     if checked.shape[1] != X.shape[0]:
         raise ValueError(
             f"weights has {checked.shape[1]} columns, but needs one for each of the {X.shape[0]} rows of X."
         )
-    return checked.toarray() if sparse.issparse(checked) else checked.copy()
+    return arrays.dense(checked).copy()
 
 
 class LinearPosterior:
@@ -43,10 +42,12 @@ class LinearPosterior:
     def __init__(
         self, kernel: Kernel, X: Data, weights: Data, y: Data, noise: float | Data = 0.0
     ) -> None:
-        self._kernel, self._X = clone(structure.noise_free(kernel)), _inputs.rows(X).copy()
+        self._kernel = clone(structure.noise_free(kernel))
+        self._X = _inputs.rows(X).copy()
         self._weights = _functionals(weights, self._X)
-        Y = _inputs.targets(self._weights, np.atleast_1d(y))
-        variances = np.array([checks.real(value, "noise") for value in np.ravel(noise)])
+        Y = _inputs.targets(self._weights, np.atleast_1d(checks.present(y, "y")))
+        noises = np.ravel(checks.present(noise, "noise"))
+        variances = np.array([checks.real(value, "noise") for value in noises])
         if Y.shape[1] != 1 or len(variances) not in (1, len(Y)):
             raise ValueError(
                 f"y needs one value for each of the {len(Y)} observations, and noise one or as many."
@@ -56,7 +57,7 @@ class LinearPosterior:
         self._factor = factor.U  # pickles hold the plain array
         self._alpha = factor.solve(Y)[:, 0]
 
-    def predict(self, X: Data, return_std: bool = False, *, weights: Data | None = None) -> Any:
+    def predict(self, X: Data, return_std: bool = False, *, weights: Data | None = None) -> Result:
         """Return the mean of f(X), or with `weights` that of weights @ f(X); and, if asked, its deviation."""
         rows = _inputs.rows(X, like=self._X)
         cross = kernel_operator(self._kernel, rows, self._X).matmat(self._weights.T)
@@ -67,11 +68,9 @@ class LinearPosterior:
         if not return_std:
             return mean
         if weights is None:
-            prior = self._kernel.diag(rows)
+            prior = adapt(self._kernel).diagonal(rows)
         else:
-            prior = np.einsum(
-                "kn,nk->k", weights, kernel_operator(self._kernel, rows).matmat(weights.T)
-            )
-        return mean, np.sqrt(
-            np.maximum(prior - np.sum(Factor(self._factor).whiten(cross) ** 2, axis=1), 0)
-        )
+            images = kernel_operator(self._kernel, rows).matmat(weights.T)
+            prior = np.einsum("kn,nk->k", weights, images)
+        explained = np.sum(Factor(self._factor).whiten(cross) ** 2, axis=1)
+        return mean, np.sqrt(np.maximum(prior - explained, 0))

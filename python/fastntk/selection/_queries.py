@@ -1,42 +1,41 @@
 """Active learning."""
 
-import warnings
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from sklearn.gaussian_process.kernels import Kernel
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from .._estimators import fitted
+from .._kernels.interface import adapt
 from .._kernels.operator import KernelOperator
 from .._util import arrays, checks, memory
 from .._util.arrays import product
-from .._util.typing import Data, Floats, Ints
+from .._util.typing import Data, Floats, Ints, Rows
+from .._util.warn import warn
 
 
 class _PoolCovariance:
     """The posterior covariance of the pool, K - WWᵀ, which is never stored."""
 
-    def __init__(self, fit: fitted.Fitted, pool: Any, picks: int) -> None:
-        self._kernel: Kernel = fit.kernel
-        (m, _), n = pool.shape, len(fit.Y)
+    def __init__(self, model: fitted.Fitted, pool: Rows, picks: int) -> None:
+        m, n = pool.shape[0], len(model.Y)
         memory.require(8 * m * (n + picks), "Choosing queries", "Use a smaller pool or model.")
-        self._pool, self._filled, self._W = pool, n, np.zeros((m, n + picks), order="F")
+        self._kernel = kernel = model.kernel
+        self._pool = pool
+        self._W = np.zeros((m, n + picks), order="F")
+        self._filled = n
         prior = np.empty(m)
         for rows in arrays.blocks(m, max(n, 16_000)):
-            self._W[rows, :n] = fit.factor.whiten(fit.kernel(pool[rows], fit.X))
-            prior[rows] = fit.kernel(
-                pool[rows], pool[rows]
-            ).diagonal()  # unlike diag, without white noise
-        self.noise = (
-            np.maximum(fit.kernel.diag(pool) - prior + fit.new_extra, 0) + 1e-10 * prior + 1e-300
-        )
-        if prior.mean() < np.mean(self.noise):
-            warnings.warn(
+            block = pool[rows]
+            self._W[rows, :n] = model.factor.whiten(kernel(block, model.X))
+            prior[rows] = kernel(block, block).diagonal()  # unlike diag, without white noise
+        white = adapt(kernel).diagonal(pool) - prior
+        self.noise = np.maximum(white + model.new_extra, 0) + 1e-10 * prior + 1e-300
+        if np.median(prior) < np.median(self.noise):
+            warn(
                 "The model sees more noise than signal, so its picks will crowd into a few places. "
-                "Label more random rows first, or fit with a smaller, fixed noise.",
-                stacklevel=3,
+                "Label more random rows first, or fit with a smaller, fixed noise."
             )
         self.variances = prior - np.einsum("ij,ij->i", self._W, self._W)
 
@@ -54,15 +53,19 @@ class _PoolCovariance:
         return KernelOperator(self._kernel, self._pool, self._pool)
 
     def times(self, vector: Floats) -> Floats:
-        return (
-            self._operator.matmat(vector) - product(self._known, product(self._known.T, vector))
-        )[:, 0]
+        explained = product(self._known, product(self._known.T, vector))
+        return (self._operator.matmat(vector) - explained)[:, 0]
+
+    def column_squares(self) -> Floats:
+        """Return each column's sum of squares."""
+        m = len(self.variances)
+        blocks = map(self.columns, arrays.blocks(m, m))
+        return np.concatenate([np.einsum("ij,ij->j", block, block) for block in blocks])
 
     def effect(self, pick: int) -> Floats:
         """Return v, shape (m, 1), for which observing this row subtracts vvᵀ."""
-        return self.columns(slice(pick, pick + 1)) / np.sqrt(
-            max(self.variances[pick], 0) + self.noise[pick]
-        )
+        deviation = np.sqrt(max(self.variances[pick], 0) + self.noise[pick])
+        return self.columns(slice(pick, pick + 1)) / deviation
 
     def subtract(self, effect: Floats) -> None:
         self._W[:, self._filled] = effect[:, 0]
@@ -70,7 +73,7 @@ class _PoolCovariance:
         self.variances -= effect[:, 0] ** 2
 
 
-def select_queries(model: Any, pool: Data, n: int, *, strategy: str = "variance") -> Ints:
+def select_queries(model: BaseEstimator, pool: Data, n: int, *, strategy: str = "variance") -> Ints:
     """Return the positions of the n rows of `pool` to label next, in the order picked.
 
     A Gaussian process's variance does not depend on the labels, so each pick updates
@@ -86,16 +89,16 @@ def select_queries(model: Any, pool: Data, n: int, *, strategy: str = "variance"
     """
     if strategy not in ("variance", "reduction"):
         raise ValueError(f"strategy must be 'variance' or 'reduction', not {strategy!r}.")
-    fit = fitted.view(model)
+    view = fitted.view(model)
+    pool = checks.present(pool, "pool")
     rows = validate_data(model, pool, reset=False, accept_sparse="csr", dtype=np.float64)
-    m, count = rows.shape[0], checks.whole(n, "n", 0)
-    if count > m:
-        raise ValueError(f"Cannot pick {count} rows from a pool of {m}; lower n.")
-    covariance, picks = _PoolCovariance(fit, rows, count), np.empty(count, dtype=np.intp)
-    if strategy == "reduction":  # each column's sum of squares
-        squares = np.concatenate(
-            [np.einsum("ij,ij->j", c, c) for c in map(covariance.columns, arrays.blocks(m, m))]
-        )
+    count = checks.whole(n, "n", 0)
+    if count > rows.shape[0]:
+        raise ValueError(f"Cannot pick {count} rows from a pool of {rows.shape[0]}; lower n.")
+    covariance = _PoolCovariance(view, rows, count)
+    picks = np.empty(count, dtype=np.intp)
+    if strategy == "reduction":
+        squares = covariance.column_squares()
     for k in range(count):
         variances = np.maximum(covariance.variances, 0)
         scores = squares / (variances + covariance.noise) if strategy == "reduction" else variances

@@ -2,7 +2,7 @@
 
 from sklearn.gaussian_process.kernels import Kernel
 
-from .._gp import scales
+from .._gp import inspection, scales
 from .._gp.controls import Controls
 from .._gp.sampler import Sampler
 from .._gp.tuning import AnyNTK, GivenKernel, Space, tune
@@ -48,19 +48,24 @@ def learn_feature_scales(
         raise ValueError("X_unlabeled goes with objective='semi_supervised'; give both or neither.")
     penalty = checks.real(variance_weight, "variance_weight")
     sampler = Sampler(checks.seed(random_state))
-    data, _ = _inputs.normalized(_inputs.rows(X), y)
-    data = data.sample(scales.MOST_ROWS, sampler)
-    data = data.with_rows(arrays.dense(data.X))
+    X = checks.present(X, "X")
+    rows, names = _inputs.rows(X), checks.column_names(X)
+    origin = None
+    if kernel is None:
+        origin = inspection.origin_for(rows, None, names)
+    else:
+        inspection.inspect_for(structure.noise_free(kernel), rows, names)
+    data = scales.dense_sample(
+        _inputs.standardized(rows, y).data, origin, Controls(sampler=sampler)
+    )
     unlabelled = None
     if X_unlabeled is not None:
-        extra = _inputs.rows(X_unlabeled, "X_unlabeled", data.X)
+        extra = _inputs.rows(X_unlabeled, "X_unlabeled", rows)
         unlabelled = arrays.dense(extra[sampler.order(extra.shape[0])[:_MOST_UNLABELED]])
+        unlabelled = unlabelled if origin is None else unlabelled - origin
 
-    space: Space
-    if kernel is None:
-        space = AnyNTK(depths=[1], input_biases=[data.typical_norm()])
-    else:
-        space = GivenKernel(structure.noise_free(kernel))
+    default = AnyNTK(depths=[1], input_biases=[data.typical_norm()])
+    space: Space = default if kernel is None else GivenKernel(kernel)
     halves = sampler.halves(len(data), _HALVES)
     objectives: dict[str, Arguments] = {
         "evidence": scales.EVIDENCE,
@@ -69,6 +74,8 @@ def learn_feature_scales(
         "semi_supervised": ("semi_supervised", penalty),
     }
     start = tune(data, space, None, Controls())
-    loss = scales.ScaleLoss(objectives[objective], start, data, True, unlabelled)
-    found = scales.learn_scales(loss, free_noise=True, verbose=verbose)
+    loss = scales.ScaleLoss(
+        objectives[objective], start, data, free_size=True, free_noise=True, unlabelled=unlabelled
+    )
+    found = scales.learn_scales(loss, verbose=verbose)
     return scales.balanced(found) if kernel is None else found

@@ -110,8 +110,7 @@ func (t *tree) widestAxis(s span) (widest int) {
 func (t *tree) partition(s span, axis, rank int) {
 	value := func(i int) float64 { return t.points[i*t.width+axis] }
 	for left, right := s.first, s.end-1; left < right; {
-		a, b, c := value(left), value(rank), value(right)
-		pivot := max(min(a, b), min(max(a, b), c))
+		pivot := median(value(left), value(rank), value(right))
 		i, j := left, right
 		for i <= j {
 			for value(i) < pivot {

@@ -2,12 +2,12 @@
 
 import dataclasses
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from ..._kernels.interface import adapt
 from ..._native import tables
 from ..._native.abi import Out
 from ..._native.call import Handle, call
@@ -23,13 +23,20 @@ from ..prior import Prior
 class Size(NamedTuple):
     """What a solver's memory depends on."""
 
-    rows: int
+    given_rows: int
+    rows: int  # after merging
+    features: int
     width: int  # the numbers that a row takes in memory
     targets: int
 
     @classmethod
-    def of(cls, data: Observations) -> "Size":
-        return cls(len(data), arrays.stored_width(data.X), data.Y.shape[1])
+    def of(cls, data: Observations, given_rows: int) -> "Size":
+        width = arrays.stored_width(data.X)
+        return cls(given_rows, len(data), data.X.shape[1], width, data.Y.shape[1])
+
+    def data_bytes(self) -> int:
+        """Return the memory for the copies of the rows and targets that any fit makes."""
+        return 8 * (self.given_rows * (4 * self.targets + 8) + self.rows * 2 * self.width)
 
 
 class Moments(NamedTuple):
@@ -61,7 +68,7 @@ class Solver(ABC):
     @staticmethod
     @abstractmethod
     def least_bytes(size: Size) -> int:
-        """Return the memory without which tuning and `condition` cannot run."""
+        """Return the memory, beyond `data_bytes`, without which tuning and `condition` cannot run."""
 
     @classmethod
     @abstractmethod
@@ -85,7 +92,7 @@ class Solver(ABC):
 
     @once
     def _kernel_row_work(self) -> float:
-        return adapt(self.prior.kernel).describe(self.data.X).work(self.data.X, len(self.data))
+        return self.prior.adapter.describe(self.data.X).work(self.data.X, len(self.data))
 
     def _like_training(self, X: Rows) -> Rows:
         return sparse.csr_array(X) if sparse.issparse(self.data.X) else arrays.dense(X)
@@ -130,6 +137,10 @@ class Solver(ABC):
             Out(result.variances),
         )
         return result
+
+    def warn_of_unequal_noise(self, names: Sequence[object]) -> None:
+        """Warn if the targets clearly need different noises."""
+        call("inspect_noise", self._predictor(True), tables.names(names))
 
     def covariance(self, X: Rows) -> Floats:
         """Return the joint covariance, (m, m)."""

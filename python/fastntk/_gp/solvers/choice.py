@@ -1,8 +1,9 @@
 """Which solver to use."""
 
+import math
+
 from ..._util import memory
 from ..._util.warn import warn
-from ..observations import Observations
 from .base import Size, Solver
 from .cholesky import Cholesky
 from .iterative import Iterative
@@ -24,24 +25,34 @@ def _preferred(rows: int, features: int) -> list[type[Solver]]:
     return [Iterative, Neighbors] if rows <= most_iterative else [Neighbors]
 
 
-def choose(name: str, data: Observations, budget: float) -> type[Solver]:
-    """Return the named solver, or for "auto" the best one that fits the budget."""
-    candidates = _preferred(*data.X.shape) if name == "auto" else [SOLVERS[name]]
-    needs = {solver: solver.least_bytes(Size.of(data)) for solver in candidates}
-    best = candidates[0]
-    chosen = next((solver for solver in candidates if needs[solver] <= budget), candidates[-1])
-    limit = f"only {memory.readable(budget)} is available or allowed by max_memory"
-    if needs[chosen] > budget:
-        remedy = (
-            "Fit fewer rows" if name == "auto" else "Use solver='auto', which picks one that fits"
-        )
-        raise MemoryError(
-            f"solver={chosen.name!r} on {len(data):,} rows needs {memory.readable(needs[chosen])}, "
-            f"but {limit}. {remedy}, or allow more memory."
-        )
+def _need(solver: type[Solver], size: Size) -> int:
+    return size.data_bytes() + solver.least_bytes(size)
+
+
+def _limit(budget: float) -> str:
+    return f"only {memory.readable(budget)} is available or allowed by max_memory"
+
+
+def affordable(name: str, size: Size, budget: float) -> type[Solver]:
+    """Return the named solver or, for "auto", the best one that fits the budget."""
+    candidates = _preferred(size.rows, size.features) if name == "auto" else [SOLVERS[name]]
+    for solver in candidates:
+        if _need(solver, size) <= budget:
+            return solver
+    targets = f" and {size.targets:,} targets" if size.targets > 1 else ""
+    remedy = "Fit fewer rows" if name == "auto" else "Use solver='auto', which picks one that fits"
+    raise MemoryError(
+        f"solver={solver.name!r} on {size.rows:,} rows{targets} needs "
+        f"{memory.readable(_need(solver, size))}, but {_limit(budget)}. {remedy}, or allow more memory."
+    )
+
+
+def choose(name: str, size: Size, budget: float) -> type[Solver]:
+    """As `affordable`, and warn if the budget has ruled out a better solver."""
+    chosen, best = affordable(name, size, budget), affordable(name, size, math.inf)
     if chosen is not best:
         warn(
-            f"solver={best.name!r} needs {memory.readable(needs[best])}, but {limit}. "
+            f"solver={best.name!r} needs {memory.readable(_need(best, size))}, but {_limit(budget)}. "
             f"Using solver={chosen.name!r}, whose {chosen.approximate} are approximate."
         )
     return chosen

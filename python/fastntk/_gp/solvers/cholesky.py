@@ -47,7 +47,7 @@ class Cholesky(Solver):
     @staticmethod
     def least_bytes(size: Size) -> int:
         # Tuning holds two half matrices, a whole one, and some bands of rows.
-        return 8 * size.rows * (2 * size.rows + 1000 + 2 * size.width + 12 * size.targets)
+        return 8 * size.rows * (2 * size.rows + 1000 + size.width + 8 * size.targets)
 
     @classmethod
     def condition(

@@ -12,7 +12,7 @@ from ..._native.host import Function
 from ..._util.once import once
 from ..._util.typing import Floats, Rows
 from ..controls import Controls
-from ..observations import Observations, Originals
+from ..observations import Observations
 from ..prior import Prior
 from .base import Moments, Size, Solver, mean_handle
 from .neighbors import Neighbors
@@ -56,7 +56,7 @@ class Iterative(Solver):
                 *data.arguments(),
                 controls.tol,
                 controls.max_iter,
-                cls._rank(Size.of(data), controls.budget),
+                cls._rank(Size.of(data, len(data)), controls.budget),
                 *controls.sampler.arguments(),
                 _on_cluster(prior, data.X) if controls.on_cluster else 0,
                 Out(alpha),
@@ -77,7 +77,7 @@ class Iterative(Solver):
         return mean_handle(self.prior, self.data.X, self.alpha)
 
     def _predictor(self, variances: bool) -> Handle:
-        return self._mean
+        return self._neighbors._predictor(True) if variances else self._mean
 
     def predict(self, X: Rows, variances: bool) -> Moments:
         exact = super().predict(X, False)
@@ -91,14 +91,12 @@ class Iterative(Solver):
             return exact
         return Moments(exact.means, self._neighbors.gradients(X, True).variances)
 
-    def leave_one_out(self, originals: Originals) -> Moments:
-        return self._neighbors.leave_one_out(originals)
-
 
 def _on_cluster(prior: Prior, X: Rows) -> Function:
     operator = KernelOperator(prior.kernel, X, None, on_cluster=True)
+    factor = prior.adapter.factor  # the core counts it in the amplitude
 
     def multiply(targets: int, V: Floats, result: Floats) -> None:
-        result[:] = operator.matmat(V.reshape(-1, targets).copy()).ravel()
+        result[:] = operator.matmat(V.reshape(-1, targets).copy()).ravel() / factor
 
     return Function(multiply)

@@ -24,7 +24,7 @@ class Neighbors(Solver):
     @staticmethod
     def least_bytes(size: Size) -> int:
         tuning = min(40_000 * size.rows, 64 * 10**6)
-        return 8 * size.rows * (4 * size.width + size.targets + 8) + tuning
+        return 16 * size.rows * size.width + tuning
 
     @classmethod
     def condition(
