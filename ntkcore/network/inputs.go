@@ -2,6 +2,7 @@ package network
 
 import (
 	"slices"
+	"unsafe"
 
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/fault"
@@ -70,20 +71,24 @@ func (n Network) prepareInputs(job *ntkcore.Job, x ntkcore.Data) (inputs, error)
 // packer turns groups of columns into rows.
 type packer struct {
 	x ntkcore.Data
-	// storage is the room left for dense groups. They share one array, because
-	// thousands of small ones would each come from Go's heap.
-	storage []float64
+	// The room that is left for groups. They share it, because thousands of small
+	// arrays would each come from Go's heap.
+	storage  []float64
+	patterns []int64 // of sparse groups
 }
 
 // newPacker takes what lasts from job, and its temporaries from scope.
 func newPacker(job, scope *ntkcore.Job, x ntkcore.Data, groups [][]int) (*packer, error) {
+	if x.IsSparse() {
+		return newSparsePacker(job, x, groups), nil
+	}
 	size := 0
 	for _, columns := range groups {
 		if columns != nil {
 			size += ntkcore.RowsSize(x.Len(), len(columns))
 		}
 	}
-	if size == 0 || x.IsSparse() {
+	if size == 0 {
 		return &packer{x: x}, nil
 	}
 	// Select would copy a strided table once for every group.
@@ -94,6 +99,43 @@ func newPacker(job, scope *ntkcore.Job, x ntkcore.Data, groups [][]int) (*packer
 	return &packer{x: dense, storage: job.Floats(size)}, nil
 }
 
+func newSparsePacker(job *ntkcore.Job, x ntkcore.Data, groups [][]int) *packer {
+	uses := map[int64]int{} // how often the groups read each column
+	count := 0
+	for _, columns := range groups {
+		for _, column := range columns {
+			uses[int64(column)]++
+		}
+		if columns != nil {
+			count++
+		}
+	}
+	if count == 0 {
+		return &packer{x: x}
+	}
+	entries := 0
+	for i := range x.Len() {
+		_, columns := x.Row(i, nil)
+		for _, column := range columns {
+			entries += uses[column]
+		}
+	}
+	// The size is linear in the entries, so one group may stand for all of them.
+	size := ntkcore.SparseRowsSize(x.Len(), entries) + (count-1)*ntkcore.SparseRowsSize(x.Len(), 0)
+	return &packer{x: x, storage: job.Floats(size), patterns: int64s(job, count*(x.Len()+1)+entries)}
+}
+
+func int64s(job *ntkcore.Job, size int) []int64 {
+	return unsafe.Slice((*int64)(unsafe.Pointer(unsafe.SliceData(job.Floats(size)))), size)
+}
+
+// cut takes size entries off the front of room.
+func cut[T any](room *[]T, size int) []T {
+	front := (*room)[:size]
+	*room = (*room)[size:]
+	return front
+}
+
 // pack returns the rows of these columns, or of all if they are nil.
 func (p *packer) pack(job *ntkcore.Job, columns []int) (rows *ntkcore.Rows, width int, err error) {
 	switch {
@@ -101,7 +143,7 @@ func (p *packer) pack(job *ntkcore.Job, columns []int) (rows *ntkcore.Rows, widt
 		rows, err = ntkcore.PrepareRows(job, p.x, 0)
 		return rows, p.x.Features(), err
 	case p.x.IsSparse():
-		rows, err = ntkcore.PrepareRows(job, p.x.Select(job, columns), 0)
+		rows, err = p.packSparse(job, columns)
 	default:
 		rows, err = p.packDense(job, columns)
 	}
@@ -110,13 +152,31 @@ func (p *packer) pack(job *ntkcore.Job, columns []int) (rows *ntkcore.Rows, widt
 
 func (p *packer) packDense(job *ntkcore.Job, columns []int) (*ntkcore.Rows, error) {
 	size := ntkcore.RowsSize(p.x.Len(), len(columns))
-	rows, err := ntkcore.NewRows(p.x.Len(), len(columns), p.storage[:size])
+	rows, err := ntkcore.NewRows(p.x.Len(), len(columns), cut(&p.storage, size))
 	if err != nil {
 		return nil, err
 	}
-	p.storage = p.storage[size:]
 	scope := job.Scope()
 	defer scope.Release()
 	values := p.x.Select(scope, columns).Dense(scope)
 	return rows, rows.Set(job.Context, job.Options, 0, p.x.Len(), values, 0)
+}
+
+func (p *packer) packSparse(job *ntkcore.Job, columns []int) (*ntkcore.Rows, error) {
+	scope := job.Scope()
+	defer scope.Release()
+	selected, values := p.x.Select(scope, columns).Sparse(scope)
+	pattern := ntkcore.CSR{
+		Features: selected.Features,
+		Starts:   cut(&p.patterns, len(selected.Starts)),
+		Columns:  cut(&p.patterns, len(selected.Columns)),
+	}
+	copy(pattern.Starts, selected.Starts)
+	copy(pattern.Columns, selected.Columns)
+	size := ntkcore.SparseRowsSize(p.x.Len(), len(values))
+	rows, err := ntkcore.NewSparseRows(pattern, cut(&p.storage, size))
+	if err != nil {
+		return nil, err
+	}
+	return rows, rows.SetSparse(job.Context, job.Options, values, 0)
 }

@@ -43,6 +43,9 @@ func (n Network) NNGP() *Kernel { return &Kernel{network: n.clone(), conjugate: 
 // WithDerivatives returns the kernel with these derivatives as its further
 // outputs: first that in log BiasStd, and then that in log WeightStd.
 func (k *Kernel) WithDerivatives(derivatives Derivatives) *Kernel {
+	if k == nil {
+		return nil // which Prepare reports
+	}
 	return &Kernel{network: k.network, conjugate: k.conjugate, derivatives: derivatives}
 }
 
