@@ -235,3 +235,9 @@ def test_equal_rows_stay_equal_in_chaotic_networks(name):
         variance = kernel.weight_std**2 * variance + 0.09
         variance = Activation(name).dual(variance, variance, variance)[0]
     assert gram[0, 1] == pytest.approx(kernel.weight_std**2 * variance + 0.09, rel=1e-9)
+
+
+def test_a_sum_that_counts_a_layer_twice_is_refused_when_it_is_described():
+    nodes = {"x": Input(), "a": Layer(["x"]), "b": Layer(["x"]), "both": Sum(["a", "b"])}
+    with pytest.raises(ValueError, match="independent Gaussian parents, and 'a' is not one"):
+        Network({**nodes, "again": Sum(["both", "a"])})

@@ -93,6 +93,19 @@ def test_samples_have_the_posterior_moments():
     assert NTKRegressor().fit(X, np.c_[y, y]).sample_y(X_new, 5).shape == (12, 2, 5)
 
 
+def test_each_target_is_sampled_in_its_own_units():
+    model = NTKRegressor().fit(X, np.c_[y, 100 * y])
+    _, deviations = model.predict(X_new[:3], return_std=True)
+    # A deviation from 20,000 draws is off by about 0.5%.
+    assert_allclose(model.sample_y(X_new[:3], 20_000).std(axis=-1), deviations, rtol=0.02)
+
+
+def test_a_constant_target_leaves_the_others_alone():
+    alone = NTKRegressor().fit(X, y).predict(X_new, return_std=True)
+    beside = NTKRegressor().fit(X, np.c_[y, np.ones(90)]).predict(X_new, return_std=True)
+    assert_allclose(np.array(beside)[..., 0], alone, rtol=1e-6)
+
+
 def test_leave_one_out_matches_refits(rng):
     weights = rng.uniform(0.5, 2, len(y))
     weights[3] = 0

@@ -83,11 +83,13 @@ def test_the_table_fits_first_and_so_ignores_scale():
         NTKRegressor(noise=0.1),
         NTKClassifier(noise=0.1),
         GaussianProcessRegressor(RBF() + WhiteKernel(0.1), optimizer=None),
+        GaussianProcessRegressor(RBF() + WhiteKernel(0.001), alpha=0.099, optimizer=None),
     ],
-    ids=range(3),
+    ids=range(4),
 )
 def test_queries_match_greedy_refits(model, strategy):
-    signal, picks = model.fit(X, y > 0).kernel_.k1, []
+    signal = model.fit(X, y > 0).kernel_.k1
+    picks = []
     for _ in range(8):
         known = np.r_[X, POOL[picks]]
         cross = signal(known, POOL)

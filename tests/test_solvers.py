@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.datasets import make_friedman1
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
 from sklearn.preprocessing import normalize, scale
 from test_regressor import HARD
@@ -62,14 +63,20 @@ def test_neighbors_solve_a_process_on_the_nearest_directions(count):
 
 @approximate
 def test_tuning_comes_near_the_exact(solver):
-    want, got = (
-        NTKRegressor(solver=s, depth=1, input_bias=2).fit(X, y) for s in ("cholesky", solver)
-    )
+    def evidence(model):
+        peer = GaussianProcessRegressor(model.kernel_, optimizer=None, normalize_y=True)
+        return peer.fit(X, y).log_marginal_likelihood_value_
+
+    want = NTKRegressor(solver="cholesky", depth=1, input_bias=2).fit(X, y)
+    got = NTKRegressor(solver=solver, depth=1, input_bias=2).fit(X, y)
     assert got.solver_ == solver
-    assert got.log_marginal_likelihood_value_ == pytest.approx(
-        want.log_marginal_likelihood_value_, rel=0.1
-    )
-    assert np.std(got.predict(X_new) - want.predict(X_new)) < 0.1 * y.std()
+    # Within 1 of the best log evidence, the data cannot tell two priors apart.
+    assert evidence(got) == pytest.approx(evidence(want), abs=1)
+    assert got.noise_ == pytest.approx(want.noise_, rel=0.1)
+    # Each of Vecchia's terms sees fewer rows, so the estimate is low: here by 0.06 a row.
+    assert 0 < evidence(got) - got.log_marginal_likelihood_value_ < 0.07 * len(y)
+    share = {"iterative": 0.002, "neighbors": 0.09}[solver]
+    assert np.std(got.predict(X_new) - want.predict(X_new)) < share * y.std()
 
 
 @approximate

@@ -24,6 +24,10 @@ def run(out, *arguments):
     return {Key(*row[:-1]): float(row[-1]) for row in rows}
 
 
+def verdict(key, value):
+    return _published.judge(Key(*key.split(",")), value).verdict
+
+
 def verdicts(values):
     return [_published.judge(k, v).verdict for k, v in values.items() if k in _published.figures()]
 
@@ -45,14 +49,47 @@ def test_one_concrete_cell(tmp_path):
     assert verdicts(values) == ["match"] * 4
 
 
-def test_a_wrong_value_is_a_miss():
-    for key, printed in _published.figures().items():
-        assert (
-            _published.judge(
-                key, (9 if key.noise == "yes" else -9) * (abs(_published.number(printed)) + 1)
-            ).verdict
-            != "match"
-        )
+@pytest.mark.parametrize(
+    ("key", "published", "tolerance"),
+    [
+        ("4.1,random_pairs,sphere,no,3,ntk_vs_laplace,bias@matched", 2.122, 1e-3),
+        ("4.1,pair2,sphere,no,3,ntk_vs_laplace,abs_diff@matched", 1.87e-5, 1e-7),
+        ("4.1,pair1,sphere,no,3,ntk_vs_laplace,abs_diff@unbiased", 0, 1e-4),
+        ("Fig4.2,random_pairs,sphere,no,6,ntk_vs_laplace,length_scale_var", 2.437e-5, 1.22e-6),
+        ("5.2,parametric,sphere,no,2,laplace,match_rmse", 0.0860, 2e-4),
+        ("5.3,parametric,sphere,no,2,ntk,constant", 32.495, 0.325),
+        ("5.3,parametric,sphere,yes,2,ntk,noise_level", 0.7910, 7.9e-4),
+        ("5.6,franke,euclidean,no,2,laplace,match_rmse", 0.0947, 5e-4),
+        ("C.1,franke,sphere,no,2,gaussian,match_rmse", 0.1413, 5e-3),
+        ("5.9,friedman1,sphere,no,2,ntk,r2@xy", 0.8054, 0.015),
+        ("5.10,friedman1,sphere,no,2,laplace,match_corr@xy", 0.9961, 2e-3),
+        ("6.3,concrete,euclidean,yes,2,ntk,rmse", 4.9562, 0.015),
+        ("6.3,concrete,sphere,yes,2,ntk,r2", 0.8879, 1e-3),
+    ],
+)
+def test_a_wrong_value_is_a_miss(key, published, tolerance):
+    values = published + tolerance * np.array([-1.1, -0.9, 0.9, 1.1, np.nan])
+    assert [verdict(key, value) for value in values] == ["miss", "match", "match", "miss", "miss"]
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "want"),
+    [
+        ("6.2,fire,,,,,n_rows", 517, "match"),
+        ("6.2,fire,,,,,n_rows", 516, "miss"),
+        ("5.3,parametric,sphere,no,2,ntk,bias", 110, "match"),
+        ("5.3,parametric,sphere,no,2,ntk,bias", 90, "miss"),
+        ("5.3,parametric,sphere,yes,2,ntk,bias", 9e-4, "match"),
+        ("5.3,parametric,sphere,yes,2,ntk,bias", 11e-4, "miss"),
+        ("5.6,nonpoly,euclidean,yes,2,laplace,match_rmse", 0.8275 * 1.19, "near (other noise)"),
+        ("5.6,nonpoly,euclidean,yes,2,laplace,match_rmse", 0.8275 * 1.21, "far (other noise)"),
+        ("C.1,ackley,sphere,yes,2,laplace,match_rmse", 0, "not comparable"),
+        ("C.2,friedman2,euclidean,yes,2,ntk,r2@x", -5, "not comparable"),
+        ("C.2,friedman2,euclidean,yes,3,ntk,r2@x", -5, "miss"),
+    ],
+)
+def test_figures_with_rules_of_their_own(key, value, want):
+    assert verdict(key, value) == want
 
 
 def test_surfaces_use_the_authors_points():

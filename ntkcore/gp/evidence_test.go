@@ -57,6 +57,10 @@ func TestScatterMakesUpForMerging(t *testing.T) {
 		return valueAt(evidence, amplitudes) - logDensity(covarianceOf(t, priorAt(amplitudes), x, weights), y)
 	}
 	checkClose(t, "gap", []float64{gap(0.3, 0.8, 0.2)}, []float64{gap(1, 0.1, 0.9)}, 1e-9)
+
+	amplitudes := []float64{0.3, 0.8, 0.2}
+	solved := must(Solve(newJob(t), priorAt(amplitudes), merged, newMatrix(newJob(t), 20, 20)))
+	checkClose(t, "Solve's evidence", []float64{solved.LogEvidence}, []float64{valueAt(evidence, amplitudes)}, 1e-9)
 }
 
 func TestEvidenceGradientsMatchDifferences(t *testing.T) {

@@ -45,18 +45,49 @@ func TestNeighborsSolveAProcessOnTheNearestRows(t *testing.T) {
 	const count = 20
 	x, y := wave(200, 0)
 	data, fresh := observe(x, y), normal(70, 3, 9)
-	prior := Prior{0.7, opaque{testPrior.Kernel}, 0.05}
-	got := predictions(t, must(NewNeighbors(newJob(t), prior, data, count)), fresh)
-	for i := range 70 {
-		distances, order := make([]float64, 200), make([]int, 200)
-		for j := range distances {
-			distances[j] = floats.Distance(fresh.RawRowView(i), x.RawRowView(j), 2)
-		}
-		floats.Argsort(distances, order)
-		near := order[:count]
-		means, variance := posteriorOf(t, prior, rowsAt(x, near), rowsAt(y, near), take(newJob(t), data.Weights, near), fresh.RawRowView(i))
-		checkRow(t, got, i, means, variance)
+	direction := func(row []float64) []float64 {
+		extended := append(slices.Clone(row), 1) // the input bias
+		return floats.ScaleTo(extended, 1/floats.Norm(extended, 2), extended)
 	}
+	for _, c := range []struct {
+		kernel ntkcore.Function
+		point  func(row []float64) []float64
+	}{
+		{testPrior.Kernel, direction},
+		{opaque{testPrior.Kernel}, slices.Clone[[]float64]},
+	} {
+		prior := Prior{0.7, c.kernel, 0.05}
+		got := predictions(t, must(NewNeighbors(newJob(t), prior, data, count)), fresh)
+		for i := range 70 {
+			distances := make([]float64, 200)
+			for j := range distances {
+				distances[j] = floats.Distance(c.point(fresh.RawRowView(i)), c.point(x.RawRowView(j)), 2)
+			}
+			order := make([]int, 200)
+			floats.Argsort(distances, order)
+			near := order[:count]
+			weights := take(newJob(t), data.Weights, near)
+			means, variance := posteriorOf(t, prior, rowsAt(x, near), rowsAt(y, near), weights, fresh.RawRowView(i))
+			checkRow(t, got, i, means, variance)
+		}
+	}
+}
+
+// The posterior covariance is the inverse of the new rows' block of the joint precision.
+func TestJointCovariance(t *testing.T) {
+	const n, m = 30, 4
+	x, y := wave(n, 0)
+	data := observe(x, y)
+	fresh := normal(m, 3, 9)
+	got := newMatrix(newJob(t), m, m)
+	must(0, exactOf(t, testPrior, data).Covariance(newJob(t), must(ntkcore.DataOf(fresh)), got))
+
+	var all, precision, want mat.Dense
+	all.Stack(x, fresh)
+	noiseless := slices.Repeat([]float64{math.Inf(1)}, m)
+	must(0, precision.Inverse(covarianceOf(t, testPrior, &all, slices.Concat(data.Weights, noiseless))))
+	must(0, want.Inverse(precision.Slice(n, n+m, n, n+m)))
+	checkClose(t, "covariance", got.Data, want.RawMatrix().Data, 1e-9)
 }
 
 func TestLeaveOneOutMatchesRefits(t *testing.T) {
@@ -126,6 +157,22 @@ func TestFitPredictsInTheTargetsUnits(t *testing.T) {
 			t.Errorf("%d neighbours: RMSE %g, standardised %g, constant %g", neighbors, rmse, z, means.At(0, 1))
 		}
 	}
+}
+
+func TestFitIgnoresTheScaleOfTheWeightsAndAConstantTarget(t *testing.T) {
+	x, y := wave(40, 0)
+	y.SetCol(1, slices.Repeat([]float64{3}, 40))
+	predict := func(y mat.Matrix, factor float64) []float64 {
+		weights := observe(x, x).Weights
+		floats.Scale(factor, weights)
+		config := Config{Space: Space{Depths: []int{2}, InputBiases: []float64{1}}, Weights: weights}
+		means, deviations, err := must(Fit(t.Context(), x, y, config)).Predict(t.Context(), normal(3, 3, 9))
+		must(0, err)
+		return append(mat.Col(nil, 0, means), mat.Col(nil, 0, deviations)...)
+	}
+	want := predict(y.ColView(0), 1)
+	checkClose(t, "heavier weights", predict(y.ColView(0), 100), want, 1e-8)
+	checkClose(t, "with a constant target", predict(y, 1), want, 1e-8)
 }
 
 func TestFitRefusesBadInput(t *testing.T) {
