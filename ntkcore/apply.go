@@ -13,7 +13,8 @@ import (
 func (m *Matrix) Apply(ctx context.Context, o Options, t int, dst, v []float64) error {
 	p := product{Matrix: m, t: t, down: dst, v: v}
 	if m.symmetric {
-		p.across, p.u = dst, v
+		p.across = dst
+		p.u = v
 	}
 	return p.run(ctx, o)
 }
@@ -29,7 +30,8 @@ func (m *Matrix) ApplyBoth(ctx context.Context, o Options, t int, dst, v, transp
 	if err := fault.CheckSize("the second factor", u, m.rows, t); err != nil {
 		return err
 	}
-	return product{m, t, dst, v, transposed, u}.run(ctx, o)
+	p := product{Matrix: m, t: t, down: dst, v: v, across: transposed, u: u}
+	return p.run(ctx, o)
 }
 
 // product computes down = K·v and, unless across is empty, across = Kᵀ·u.
@@ -64,11 +66,13 @@ func (p product) run(ctx context.Context, o Options) error {
 	// wrapped antidiagonal share neither, so they need no locks, and every sum
 	// has a fixed order.
 	const mostParts = 64
-	side := tile.Pad(tile.Count(max(p.rows, p.columns), mostParts), tile.Size)
-	parts := tile.Count(max(p.rows, p.columns), side)
+	longest := max(p.rows, p.columns)
+	side := tile.Pad(tile.Count(longest, mostParts), tile.Size)
+	parts := tile.Count(longest, side)
 	for round := range parts {
 		err := run(ctx, o, parts, func(w *workspace, i int) error {
-			return p.add(ctx, w, whole.Part(i*side, (parts+round-i)%parts*side, side, side))
+			j := (parts + round - i) % parts
+			return p.add(ctx, w, whole.Part(i*side, j*side, side, side))
 		})
 		if err != nil {
 			return err
@@ -93,7 +97,8 @@ func (p product) add(ctx context.Context, w *workspace, block tile.Block) error 
 			return err
 		}
 		p.formula.tile(w, b, tiles[:1])
-		both := len(p.across) > 0 && !(p.symmetric && b.I == b.J)
+		ownMirror := p.symmetric && b.I == b.J
+		both := len(p.across) > 0 && !ownMirror
 		if p.t <= fewTargets {
 			p.addByVectors(w, b, k, both)
 			continue
@@ -112,21 +117,28 @@ func (p product) addByVectors(w *workspace, b tile.Block, k simd.View, both bool
 	for i := b.Rows; i < rows; i++ {
 		clear(k.Row(i, columns))
 	}
-	v, u, down, across := w.z.Row(0, columns), w.z.Row(1, rows), w.z.Row(2, rows), w.z.Row(3, columns)
+	v := w.z.Row(0, columns)
+	u := w.z.Row(1, rows)
+	down := w.z.Row(2, rows)
+	across := w.z.Row(3, columns)
 	for target := range p.t {
 		clear(w.z.Data[:4*w.z.Stride])
 		for j := range b.Columns {
 			v[j] = p.v[(b.J+j)*p.t+target]
 		}
-		for i := 0; both && i < b.Rows; i++ {
-			u[i] = p.u[(b.I+i)*p.t+target]
+		if both {
+			for i := range b.Rows {
+				u[i] = p.u[(b.I+i)*p.t+target]
+			}
 		}
 		w.Multiply(down, across, k, v, u, w.work)
 		for i := range b.Rows {
 			p.down[(b.I+i)*p.t+target] += down[i]
 		}
-		for j := 0; both && j < b.Columns; j++ {
-			p.across[(b.J+j)*p.t+target] += across[j]
+		if both {
+			for j := range b.Columns {
+				p.across[(b.J+j)*p.t+target] += across[j]
+			}
 		}
 	}
 }
@@ -134,7 +146,8 @@ func (p product) addByVectors(w *workspace, b tile.Block, k simd.View, both bool
 // addTransposed adds kᵀ·u to dst, for a tile k of rows × columns, and t columns of u and dst.
 func addTransposed(w *workspace, dst, k, u simd.View, rows, columns, t int, sums simd.View) {
 	for first := 0; first < t; first += 8 {
-		count, factor := min(8, t-first), u.At(0, first)
+		count := min(8, t-first)
+		factor := u.At(0, first)
 		if len(factor.Data) < (rows-1)*u.Stride+8 { // the micro-kernel reads 8 columns, wanted or not
 			for i := range rows {
 				copy(w.z.Row(i, 8), factor.Row(i, count))

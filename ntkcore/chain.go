@@ -12,7 +12,8 @@ import (
 // a Gaussian pair. It returns (1-cosine)/2 of the results, to full relative
 // accuracy, and the mean product of the activation's derivatives.
 func kink(slope, gap float64) (near, derivative float64) {
-	size, bend := math.Abs(gap), (1-slope)*(1-slope)
+	size := math.Abs(gap)
+	bend := (1 - slope) * (1 - slope)
 	excess := bend * sineExcess(angleOf(size)) / (2 * math.Pi)
 	derivative = bend*(1-angleOf(gap)/math.Pi)/2 + slope
 	if math.Signbit(gap) {
@@ -37,7 +38,8 @@ func (c Chain) Matrix(x, y *Rows, gradient bool) (*Matrix, error) {
 	if x == nil || x.features == 0 || len(c.Slopes) > MaxDepth || !(c.WeightStd > 0) {
 		return nil, fault.Invalid("a chain needs rows with features, at most %d layers and a positive WeightStd", MaxDepth)
 	}
-	layers, scale := float64(len(c.Slopes)+1), c.WeightStd/math.Sqrt(float64(x.features))
+	layers := float64(len(c.Slopes) + 1)
+	scale := c.WeightStd / math.Sqrt(float64(x.features))
 	for _, slope := range c.Slopes {
 		scale *= c.WeightStd * math.Sqrt((1+slope*slope)/2)
 	}
@@ -46,9 +48,9 @@ func (c Chain) Matrix(x, y *Rows, gradient bool) (*Matrix, error) {
 		size = 1
 	}
 	f := &radial{x: x, y: y, scale: scale, weights: [4]float64{size, 0, 2 * layers * size, 0}}
-	f.table = table.Cached(chainKey(fmt.Sprint(c.Slopes, c.Conjugate)), func() table.Func {
-		return table.Sketch(func(gap float64) (float64, float64) { return c.recursion(gap) / size, 0 }, 1/layers)
-	})
+	key := chainKey(fmt.Sprint(c.Slopes, c.Conjugate))
+	normalized := func(gap float64) (float64, float64) { return c.recursion(gap) / size, 0 }
+	f.table = table.Cached(key, func() table.Func { return table.Sketch(normalized, 1/layers) })
 	return f.matrix(gradient)
 }
 
@@ -60,7 +62,8 @@ func (c Chain) recursion(gap float64) float64 {
 		near, derivative := kink(slope, gap)
 		cosine = 1 - 2*near
 		ntk = ntk*derivative*2/(1+slope*slope) + cosine
-		if gap = near; near > 0.5 {
+		gap = near
+		if near > 0.5 {
 			gap = -math.Abs(1 - near)
 		}
 	}

@@ -42,7 +42,7 @@ func (m *machine) tile(w *workspace, b tile.Block, dst []simd.View) {
 		if w.ctx.Err() != nil {
 			return
 		}
-		p := pass{m, w, strip, false}
+		p := pass{machine: m, workspace: w, Block: strip}
 		p.run()
 		for k, output := range m.Outputs {
 			p.store(dst[k].At(strip.I-b.I, 0), output)
@@ -55,7 +55,7 @@ func (m *machine) diagonal(w *workspace, dst []float64) {
 		if w.ctx.Err() != nil {
 			return
 		}
-		p := pass{m, w, b, true}
+		p := pass{machine: m, workspace: w, Block: b, onDiagonal: true}
 		p.run()
 		p.store(w.z, m.Outputs[0])
 		copy(dst[b.J:], w.z.Row(0, b.Columns))
@@ -90,9 +90,12 @@ func (p *pass) fetch(o Operand) (values simd.View, scalar bool) {
 
 func (p *pass) binary(op Op, dst simd.View, a Operand, b simd.View) {
 	values, scalar := p.fetch(a)
-	rows, n := p.Rows, p.width()
+	rows := p.Rows
+	n := p.width()
 	if !scalar && dst.Stride == n && values.Stride == n && b.Stride == n {
-		rows, n = 1, rows*n // one long loop is faster than several short ones
+		// One long loop is faster than several short ones.
+		n *= rows
+		rows = 1
 	}
 	p.Binary(simd.Op(op), dst, values, scalar, b, rows, n)
 }
@@ -124,13 +127,21 @@ func (p *pass) run() {
 		case in.Op == Series:
 			p.series(dst, in)
 		case p.tables[at] != nil:
-			gap, second := p.full(in.A), p.register(in.Second)
-			for i := range p.Rows {
-				p.Lookup(dst.Row(i, n), second.Row(i, n), p.tables[at], gap.Row(i, n), ones[:], 1, &[4]float64{0: 1, 3: 1}, p.work)
-			}
+			p.lookUp(dst, in, p.tables[at])
 		default:
 			p.binary(in.Op, dst, in.A, p.full(in.B))
 		}
+	}
+}
+
+// lookUp writes a table's two functions, each to a register of its own.
+func (p *pass) lookUp(first simd.View, in Instruction, table *simd.Table) {
+	n := p.width()
+	gap := p.full(in.A)
+	second := p.register(in.Second)
+	apart := [4]float64{0: 1, 3: 1}
+	for i := range p.Rows {
+		p.Lookup(first.Row(i, n), second.Row(i, n), table, gap.Row(i, n), ones[:], 1, &apart, p.work)
 	}
 }
 
@@ -138,7 +149,8 @@ func (p *pass) run() {
 func (p *pass) series(sum simd.View, in Instruction) {
 	term := p.register(p.registers)
 	for k := in.Terms - 1; k >= 0; k-- {
-		left, right := Operand{Left, in.B.Index + k}, p.full(Operand{Right, in.Second + k})
+		left := Operand{Left, in.B.Index + k}
+		right := p.full(Operand{Right, in.Second + k})
 		if k == in.Terms-1 {
 			p.binary(Multiply, sum, left, right)
 			continue

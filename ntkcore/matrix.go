@@ -94,14 +94,20 @@ func (m *Matrix) Fill(ctx context.Context, o Options, gram, derivatives []float6
 	}
 	// A task is a band of rows, so that one worker touches its fresh pages
 	// first. Bands are cut across only when there are too few to go round.
-	whole, bands := tile.Block{Rows: m.rows, Columns: m.columns}, tile.Count(m.rows, tile.Size)
-	width := tile.Pad(tile.Count(m.columns, tile.Count(8*o.threads(), bands)), tile.Size)
+	whole := tile.Block{Rows: m.rows, Columns: m.columns}
+	bands := tile.Count(m.rows, tile.Size)
+	wantedAcross := tile.Count(8*o.threads(), bands)
+	width := tile.Pad(tile.Count(m.columns, wantedAcross), tile.Size)
 	across := tile.Count(m.columns, width)
 	return run(ctx, o, bands*across, func(w *workspace, task int) error {
 		views := make([]simd.View, m.outputs)
-		for b := range whole.Part(task/across*tile.Size, task%across*width, tile.Size, width).Split(tile.Size, tile.Size) {
-			if err := ctx.Err(); err != nil || m.symmetric && b.J > b.I {
+		part := whole.Part(task/across*tile.Size, task%across*width, tile.Size, width)
+		for b := range part.Split(tile.Size, tile.Size) {
+			if err := ctx.Err(); err != nil {
 				return err
+			}
+			if m.symmetric && b.J > b.I {
+				break
 			}
 			m.fillTile(w, b, outputs, views)
 		}
@@ -119,8 +125,10 @@ func (m *Matrix) fillTile(w *workspace, b tile.Block, outputs, views []simd.View
 	}
 	m.formula.tile(w, b, views)
 	for k, output := range outputs {
-		for i := 0; ragged && i < b.Rows; i++ {
-			copy(output.At(b.I, b.J).Row(i, b.Columns), views[k].Row(i, b.Columns))
+		if ragged {
+			for i := range b.Rows {
+				copy(output.At(b.I, b.J).Row(i, b.Columns), views[k].Row(i, b.Columns))
+			}
 		}
 		if m.symmetric && b.I != b.J {
 			w.Transpose(output.At(b.J, b.I), views[k], b.Rows, b.Columns)

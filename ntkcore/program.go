@@ -62,6 +62,16 @@ const (
 	Series
 )
 
+func (op Op) isTabulated() bool { return op >= Kink && op <= Slopes }
+
+// allows reports whether a tabulated Op has a table for this constant.
+func (op Op) allows(parameter float64) bool {
+	if op == Profile || op == Slopes {
+		return parameter >= 0 && parameter <= MaxDepth
+	}
+	return math.Abs(parameter) <= MaxDepth
+}
+
 // Operand names a register, a vector of either side, or a constant.
 type Operand struct {
 	Kind  OperandKind
@@ -87,6 +97,8 @@ type Side struct {
 
 func (s *Side) stride() int { return tile.Pad(s.Len, simd.Panel) }
 
+func (s *Side) matches(rows *Rows) bool { return rows != nil && rows.n == s.Len }
+
 // maxRegisterFloats bounds what a worker allocates, at 256 MB.
 const maxRegisterFloats = 1 << 25
 
@@ -101,29 +113,37 @@ func (p Program) Matrix(x, y *Side) (*Matrix, error) {
 		return nil, fault.Invalid("a program needs an output, and two sides with the same inputs")
 	}
 	for i, rows := range x.Inputs {
-		if other := m.y.Inputs[i]; rows == nil || other == nil || rows.n != x.Len || other.n != m.y.Len {
+		other := m.y.Inputs[i]
+		if !x.matches(rows) || !m.y.matches(other) {
 			return nil, fault.Invalid("input %d does not have the rows of its side", i)
-		} else if err := checkPair(rows, other); err != nil {
+		}
+		if err := checkPair(rows, other); err != nil {
 			return nil, err
 		}
 		m.strip = max(m.strip, rows.stripRows())
 	}
 	for i, in := range p.Code {
 		last := in.First
-		if in.Op >= Kink && in.Op <= Slopes {
-			parameter := 0.0
-			if in.B.Kind == Constant && in.B.Index >= 0 && in.B.Index < len(p.Constants) {
-				parameter = p.Constants[in.B.Index]
-			}
-			if !(math.Abs(parameter) <= MaxDepth) || in.Op >= Profile && parameter < 0 {
+		if in.Op.isTabulated() {
+			parameter := p.constant(in.B)
+			if !in.Op.allows(parameter) {
 				return nil, fault.Invalid("instruction %d has a constant out of range", i)
 			}
-			last, m.tables[i] = max(last, in.Second), functionTable(in.Op, parameter)
+			m.tables[i] = functionTable(in.Op, parameter)
+			last = max(last, in.Second)
 		}
 		if last >= maxRegisterFloats/(m.strip*tile.Size) {
 			return nil, fault.Invalid("the network keeps too many values at once; use fewer nodes, or dense data")
 		}
 		m.registers = max(m.registers, last+1)
 	}
-	return &Matrix{x.Len, m.y.Len, y == nil, len(p.Outputs), m}, nil
+	return &Matrix{rows: x.Len, columns: m.y.Len, symmetric: y == nil, outputs: len(p.Outputs), formula: m}, nil
+}
+
+// constant returns an operand's value, or 0 unless it is one of the Constants.
+func (p Program) constant(o Operand) float64 {
+	if o.Kind != Constant || o.Index < 0 || o.Index >= len(p.Constants) {
+		return 0
+	}
+	return p.Constants[o.Index]
 }

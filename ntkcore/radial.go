@@ -37,7 +37,7 @@ func (f *radial) matrix(gradient bool) (*Matrix, error) {
 			return nil, errOverflow
 		}
 	}
-	return &Matrix{f.x.n, f.y.n, symmetric, outputs, f}, nil
+	return &Matrix{rows: f.x.n, columns: f.y.n, symmetric: symmetric, outputs: outputs, formula: f}, nil
 }
 
 func (f *radial) alignment() int { return f.x.alignment() }
@@ -52,12 +52,13 @@ func (f *radial) tile(w *workspace, b tile.Block, dst []simd.View) {
 		gaps(w.Backend, w.z, f.x, f.y, strip)
 		for i := range strip.Rows {
 			row := strip.I + i
+			first := dst[0].Row(row-b.I, n)
 			var second []float64
 			if len(dst) > 1 {
 				second = dst[1].Row(row-b.I, n)
 			}
-			w.Lookup(dst[0].Row(row-b.I, n), second, f.table, w.z.Row(i, n),
-				norms[:], f.scale*f.x.norms[row], &f.weights, w.work)
+			norm := f.scale * f.x.norms[row]
+			w.Lookup(first, second, f.table, w.z.Row(i, n), norms[:], norm, &f.weights, w.work)
 		}
 	}
 }

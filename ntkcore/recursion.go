@@ -15,10 +15,14 @@ import (
 //
 // It carries the angle, because the cosine would lose digits in every layer.
 func Recursion(depth int, angle float64) (a, b float64) {
-	a, b = math.Cos(angle), 1
+	a = math.Cos(angle)
+	b = 1
 	for range depth {
-		kappa0, gap := 1-angle/math.Pi, reluGap(angle)
-		a, b = a*kappa0+(1-2*gap), b*kappa0+1
+		gap := reluGap(angle)
+		kappa0 := 1 - angle/math.Pi
+		kappa1 := 1 - 2*gap
+		a = a*kappa0 + kappa1
+		b = b*kappa0 + 1
 		angle = angleOf(gap)
 	}
 	return a, b

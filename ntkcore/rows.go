@@ -69,7 +69,8 @@ func (r *Rows) width() int { return r.features + 1 }
 
 // from returns the packed data that starts at row i's first feature.
 func (r *Rows) from(i int) []float64 {
-	return r.panels[i/simd.Panel*simd.Panel*r.width()+i%simd.Panel:]
+	lane := i % simd.Panel
+	return r.panels[(i-lane)*r.width()+lane:]
 }
 
 // Set prepares the count rows in data, with the constant appended to each, as
@@ -91,7 +92,8 @@ func (r *Rows) Set(ctx context.Context, o Options, first, count int, data []floa
 func (r *Rows) clearPadding() {
 	for i := r.n; i < len(r.norms); i++ {
 		r.norms[i] = 0
-		for k, padding := 0, r.from(i); k < r.width(); k++ {
+		padding := r.from(i)
+		for k := range r.width() {
 			padding[k*simd.Panel] = 0
 		}
 	}
@@ -116,7 +118,7 @@ func (r *Rows) set(ctx context.Context, o Options, first int, x Data, constant f
 // normalize writes the direction of (row, constant) to every stride-th entry
 // of unit, and returns its norm. index names the row in errors.
 func normalize(unit []float64, stride int, row []float64, constant float64, index int) (float64, error) {
-	last, scale := &unit[len(row)*stride], 1.0
+	scale := 1.0
 	squares := sumSquares(row, constant, scale)
 	if !(squares > 0x1p-900 && squares < 0x1p900) {
 		// Squares leave float64's range long before the entries do.
@@ -129,7 +131,9 @@ func normalize(unit []float64, stride int, row []float64, constant float64, inde
 	if math.IsNaN(squares) || math.IsInf(squares, 0) {
 		return 0, fault.Invalid("row %d contains NaN or infinity; impute or drop such values", index)
 	}
-	norm, inverse := math.Sqrt(squares), 0.0
+	norm := math.Sqrt(squares)
+	inverse := 0.0
+	last := &unit[len(row)*stride]
 	*last = 1
 	if norm > 0 {
 		inverse = 1 / norm
@@ -149,7 +153,9 @@ func sumSquares(row []float64, constant, scale float64) float64 {
 	if half := len(row) / 2; half > 64 {
 		return sumSquares(row[:half], constant, scale) + sumSquares(row[half:], 0, scale)
 	}
-	even, odd := (constant*scale)*(constant*scale), 0.0
+	// Two sums take turns, so that an addition need not wait for the last.
+	even := (constant * scale) * (constant * scale)
+	odd := 0.0
 	for _, value := range row {
 		even, odd = odd, even+(value*scale)*(value*scale)
 	}
@@ -203,12 +209,14 @@ func gaps(be *simd.Backend, z simd.View, x, y *Rows, b tile.Block) {
 		sparseGaps(z, x, y, b)
 		return
 	}
-	width, panels := x.width(), tile.Count(b.Columns, simd.Panel)
+	width := x.width()
+	panels := tile.Count(b.Columns, simd.Panel)
 	for k := 0; k < width; k += termsPerPass {
+		terms := min(termsPerPass, width-k)
 		right := simd.View{Data: y.from(b.J)[k*simd.Panel:], Stride: simd.Panel}
 		for i := 0; i < b.Rows; i += 8 {
 			left := simd.View{Data: x.from(b.I + i)[k*simd.Panel:], Stride: simd.Panel}
-			be.Outer(z.At(i, 0), left, right, width*simd.Panel, panels, min(termsPerPass, width-k), k > 0)
+			be.Outer(z.At(i, 0), left, right, width*simd.Panel, panels, terms, k > 0)
 		}
 	}
 	for i := 0; i < b.Rows; i += 2 {

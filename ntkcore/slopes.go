@@ -15,13 +15,20 @@ import (
 // recursionSlopes returns the derivatives of Recursion in the angle, which stay
 // finite where those in the cosine do not.
 func recursionSlopes(depth int, angle float64) (da, db float64) {
-	a, b, speed := math.Cos(angle), 1.0, 1.0 // speed: the current angle's derivative
+	a := math.Cos(angle)
+	b := 1.0
 	da = -math.Sin(angle)
+	speed := 1.0 // the current angle's derivative
 	for range depth {
-		kappa0, gap := 1-angle/math.Pi, reluGap(angle)
+		gap := reluGap(angle)
+		kappa0 := 1 - angle/math.Pi
+		kappa1 := 1 - 2*gap
 		fall := kappa0 * math.Sin(angle) * speed // of kappa1
-		da, db = da*kappa0-a*speed/math.Pi-fall, db*kappa0-b*speed/math.Pi
-		a, b, angle = a*kappa0+(1-2*gap), b*kappa0+1, angleOf(gap)
+		da = da*kappa0 - a*speed/math.Pi - fall
+		db = db*kappa0 - b*speed/math.Pi
+		a = a*kappa0 + kappa1
+		b = b*kappa0 + 1
+		angle = angleOf(gap)
 		if angle > 0 {
 			speed = fall / math.Sin(angle)
 		}
@@ -65,10 +72,10 @@ func slopes(depth int, cusp float64) *simd.Table {
 // has no direction, and gets gradient 0.
 func (k Kernel) Contract(ctx context.Context, o Options, x, y *Rows, weights, dst []float64) error {
 	f, err := k.formula(x, y)
-	if err == nil {
-		_, err = f.matrix(false)
-	}
 	if err != nil {
+		return err
+	}
+	if _, err := f.matrix(false); err != nil {
 		return err
 	}
 	c := contraction{f, slopes(k.Depth, 0x1p-50), simd.View{Data: weights}}
@@ -110,16 +117,21 @@ type contraction struct {
 
 // add accumulates Σ_j weight·(∂K/∂cosine)·direction(y_j), and the two parts' sums.
 func (c contraction) add(w *workspace, b tile.Block, out simd.View) {
-	tiles, width, n := w.scratch(3), c.x.width(), tile.Pad(b.Columns, 8)
+	width := c.x.width()
+	n := tile.Pad(b.Columns, 8)
+	tiles := w.scratch(3)
 	pulls, flipped, sums := tiles[0], tiles[1], tiles[2]
+	apart := [4]float64{0: c.weights[0], 3: c.weights[1]}
 	var norms, plain, biased [tile.Size]float64
 	floats.ScaleTo(norms[:n], c.scale, c.y.norms[b.J:][:n])
 	for strip := range b.Split(c.x.stripRows(), tile.Size) {
 		gaps(w.Backend, w.z, c.x, c.y, strip)
 		for row := strip.I; row < strip.I+strip.Rows; row++ {
-			z, norm := w.z.Row(row-strip.I, n), c.scale*c.x.norms[row]
-			weights, totals := c.factors.At(row, b.J).Row(0, b.Columns), out.At(row-b.I, width).Data
-			w.Lookup(plain[:], biased[:], c.table, z, norms[:], norm, &[4]float64{0: c.weights[0], 3: c.weights[1]}, w.work)
+			z := w.z.Row(row-strip.I, n)
+			norm := c.scale * c.x.norms[row]
+			weights := c.factors.At(row, b.J).Row(0, b.Columns)
+			totals := out.At(row-b.I, width).Data
+			w.Lookup(plain[:], biased[:], c.table, z, norms[:], norm, &apart, w.work)
 			totals[0] += floats.Dot(plain[:b.Columns], weights)
 			totals[1] += floats.Dot(biased[:b.Columns], weights)
 			w.Lookup(pulls.Row(row-b.I, n), nil, c.slopes, z, norms[:], norm, &c.weights, w.work)
@@ -130,18 +142,22 @@ func (c contraction) add(w *workspace, b tile.Block, out simd.View) {
 	for first := 0; first < width; first += 8 {
 		count := min(8, width-first)
 		for j := range b.Columns {
-			for k, direction := 0, c.y.from(b.J+j); k < count; k++ {
+			direction := c.y.from(b.J + j)
+			for k := range count {
 				w.z.Data[8*j+k] = direction[(first+k)*simd.Panel]
 			}
 		}
-		addTransposed(w, out.At(0, first), flipped, simd.View{Data: w.z.Data, Stride: 8}, b.Columns, b.Rows, count, sums)
+		directions := simd.View{Data: w.z.Data, Stride: 8}
+		addTransposed(w, out.At(0, first), flipped, directions, b.Columns, b.Rows, count, sums)
 	}
 }
 
 // finish turns a row's sums into its gradient. Across the row's direction only
 // the cosine changes, and along it only the part of K that grows with the norm.
 func (c contraction) finish(row int, sums []float64) {
-	width, direction, norm := c.x.width(), c.x.from(row), c.x.norms[row]
+	width := c.x.width()
+	direction := c.x.from(row)
+	norm := c.x.norms[row]
 	if norm == 0 {
 		clear(sums[:width])
 		return

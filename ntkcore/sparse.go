@@ -70,16 +70,16 @@ func NewSparseRows(pattern CSR, storage []float64) (*Rows, error) {
 	if err := pattern.checkShape(); err != nil {
 		return nil, err
 	}
-	n, entries := len(pattern.Starts)-1, len(pattern.Columns)
+	n := len(pattern.Starts) - 1
+	entries := len(pattern.Columns)
 	if err := fault.CheckSize("the storage", storage, 1, SparseRowsSize(n, entries)); err != nil {
 		return nil, err
 	}
-	padded, size := tile.Pad(n, simd.Panel), entries+n
+	padded := tile.Pad(n, simd.Panel)
+	size := entries + n
 	rest := storage[padded:]
-	return &Rows{
-		n: n, features: pattern.Features, norms: storage[:padded],
-		sparse: &sparseRows{pattern, rest[:size], rest[size : 2*size], rest[2*size:]},
-	}, nil
+	sparse := &sparseRows{CSR: pattern, byRow: rest[:size], keys: rest[size : 2*size], byKey: rest[2*size:]}
+	return &Rows{n: n, features: pattern.Features, norms: storage[:padded], sparse: sparse}, nil
 }
 
 // offset returns where row i starts in byRow, or its tile in keys and byKey.
@@ -103,15 +103,19 @@ func (r *Rows) SetSparse(ctx context.Context, o Options, values []float64, const
 		return err
 	}
 	clear(r.norms)
-	return tile.Run(ctx, o.threads(), tile.Count(r.n, tile.Size), func(task int) (err error) {
-		first, end := task*tile.Size, min((task+1)*tile.Size, r.n)
+	return tile.Run(ctx, o.threads(), tile.Count(r.n, tile.Size), func(task int) error {
+		first := task * tile.Size
+		end := min(first+tile.Size, r.n)
 		for i := first; i < end; i++ {
-			r.norms[i], err = normalize(s.byRow[s.offset(i):], 1, values[s.Starts[i]:s.Starts[i+1]], constant, i)
+			row := values[s.Starts[i]:s.Starts[i+1]]
+			norm, err := normalize(s.byRow[s.offset(i):], 1, row, constant, i)
 			if err != nil {
 				return err
 			}
+			r.norms[i] = norm
 			for at := s.offset(i); at < s.offset(i+1); at++ {
-				s.keys[at], s.byKey[at] = float64(s.column(i, at)*tile.Size+int64(i-first)), s.byRow[at]
+				s.keys[at] = float64(s.column(i, at)*tile.Size + int64(i-first))
+				s.byKey[at] = s.byRow[at]
 			}
 		}
 		sort.Sort(s.entries(first, end))
@@ -141,21 +145,27 @@ func sparseGaps(z simd.View, x, y *Rows, b tile.Block) {
 	for i := range tile.Pad(b.Rows, 8) {
 		clear(z.Row(i, tile.Pad(b.Columns, simd.Panel)))
 	}
-	left, right := x.sparse.entries(b.I, b.I+b.Rows), y.sparse.entries(b.J, b.J+b.Columns)
+	left := x.sparse.entries(b.I, b.I+b.Rows)
+	right := y.sparse.entries(b.J, b.J+b.Columns)
 	first := 0
 	for at, value := range left.values {
-		column, row := left.column(at), z.Row(left.row(at), b.Columns)
+		if value == 0 {
+			continue
+		}
+		column := left.column(at)
+		row := z.Row(left.row(at), b.Columns)
 		for first < right.Len() && right.column(first) < column {
 			first++
 		}
-		for k := first; value != 0 && k < right.Len() && right.column(k) == column; k++ {
+		for k := first; k < right.Len() && right.column(k) == column; k++ {
 			row[right.row(k)] += value * right.values[k]
 		}
 	}
 	for i := range b.Rows {
 		row := z.Row(i, b.Columns)
 		for j, cosine := range row {
-			if row[j] = simd.Gap(cosine); math.Abs(row[j]) < simd.Near {
+			row[j] = simd.Gap(cosine)
+			if math.Abs(row[j]) < simd.Near {
 				row[j] = exactGap(x.sparse, y.sparse, b.I+i, b.J+j, math.Copysign(1, cosine))
 			}
 		}
@@ -167,12 +177,15 @@ func exactGap(x, y *sparseRows, i, j int, sign float64) float64 {
 	sum := 0.0
 	// Both rows end with the appended coordinate, so they run out together.
 	for p, q := x.offset(i), y.offset(j); p < x.offset(i+1); {
-		left, right, difference := x.column(i, p), y.column(j, q), 0.0
+		left, right := x.column(i, p), y.column(j, q)
+		difference := 0.0
 		if left <= right {
-			difference, p = x.byRow[p], p+1
+			difference = x.byRow[p]
+			p++
 		}
 		if right <= left {
-			difference, q = difference-sign*y.byRow[q], q+1
+			difference -= sign * y.byRow[q]
+			q++
 		}
 		sum += difference * difference
 	}
