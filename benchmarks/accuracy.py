@@ -1,12 +1,13 @@
 """Held-out errors of the estimators and of scikit-learn's, all with their defaults."""
 
 import warnings
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from fastntk import NTKClassifier, NTKRegressor
 from sklearn import datasets as toy
 from sklearn import ensemble, svm
+from sklearn.base import BaseEstimator
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.gaussian_process import GaussianProcessClassifier, GaussianProcessRegressor
@@ -23,7 +24,7 @@ TOY_CLASSES = ("digits", "wine", "breast_cancer", "iris")
 CLASS_SCORES = ("accuracy", "neg_log_loss")
 
 
-def regressors() -> list[Any]:
+def regressors() -> list[BaseEstimator]:
     return [
         NTKRegressor(),
         ensemble.RandomForestRegressor(random_state=0),
@@ -33,7 +34,7 @@ def regressors() -> list[Any]:
     ]
 
 
-def classifiers() -> list[Any]:
+def classifiers() -> list[BaseEstimator]:
     return [
         NTKClassifier(),
         ensemble.RandomForestClassifier(random_state=0),
@@ -43,8 +44,9 @@ def classifiers() -> list[Any]:
     ]
 
 
-def scores(model: Any, problem: Problem, names: tuple[str, ...]) -> list[float]:
-    folds = (StratifiedKFold if names == CLASS_SCORES else KFold)(5, shuffle=True, random_state=0)
+def scores(model: BaseEstimator, problem: Problem, names: tuple[str, ...]) -> list[float]:
+    splitter = StratifiedKFold if names == CLASS_SCORES else KFold
+    folds = splitter(5, shuffle=True, random_state=0)
     pipeline = make_pipeline(StandardScaler(), model)
     found = cross_validate(
         pipeline, *problem, cv=folds, scoring=names, n_jobs=-1, error_score="raise"
@@ -56,7 +58,7 @@ def toy_set(name: str) -> Problem:
     return getattr(toy, "load_" + name)(return_X_y=True)
 
 
-def line(name: str, problem: Problem, measure: str, values: Any) -> None:
+def line(name: str, problem: Problem, measure: str, values: Sequence[float]) -> None:
     cells = [f"{v:.3g}" for v in values]
     best = cells[int(np.argmin(values))]
     shape = "{:,} × {}".format(*problem[0].shape)
@@ -85,12 +87,8 @@ def run() -> None:
         "Friedman 2": toy.make_friedman2(500, noise=50, random_state=0),
         "Friedman 3": toy.make_friedman3(500, noise=0.1, random_state=0),
     }.items():
-        line(
-            name,
-            problem,
-            "RMSE",
-            [scores(m, problem, ("neg_root_mean_squared_error",))[0] for m in regressors()],
-        )
+        errors = [scores(m, problem, ("neg_root_mean_squared_error",))[0] for m in regressors()]
+        line(name, problem, "RMSE", errors)
     for name, problem in {
         **{name.replace("_", " "): first(toy_set(name), 600) for name in TOY_CLASSES},
         "letter": first(datasets.letter(), 600),

@@ -2,16 +2,26 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from fastntk._util.typing import Floats
+from numpy.typing import NDArray
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
-Problem = tuple[Any, Any]
+Targets = NDArray[np.generic]  # numbers or labels
+Problem = tuple[Floats, Targets]
 
 _VARIABLE = "FASTNTK_DATA"
+
+
+class Split(NamedTuple):
+    X: Floats
+    X_test: Floats
+    y: Targets
+    y_test: Targets
 
 
 def folder() -> Path:
@@ -22,14 +32,14 @@ def use_folder(path: Path) -> None:
     os.environ[_VARIABLE] = str(path)  # measuring processes inherit it
 
 
-def table(name: str) -> Any:
+def table(name: str) -> pd.DataFrame:
     path = folder() / name
     if not path.exists():
         raise FileNotFoundError(f"{path} is missing; pass its folder with --data")
     return pd.read_csv(path)
 
 
-def _split_off_target(frame: Any) -> Problem:
+def _split_off_target(frame: pd.DataFrame) -> Problem:
     return frame.iloc[:, :-1].to_numpy(float), frame.iloc[:, -1].to_numpy()
 
 
@@ -56,20 +66,20 @@ def first(problem: Problem, rows: int) -> Problem:
     return problem[0][:rows], problem[1][:rows]
 
 
-def split(problem: Problem, seed: int | None = 0, train: float | int = 0.75) -> tuple[Any, ...]:
-    """Return X_train, X_test, y_train, y_test, standardised by the first; in order if no seed."""
-    parts = train_test_split(
+def split(problem: Problem, seed: int | None = 0, train: float | int = 0.75) -> Split:
+    """Split, in order if there is no seed, and standardise by the training rows."""
+    X, X_test, y, y_test = train_test_split(
         *problem, train_size=train, shuffle=seed is not None, random_state=seed
     )
-    scaler = StandardScaler().fit(parts[0])
-    return scaler.transform(parts[0]), scaler.transform(parts[1]), *parts[2:]
+    scaler = StandardScaler().fit(X)
+    return Split(scaler.transform(X), scaler.transform(X_test), y, y_test)
 
 
-def rmse(predicted: Any, truth: Any) -> float:
-    return float(np.sqrt(np.mean((predicted - truth) ** 2)))
+def rmse(predicted: Floats, truth: Targets) -> float:
+    return float(np.sqrt(np.mean(np.subtract(predicted, truth) ** 2)))
 
 
-def coverage(prediction: tuple[Any, Any], truth: Any) -> float:
+def coverage(prediction: tuple[Floats, Floats], truth: Targets) -> float:
     """Return the percentage of rows inside their 95% interval."""
     mean, deviation = prediction
-    return 100 * float(np.mean(abs(truth - mean) <= 1.96 * deviation))
+    return 100 * float(np.mean(abs(np.subtract(truth, mean)) <= 1.96 * deviation))

@@ -3,11 +3,11 @@
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 import skntk
 from fastntk import NTKRegressor
+from fastntk._util.typing import Floats
 from scipy.linalg import cholesky
 from sklearn.datasets import (
     load_diabetes,
@@ -22,23 +22,24 @@ from sklearn.preprocessing import normalize, scale
 from threadpoolctl import threadpool_limits
 
 from . import datasets, harness
+from .datasets import Problem, Targets
 from .harness import seconds, speedup, target
 
 
-def peer(restarts: int, depth: int = 3) -> Any:
+def peer(restarts: int, depth: int = 3) -> GaussianProcessRegressor:
     kernel = ConstantKernel() * skntk.NeuralTangentKernel(depth) + WhiteKernel()
     return GaussianProcessRegressor(
         kernel, normalize_y=True, n_restarts_optimizer=restarts, random_state=0
     )
 
 
-def at_best_threads(action: Callable[[], Any]) -> float:
+def at_best_threads(action: Callable[[], object]) -> float:
     with threadpool_limits(1):
         single = seconds(action)
     return min(single, seconds(action))
 
 
-def varied_problems() -> Iterator[tuple[Any, Any, int]]:
+def varied_problems() -> Iterator[tuple[Floats, Targets, int]]:
     """Ten data sets, each off and on the sphere, with a depth."""
     rng = np.random.default_rng(0)
     plane = rng.normal(size=(120, 3))
@@ -55,12 +56,15 @@ def varied_problems() -> Iterator[tuple[Any, Any, int]]:
         (plane[:40], rng.normal(size=40)),
     ]
     for index, (X, y) in enumerate(sets):
-        rows = rng.permutation(np.unique(X, axis=0, return_index=True)[1])[:200]
+        _, distinct = np.unique(X, axis=0, return_index=True)
+        rows = rng.permutation(distinct)[:200]
         for data in (scale(X[rows]), normalize(scale(X[rows]))):
             yield data, y[rows], (3, 1, 2, 10)[index % 4]
 
 
-def shortfall(X: Any, y: Any, depth: int, fitted_peer: Any = None) -> float:
+def shortfall(
+    X: Floats, y: Targets, depth: int, fitted_peer: GaussianProcessRegressor | None = None
+) -> float:
     theirs = fitted_peer or peer(9, depth).fit(X, y)
     ours = NTKRegressor(depth=depth, input_bias=0).fit(X, y)
     return float(theirs.log_marginal_likelihood_value_ - ours.log_marginal_likelihood_value_)
@@ -70,9 +74,20 @@ def large_fit(n: int) -> tuple[float, int, float]:
     X, y = make_friedman1(n, 8, noise=1, random_state=0)
     harness.resident()
     time, model = harness.timed(lambda: NTKRegressor().fit(scale(X), y))
-    peak, gram = harness.peak(), model.kernel_(scale(X))
-    runs = [harness.timed(partial(cholesky, gram.copy().T, True, True, False))[0] for _ in range(3)]
+    peak = harness.peak()
+    gram = model.kernel_(scale(X))
+    factorize = partial(cholesky, lower=True, overwrite_a=True, check_finite=False)
+    runs = [harness.timed(partial(factorize, gram.copy().T))[0] for _ in range(3)]
     return time, peak, min(runs)
+
+
+def mean_coverage(problem: Problem) -> float:
+    shares = []
+    for seed in range(5):
+        data = datasets.split(problem, seed)
+        prediction = NTKRegressor().fit(data.X, data.y).predict(data.X_test, return_std=True)
+        shares.append(datasets.coverage(prediction, data.y_test))
+    return float(np.mean(shares))
 
 
 def run() -> None:
@@ -86,39 +101,25 @@ def run() -> None:
     rng = np.random.default_rng(0)
     x = rng.uniform(-1, 1, (1225, 1))
     wave = np.sin(6 * x[:, 0]) + 0.05 * rng.normal(size=len(x))
-    error = datasets.rmse(NTKRegressor().fit(x[:225], wave[:225]).predict(x[225:]), wave[225:])
+    model = NTKRegressor().fit(x[:225], wave[:225])
+    error = datasets.rmse(model.predict(x[225:]), wave[225:])
     target("`sin 6x`, test RMSE", error, high=0.08)
     for name, problem in (
         ("diabetes", load_diabetes(return_X_y=True)),
         ("Concrete", datasets.concrete()),
     ):
-        splits = (datasets.split(problem, seed) for seed in range(5))
-        shares = [
-            datasets.coverage(NTKRegressor().fit(X, y).predict(T, True), t) for X, T, y, t in splits
-        ]
-        target(
-            f"{name}, 95% intervals cover",
-            float(np.mean(shares)),
-            "%",
-            low=90,
-            high=98,
-            detail="5 splits",
-        )
+        covered = mean_coverage(problem)
+        target(f"{name}, 95% intervals cover", covered, "%", low=90, high=98, detail="5 splits")
 
     X, _, y, _ = datasets.split(datasets.concrete())
     ours = at_best_threads(lambda: NTKRegressor(depth=3, input_bias=0).fit(X, y))
     restarted = peer(9)
     slow = at_best_threads(lambda: restarted.fit(X, y))
     speedup("Concrete, depth 3, peer with 9 restarts", ours, slow, 200)
-    speedup(
-        "Concrete, depth 3, peer with none", ours, at_best_threads(lambda: peer(0).fit(X, y)), 15
-    )
-    speedup(
-        "Concrete, defaults, peer with 9 restarts",
-        at_best_threads(lambda: NTKRegressor().fit(X, y)),
-        slow,
-        30,
-    )
+    single = at_best_threads(lambda: peer(0).fit(X, y))
+    speedup("Concrete, depth 3, peer with none", ours, single, 15)
+    defaults = at_best_threads(lambda: NTKRegressor().fit(X, y))
+    speedup("Concrete, defaults, peer with 9 restarts", defaults, slow, 30)
     with threadpool_limits(1):
         gaps = [shortfall(X, y, 3, restarted), *(shortfall(*p) for p in varied_problems())]
     detail = f"{np.isfinite(gaps).sum()} problems; at best {-np.nanmin(gaps):.2f} above"

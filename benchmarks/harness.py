@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 T = TypeVar("T")
 
@@ -17,7 +17,7 @@ def timed(action: Callable[[], T]) -> tuple[float, T]:
     return time.perf_counter() - start, result
 
 
-def seconds(action: Callable[[], Any], budget: float = 3.0, least: int = 1) -> float:
+def seconds(action: Callable[[], object], budget: float = 3.0, least: int = 1) -> float:
     """Return the best time of as many runs as start within the budget, and of at least `least`."""
     time.sleep(0.2)  # BLAS threads spin for a while after a call
     times: list[float] = []
@@ -43,14 +43,17 @@ def peak() -> int:
     return _status_bytes("VmHWM")
 
 
-def in_fresh_process(function: Callable[..., T], *arguments: Any) -> T:
+def in_fresh_process(function: Callable[..., T], *arguments: object) -> T:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
 
 
 def duration(value: float) -> str:
-    scale, unit = (1, "s") if value >= 1 else (1e3, "ms") if value >= 1e-3 else (1e6, "µs")
-    return f"{value * scale:.3g} {unit}"
+    if value >= 1:
+        return f"{value:.3g} s"
+    if value >= 1e-3:
+        return f"{value * 1e3:.3g} ms"
+    return f"{value * 1e6:.3g} µs"
 
 
 def number(value: float) -> str:

@@ -42,9 +42,11 @@ def interrupt_delay() -> float:
 def run() -> None:
     rng = np.random.default_rng(0)
     X, Y = rng.normal(size=(2, N, 8))
-    ours, peer = NeuralTangentKernel(3), skntk.NeuralTangentKernel(3)
+    ours = NeuralTangentKernel(3)
+    peer = skntk.NeuralTangentKernel(3)
     harness.targets()
-    rbf, times = seconds(partial(RBF(), X)), {}
+    rbf = seconds(partial(RBF(), X))
+    times = {}
     for depth, low in ((3, 80), (10, 180), (100, 600)):
         times[depth] = seconds(partial(NeuralTangentKernel(depth), X))
         theirs = seconds(partial(skntk.NeuralTangentKernel(depth), X))
@@ -56,8 +58,9 @@ def run() -> None:
         ("`K(X, Y)`", (X, Y), 250),
         ("`K(X)`, n = 20", (X[:20],), 1),
     ):
-        both = (seconds(partial(kernel, *arguments)) for kernel in (ours, peer))
-        speedup(f"{case}, scikit-ntk", next(both), next(both), low)
+        our_time = seconds(partial(ours, *arguments))
+        their_time = seconds(partial(peer, *arguments))
+        speedup(f"{case}, scikit-ntk", our_time, their_time, low)
     cost("uncentred, time against centred", seconds(partial(ours, X + 1000)), times[3], 2)
     cost("d = 1, time against d = 8", seconds(partial(ours, X[:, :1].copy())), times[3], 2)
     wide, other = rng.normal(size=(2, N, 784))

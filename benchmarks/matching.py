@@ -2,27 +2,25 @@
 
 import warnings
 from functools import partial
-from typing import Any
 
 from fastntk._kernels.structure import substitute
 from fastntk.matching import match_posterior
 from fastntk.study import _methods, _synthetic
 from fastntk.study._cases import Case
+from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, Matern
 from threadpoolctl import threadpool_limits
 
 from . import datasets, harness
 
 
-def search_by_refits(model: Any, data: _synthetic.Split, kernel: str) -> float:
+def search_by_refits(model: GaussianProcessRegressor, data: _synthetic.Split, kernel: str) -> float:
     target = model.predict(data.X_test)
 
     def error(scale: float) -> float:
         other = Matern(scale, nu=0.5) if kernel == "laplace" else RBF(scale)
-        return datasets.rmse(
-            _methods.refit(model, substitute(model.kernel_, other), data).predict(data.X_test),
-            target,
-        )
+        refitted = _methods.refit(model, substitute(model.kernel_, other), data)
+        return datasets.rmse(refitted.predict(data.X_test), target)
 
     return _methods.search(error)
 
@@ -41,10 +39,6 @@ def run() -> None:
             model, _ = _methods.fit_synthetic(case, data)
             for kernel, nu in _methods.SMOOTHNESS.items():
                 ours = partial(match_posterior, model, data.X_test, nu=nu, bounds=_methods.BOUNDS)
-                times = (
-                    harness.seconds(f, 1)
-                    for f in (ours, partial(search_by_refits, model, data, kernel))
-                )
-                harness.speedup(
-                    f"{case.experiment}, {len(data.y)} rows, {kernel}", next(times), next(times), 3
-                )
+                refits = partial(search_by_refits, model, data, kernel)
+                label = f"{case.experiment}, {len(data.y)} rows, {kernel}"
+                harness.speedup(label, harness.seconds(ours, 1), harness.seconds(refits, 1), 3)

@@ -37,9 +37,6 @@ def run() -> None:
         "30 leaky ReLU layers without biases": Network.dense(30, "leaky_relu", 1.5).ntk(),
         **{name: Network.dense(3, name, 1.0, 0.1).ntk() for name in ("sin", "gelu", "tanh")},
     }
-    print(
-        "\nOthers:",
-        "; ".join(
-            f"{name} {harness.duration(seconds(partial(k, X), 1))}" for name, k in others.items()
-        ),
-    )
+    times = {name: seconds(partial(kernel, X), 1) for name, kernel in others.items()}
+    listed = "; ".join(f"{name} {harness.duration(time)}" for name, time in times.items())
+    print("\nOthers:", listed)

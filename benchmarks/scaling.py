@@ -1,7 +1,7 @@
 """The operator, the solvers for many rows, and Dask."""
 
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import dask.array as da
 import numpy as np
@@ -15,14 +15,22 @@ from sklearn.datasets import make_friedman1
 from sklearn.ensemble import RandomForestRegressor
 
 from . import datasets, harness
-from .datasets import first
+from .datasets import Split, first
 from .harness import in_fresh_process, seconds, target, timed
 
 
-def synthetic(n: int) -> tuple[Any, ...]:
+class Run(NamedTuple):
+    model: NTKRegressor
+    time: float
+    peak: float  # gigabytes
+    rmse: float
+    coverage: float
+
+
+def synthetic(n: int) -> Split:
     X, y = make_friedman1(n + 10_000, 8, noise=1, random_state=0)
     X = (X - 0.5) * 12**0.5
-    return X[10_000:], X[:10_000], y[10_000:], y[:10_000]
+    return Split(X[10_000:], X[:10_000], y[10_000:], y[:10_000])
 
 
 def operator_memory() -> float:
@@ -32,15 +40,13 @@ def operator_memory() -> float:
     return (harness.peak() - before) / 1e6
 
 
-def fit_and_predict(data: tuple[Any, ...], solver: str) -> dict[str, Any]:
+def fit_and_predict(data: Split, solver: str) -> Run:
     X, X_test, y, y_test = data
     model = NTKRegressor(solver=solver)
     time, prediction = timed(lambda: model.fit(X, y).predict(X_test, return_std=True))
-    scores = {
-        "rmse": datasets.rmse(prediction[0], y_test),
-        "coverage": datasets.coverage(prediction, y_test),
-    }
-    return {"time": time, "peak": harness.peak() / 1e9, "model": model, **scores}
+    rmse = datasets.rmse(prediction[0], y_test)
+    coverage = datasets.coverage(prediction, y_test)
+    return Run(model, time, harness.peak() / 1e9, rmse, coverage)
 
 
 def cluster_product(workers: int) -> float:
@@ -49,22 +55,21 @@ def cluster_product(workers: int) -> float:
         n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     )
     with local, Client(local):
-        return seconds(
-            partial(kernel_operator(NeuralTangentKernel(), da.from_array(X)).matvec, X[:, 0]), 8
-        )
+        operator = kernel_operator(NeuralTangentKernel(), da.from_array(X))
+        return seconds(partial(operator.matvec, X[:, 0]), 8)
 
 
 def protein() -> None:
-    data = X, X_test, y, _ = datasets.split(datasets.protein(), None, 40_000)
+    data = datasets.split(datasets.protein(), None, 40_000)
     found = in_fresh_process(fit_and_predict, data, "iterative")
-    model = found["model"]
-    target(
-        "protein, iterative: RMSE", found["rmse"], high=3.35, detail=f"{found['time']:.0f} s in all"
-    )
-    target("protein, iterative: peak", found["peak"], " GB", high=1.5)
-    solver, controls = model._processes[0].solver, settings.read(model, False).controls
+    model = found.model
+    target("protein, iterative: RMSE", found.rmse, high=3.35, detail=f"{found.time:.0f} s in all")
+    target("protein, iterative: peak", found.peak, " GB", high=1.5)
+    solver = model._processes[0].solver
+    controls = settings.read(model, False).controls
     solve = timed(partial(Iterative.condition, solver.prior, solver.data, controls, 0.0))[0]
-    dense = timed(partial(Factor.of, model.kernel_(X[:16_000])))[0] * (40 / 16) ** 3
+    smaller, _ = timed(partial(Factor.of, model.kernel_(data.X[:16_000])))
+    dense = smaller * (40 / 16) ** 3
     harness.speedup(
         f"protein, iterative: the solve ({model.n_iter_} passes) against a Cholesky",
         solve,
@@ -73,14 +78,11 @@ def protein() -> None:
     )
 
     found = in_fresh_process(fit_and_predict, data, "neighbors")
-    forest = timed(
-        lambda: RandomForestRegressor(n_jobs=-1, random_state=0).fit(X, y).predict(X_test)
-    )[0]
-    target("protein, neighbors: RMSE", found["rmse"], high=3.4)
-    harness.speedup(
-        "protein, neighbors: all of it against a random forest", found["time"], forest, 3
-    )
-    target("protein, neighbors: 95% intervals cover", found["coverage"], "%", low=90, high=98)
+    peer = RandomForestRegressor(n_jobs=-1, random_state=0)
+    forest, _ = timed(lambda: peer.fit(data.X, data.y).predict(data.X_test))
+    target("protein, neighbors: RMSE", found.rmse, high=3.4)
+    harness.speedup("protein, neighbors: all of it against a random forest", found.time, forest, 3)
+    target("protein, neighbors: 95% intervals cover", found.coverage, "%", low=90, high=98)
 
 
 def letter() -> None:
@@ -103,16 +105,18 @@ def approximation_table() -> None:
         "solver", "RMSE", "mean off by", "deviation, times exact", "95% cover", "probability off by"
     )
     for solver in ("cholesky", "iterative", "neighbors"):
-        mean, std = prediction = NTKRegressor(solver=solver).fit(X, y).predict(X_test, True)
+        mean, std = NTKRegressor(solver=solver).fit(X, y).predict(X_test, return_std=True)
         shares = NTKClassifier(solver=solver).fit(rows, labels).predict_proba(new)
         if solver == "cholesky":
-            exact_mean, exact_std, exact_shares = mean, std, shares
+            exact_mean = mean
+            exact_std = std
+            exact_shares = shares
         harness.row(
             solver,
             f"{datasets.rmse(mean, y_test):.3f}",
             f"{datasets.rmse(mean, exact_mean):.2f}",
             "{:.2f} to {:.2f}".format(*np.percentile(std / exact_std, [5, 95])),
-            f"{datasets.coverage(prediction, y_test):.1f}%",
+            f"{datasets.coverage((mean, std), y_test):.1f}%",
             f"{abs(shares - exact_shares).max(axis=1).mean():.3f}",
         )
 
@@ -126,8 +130,8 @@ def plot_growth(path: str) -> None:
         "neighbors": [1000, 3000, 10_000, 30_000, 10**5, 10**6],
     }.items():
         runs = [fit_and_predict(synthetic(n), solver) for n in sizes]
-        left.loglog(sizes, [run["time"] for run in runs], "o-", label=solver)
-        right.semilogx(sizes, [run["rmse"] for run in runs], "o-")
+        left.loglog(sizes, [run.time for run in runs], "o-", label=solver)
+        right.semilogx(sizes, [run.rmse for run in runs], "o-")
     left.set(xlabel="training rows", ylabel="fit and 10,000 predictions, s")
     right.set(xlabel="training rows", ylabel="test RMSE (the noise is 1)")
     left.legend()
@@ -136,25 +140,22 @@ def plot_growth(path: str) -> None:
 
 def run() -> None:
     harness.targets()
-    X, kernel = np.random.default_rng(0).normal(size=(20_000, 8)), NeuralTangentKernel()
+    X = np.random.default_rng(0).normal(size=(20_000, 8))
+    kernel = NeuralTangentKernel()
     product = seconds(partial(kernel_operator(kernel, X).matvec, X[:, 0]))
-    harness.cost(
-        "operator product against `K(X)`, n = 20,000",
-        product,
-        min(timed(partial(kernel, X))[0] for _ in range(5)),
-        1,
-    )
+    matrix = min(timed(partial(kernel, X))[0] for _ in range(5))
+    harness.cost("operator product against `K(X)`, n = 20,000", product, matrix, 1)
     target("operator product, extra memory", in_fresh_process(operator_memory), " MB", high=50)
     harness.speedup(
         "two Dask workers against one, n = 40,000", cluster_product(2), cluster_product(1), 1.6
     )
     small, large = (in_fresh_process(fit_and_predict, synthetic(n), "auto") for n in (10**5, 10**6))
-    target("1,000,000 rows: peak", large["peak"], " GB", high=2)
-    harness.cost("1,000,000 rows: time against 100,000", large["time"], small["time"], 15)
+    target("1,000,000 rows: peak", large.peak, " GB", high=2)
+    harness.cost("1,000,000 rows: time against 100,000", large.time, small.time, 15)
     target(
         "1,000,000 rows: RMSE against 100,000",
-        large["rmse"],
-        high=small["rmse"],
+        large.rmse,
+        high=small.rmse,
         detail="the noise is 1",
     )
     protein()

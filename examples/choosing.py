@@ -7,7 +7,8 @@ from sklearn.gaussian_process.kernels import RBF
 rng = np.random.default_rng(0)
 pool = rng.uniform(-2, 2, (3000, 2))
 truth = np.sin(2 * pool[:, 0]) * np.cos(pool[:, 1])
-X, y = pool[:40], truth[:40] + 0.05 * rng.normal(size=40)
+X = pool[:40]
+y = truth[:40] + 0.05 * rng.normal(size=40)
 
 kernels = {
     "NTK": NeuralTangentKernel(1, input_bias=1),
@@ -28,8 +29,7 @@ for name, picks in {
 # Only the averages of sin 3x over ten intervals are known.
 nodes = np.linspace(-1, 1, 200)[:, None]
 averages = np.kron(np.eye(10), np.full(20, 1 / 20))
-posterior = selection.LinearPosterior(
-    kernels["NTK"], nodes, averages, averages @ np.sin(3 * nodes[:, 0])
-)
+observed = averages @ np.sin(3 * nodes[:, 0])
+posterior = selection.LinearPosterior(kernels["NTK"], nodes, averages, observed)
 mean, std = posterior.predict([[0.35]], return_std=True)
 print(f"\nf(0.35) = {mean[0]:.3f} ± {std[0]:.3f}; sin 1.05 = {np.sin(1.05):.3f}")

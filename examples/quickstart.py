@@ -30,7 +30,8 @@ for load, model, measure in [
     print(f"    {model.kernel_}\n    held-out {measure}: {model.score(X_test, y_test):.3f}")
 
 rng = np.random.default_rng(0)
-x, grid = rng.uniform(-1, 1, (80, 1)), np.linspace(-1.3, 1.3, 400)
+x = rng.uniform(-1, 1, (80, 1))
+grid = np.linspace(-1.3, 1.3, 400)
 y = np.sin(6 * x[:, 0]) + 0.15 * rng.normal(size=len(x))
 mean, std = NTKRegressor().fit(x, y).predict(grid[:, None], return_std=True)
 

@@ -7,7 +7,8 @@ from fastntk.dynamics import GradientDescent
 from fastntk.finite import FiniteNetwork, convergence
 
 rng = np.random.default_rng(0)
-X, grid = rng.uniform(-2, 2, (8, 1)), np.linspace(-3, 3, 121)[:, None]
+X = rng.uniform(-2, 2, (8, 1))
+grid = np.linspace(-3, 3, 121)[:, None]
 y = np.sin(2 * X[:, 0])
 net = Network.dense(depth=2, activation="erf", weight_std=1.5, bias_std=0.5)
 figure, axes = plt.subplots(1, 3, figsize=(12, 3.4), layout="constrained")
@@ -18,29 +19,26 @@ plotting.plot_convergence({name: convergence(n, X) for name, n in shapes.items()
 
 # 2. So the kernel predicts every step of one network's training.
 rate = GradientDescent(net, X, y).max_learning_rate / 4
-finite, probes = FiniteNetwork(net, n_features=1, width=700), grid[20:101:25]
+finite = FiniteNetwork(net, n_features=1, width=700)
+probes = grid[20:101:25]
 steps = np.unique(np.geomspace(1, 301, 25).astype(int)) - 1
-predicted = finite(probes) + GradientDescent(net, X, y - finite(X), rate, discrete=True).predict(
-    probes, steps
-)
+change = GradientDescent(net, X, y - finite(X), rate, discrete=True)
+predicted = finite(probes) + change.predict(probes, steps)
 observed = []
 for step in range(steps[-1] + 1):
     if step in steps:
         observed.append(finite(probes))
-    for array, slope in zip(
-        finite.parameters, finite.gradient(X, (finite(X) - y) / len(y)), strict=True
-    ):
+    gradient = finite.gradient(X, (finite(X) - y) / len(y))
+    for array, slope in zip(finite.parameters, gradient, strict=True):
         array -= rate * slope
 plotting.plot_training(steps, predicted, observed=observed, ax=axes[1])
 print(f"Largest gap between the network and its prediction: {abs(predicted - observed).max():.3f}")
 
 # 3. And it gives the spread of all such networks, without training any.
-mean, std = GradientDescent(net, X, y, rate, discrete=True).predict(
-    grid, steps[-1], return_std=True
-)
+training = GradientDescent(net, X, y, rate, discrete=True)
+mean, std = training.predict(grid, steps[-1], return_std=True)
 plotting.plot_samples(grid, finite(grid), mean=mean, std=std, train=(X, y), ax=axes[2])
-for ax, title in zip(
-    axes, ("Width", "Training, at four test points", "All networks, and this one"), strict=True
-):
+titles = ("Width", "Training, at four test points", "All networks, and this one")
+for ax, title in zip(axes, titles, strict=True):
     ax.set_title(title)
 figure.savefig("wide_networks.png", dpi=100)

@@ -1,7 +1,7 @@
 """Kernels on the unit sphere: their profile in the angle, and their eigenvalues."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -40,7 +40,8 @@ def _values(kernel: Kernel | Callable[[Floats], Floats], angles: Floats, dim: in
     if isinstance(kernel, Kernel):
         values = at_angles(kernel, angles, dim)
         plane = np.linalg.qr(np.random.default_rng(0).normal(size=(dim, 2)))[0].T
-        if np.max(abs(at_angles(kernel, angles, dim, plane) - values)) > 1e-6 * np.max(abs(values)):
+        rotated = at_angles(kernel, angles, dim, plane)
+        if np.max(abs(rotated - values)) > 1e-6 * np.max(abs(values)):
             raise ValueError(
                 f"{kernel} does not depend on the cosine alone; use an isotropic kernel."
             )
@@ -73,7 +74,8 @@ def sphere_spectrum(
     the mean of k(t) P(t) over the cosines t of random pairs (Funk and Hecke).
     Summed with their multiplicities over all degrees, the eigenvalues give k(1).
     """
-    dim, top = checks.whole(dim, "dim", 2, 5000), checks.whole(max_degree, "max_degree", 0, 2000)
+    dim = checks.whole(dim, "dim", 2, 5000)
+    top = checks.whole(max_degree, "max_degree", 0, 2000)
     degrees = np.arange(top + 1)
     multiplicities = comb(degrees + dim - 2, dim - 2) + comb(degrees + dim - 3, dim - 2)
     if not np.isfinite(multiplicities).all():
@@ -85,19 +87,25 @@ def sphere_spectrum(
     nodes, weights = roots_legendre(2 * top + dim + 400)
     angles = (nodes + 1) * np.pi / 2
     weights = weights * np.sin(angles) ** (dim - 2)
-    values, cosines = _values(kernel, angles, dim), np.cos(angles)
     weights /= weights.sum()
-    eigenvalues, noise = np.zeros(top + 1), 1e-12 * np.max(abs(values))
-    current, following = np.ones_like(cosines), cosines
-    for j in degrees:
-        eigenvalue = np.sum(weights * values * current)
-        if abs(eigenvalue) > noise * np.sum(weights * abs(current)):
-            eigenvalues[j] = eigenvalue
-        current, following = (
-            following,
-            ((2 * j + dim) * cosines * following - (j + 1) * current) / (j + dim - 1),
-        )
+    values = _values(kernel, angles, dim)
+    noise = 1e-12 * np.max(abs(values))
+    eigenvalues = np.zeros(top + 1)
+    for degree, polynomial in enumerate(_gegenbauer(np.cos(angles), dim, top)):
+        eigenvalue = np.sum(weights * values * polynomial)
+        if abs(eigenvalue) > noise * np.sum(weights * abs(polynomial)):
+            eigenvalues[degree] = eigenvalue
     return Spectrum(degrees, eigenvalues, multiplicities, _decay(eigenvalues, dim))
+
+
+def _gegenbauer(cosines: Floats, dim: int, top: int) -> Iterator[Floats]:
+    """Yield the polynomials of degree 0 to `top`, scaled to P(1) = 1."""
+    current = np.ones_like(cosines)
+    following = cosines
+    for j in range(top + 1):
+        yield current
+        beyond = ((2 * j + dim) * cosines * following - (j + 1) * current) / (j + dim - 1)
+        current, following = following, beyond
 
 
 def _decay(eigenvalues: Floats, dim: int) -> float | None:
@@ -108,5 +116,7 @@ def _decay(eigenvalues: Floats, dim: int) -> float | None:
         if len(degrees) >= 3 and degrees[-1] >= 2 * dim:
             tail = degrees[math.ceil(len(degrees) / 2) - 1 :]
             # The shift removes the power law's leading correction.
-            return -float(np.polyfit(np.log(tail + dim / 2 - 1), np.log(eigenvalues[tail]), 1)[0])
+            shifted = tail + dim / 2 - 1
+            slope, _ = np.polyfit(np.log(shifted), np.log(eigenvalues[tail]), 1)
+            return -float(slope)
     return None

@@ -15,18 +15,21 @@ _OFFSET_DEVIATION = 0.5
 
 def calibrate(scores: Floats, labels: Floats, weights: Floats) -> tuple[float, Floats]:
     """Fit softmax(slope·scores + offsets) to one-hot labels; both are (n, classes), weights (n, 1)."""
-
-    def loss(parameters: Floats) -> tuple[float, Floats]:
-        slope, offsets = np.exp(parameters[0]), parameters[1:]
-        log_probabilities = log_softmax(slope * scores + offsets, axis=1)
-        errors = weights * (np.exp(log_probabilities) - labels)
-        pull = (parameters - centre) / deviations**2
-        value = pull @ (parameters - centre) / 2 - np.sum(weights * labels * log_probabilities)
-        return float(value), pull + np.r_[slope * np.sum(errors * scores), errors.sum(axis=0)]
-
     classes = scores.shape[1]
     centre = np.r_[_LOG_SLOPE, np.zeros(classes)]
     deviations = np.r_[_LOG_SLOPE_DEVIATION, np.full(classes, _OFFSET_DEVIATION)]
+
+    def loss(parameters: Floats) -> tuple[float, Floats]:
+        slope = np.exp(parameters[0])
+        offsets = parameters[1:]
+        log_probabilities = log_softmax(slope * scores + offsets, axis=1)
+        log_likelihood = np.sum(weights * labels * log_probabilities)
+        errors = weights * (np.exp(log_probabilities) - labels)
+        gradient = np.r_[slope * np.sum(errors * scores), errors.sum(axis=0)]
+        pull = (parameters - centre) / deviations**2
+        penalty = pull @ (parameters - centre) / 2
+        return float(penalty - log_likelihood), pull + gradient
+
     bounds = [(-10, 10)] + [(None, None)] * classes
     best = minimize(loss, centre, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-13).x
     return float(np.exp(best[0])), best[1:]

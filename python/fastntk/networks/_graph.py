@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -51,7 +51,7 @@ class Step(NamedTuple):
     columns: tuple[int, ...] | None = None
 
 
-def _parents(name: Hashable, node: object, nodes: Mapping[Any, Node]) -> list[Hashable]:
+def _parents(name: Hashable, node: object, nodes: Mapping[Hashable, Node]) -> list[Hashable]:
     if not isinstance(node, Node):
         raise TypeError(f"Node {name!r} must be an Input, a Layer or a Sum, not {node!r}.")
     if isinstance(node, Input):
@@ -80,13 +80,15 @@ def _depth_first(
             name = next(reversed(path))
             for parent in path[name]:
                 if parent in path:
-                    cycle = [*list(path)[list(path).index(parent) :], parent]
+                    names = list(path)
+                    cycle = [*names[names.index(parent) :], parent]
                     raise ValueError(f"The nodes form a cycle: {' ← '.join(map(repr, cycle))}.")
                 if parent not in done:
                     path[parent] = iter(parents[parent])
                     break
             else:
-                done[path.popitem()[0]] = None
+                del path[name]
+                done[name] = None
     return list(done)
 
 
@@ -94,12 +96,28 @@ def _columns(name: Hashable, node: Input) -> tuple[int, ...] | None:
     if node.columns is None:
         return None
     given = node.columns if isinstance(node.columns, Iterable) else [node.columns]
-    if not (columns := tuple(checks.whole(c, f"A column of input {name!r}") for c in given)):
+    columns = tuple(checks.whole(column, f"A column of input {name!r}") for column in given)
+    if not columns:
         raise ValueError(f"Input {name!r} has no columns; give it at least one.")
     return columns
 
 
-def lower(nodes: Mapping[Any, Node]) -> tuple[Step, ...]:
+def _summands(
+    name: Hashable, parents: list[Hashable], gaussian: Mapping[Hashable, set[Hashable]]
+) -> set[Hashable]:
+    """Return the dense layers that a Sum adds, given those of each Gaussian node before it."""
+    layers: set[Hashable] = set()
+    for parent in parents:
+        if parent not in gaussian or layers & gaussian[parent]:
+            raise ValueError(
+                f"Sum {name!r} needs independent Gaussian parents, and {parent!r} is not one; "
+                "pass it through a Layer without an activation."
+            )
+        layers |= gaussian[parent]
+    return layers
+
+
+def lower(nodes: Mapping[Hashable, Node]) -> tuple[Step, ...]:
     """Check a skeleton, and return its steps, the last being the read-out."""
     if not isinstance(nodes, Mapping):
         raise TypeError(
@@ -122,14 +140,7 @@ def lower(nodes: Mapping[Any, Node]) -> tuple[Step, ...]:
         if isinstance(node, Input):
             steps.append(Step("input", name, columns=_columns(name, node)))
             continue
-        layers: set[Hashable] = set() if isinstance(node, Sum) else {name}
-        for parent in parents[name] if isinstance(node, Sum) else ():
-            if parent not in gaussian or layers & gaussian[parent]:
-                raise ValueError(
-                    f"Sum {name!r} needs independent Gaussian parents, and {parent!r} is not one; "
-                    "pass it through a Layer without an activation."
-                )
-            layers |= gaussian[parent]
+        layers = _summands(name, parents[name], gaussian) if isinstance(node, Sum) else {name}
         if node.activation is None:
             gaussian[name] = layers
         kind = "sum" if isinstance(node, Sum) else "dense"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,7 +35,7 @@ class Network:
 
     def __init__(
         self,
-        nodes: Mapping[Any, Node],
+        nodes: Mapping[Any, Node],  # Mapping[Hashable, ...] would refuse a dict[str, ...]
         weight_std: float = 1.0,
         bias_std: float = 0.0,
         *,
@@ -56,10 +56,10 @@ class Network:
     ) -> Network:
         """Return `depth` hidden layers and a read-out: `stax.serial(Dense, φ, ..., Dense)`."""
         activation = as_activation(activation)
-        layers = {
-            k + 1: Layer([k], activation) for k in range(checks.whole(depth, "depth", 0, MAX_DEPTH))
-        }
-        return cls({0: Input(), **layers}, weight_std, bias_std)
+        nodes: dict[int, Node] = {0: Input()}
+        for k in range(checks.whole(depth, "depth", 0, MAX_DEPTH)):
+            nodes[k + 1] = Layer([k], activation)
+        return cls(nodes, weight_std, bias_std)
 
     @classmethod
     def residual(
@@ -71,7 +71,7 @@ class Network:
     ) -> Network:
         """Return h = Dense(x), then `depth` blocks h ← h + Dense(φ(h)), then Dense(φ(h))."""
         depth = checks.whole(depth, "depth", 0, MAX_DEPTH)
-        nodes: dict[Any, Node] = {"x": Input(), ("sum", 0): Layer(["x"])}
+        nodes: dict[Hashable, Node] = {"x": Input(), ("sum", 0): Layer(["x"])}
         for k in range(depth + 1):
             nodes["activation", k] = Sum([("sum", k)], activation)
             if k < depth:
@@ -104,7 +104,7 @@ class Network:
         activation = as_activation(activation)
         channels = checks.whole(channels, "channels", 1)
         columns = np.arange(math.prod(sizes) * channels).reshape(*sizes, channels)
-        nodes: dict[Any, Node] = {}
+        nodes: dict[Hashable, Node] = {}
         for layer in range(checks.whole(depth, "depth", 1, MAX_DEPTH)):
             if min(sizes) < window:
                 raise ValueError(
@@ -113,21 +113,16 @@ class Network:
             sizes = [(size - window) // stride + 1 for size in sizes]
             for place in np.ndindex(*sizes):
                 field = [range(at * stride, at * stride + window) for at in place]
-                parents = (
-                    [(layer - 1, at) for at in itertools.product(*field)]
-                    if layer
-                    else [(-1, place)]
-                )
-                if not layer:
+                if layer == 0:
                     nodes[-1, place] = Input(columns[np.ix_(*field)].ravel().tolist())
+                    parents = [(-1, place)]
+                else:
+                    parents = [(layer - 1, at) for at in itertools.product(*field)]
                 nodes[layer, place] = Layer(parents, activation)
         last = [(layer, place) for place in np.ndindex(*sizes)]
-        network = cls(
-            _needed(nodes, last) | {"all": Layer(last)},
-            weight_std,
-            bias_std,
-            n_features=columns.size,
-        )
+        nodes = _needed(nodes, last)
+        nodes["all"] = Layer(last)
+        network = cls(nodes, weight_std, bias_std, n_features=columns.size)
         network._steps = network._steps[:-1]  # "all" is the read-out
         return network
 
@@ -155,7 +150,8 @@ class Network:
     def _label(self) -> str:
         functions = (step.activation.function for step in self._steps if step.activation)
         names = dict.fromkeys(getattr(f, "__name__", str(f)) for f in functions)
-        return f"{sum(s.kind == 'dense' for s in self._steps) - 1} {'/'.join(names) or 'linear'} layers"
+        hidden = sum(step.kind == "dense" for step in self._steps) - 1
+        return f"{hidden} {'/'.join(names) or 'linear'} layers"
 
     def __repr__(self) -> str:
         return f"Network({self._label}, weight_std={self.weight_std:.3g}, bias_std={self.bias_std:.3g})"
@@ -171,7 +167,7 @@ class Network:
         return isinstance(other, Network) and self.__getstate__() == other.__getstate__()
 
 
-def _needed(nodes: dict[Any, Node], last: list[Any]) -> dict[Any, Node]:
+def _needed(nodes: dict[Hashable, Node], last: Sequence[Hashable]) -> dict[Hashable, Node]:
     """Drop the places that a stride skips. Parents precede their children in `nodes`."""
     needed = set(last)
     for name, node in reversed(nodes.items()):

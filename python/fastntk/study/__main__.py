@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .._util.typing import Floats
 from . import _published, _real_data, _runner
-from ._cases import COLUMNS, EXPERIMENTS, REAL, Case, all_cases, our_figures
+from ._cases import COLUMNS, EXPERIMENTS, REAL, Case, Key, all_cases, our_figures
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -42,7 +42,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _select(names: list[str] | None) -> list[Case]:
-    starts = tuple(part for name in names or () for part in name.split(",") if part) or ("",)
+    given = ",".join(names or ()).split(",")
+    starts = tuple(filter(None, given)) or ("",)
     for start in starts:
         if not any(case.name.startswith(start) for case in all_cases()):
             raise ValueError(
@@ -55,7 +56,8 @@ def _load(
     cases: list[Case], folder: Path | None, store: Path
 ) -> tuple[dict[str, Floats], list[str]]:
     """Return the real data sets that the cases need, and notes for the report."""
-    tables, notes = {}, []
+    tables = {}
+    notes = []
     for name in REAL:
         needing = [case for case in cases if case.experiment == name]
         if needing and folder:
@@ -69,6 +71,14 @@ def _load(
             if cause := _real_data.difference(name, tables[name]):
                 notes.append(f"The downloaded {name} data set is not quite the study's: {cause}.")
     return tables, notes
+
+
+def _as_csv(values: dict[Key, float]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(COLUMNS)
+    writer.writerows([*key, value] for key, value in values.items())
+    return text.getvalue()
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -102,11 +112,7 @@ def main(argv: list[str] | None = None) -> None:
     outcomes = {case: o for case in all_cases() if (o := _runner.stored(case, store))}
     values = our_figures(outcomes)
     verdicts = [_published.judge(key, values[key]) for key in _published.figures() if key in values]
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        [COLUMNS, *([*key, value] for key, value in values.items())]
-    )
-    _runner.write_whole(arguments.out / "results.csv", text.getvalue())
+    _runner.write_whole(arguments.out / "results.csv", _as_csv(values))
     _runner.write_whole(arguments.out / "report.html", _report.render(outcomes, verdicts, notes))
     for verdict, count in Counter(v.verdict for v in verdicts).most_common():
         print(f"{verdict}: {count}")

@@ -1,7 +1,9 @@
 """The study's cases, and what running one gives."""
 
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
+
+from .._util.typing import Floats
 
 DEPTHS = (2, 3, 10)
 SPACES = ("euclidean", "sphere")
@@ -22,6 +24,10 @@ class Key(NamedTuple):
     depth: str
     kernel: str
     metric: str
+
+
+#: A row of results.csv: the fields of a Key, and a value.
+Row = tuple[str, str, str, str, str, str, str, float]
 
 
 class Case(NamedTuple):
@@ -46,26 +52,47 @@ class Case(NamedTuple):
         )
         return "-".join(filter(None, parts))
 
-    def figure(
-        self, table: str, kernel: str, metric: str, value: float, dataset: str = ""
-    ) -> list[Any]:
-        """Return a row of results.csv."""
-        metric += f"@{self.treatment}" if self.treatment else ""
-        noise = "yes" if self.noisy else "no"
-        key = Key(
-            table,
-            dataset or self.experiment,
-            self.space,
-            noise,
-            str(self.depth or ""),
-            kernel,
-            metric,
+    def key(self, table: str, kernel: str, metric: str, dataset: str = "") -> Key:
+        """Return the key of one of this case's figures."""
+        return Key(
+            table=table,
+            dataset=dataset or self.experiment,
+            space=self.space,
+            noise="yes" if self.noisy else "no",
+            depth=str(self.depth or ""),
+            kernel=kernel,
+            metric=f"{metric}@{self.treatment}" if self.treatment else metric,
         )
-        return [*key, float(value)]
+
+    def figure(self, table: str, kernel: str, metric: str, value: float, dataset: str = "") -> Row:
+        """Return a row of results.csv."""
+        return (*self.key(table, kernel, metric, dataset), float(value))
 
 
-#: Plain data, stored as JSON: "figures" (rows of results.csv), and whatever the report draws on.
-Outcome = dict[str, Any]
+class Scan(TypedDict):
+    """A LaplaceMatch without its kernels."""
+
+    bias: float
+    length_scale: float
+    variance: float
+    biases: Floats
+    length_scales: Floats
+    variances: Floats
+
+
+class Outcome(TypedDict, total=False):
+    """A case's figures, and what the report draws on. It is stored as JSON, so arrays return as lists."""
+
+    figures: list[Row]
+    scan: Scan
+    means: dict[str, Floats]  # on the test rows, by kernel
+    #: By kernel: the RMSE by the study's search and by ours, and the targets' deviation.
+    searches: dict[str, tuple[float, float, float]]
+    optima: list[tuple[float, float]]  # each start's evidence and test R²
+    averaged: dict[str, Floats]  # from partial_dependence
+    evidence: float
+    published_evidence: float
+    stamp: list[object]  # of the code and the data
 
 
 def our_figures(outcomes: dict[Case, Outcome]) -> dict[Key, float]:
@@ -83,6 +110,6 @@ def all_cases() -> list[Case]:
         Case(*parts) for parts in product(FRIEDMAN, SPACES, noises, DEPTHS, ["ntk"], treatments)
     ]
     models = [*((depth, "ntk") for depth in DEPTHS), (None, "laplace"), (None, "gaussian")]
-    return cases + [
-        Case(name, space, True, *model) for name, space, model in product(REAL, SPACES, models)
-    ]
+    for name, space, model in product(REAL, SPACES, models):
+        cases.append(Case(name, space, True, *model))
+    return cases

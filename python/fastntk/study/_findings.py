@@ -1,9 +1,10 @@
 """Each finding as a sentence and a figure, both computed from the outcomes."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, Matern
@@ -13,9 +14,10 @@ from .._kernels.ntk import NeuralTangentKernel
 from ..matching import LaplaceMatch
 from ..spectrum import angle_profile, sphere_spectrum
 from . import _synthetic
-from ._cases import FRIEDMAN, REAL, SPACES, SURFACES, Case, Outcome, our_figures
+from ._cases import FRIEDMAN, REAL, SPACES, SURFACES, Case, Outcome, Scan, our_figures
 
 NAMES = {"ntk": "NTK", "laplace": "Laplace", "gaussian": "Gaussian"}
+_AVERAGED = {"concrete": ("cement", "strength"), "fire": ("temperature", "log(1 + area)")}
 Outcomes = dict[Case, Outcome]
 
 
@@ -26,9 +28,9 @@ class Finding(NamedTuple):
     tables: tuple[str, ...]
 
 
-def _panels(columns: int, rows: int = 1) -> tuple[Figure, Any]:
+def _panels(columns: int, rows: int = 1) -> tuple[Figure, list[Axes]]:
     figure = Figure(figsize=(min(3.8 * columns, 11.5), 3.1 * rows), layout="constrained")
-    return figure, figure.subplots(rows, columns, squeeze=False).ravel()
+    return figure, list(figure.subplots(rows, columns, squeeze=False).flat)
 
 
 def _values(outcomes: Outcomes, metric: str, **wanted: str) -> list[float]:
@@ -45,21 +47,31 @@ def _span(values: list[float], digits: int = 4) -> str:
     return " to ".join(ends)
 
 
+def _correlations(outcomes: Outcomes, **wanted: str) -> str:
+    """Return the span of the matched means' correlations, without noise."""
+    return _span(_values(outcomes, "match_corr", noise="no", **wanted))
+
+
+def _match(depth: int, scan: Scan) -> LaplaceMatch:
+    return LaplaceMatch(
+        bias=scan["bias"],
+        length_scale=scan["length_scale"],
+        variance=scan["variance"],
+        ntk=NeuralTangentKernel(depth, scan["bias"]),
+        laplace=Matern(scan["length_scale"], nu=0.5),
+        biases=np.array(scan["biases"]),
+        length_scales=np.array(scan["length_scales"]),
+        variances=np.array(scan["variances"]),
+    )
+
+
 def _pointwise(outcomes: Outcomes) -> Iterator[Finding]:
-    matches = {}
-    for case, outcome in outcomes.items():
-        scan: dict[str, Any] = {
-            k: np.array(v) if isinstance(v, list) else v for k, v in outcome["scan"].items()
-        }
-        ntk, laplace = (
-            NeuralTangentKernel(case.depth or 0, scan["bias"]),
-            Matern(scan["length_scale"], nu=0.5),
-        )
-        matches[case.depth] = LaplaceMatch(ntk=ntk, laplace=laplace, **scan)
+    matches = {case.depth: _match(case.depth or 0, o["scan"]) for case, o in outcomes.items()}
     figure, axes = _panels(len(matches))
     for ax, (depth, match) in zip(axes, matches.items(), strict=True):
         plotting.plot_match(match, ax=ax).set(title=f"depth {depth}", ylabel="")
-        ax.set_ylim(top=ax.get_ylim()[1] * (ax.get_ylim()[1] / match.variance) ** 0.2)
+        _, top = ax.get_ylim()
+        ax.set_ylim(top=top * (top / match.variance) ** 0.2)  # room for the legend
         ax.legend(fontsize="small", loc="upper center")
     axes[0].set_ylabel("variance of ℓ")
     depth, best = min(matches.items(), key=lambda item: item[1].variance)
@@ -78,7 +90,8 @@ def _pointwise(outcomes: Outcomes) -> Iterator[Finding]:
     plotting.plot_profiles({name: angle_profile(k) for name, k in kernels.items()}, ax=axes[0])
     plotting.plot_spectra(spectra, ax=axes[1])
     angles = np.linspace(0, 2 * np.pi, 200, endpoint=False)
-    draws = GaussianProcessRegressor(best.ntk).sample_y(np.c_[np.cos(angles), np.sin(angles)], 3)
+    circle = np.c_[np.cos(angles), np.sin(angles)]
+    draws = GaussianProcessRegressor(best.ntk).sample_y(circle, 3)
     plotting.plot_samples(angles, draws, ax=axes[2]).set(
         xlabel="angle on the circle", ylabel="NTK prior samples"
     )
@@ -101,10 +114,8 @@ def _parametric(outcomes: Outcomes) -> Iterator[Finding]:
             title=f"depth {case.depth}, {'with' if case.noisy else 'no'} noise",
             xlabel="position on the curve",
         )
-    laplace, gaussian = (
-        _span(_values(outcomes, "match_corr", kernel=k, noise="no"))
-        for k in ("laplace", "gaussian")
-    )
+    laplace = _correlations(outcomes, kernel="laplace")
+    gaussian = _correlations(outcomes, kernel="gaussian")
     yield Finding(
         "On a curve, the Laplace mean follows the NTK's",
         f"Without noise, the NTK's posterior mean has correlation {laplace} with the matched Laplace mean, "
@@ -130,14 +141,9 @@ def _surfaces(outcomes: Outcomes) -> Iterator[Finding]:
             ylabel="matched mean",
         )
     axes[0].legend(markerscale=3)
-    off, on, gaussian = (
-        _span(_values(outcomes, "match_corr", noise="no", space=space, kernel=kernel))
-        for space, kernel in (
-            ("euclidean", "laplace"),
-            ("sphere", "laplace"),
-            ("sphere", "gaussian"),
-        )
-    )
+    off = _correlations(outcomes, space="euclidean", kernel="laplace")
+    on = _correlations(outcomes, space="sphere", kernel="laplace")
+    gaussian = _correlations(outcomes, space="sphere", kernel="gaussian")
     yield Finding(
         "Off the sphere, the kernels part ways",
         f"On noise-free surfaces the Laplace and NTK means have correlation {on} on the sphere, "
@@ -148,10 +154,8 @@ def _surfaces(outcomes: Outcomes) -> Iterator[Finding]:
 
 
 def _friedman(outcomes: Outcomes) -> Iterator[Finding]:
-    names, treatments = (
-        [n for n in FRIEDMAN if any(c.experiment == n for c in outcomes)],
-        ["none", "y", "x", "xy"],
-    )
+    names = [name for name in FRIEDMAN if any(case.experiment == name for case in outcomes)]
+    treatments = ["none", "y", "x", "xy"]
     figure, axes = _panels(len(names))
     for ax, name in zip(axes, names, strict=True):
         for shift, space in zip((-0.1, 0.1), SPACES, strict=True):
@@ -166,9 +170,8 @@ def _friedman(outcomes: Outcomes) -> Iterator[Finding]:
             ylabel="NTK's test R²",
         )
     axes[0].legend()
-    raw, scaled = (
-        _span(_values(outcomes, f"r2@{t}", space="euclidean"), 2) for t in ("none", "xy")
-    )
+    raw = _span(_values(outcomes, "r2@none", space="euclidean"), 2)
+    scaled = _span(_values(outcomes, "r2@xy", space="euclidean"), 2)
     agreement = _span([v for t in treatments for v in _values(outcomes, f"match_corr@{t}")])
     yield Finding(
         "The NTK needs standardised inputs",
@@ -188,9 +191,7 @@ def _real(outcomes: Outcomes) -> Iterator[Finding]:
             for c, outcome in outcomes.items()
             if (c.experiment, c.space) == (name, space)
         }
-        feature, target = (
-            ("cement", "strength") if name == "concrete" else ("temperature", "log(1 + area)")
-        )
+        feature, target = _AVERAGED[name]
         plotting.plot_averaged(curves, feature=f"{feature}, scaled", ax=ax)
         ax.set(title=f"{name}, {space}", ylabel=f"averaged {target}")
     scores = ", ".join(

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize, minimize_scalar
@@ -18,14 +17,18 @@ JITTER = 1e-5
 BOUNDS = (1e-4, 1e5)  # of a matched length scale
 SMOOTHNESS = {"laplace": 0.5, "gaussian": math.inf}
 
+#: Each start's evidence and log parameters.
+Optima = list[tuple[float, Floats]]
+Loss = Callable[[Floats], tuple[float, Floats]]
+
 
 def fit(
     kernel: Kernel, data: Split, seed: int, scale_y: bool = True
-) -> tuple[Any, list[tuple[float, Floats]]]:
-    """Fit from ten starts. Also return each start's evidence and log parameters."""
-    optima: list[tuple[float, Floats]] = []
+) -> tuple[GaussianProcessRegressor, Optima]:
+    """Fit from ten starts."""
+    optima: Optima = []
 
-    def optimizer(objective: Any, start: Floats, bounds: Floats) -> tuple[Floats, float]:
+    def optimizer(objective: Loss, start: Floats, bounds: Floats) -> tuple[Floats, float]:
         found = minimize(objective, start, method="L-BFGS-B", jac=True, bounds=bounds)
         optima.append((-float(found.fun), found.x))
         return found.x, found.fun
@@ -41,7 +44,7 @@ def fit(
     return model.fit(data.X, data.y).set_params(optimizer=None), optima
 
 
-def fit_synthetic(case: Case, data: Split) -> tuple[Any, list[tuple[float, Floats]]]:
+def fit_synthetic(case: Case, data: Split) -> tuple[GaussianProcessRegressor, Optima]:
     """Fit constant * NTK, with white noise if the data has any."""
     kernel = ConstantKernel(1, (1e-9, 1e5)) * NeuralTangentKernel(case.depth or 0, 0.1, (1e-9, 1e5))
     if case.noisy:
@@ -49,7 +52,7 @@ def fit_synthetic(case: Case, data: Split) -> tuple[Any, list[tuple[float, Float
     return fit(kernel, data, 3480795, scale_y=case.treatment not in ("none", "x"))
 
 
-def refit(model: Any, kernel: Kernel, data: Split) -> Any:
+def refit(model: GaussianProcessRegressor, kernel: Kernel, data: Split) -> GaussianProcessRegressor:
     """Condition a process like `model` on the data, with this kernel as it is."""
     twin = GaussianProcessRegressor(
         kernel, alpha=JITTER, optimizer=None, normalize_y=model.normalize_y

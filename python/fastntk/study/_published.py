@@ -38,15 +38,14 @@ def number(printed: str) -> float:
 
 def parameters(case: Case) -> list[float] | None:
     """Return the published constant, bias and any noise level of a case, if known."""
-    keys = [
-        Key(*case.figure("5.3", "ntk", name, 0)[:-1])
-        for name in ("constant", "bias", "noise_level")
-    ]
-    return [number(figures()[key]) for key in keys if key in figures()] or _STORED_FITS.get(case)
+    keys = [case.key("5.3", "ntk", name) for name in ("constant", "bias", "noise_level")]
+    published = [number(figures()[key]) for key in keys if key in figures()]
+    return published or _STORED_FITS.get(case)
 
 
 def _tolerance(key: Key, printed: str) -> float:
-    size, metric = abs(number(printed)), key.metric.partition("@")[0]
+    size = abs(number(printed))
+    metric = key.metric.partition("@")[0]
     if key.table == "5.3":
         return size * (0.001 if key.noise == "yes" else 0.01)
     if key.dataset in SURFACES and key.noise == "yes":
@@ -65,7 +64,10 @@ def _tolerance(key: Key, printed: str) -> float:
         return 2e-4
     if printed.startswith("~"):
         return 1e-4
-    return 10.0 ** int(Decimal(printed).as_tuple().exponent) if "." in printed else 0.0
+    if "." not in printed:
+        return 0.0
+    last_digit = int(Decimal(printed).as_tuple().exponent)
+    return 10.0**last_digit
 
 
 class Verdict(NamedTuple):
@@ -76,19 +78,24 @@ class Verdict(NamedTuple):
     verdict: str
 
 
+def _compare(key: Key, ours: float, printed: str) -> tuple[str, bool]:
+    """Return the rule for a figure, and whether our value meets it."""
+    if (key.table, key.metric) == ("5.3", "bias"):  # the evidence is flat in it
+        if key.noise == "yes":
+            return "< 0.001", ours < 1e-3
+        return "> 100", ours > 100
+    tolerance = _tolerance(key, printed)
+    return f"± {tolerance:.2g}", abs(ours - number(printed)) <= tolerance
+
+
 def judge(key: Key, ours: float) -> Verdict:
     """Compare our value with a published one."""
     printed = figures()[key]
-    if (key.table, key.metric) == ("5.3", "bias"):  # the evidence is flat in it
-        rule, close = ("< 0.001", ours < 1e-3) if key.noise == "yes" else ("> 100", ours > 100)
-    else:
-        tolerance = _tolerance(key, printed)
-        rule, close = f"± {tolerance:.2g}", abs(ours - number(printed)) <= tolerance
-    verdict = MATCH if close else MISS
+    rule, close = _compare(key, ours, printed)
     if key in _OTHER_OPTIMA and not close:
-        rule, verdict = "another optimum", EXEMPT
-    elif (key.dataset, key.space, key.noise) == ("ackley", "sphere", "yes"):
-        rule, verdict = "the fit collapses", EXEMPT
-    elif key.dataset in SURFACES and key.noise == "yes":
-        verdict = NEAR if close else FAR
-    return Verdict(key, ours, printed, rule, verdict)
+        return Verdict(key, ours, printed, "another optimum", EXEMPT)
+    if (key.dataset, key.space, key.noise) == ("ackley", "sphere", "yes"):
+        return Verdict(key, ours, printed, "the fit collapses", EXEMPT)
+    if key.dataset in SURFACES and key.noise == "yes":
+        return Verdict(key, ours, printed, rule, NEAR if close else FAR)
+    return Verdict(key, ours, printed, rule, MATCH if close else MISS)

@@ -5,11 +5,10 @@ import io
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from html import escape
-from typing import Any
 
 from .._config import __version__
 from . import _published
-from ._cases import COLUMNS, all_cases, our_figures
+from ._cases import COLUMNS, Outcome, all_cases, our_figures
 from ._findings import Finding, Outcomes, findings
 from ._published import EXEMPT, FAR, MATCH, MISS, NEAR, Verdict
 
@@ -39,13 +38,16 @@ _MEANINGS = {
 }
 
 
+def _cell(value: object) -> str:
+    text = f"{value:.7g}" if isinstance(value, float) else str(value)
+    return f"<td>{escape(text)}"
+
+
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     lines = ["<tr>" + "".join(f"<th>{escape(cell)}" for cell in header)]
     for row in rows:
-        cells = "".join(
-            f"<td>{escape(f'{c:.7g}' if isinstance(c, float) else str(c))}" for c in row
-        )
-        lines.append(f"<tr{' class=miss' if row[-1] == MISS else ''}>{cells}")
+        start = "<tr class=miss>" if row[-1] == MISS else "<tr>"
+        lines.append(start + "".join(map(_cell, row)))
     return "<table>" + "\n".join(lines) + "</table>"
 
 
@@ -78,74 +80,65 @@ def _section(finding: Finding, verdicts: list[Verdict], outcomes: Outcomes) -> s
     return "\n".join(parts)
 
 
+def _published_optimum(outcome: Outcome, published: float) -> tuple[float | str, str]:
+    """Return the best evidence among our starts that end near a published R², and its source."""
+    alike = [(evidence, r2) for evidence, r2 in outcome["optima"] if abs(r2 - published) <= 0.015]
+    if not alike:
+        return "unknown", "no start of ours ends there"
+    evidence, r2 = max(alike)
+    return evidence, f"our start that ends at R² {r2:.3f}"
+
+
 def _optima(verdicts: list[Verdict], outcomes: Outcomes) -> str:
     differing = {
-        v.key: v for v in verdicts if v.verdict != MATCH and v.key.metric.startswith("r2@")
+        v.key: _published.number(v.published)
+        for v in verdicts
+        if v.verdict != MATCH and v.key.metric.startswith("r2@")
     }
     rows: list[list[object]] = []
     for case, outcome in outcomes.items():
-        if (
-            "published_evidence" in outcome
-            and outcome["evidence"] > outcome["published_evidence"] + 1e-3
-        ):
-            rows.append(
-                [
-                    case.name,
-                    outcome["evidence"],
-                    outcome["published_evidence"],
-                    "its published parameters",
-                ]
-            )
-        for v in filter(None, map(differing.get, our_figures({case: outcome}))):
-            alike = [
-                o for o in outcome["optima"] if abs(o[1] - _published.number(v.published)) <= 0.015
-            ]
-            source = (
-                f"our start that ends at R² {max(alike)[1]:.3f}"
-                if alike
-                else "no start of ours ends there"
-            )
-            rows.append(
-                [case.name, outcome["evidence"], max(alike)[0] if alike else "unknown", source]
-            )
+        theirs = outcome.get("published_evidence")
+        if theirs is not None and outcome["evidence"] > theirs + 1e-3:
+            rows.append([case.name, outcome["evidence"], theirs, "its published parameters"])
+        for key in our_figures({case: outcome}):
+            if key in differing:
+                evidence, source = _published_optimum(outcome, differing[key])
+                rows.append([case.name, outcome["evidence"], evidence, source])
+    if not rows:
+        return ""
     header = ["case", "our log evidence", "the published fit's", "taken from"]
-    return "<h2>Where we reach a better optimum</h2>" + _table(header, rows) if rows else ""
+    return "<h2>Where we reach a better optimum</h2>" + _table(header, rows)
 
 
 def _searches(outcomes: Outcomes) -> str:
-    runs: list[list[Any]] = [
-        [c.name, kernel, *r]
-        for c, o in outcomes.items()
-        for kernel, r in o.get("searches", {}).items()
-    ]
-    # Differences below this share of the targets' deviation are rounding.
-    differing = [r[:4] for r in runs if abs(r[2] - r[3]) > 1e-6 * r[4] + 1e-4 * r[2]]
-    better = sum(row[3] < row[2] for row in differing)
-    table = _table(
-        ["case", "kernel", "RMSE by the study's search", "by match_posterior"], differing
-    )
+    count = 0
+    differing = []
+    for case, outcome in outcomes.items():
+        for kernel, (theirs, ours, deviation) in outcome.get("searches", {}).items():
+            count += 1
+            rounding = 1e-6 * deviation + 1e-4 * theirs
+            if abs(theirs - ours) > rounding:
+                differing.append((case.name, kernel, theirs, ours))
+    if not count:
+        return ""
+    better = sum(ours < theirs for _, _, theirs, ours in differing)
+    header = ["case", "kernel", "RMSE by the study's search", "by match_posterior"]
     return (
         "<h2>The search for a length scale</h2><p>The tables above use the study's search. Of "
-        f"{len(runs)} searches, <code>match_posterior</code> finds a nearer mean in {better} "
+        f"{count} searches, <code>match_posterior</code> finds a nearer mean in {better} "
         f"and a farther one in {len(differing) - better}.</p>"
-        f"<details><summary>The differences</summary>{table}</details>"
-    ) * bool(runs)
+        f"<details><summary>The differences</summary>{_table(header, differing)}</details>"
+    )
 
 
 def render(outcomes: Outcomes, verdicts: list[Verdict], notes: list[str]) -> str:
     """Return the page."""
     counts = Counter(v.verdict for v in verdicts)
-    parts = [
-        _HEAD,
-        _table(
-            ["verdict", "figures", "meaning"], ([k, counts[k], m] for k, m in _MEANINGS.items())
-        ),
-    ]
+    summary = [(verdict, counts[verdict], meaning) for verdict, meaning in _MEANINGS.items()]
+    parts = [_HEAD, _table(["verdict", "figures", "meaning"], summary)]
     if absent := Counter(case.experiment for case in all_cases() if case not in outcomes):
-        notes = [
-            *notes,
-            "Not run: " + ", ".join(f"{name} ({n} cases)" for name, n in absent.items()) + ".",
-        ]
+        listed = ", ".join(f"{name} ({n} cases)" for name, n in absent.items())
+        notes = [*notes, f"Not run: {listed}."]
     parts += [f"<p><b>{escape(note)}</b></p>" for note in notes]
     parts += [_section(finding, verdicts, outcomes) for finding in findings(outcomes)]
     for title, kind in (

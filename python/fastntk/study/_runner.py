@@ -35,10 +35,10 @@ def stored(case: Case, folder: Path, table: Floats | None = None) -> Outcome | N
 
 
 def _run_and_store(case: Case, folder: Path, table: Floats | None) -> None:
-    outcome = _experiments.run(case, table) | {"stamp": _stamp(table)}
-    write_whole(
-        folder / f"{case.name}.json", json.dumps(outcome, default=lambda v: np.asarray(v).tolist())
-    )
+    outcome = _experiments.run(case, table)
+    outcome["stamp"] = _stamp(table)
+    text = json.dumps(outcome, default=lambda array: np.asarray(array).tolist())
+    write_whole(folder / f"{case.name}.json", text)
 
 
 def run(cases: list[Case], folder: Path, tables: dict[str, Floats], jobs: int) -> None:

@@ -18,16 +18,15 @@ class Split(NamedTuple):
     y_test: Floats
 
     def within(self, space: str) -> "Split":
-        return (
-            self._replace(X=project(self.X), X_test=project(self.X_test))
-            if space == "sphere"
-            else self
-        )
+        if space != "sphere":
+            return self
+        return self._replace(X=project(self.X), X_test=project(self.X_test))
 
 
 def parametric(case: Case) -> Split:
     """A curve that winds twice round the origin; `y_test` has no noise."""
-    height, angle = np.linspace(-2, 2, 100), np.linspace(-2 * np.pi, 2 * np.pi, 100)
+    height = np.linspace(-2, 2, 100)
+    angle = np.linspace(-2 * np.pi, 2 * np.pi, 100)
     X = (1 + height**2)[:, None] * np.column_stack([np.sin(angle), np.cos(angle)])
     source = np.random.RandomState(12435908)
     train, test = np.sort(source.permutation(100).reshape(2, 50))
@@ -72,7 +71,8 @@ def surface(case: Case) -> Split:
         cells = np.column_stack([source.permutation(500) + 1 for _ in range(2)])
         return low + (high - low) * (cells - offsets) / 500
 
-    X, X_test = hypercube(), hypercube()
+    X = hypercube()
+    X_test = hypercube()
     # The author's noise had no seed, so this draw is ours.
     y = function(*X.T) + case.noisy * deviation * np.random.default_rng(0).normal(size=500)
     return Split(X, y, X_test, function(*X_test.T)).within(case.space)
