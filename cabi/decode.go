@@ -83,10 +83,4 @@ func (c *call) prediction() gp.Prediction {
 }
 
 // factor reads a square matrix.
-func (c *call) factor() gp.Factor {
-	factor := gp.Factor{U: c.matrix()}
-	if factor.U.Rows != factor.U.Cols {
-		panic(invalid("a factor must be square"))
-	}
-	return factor
-}
+func (c *call) factor() gp.Factor { return gp.Factor{U: c.matrix()} }

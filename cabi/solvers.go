@@ -11,20 +11,17 @@ func factorize(c *call) error {
 
 // solveOnce: a covariance and a right side, both to overwrite.
 func solveOnce(c *call) error {
-	must(gp.Factorize(c.job, c.matrix())).Solve(c.matrix())
-	return nil
+	return must(gp.Factorize(c.job, c.matrix())).Solve(c.matrix())
 }
 
 // solve: factor, a matrix to overwrite.
 func solve(c *call) error {
-	c.factor().Solve(c.matrix())
-	return nil
+	return c.factor().Solve(c.matrix())
 }
 
 // whiten: factor, a matrix to overwrite.
 func whiten(c *call) error {
-	c.factor().Whiten(c.matrix())
-	return nil
+	return c.factor().Whiten(c.matrix())
 }
 
 // solveExactly: prior, observations, a matrix for the factor, whether to warn of

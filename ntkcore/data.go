@@ -152,8 +152,11 @@ func (d Data) expand(dst []float64, i int) {
 	}
 }
 
-// Sparse returns the pattern and the stored values of a sparse table.
+// Sparse returns the pattern and the stored values of a sparse table, or nothing for a dense one.
 func (d Data) Sparse(job *Job) (CSR, []float64) {
+	if !d.IsSparse() {
+		return CSR{}, nil
+	}
 	from, to := d.starts[0], d.starts[d.rows]
 	starts := d.starts
 	if from != 0 {

@@ -70,6 +70,8 @@ func (k ReLU) mapped(job *Job, x Data) (Data, error) {
 	switch {
 	case math.IsNaN(k.InputBias) || math.IsInf(k.InputBias, 0):
 		return Data{}, fault.Invalid("the input bias must be finite, not %g", k.InputBias)
+	case floats.HasNaN(k.Origin) || floats.HasNaN(k.FeatureScales):
+		return Data{}, fault.Invalid("the origin or the feature scales contain NaN")
 	case shifted && len(k.Origin) != x.features:
 		return Data{}, fault.Invalid("the origin has %d features, but the rows have %d", len(k.Origin), x.features)
 	case scaled && len(k.FeatureScales) != x.features:

@@ -1,5 +1,6 @@
 """Network kernels against neural-tangents, quadrature, mpmath and finite differences."""
 
+import copy
 import json
 import pickle
 from pathlib import Path
@@ -155,8 +156,8 @@ def test_every_way_to_the_matrix_agrees(backend, net):
     assert_allclose(kernel(X[:9].tolist(), sparse.coo_array(X)), gram[:9], atol=1e-9)
     assert_allclose(kernel_operator(2 * kernel, X) @ X, 2 * gram @ X, atol=1e-9)
     assert kernel(X[:0], X).shape == (0, 150)
-    for copy in (clone(kernel), pickle.loads(pickle.dumps(kernel))):
-        assert copy == kernel
+    for twin in (clone(kernel), pickle.loads(pickle.dumps(kernel))):
+        assert twin == kernel
 
 
 def test_chains_without_bias_equal_the_plain_kernel():
@@ -241,3 +242,10 @@ def test_a_sum_that_counts_a_layer_twice_is_refused_when_it_is_described():
     nodes = {"x": Input(), "a": Layer(["x"]), "b": Layer(["x"]), "both": Sum(["a", "b"])}
     with pytest.raises(ValueError, match="independent Gaussian parents, and 'a' is not one"):
         Network({**nodes, "again": Sum(["both", "a"])})
+
+
+def test_a_copy_keeps_a_subclasses_own_attributes():
+    network = Network.dense(1)
+    network._note = 3
+    network.ntk()(X[:2])
+    assert copy.deepcopy(network)._note == 3

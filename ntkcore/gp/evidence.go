@@ -183,7 +183,7 @@ func (e *exactEvidence) derivatives(scale float64) ([]float64, *mat.SymDense, er
 		}
 	}
 
-	e.factor.Whiten(images)
+	e.factor.whiten(images)
 	whitened := shaped(count, targets*n, images.Data)
 	information := mat.NewSymDense(count, nil)
 	for i := range count {

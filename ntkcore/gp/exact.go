@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/fault"
 )
 
 // Exact is the posterior from one dense factorisation: Rasmussen and Williams
@@ -52,6 +53,9 @@ func Solve(job *ntkcore.Job, prior Prior, data Observations, storage Matrix) (So
 
 // NewExact joins a mean and a factor that come from Solve on these observations.
 func NewExact(mean *Mean, data Observations, factor Factor) (*Exact, error) {
+	if mean == nil {
+		return nil, fault.Invalid("the mean is nil")
+	}
 	n := data.Len()
 	err := errors.Join(
 		data.check(),
@@ -108,7 +112,7 @@ func (e *Exact) Predict(job *ntkcore.Job, x ntkcore.Data, out Prediction) error 
 			return err
 		}
 		addProduct(part.Means, 1, blas.NoTrans, cross, blas.NoTrans, e.mean.Alpha)
-		e.factor.Whiten(cross)
+		e.factor.whiten(cross)
 		for i := range part.Variances {
 			part.Variances[i] -= floats.Dot(rowOf(cross, i), rowOf(cross, i))
 		}
@@ -150,7 +154,7 @@ func (e *Exact) Covariance(job *ntkcore.Job, x ntkcore.Data, dst Matrix) error {
 	if err := e.mean.prior.fill(job, rows, nil, dst); err != nil {
 		return err
 	}
-	e.factor.Whiten(cross)
+	e.factor.whiten(cross)
 	addProduct(dst, -1, blas.NoTrans, cross, blas.Trans, cross)
 	mirror(dst, blas.Lower)
 	return nil

@@ -1,6 +1,7 @@
 package gp
 
 import (
+	"errors"
 	"math"
 
 	"gonum.org/v1/gonum/blas"
@@ -103,7 +104,17 @@ func WarnOfJitter(job *ntkcore.Job, jitter float64) {
 }
 
 // Solve overwrites right, which has a row for each of K's, with K⁻¹·right.
-func (f Factor) Solve(right Matrix) {
+func (f Factor) Solve(right Matrix) error {
+	if err := errors.Join(f.check(), checkShape("the right side", right, f.U.Rows, right.Cols)); err != nil {
+		return err
+	}
+	f.solve(right)
+	return nil
+}
+
+func (f Factor) check() error { return checkShape("the factor", f.U, f.U.Rows, f.U.Rows) }
+
+func (f Factor) solve(right Matrix) {
 	if !isEmpty(right) {
 		blas64.Trsm(blas.Left, blas.Trans, 1, upperOf(f.U), right)
 		blas64.Trsm(blas.Left, blas.NoTrans, 1, upperOf(f.U), right)
@@ -112,7 +123,15 @@ func (f Factor) Solve(right Matrix) {
 
 // Whiten overwrites each row c of cross with c·U⁻¹. The products of the results
 // are then those of the rows under K⁻¹.
-func (f Factor) Whiten(cross Matrix) {
+func (f Factor) Whiten(cross Matrix) error {
+	if err := errors.Join(f.check(), checkShape("the rows", cross, cross.Rows, f.U.Rows)); err != nil {
+		return err
+	}
+	f.whiten(cross)
+	return nil
+}
+
+func (f Factor) whiten(cross Matrix) {
 	if !isEmpty(cross) {
 		blas64.Trsm(blas.Right, blas.NoTrans, 1, upperOf(f.U), cross)
 	}
@@ -120,7 +139,7 @@ func (f Factor) Whiten(cross Matrix) {
 
 // solveRows overwrites each row c of cross with K⁻¹c.
 func (f Factor) solveRows(cross Matrix) {
-	f.Whiten(cross)
+	f.whiten(cross)
 	blas64.Trsm(blas.Right, blas.Trans, 1, upperOf(f.U), cross)
 }
 
@@ -189,7 +208,7 @@ type solution struct {
 // solveTargets writes K⁻¹y to alpha.
 func (f Factor) solveTargets(y, alpha Matrix) solution {
 	copy(alpha.Data, y.Data)
-	f.Solve(alpha)
+	f.solve(alpha)
 	quadratic := inner(alpha, y)
 	perTarget := f.LogDet() + float64(y.Rows)*math.Log(2*math.Pi)
 	return solution{alpha, quadratic, -(quadratic + float64(y.Cols)*perTarget) / 2}

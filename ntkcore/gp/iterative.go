@@ -29,8 +29,8 @@ func Iterate(job *ntkcore.Job, prior Prior, data Observations, how Iteration) (a
 	if err := errors.Join(prior.check(), data.check()); err != nil {
 		return Matrix{}, 0, err
 	}
-	if !(how.Tolerance > 0) || how.MaxPasses < 1 || how.Rank < 1 {
-		return Matrix{}, 0, fault.Invalid("an iteration needs a positive tolerance, number of passes and rank")
+	if data.Y.Cols == 0 || !(how.Tolerance > 0) || how.MaxPasses < 1 || how.Rank < 1 {
+		return Matrix{}, 0, fault.Invalid("an iteration needs targets, and a positive tolerance, number of passes and rank")
 	}
 	alpha = newMatrix(job, data.Len(), data.Y.Cols)
 	job = job.Scope()

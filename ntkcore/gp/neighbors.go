@@ -29,8 +29,11 @@ func NewNeighbors(job *ntkcore.Job, prior Prior, data Observations, count int) (
 	if count < 1 || count > MaxNeighbors {
 		return nil, fault.Invalid("the number of neighbours must lie between 1 and %d, not %d", MaxNeighbors, count)
 	}
-	scope := job.Scope()
-	defer scope.Release()
+	scope := job // the index keeps the pattern of sparse points, but copies dense ones
+	if !data.X.IsSparse() {
+		scope = job.Scope()
+		defer scope.Release()
+	}
 	points, err := embed(scope, prior.Kernel, data.X)
 	if err != nil {
 		return nil, err

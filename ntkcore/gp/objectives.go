@@ -101,8 +101,8 @@ type KernelFlows struct {
 // Evaluate implements [Objective].
 func (o KernelFlows) Evaluate(job *ntkcore.Job, covariance, y Matrix) (float64, Matrix, error) {
 	halves := float64(len(o.Halves))
-	if halves == 0 {
-		return 0, Matrix{}, fault.Invalid("ρ needs at least one half of the rows")
+	if halves == 0 || checkShape("", covariance, y.Rows, y.Rows) != nil {
+		return 0, Matrix{}, fault.Invalid("ρ needs at least one half of the rows, and their whole covariance")
 	}
 	alphas := newMatrix(job, y.Rows, len(o.Halves)*y.Cols) // of each half, with zeros for the other rows
 	kept := 0.0

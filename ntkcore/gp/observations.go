@@ -30,6 +30,12 @@ func (o Observations) check() error {
 	if n == 0 {
 		return fault.Invalid("there are no observations")
 	}
+	if slices.ContainsFunc(o.Y.Data, func(value float64) bool { return !isFinite(value) }) {
+		return fault.Invalid("the targets contain NaN or infinity; impute or drop such values")
+	}
+	if slices.ContainsFunc(o.Weights, func(weight float64) bool { return !(weight > 0 && isFinite(weight)) }) {
+		return fault.Invalid("the weights must be positive and finite; to ignore a row, drop it")
+	}
 	return errors.Join(
 		checkShape("Y", o.Y, n, o.Y.Cols),
 		fault.CheckSize("Weights", o.Weights, n, 1),

@@ -27,6 +27,8 @@ type Posterior interface {
 	withoutOwnRow(job *ntkcore.Job, rows []int, out Prediction) error
 }
 
+var errNilPosterior = fault.Invalid("the posterior is nil")
+
 // Prediction is room for the results at some rows.
 type Prediction struct {
 	Means     Matrix    // rows × targets

@@ -235,3 +235,19 @@ func TestFitCentresFarRowsAndWarnsOfHardData(t *testing.T) {
 		}
 	}
 }
+
+// Only large arrays come from the allocator, which spoils those that are released.
+func TestNeighborsKeepWhatTheyNeedOfManySparseRows(t *testing.T) {
+	const n = 70_000
+	x, y := normal(n, 1, 0), normal(n, 2, 1)
+	data := observe(x, y)
+	pattern := ntkcore.CSR{Features: 1, Starts: make([]int64, n+1), Columns: make([]int64, n)}
+	for i := range pattern.Starts {
+		pattern.Starts[i] = int64(i)
+	}
+	want := predictions(t, must(NewNeighbors(newJob(t), testPrior, data, 1)), rowsAt(x, []int{0}))
+	data.X = must(ntkcore.SparseData(pattern, x.RawMatrix().Data))
+	got := Prediction{newMatrix(newJob(t), 1, 2), make([]float64, 1)}
+	must(0, must(NewNeighbors(newJob(t), testPrior, data, 1)).Predict(newJob(t), data.X.Slice(0, 1), got))
+	checkRow(t, got, 0, want.Means.Data, want.Variances[0])
+}

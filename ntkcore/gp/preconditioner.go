@@ -103,7 +103,7 @@ func (s *preconditioning) nystrom(job *ntkcore.Job) error {
 		if err := s.prior.fill(job, rows, centres, block); err != nil {
 			return err
 		}
-		factor.Whiten(block)
+		factor.whiten(block)
 		s.advance(job, end-first)
 		return nil
 	})
@@ -205,7 +205,7 @@ func (p *preconditioner) apply(dst, v Matrix) error {
 	smooth := rowsOf(dst, 0, p.w.Cols)
 	clear(smooth.Data)
 	addProduct(smooth, 1, blas.Trans, p.w, blas.NoTrans, z)
-	p.core.Solve(smooth)
+	p.core.solve(smooth)
 	addProduct(z, -1, blas.NoTrans, p.w, blas.NoTrans, smooth)
 	clear(dst.Data)
 	p.eachEntry(func(row, column int, entry float64) { floats.AddScaled(rowOf(dst, column), entry, rowOf(z, row)) })

@@ -46,6 +46,9 @@ func (p Prior) variances(job *ntkcore.Job, rows ntkcore.Prepared, dst []float64)
 	if err != nil {
 		return err
 	}
+	if entries.Outputs() > 1 {
+		return fault.Invalid("the kernel of a prior must not have derivatives as further outputs")
+	}
 	if err := entries.Diagonal(job.Context, job.Options, dst); err != nil {
 		return err
 	}

@@ -181,6 +181,9 @@ func (r *Regression) solveExactly(job *ntkcore.Job, data Observations) (Posterio
 // Predict returns the mean and the standard deviation of a new observation at
 // each row of x, with one column per target.
 func (r *Regression) Predict(ctx context.Context, x mat.Matrix) (means, deviations *mat.Dense, err error) {
+	if r == nil || r.posterior == nil {
+		return nil, nil, fault.Invalid("this Regression does not come from Fit")
+	}
 	job := &ntkcore.Job{Context: ctx, Options: r.options}
 	rows, err := finiteData(job, "x", x)
 	if err != nil {

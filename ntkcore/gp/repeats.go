@@ -146,6 +146,9 @@ type Originals struct {
 // LeaveOneOut predicts each of the originals from all other observations, its own
 // copies included. Copies that all agree count as one observation, and stay out together.
 func LeaveOneOut(job *ntkcore.Job, posterior Posterior, originals Originals, out Prediction) error {
+	if posterior == nil {
+		return errNilPosterior
+	}
 	prior, data := posterior.model()
 	count := len(originals.Places)
 	err := errors.Join(

@@ -114,8 +114,11 @@ func noiseRatios(job *ntkcore.Job, posterior Posterior) (ratios []float64, rows 
 
 // WarnOfUnequalNoise warns if the targets clearly need different noises. Names is as for WarnOfWildTargets.
 func WarnOfUnequalNoise(job *ntkcore.Job, posterior Posterior, names []string) error {
+	if posterior == nil {
+		return errNilPosterior
+	}
 	ratios, rows, err := noiseRatios(job, posterior)
-	if err != nil {
+	if err != nil || len(ratios) < 2 {
 		return err
 	}
 	noisiest := floats.MaxIdx(ratios)

@@ -8,6 +8,8 @@ from typing import Generic, TypeVar
 Owner = TypeVar("Owner")
 T = TypeVar("T")
 
+_LOCK = "lock of "
+
 
 class once(Generic[Owner, T]):
     """As `functools.cached_property`, but threads that come meanwhile wait for the first one's value."""
@@ -20,7 +22,22 @@ class once(Generic[Owner, T]):
     def __get__(self, owner: Owner, _: type[Owner] | None = None) -> T:
         known = vars(owner)
         # A forked child must not wait for a thread that it did not inherit.
-        with known.setdefault(f"_lock of {self._name} in {os.getpid()}", threading.Lock()):
+        with known.setdefault(f"{_LOCK}{self._name} in {os.getpid()}", threading.Lock()):
             if self._name not in known:
                 known[self._name] = self._compute(owner)
         return known[self._name]
+
+
+def without_cached(owner: object) -> dict[str, object]:
+    """Return an object's attributes, but for those that `once` keeps."""
+    cached = {
+        name
+        for cls in type(owner).__mro__
+        for name, member in vars(cls).items()
+        if isinstance(member, once)
+    }
+    return {
+        name: value
+        for name, value in vars(owner).items()
+        if name not in cached and not name.startswith(_LOCK)
+    }

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._util import checks
-from .._util.once import once
+from .._util.once import once, without_cached
 from .._util.typing import State
 from ._activations import ActivationLike, as_activation
 from ._compiled import Compiled
@@ -157,8 +157,7 @@ class Network:
         return f"Network({self._label}, weight_std={self.weight_std:.3g}, bias_std={self.bias_std:.3g})"
 
     def __getstate__(self) -> State:
-        public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
-        return {**public, "_steps": [tuple(step) for step in self._steps]}
+        return {**without_cached(self), "_steps": [tuple(step) for step in self._steps]}
 
     def __setstate__(self, state: State) -> None:
         vars(self).update(state, _steps=tuple(Step(*step) for step in state["_steps"]))
