@@ -13,7 +13,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._gp import fitting
 from .._gp.fitting import Problem, Settings
+from .._gp.prior import Prior
 from .._gp.process import Process
+from .._kernels import structure
 from .._util import checks, lazy
 from .._util.typing import Data, Floats, RandomState, Result, Rows, State
 from . import settings, storage
@@ -122,7 +124,9 @@ class NTKEstimator(BaseEstimator, ABC):
         draft = lazy.snapshot(self)
         checked = settings.read(self, on_cluster=lazy.is_dask(X))
         X, y = checks.present(X, "X"), checks.present(y, "y")
-        draft._fit(X, y, sample_weight, checked)
+        rows = structure.flattened(checked.kernel, X)
+        checked = checked._replace(inspect_rows=not checks.has_images(X))
+        draft._fit(rows, y, sample_weight, checked)
         self.__dict__ = draft.__dict__
         return self
 
@@ -160,9 +164,20 @@ class NTKEstimator(BaseEstimator, ABC):
         kernels = [clone(process.solver.prior.as_kernel()) for process in self._processes]
         return kernels if self._per_target else kernels[0]
 
+    @property
+    def _prior(self) -> Prior:
+        """The first process's prior. Any given kernel is the same in all."""
+        return self._processes[0].solver.prior
+
     def _test_rows(self, X: Data) -> Rows:
         check_is_fitted(self)
-        return validate_data(self, checks.present(X, "X"), reset=False, **ROWS)
+        X = structure.flattened(self._prior.kernel, checks.present(X, "X"))
+        return validate_data(self, X, reset=False, **ROWS)
+
+    def _lazily(self, method: str, X: Data, **keywords: bool) -> Result:
+        """Apply a method that predicts to each chunk of a Dask array."""
+        check_is_fitted(self)
+        return lazy.by_rows(self, method, structure.flattened(self._prior.kernel, X), **keywords)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

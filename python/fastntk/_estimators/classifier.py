@@ -121,26 +121,26 @@ class NTKClassifier(ClassifierMixin, NTKEstimator):
     def decision_function(self, X: Data) -> Floats:
         """Return the calibrated logits, (m, classes); for two classes, the log odds, (m,)."""
         if lazy.is_dask(X):
-            return lazy.by_rows(self, "decision_function", X)
+            return self._lazily("decision_function", X)
         logits = self._from_logits(X, np.asarray)
         return logits if len(self.classes_) > 2 else logits[:, 1] - logits[:, 0]
 
     def predict_proba(self, X: Data) -> Floats:
         """Return the probability of each class in `classes_`, (m, classes)."""
         if lazy.is_dask(X):
-            return lazy.by_rows(self, "predict_proba", X)
+            return self._lazily("predict_proba", X)
         return self._from_logits(X, lambda logits: softmax(logits, axis=1))
 
     def predict_log_proba(self, X: Data) -> Floats:
         """Return the logarithm of `predict_proba`."""
         if lazy.is_dask(X):
-            return lazy.by_rows(self, "predict_log_proba", X)
+            return self._lazily("predict_log_proba", X)
         return self._from_logits(X, lambda logits: log_softmax(logits, axis=1))
 
     def predict(self, X: Data) -> Result:
         """Return the most probable label of each row, (m,)."""
         if lazy.is_dask(X):
-            return lazy.by_rows(self, "predict", X)
+            return self._lazily("predict", X)
         best = [logits.argmax(axis=1) for _, logits in self._logits(self._test_rows(X))]
         return self.classes_[np.concatenate(best)]
 

@@ -84,9 +84,7 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
         if return_std and return_cov:
             raise ValueError("Ask for return_std or return_cov, not both.")
         if lazy.is_dask(X) and not return_cov:
-            return lazy.by_rows(
-                self, "predict", X, return_std=return_std, include_noise=include_noise
-            )
+            return self._lazily("predict", X, return_std=return_std, include_noise=include_noise)
         X = self._test_rows(X)
         if return_std:
             return self._gather_pair(lambda process: process.predict(X, include_noise))

@@ -30,6 +30,8 @@ class Settings(NamedTuple):
     given_scales: Data | None  # checked once the number of features is known
     solver: str
     controls: Controls
+    #: Whether to warn of rows that suit the given kernel badly. Pixels are taken as they are.
+    inspect_rows: bool = True
 
     def budget(self) -> float:
         """Return the bytes that a fit may take now."""
@@ -86,7 +88,8 @@ def _inspected_space(problem: Problem, settings: Settings) -> Space:
     """Return the kernels to choose from, centred if the rows need that; warn of bad rows."""
     X = _where(_is_used(problem.weights), problem.X)
     if settings.kernel is not None:
-        inspection.inspect_for(settings.kernel, X, problem.feature_names)
+        if settings.inspect_rows:
+            inspection.inspect_for(settings.kernel, X, problem.feature_names)
         return GivenKernel(settings.kernel)
     given = settings.given_scales
     checked = None if given is None else checks.scales(given, X.shape[1])

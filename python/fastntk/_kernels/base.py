@@ -39,6 +39,10 @@ class Geometry(NamedTuple):
     origin_matters: bool = True
 
 
+#: Pixels share one unit and keep their zero, so no warning about scales or the origin applies.
+PIXELS = Geometry(scales_known=False, origin_matters=False)
+
+
 def scaled_distance(scales: Floats | None) -> Arguments:
     """Describe the Euclidean distance between rows with any scales; see cabi/hostkernel.go."""
     return ("scaled", tables.optional_vector(scales))
@@ -64,6 +68,10 @@ class NativeKernel(Kernel):
     @abstractmethod
     def _describe(self, features: int, gradient: bool = False) -> Description:
         """Describe the kernel on rows of this width, with its derivatives in `theta` if asked."""
+
+    def _flatten(self, X: Data, name: str) -> Data:
+        """Return unchecked input, such as images, as rows. Rows must pass, and Dask stay lazy."""
+        return X
 
     def _geometry(self, features: int) -> Geometry:
         return Geometry()
@@ -105,6 +113,8 @@ class NativeKernel(Kernel):
         """
         if eval_gradient and Y is not None:
             raise ValueError("The gradient can only be evaluated when Y is None; leave Y out.")
+        Y = None if Y is None or Y is X else self._flatten(Y, "Y")
+        X = self._flatten(X, "X")
         if not eval_gradient and (lazy.is_dask(X) or lazy.is_dask(Y)):
             return lazy.pairwise(self, X, X if Y is None else Y)
         gram, derivatives = self._matrices(*checked_pair(X, Y), bool(eval_gradient))
@@ -112,6 +122,7 @@ class NativeKernel(Kernel):
 
     def diag(self, X: Data) -> Floats:
         """Return the diagonal of K(X), shape (n,), in time linear in n."""
+        X = self._flatten(X, "X")
         if lazy.is_dask(X):
             return lazy.by_rows(self, "diag", X)
         rows = checks.rows(X)

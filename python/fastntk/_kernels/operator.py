@@ -10,7 +10,6 @@ from sklearn.gaussian_process.kernels import Kernel
 from .._util import lazy
 from .._util.typing import Data, Floats, Result, Rows
 from . import structure
-from .base import checked_pair
 from .interface import adapt
 from .products import Product
 
@@ -72,9 +71,7 @@ def kernel_operator(kernel: Kernel, X: Data, Y: Data | None = None) -> LinearOpe
     symmetry. Any other scikit-learn kernel goes by blocks of rows. If X or Y is a
     Dask array, the blocks run on Dask's current scheduler or cluster.
     """
-    left, right = checked_pair(X, Y)
-    if right is None and Y is not None:  # as in scikit-learn, white noise needs Y to be None
-        right = left
+    left, right = structure.checked_rows(kernel, X, Y)
     return KernelOperator(
         clone(structure.checked(kernel)), left, right, lazy.is_dask(X) or lazy.is_dask(Y)
     )

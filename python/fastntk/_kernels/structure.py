@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from sklearn.base import clone
 from sklearn.gaussian_process.kernels import (
     ConstantKernel,
+    Exponentiation,
     Kernel,
     KernelOperator,
     Product,
@@ -12,7 +13,8 @@ from sklearn.gaussian_process.kernels import (
     WhiteKernel,
 )
 
-from .base import NativeKernel
+from .._util.typing import Data, Rows
+from .base import NativeKernel, checked_pair
 
 
 def checked(value: object) -> Kernel:
@@ -28,6 +30,23 @@ def parts(kernel: Kernel) -> list[Kernel]:
     """Return the kernel and all that it is built from."""
     inner = kernel.get_params().values()
     return [kernel, *(value for value in inner if isinstance(value, Kernel))]
+
+
+def flattened(kernel: Kernel | None, X: Data, name: str = "X") -> Data:
+    """Return unchecked input as rows, if one of our kernels inside this one takes it as images."""
+    if isinstance(kernel, KernelOperator):
+        return flattened(kernel.k2, flattened(kernel.k1, X, name), name)
+    if isinstance(kernel, Exponentiation):
+        return flattened(kernel.kernel, X, name)
+    return kernel._flatten(X, name) if isinstance(kernel, NativeKernel) else X
+
+
+def checked_rows(kernel: Kernel, X: Data, Y: Data | None) -> tuple[Rows, Rows | None]:
+    """Flatten and check both arguments of any kernel. Y stays None, or X itself, if it is."""
+    others = None if Y is None or Y is X else flattened(kernel, Y, "Y")
+    left, right = checked_pair(flattened(kernel, X, "X"), others)
+    # As in scikit-learn, white noise counts only if Y is None.
+    return left, left if right is None and Y is not None else right
 
 
 def noise_free(value: object) -> Kernel:

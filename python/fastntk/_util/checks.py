@@ -65,6 +65,13 @@ def rows(data: Data, name: str = "X") -> Rows:
     return data if data.dtype.kind in "fiub" else _as_numbers(data, name)
 
 
+def has_images(data: Data) -> bool:
+    """Return whether each item of an array or a list has more than one axis."""
+    if isinstance(data, list | tuple):
+        return bool(data) and np.ndim(data[0]) > 1
+    return getattr(data, "ndim", 0) > 2
+
+
 def _as_numbers(data: Rows, name: str) -> Rows:
     types = {type(value) for value in data.flat} if data.dtype == object else {data.dtype.type}
     if any(issubclass(kind, str | bytes) for kind in types):

@@ -7,6 +7,7 @@ from sklearn.gaussian_process.kernels import Kernel
 from .._gp import inspection
 from .._gp.controls import Controls
 from .._gp.tuning import GivenKernel, tune
+from .._kernels import structure
 from .._util import checks
 from .._util.typing import Data, RandomState
 from . import _inputs
@@ -49,10 +50,16 @@ def compare_kernels(
     else:
         named = [(repr(kernel), kernel) for kernel in kernels]
     X = checks.present(X, "X")
-    rows = _inputs.rows(X)
+    are_pixels = checks.has_images(X)
+    for _, kernel in named:  # one kernel that takes images flattens them for all
+        X = structure.flattened(kernel, X)
+        if X_unlabeled is not None:
+            X_unlabeled = structure.flattened(kernel, X_unlabeled, "X_unlabeled")
+    rows = _inputs.rows(None, X)
     for _, kernel in named:
         _inputs.require_dense_fit(kernel, rows)
-        inspection.inspect_for(kernel, rows, checks.column_names(X))
+        if not are_pixels:
+            inspection.inspect_for(kernel, rows, checks.column_names(X))
     training = _inputs.standardized(rows, y)
     seed = checks.seed(random_state)
     table = Comparison()

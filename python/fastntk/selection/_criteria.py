@@ -37,7 +37,7 @@ class Criteria:
 
     @classmethod
     def of(cls, kernel: Kernel, X: Data, y: Data | None = None, noise: float = 0.0) -> "Criteria":
-        rows = _inputs.rows(X)
+        rows = _inputs.rows(kernel, X)
         _inputs.require_dense_fit(kernel, rows)
         Y = np.zeros((rows.shape[0], 1)) if y is None else _inputs.targets(rows, y)
         prior = Prior(1.0, kernel, checks.real(noise, "noise"))
@@ -95,7 +95,7 @@ class Criteria:
         return float(special.entr(shares).sum())
 
     def predictive_variance(self, X_unlabeled: Data) -> float:
-        rows = _inputs.rows(X_unlabeled, "X_unlabeled", self._data.X)
+        rows = _inputs.rows(self._prior.kernel, X_unlabeled, "X_unlabeled", self._data.X)
         return float(np.maximum(self._solver.predict(rows, True).variances, 0).mean())
 
 
@@ -128,7 +128,7 @@ def margin(kernel: Kernel, X: Data, y: Data, noise: float = 0.0) -> float:
 
 def rademacher_bound(kernel: Kernel, X: Data, radius: float = 1.0) -> float:
     """Return radius·√(tr K)/n, which bounds the Rademacher complexity of that ball of functions."""
-    diagonal = adapt(structure.noise_free(kernel)).diagonal(_inputs.rows(X))
+    diagonal = adapt(structure.noise_free(kernel)).diagonal(_inputs.rows(kernel, X))
     return checks.real(radius, "radius") * float(np.sqrt(diagonal.sum())) / len(diagonal)
 
 

@@ -14,8 +14,9 @@ from .._util import checks, memory
 from .._util.typing import Data, Floats, Rows
 
 
-def rows(X: Data, name: str = "X", like: Rows | None = None) -> Rows:
-    """Return checked rows, as wide as `like` if that is given."""
+def rows(kernel: Kernel | None, X: Data, name: str = "X", like: Rows | None = None) -> Rows:
+    """Return checked rows for a kernel, as wide as `like` if that is given."""
+    X = structure.flattened(kernel, checks.present(X, name), name)
     checked = checks.array(X, name, accept_sparse="csr")
     if like is not None and checked.shape[1] != like.shape[1]:
         raise ValueError(

@@ -43,7 +43,7 @@ class LinearPosterior:
         self, kernel: Kernel, X: Data, weights: Data, y: Data, noise: float | Data = 0.0
     ) -> None:
         self._kernel = clone(structure.noise_free(kernel))
-        self._X = _inputs.rows(X).copy()
+        self._X = _inputs.rows(kernel, X).copy()
         self._weights = _functionals(weights, self._X)
         Y = _inputs.targets(self._weights, np.atleast_1d(checks.present(y, "y")))
         noises = np.ravel(checks.present(noise, "noise"))
@@ -59,7 +59,7 @@ class LinearPosterior:
 
     def predict(self, X: Data, return_std: bool = False, *, weights: Data | None = None) -> Result:
         """Return the mean of f(X), or with `weights` that of weights @ f(X); and, if asked, its deviation."""
-        rows = _inputs.rows(X, like=self._X)
+        rows = _inputs.rows(self._kernel, X, like=self._X)
         cross = kernel_operator(self._kernel, rows, self._X).matmat(self._weights.T)
         if weights is not None:
             weights = _functionals(weights, rows)

@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from .._estimators import fitted
+from .._kernels import structure
 from .._kernels.interface import adapt
 from .._kernels.operator import KernelOperator
 from .._util import arrays, checks, memory
@@ -90,7 +91,7 @@ def select_queries(model: BaseEstimator, pool: Data, n: int, *, strategy: str = 
     if strategy not in ("variance", "reduction"):
         raise ValueError(f"strategy must be 'variance' or 'reduction', not {strategy!r}.")
     view = fitted.view(model)
-    pool = checks.present(pool, "pool")
+    pool = structure.flattened(view.kernel, checks.present(pool, "pool"), "pool")
     rows = validate_data(model, pool, reset=False, accept_sparse="csr", dtype=np.float64)
     count = checks.whole(n, "n", 0)
     if count > rows.shape[0]:

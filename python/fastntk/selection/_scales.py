@@ -49,18 +49,21 @@ def learn_feature_scales(
     penalty = checks.real(variance_weight, "variance_weight")
     sampler = Sampler(checks.seed(random_state))
     X = checks.present(X, "X")
-    rows, names = _inputs.rows(X), checks.column_names(X)
+    rows = _inputs.rows(kernel, X)
+    names = checks.column_names(X)
     origin = None
     if kernel is None:
         origin = inspection.origin_for(rows, None, names)
     else:
-        inspection.inspect_for(structure.noise_free(kernel), rows, names)
+        structure.noise_free(kernel)
+        if not checks.has_images(X):
+            inspection.inspect_for(kernel, rows, names)
     data = scales.dense_sample(
         _inputs.standardized(rows, y).data, origin, Controls(sampler=sampler)
     )
     unlabelled = None
     if X_unlabeled is not None:
-        extra = _inputs.rows(X_unlabeled, "X_unlabeled", rows)
+        extra = _inputs.rows(kernel, X_unlabeled, "X_unlabeled", rows)
         unlabelled = arrays.dense(extra[sampler.order(extra.shape[0])[:_MOST_UNLABELED]])
         unlabelled = unlabelled if origin is None else unlabelled - origin
 
