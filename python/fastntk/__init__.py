@@ -4,6 +4,7 @@ from . import _moved
 from ._config import __version__, show_config
 from ._estimators.classifier import NTKClassifier
 from ._estimators.regressor import NTKRegressor
+from ._kernels.gram import gram
 from ._kernels.ntk import NeuralTangentKernel
 from ._kernels.operator import kernel_operator
 from .networks._network import Network
@@ -14,6 +15,7 @@ __all__ = [
     "Network",
     "NeuralTangentKernel",
     "__version__",
+    "gram",
     "kernel_operator",
     "show_config",
 ]

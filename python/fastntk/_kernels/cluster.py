@@ -1,11 +1,13 @@
-"""Products whose blocks run on Dask's current scheduler."""
+"""Products and matrices whose blocks run on Dask's current scheduler."""
 
 import math
 import uuid
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import pairwise, product
+from functools import partial
+from itertools import islice, pairwise, product
+from typing import TYPE_CHECKING
 
 import dask
 import numpy as np
@@ -13,19 +15,31 @@ from dask.delayed import Delayed
 from sklearn.gaussian_process.kernels import Kernel
 
 from .._util.typing import Floats, Rows
+from .blocks import Block, Matrix, Workers
 from .interface import adapt
 
+if TYPE_CHECKING:
+    from distributed import Client, Future
+
+_BLOCKS_PER_THREAD = 16  # so that little time is lost while the last ones finish
+_TASKS_PER_THREAD = 2  # one runs while the next one travels
+_LOCAL_BATCH = 8
 _LEAST_ROWS = 1024
 _MOST_ROWS = 50_000  # a few seconds of work per task
 
 
-def _worker_threads() -> int:
+def _client() -> "Client | None":
     try:
         from distributed import get_client
 
-        return max(sum(get_client().nthreads().values()), 1)
+        return get_client()
     except (ImportError, ValueError):  # no cluster
-        return 1
+        return None
+
+
+def _worker_threads() -> int:
+    client = _client()
+    return 1 if client is None else max(sum(client.nthreads().values()), 1)
 
 
 def _cut(n: int, parts: int) -> list[slice]:
@@ -35,14 +49,15 @@ def _cut(n: int, parts: int) -> list[slice]:
 
 def _sent(X: Rows, Y: Rows | None, kernel: Kernel) -> Delayed:
     """Put the problem on the cluster. Unlike scattered data, persisted data survives a lost worker."""
-    return dask.delayed((kernel, X, Y), traverse=False).persist()
+    # Dask would take a tuple that starts with the kernel for a call of it.
+    return dask.delayed((X, Y, kernel), traverse=False).persist()
 
 
 def _block(
-    problem: tuple[Kernel, Rows, Rows | None], V: Floats, rows: slice, columns: slice
+    problem: tuple[Rows, Rows | None, Kernel], V: Floats, rows: slice, columns: slice
 ) -> tuple[Floats, Floats | None]:
     """Return a block's share of the product, and that of its mirror image if it stands for one."""
-    kernel, X, Y = problem
+    X, Y, kernel = problem
     if Y is not None:
         return adapt(kernel).product(X[rows], Y[columns]).times(V[columns]), None
     if rows == columns:
@@ -79,6 +94,54 @@ class ClusterProduct:
             if across is not None:
                 total[columns] += across
         return total
+
+
+def block_workers() -> Workers:
+    """Return the current cluster or, failing that, the current scheduler."""
+    client = _client()
+    if client is None:
+        return Workers(_run_in_batches)
+    return Workers(partial(_run_on, client), _BLOCKS_PER_THREAD * _worker_threads())
+
+
+def _run_in_batches(matrix: Matrix, blocks: Iterable[Block]) -> Iterator[tuple[Block, Floats]]:
+    waiting = iter(blocks)
+    while batch := list(islice(waiting, _LOCAL_BATCH)):
+        parts = (matrix.part(block.rows, block.columns) for block in batch)
+        tasks = [dask.delayed(part.at_once, pure=False)() for part in parts]
+        yield from zip(batch, dask.compute(*tasks), strict=True)
+
+
+def _run_on(
+    client: "Client", matrix: Matrix, blocks: Iterable[Block]
+) -> Iterator[tuple[Block, Floats]]:
+    """Keep a few blocks on each worker, and yield each one as it ends.
+
+    A task carries its own rows. So it goes to whichever worker is idle, and survives a lost one.
+    """
+    from distributed import as_completed
+
+    waiting = iter(blocks)
+    running: dict[Future, Block] = {}
+    finished = as_completed(loop=client.loop)
+
+    def top_up() -> None:
+        room = _TASKS_PER_THREAD * _worker_threads() - len(running)
+        for block in islice(waiting, max(room, 0)):
+            with _large_graphs():
+                future = client.submit(matrix.part(block.rows, block.columns).at_once, pure=False)
+            running[future] = block
+            finished.add(future)
+
+    try:
+        top_up()
+        for future in finished:
+            values = future.result()
+            block = running.pop(future)
+            top_up()
+            yield block, values
+    finally:
+        client.cancel(list(running))
 
 
 @contextmanager

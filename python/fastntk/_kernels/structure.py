@@ -16,6 +16,9 @@ from sklearn.gaussian_process.kernels import (
 from .._util.typing import Data, Rows
 from .base import NativeKernel, checked_pair
 
+#: Beyond so many multiply-adds, an entry takes far longer to compute than to look up.
+COSTLY_WORK = 1e5
+
 
 def checked(value: object) -> Kernel:
     """Return a parameter that must be a scikit-learn kernel."""
@@ -30,6 +33,16 @@ def parts(kernel: Kernel) -> list[Kernel]:
     """Return the kernel and all that it is built from."""
     inner = kernel.get_params().values()
     return [kernel, *(value for value in inner if isinstance(value, Kernel))]
+
+
+def natives(kernel: Kernel) -> list[NativeKernel]:
+    """Return our kernels among all the parts, users' subclasses included."""
+    return [part for part in parts(kernel) if isinstance(part, NativeKernel)]
+
+
+def entry_work(kernel: Kernel, features: int) -> float:
+    """Return the multiply-adds for one entry, as far as our kernels take them."""
+    return sum(part._describe(features).entry_work for part in natives(kernel))
 
 
 def flattened(kernel: Kernel | None, X: Data, name: str = "X") -> Data:
@@ -49,10 +62,15 @@ def checked_rows(kernel: Kernel, X: Data, Y: Data | None) -> tuple[Rows, Rows | 
     return left, left if right is None and Y is not None else right
 
 
+def has_white_noise(kernel: Kernel) -> bool:
+    """Return whether any part is a WhiteKernel."""
+    return any(isinstance(part, WhiteKernel) for part in parts(kernel))
+
+
 def noise_free(value: object) -> Kernel:
     """Return a parameter that must be a kernel, and leave the noise to its user."""
     kernel = checked(value)
-    if any(isinstance(part, WhiteKernel) for part in parts(kernel)):
+    if has_white_noise(kernel):
         raise ValueError(
             "kernel must not hold a WhiteKernel; the noise is a separate parameter here."
         )

@@ -12,7 +12,7 @@ from sklearn.gaussian_process.kernels import ConstantKernel, Kernel, Matern
 from .._estimators import fitted
 from .._gp.factor import solve_once
 from .._kernels.interface import adapt
-from .._kernels.structure import ntks, substitute
+from .._kernels.structure import flattened, ntks, substitute
 from .._native.call import SingularError
 from .._util import arrays, checks, memory
 from .._util.arrays import dense
@@ -72,7 +72,7 @@ class Objective:
             raise ValueError(
                 f"The model's kernel must hold one NTK among its sums and products: {view.kernel}."
             )
-        X = checks.present(X, "X")
+        X = flattened(view.kernel, checks.present(X, "X"))
         self.target = model.predict(X)
         self._nu = nu
         n = len(view.Y)

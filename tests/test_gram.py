@@ -1,0 +1,157 @@
+"""Kernel matrices by blocks: in memory, in files, and on a cluster."""
+
+import collections
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import dask.array as da
+import numpy as np
+import pytest
+from counting import Costly, spent, triangle
+from distributed import Client, LocalCluster
+from fastntk import Network, NeuralTangentKernel, NTKRegressor, gram
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.gaussian_process.kernels import RBF, DotProduct, PairwiseKernel, WhiteKernel
+
+X = np.random.default_rng(0).normal(size=(100, 3))
+PLAIN = NeuralTangentKernel()
+
+
+@pytest.mark.parametrize("kernel", [PLAIN, 2 * Costly() + WhiteKernel(), RBF(), DotProduct()])
+def test_equals_the_kernel(kernel, rng):
+    pixels = rng.integers(256, size=(270, 3), dtype=np.uint8)
+    rows = pixels.astype(float)
+    assert_allclose(gram(kernel, pixels), kernel(rows))
+    assert_allclose(gram(kernel, pixels, pixels), kernel(rows, rows))
+    assert_allclose(gram(kernel, pixels, pixels[:7]), kernel(rows, rows[:7]))
+
+
+def test_other_inputs(tmp_path):
+    assert_allclose(gram(Costly(), sparse.coo_array(X), out=tmp_path / "a.npy"), PLAIN(X))
+    assert_allclose(gram(Costly(), da.from_array(X)), PLAIN(X))
+    assert_array_equal(gram(WhiteKernel(), ["a", "bc"], out=tmp_path / "b.npy"), np.eye(2))
+    assert gram(PLAIN, X[:0], X, out=tmp_path / "c.npy").shape == (0, 100)
+
+
+def test_one_triangle_with_progress(capsys):
+    spent()
+    out = np.empty((100, 100), np.float32)
+    assert gram(Costly(), X, out=out, verbose=True) is out
+    assert spent() == triangle(100)
+    assert "5050/5050" in capsys.readouterr().err
+    assert_allclose(out, PLAIN(X), rtol=1e-6)
+
+
+@pytest.mark.parametrize("out", [np.empty((3, 3)), np.empty((100, 100), int), [], 3])
+def test_bad_out(out):
+    with pytest.raises((TypeError, ValueError), match="out "):
+        gram(PLAIN, X, out=out)
+
+
+KILLED = """
+import os, signal, sys
+import numpy as np
+from counting import Costly
+from fastntk import gram
+
+class Fatal(list):
+    def append(self, entries):
+        if len(self) == 11:
+            print(sum(self[1:]), flush=True)  # the first call is a trial of one entry
+            os.kill(os.getpid(), signal.SIGKILL)
+        super().append(entries)
+
+Costly.calls = Fatal()
+gram(Costly(), np.random.default_rng(0).normal(size=(100, 3)), out=sys.argv[1])
+"""
+
+
+def test_resumes_after_a_kill(tmp_path):
+    path = tmp_path / "K.npy"
+    search_path = os.pathsep.join([str(Path(__file__).parent), *sys.path])
+    child = subprocess.run(
+        [sys.executable, "-c", KILLED, path],
+        env={**os.environ, "PYTHONPATH": search_path},
+        capture_output=True,
+        timeout=180,
+    )
+    assert child.returncode == -signal.SIGKILL, child.stderr
+    assert np.isnan(np.load(path)).any()
+    spent()
+    assert_array_equal(gram(Costly(), X, out=path), PLAIN(X))
+    assert spent() == triangle(100) - int(child.stdout) + 2
+    assert_array_equal(np.load(path), PLAIN(X))
+    gram(Costly(), X.tolist(), out=str(path))
+    assert spent() == 2
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_networks_are_recognised_in_another_process(tmp_path, run_python):
+    run_python("""
+        import numpy as np
+        from fastntk import Network, gram
+        gram(Network.dense(2, np.arctan).ntk(), np.eye(3), out="K.npy")
+    """)
+    gram(Network.dense(2, np.arctan).ntk(), np.eye(3, dtype=int), out=tmp_path / "K.npy")
+    with pytest.raises(ValueError, match=r"another kernel\. It"):
+        gram(Network.dense(3, np.arctan).ntk(), np.eye(3), out=tmp_path / "K.npy")
+
+
+def test_refuses_other_files(tmp_path):
+    path = tmp_path / "K.npy"
+
+    def refused(message, *arguments):
+        before = path.read_bytes()
+        with pytest.raises((ValueError, FileExistsError), match=message):
+            gram(*arguments, out=path)
+        assert path.read_bytes() == before
+
+    gram(RBF(1.0), X, out=path)
+    refused("another kernel", RBF(1 + 1e-12), X)
+    refused("other data", RBF(1.0), X[::-1])
+    refused("other data", RBF(1.0), X, X[:5])
+    path.write_bytes(path.read_bytes()[:-1])
+    refused("damaged", RBF(1.0), X)
+    np.save(path, RBF(1.0)(X))
+    refused("not written by", RBF(1.0), X)
+    for content in (b"", b"some notes"):
+        path.write_bytes(content)
+        refused("not written by", RBF(1.0), X)
+    path.unlink()
+    gram(PairwiseKernel(metric=lambda a, b, gamma: a @ b), X[:5], out=path)
+    refused("this kernel gives", PairwiseKernel(metric=lambda a, b, gamma: 2 * a @ b), X[:5])
+
+
+def test_fails_before_it_starts(tmp_path, monkeypatch):
+    with pytest.raises(MemoryError, match="out=path"):
+        gram(PLAIN, np.ones((10**6, 1)))
+    with pytest.raises(ValueError, match="depth"):
+        gram(NeuralTangentKernel(-1), X, out=tmp_path / "K.npy")
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: collections.namedtuple("Disk", "free")(999))
+    with pytest.raises(OSError, match="999 bytes is free"):
+        gram(PLAIN, X, out=tmp_path / "K.npy")
+    assert not list(tmp_path.iterdir())
+
+
+def test_workers_share_the_blocks(tmp_path):
+    class Signed(RBF):
+        def __call__(self, X, Y=None):
+            import time
+
+            time.sleep(0.03)
+            return np.full((len(X), len(X if Y is None else Y)), float(os.getpid()))
+
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    lazy = da.from_array(X, chunks=30)
+    with LocalCluster(n_workers=2, **options) as local, Client(local):
+        assert_array_equal(gram(PLAIN, lazy, out=tmp_path / "K.npy"), PLAIN(X))
+        _, shares = np.unique(gram(Signed(), da.ones((200, 1))), return_counts=True)
+        model = NTKRegressor(kernel=Network.dense(12, "tanh").ntk(), noise=0.1)
+        assert_allclose(model.fit(lazy, X[:, 0]).predict(X), model.fit(X, X[:, 0]).predict(X))
+    assert len(shares) == 2
+    assert shares.min() > 0.3 * shares.sum()
