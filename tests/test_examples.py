@@ -11,6 +11,7 @@ MODULES = [
     "",
     ".networks",
     ".finite",
+    ".preprocessing",
     ".dynamics",
     ".selection",
     ".matching",

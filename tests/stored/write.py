@@ -15,6 +15,7 @@ from fastntk.dynamics import GradientDescent
 from fastntk.finite import FiniteNetwork
 from fastntk.matching import match_laplace, match_posterior
 from fastntk.networks import Activation, Input, Layer, Sum
+from fastntk.preprocessing import ZCA
 from fastntk.selection import LinearPosterior, compare_kernels
 from scipy import sparse
 from sklearn.gaussian_process import GaussianProcessRegressor
@@ -88,6 +89,12 @@ def calls():
         yield kernel, "__call__", {}, new
     for solver in ("cholesky", "iterative", "neighbors"):
         yield from estimator_calls(solver)
+    costly = NTKRegressor(kernel=Network.dense(12, "tanh", 1.2, 0.1).ntk())
+    yield costly.fit(X, y, sample_weight), "predict", {"return_std": True}, new
+    precomputed = NTKRegressor(kernel="precomputed").fit(PLAIN(X), y, sample_weight)
+    yield precomputed, "predict", {}, PLAIN(new, X)
+    yield precomputed, "loo_predict", {}, True
+    yield ZCA().fit(X.reshape(-1, 2, 2)), "transform", {}, new
     exact = NTKRegressor().fit(X, y)
     yield exact, "sample_y", {"n_samples": 2}, new[:1]
     yield exact.kernel_, "__call__", {}, new

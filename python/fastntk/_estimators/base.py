@@ -16,9 +16,9 @@ from .._gp.fitting import Problem, Settings
 from .._gp.prior import Prior
 from .._gp.process import Process
 from .._kernels import structure
-from .._util import checks, lazy
+from .._util import arrays, checks, lazy
 from .._util.typing import Data, Floats, RandomState, Result, Rows, State
-from . import settings, storage
+from . import precomputed, settings, storage
 
 Estimator = TypeVar("Estimator", bound="NTKEstimator")
 ROWS = {"accept_sparse": "csr", "dtype": np.float64}
@@ -38,10 +38,11 @@ PARAMETERS = """Parameters
         arrays, and `kernel_` a list, with one entry per target.
     feature_scales : None, "auto" or array of shape (features,), default=None
         Factors for the features. "auto" learns them by the evidence, on up to 2,000 rows.
-    kernel : scikit-learn kernel, optional
+    kernel : scikit-learn kernel or "precomputed", optional
         A kernel to use instead, such as `Network.dense(...).ntk()`. Only its amplitude
         and the noise are fitted, and `depth`, `input_bias`, `bias` and `feature_scales`
-        must keep their defaults.
+        must keep their defaults. With "precomputed", X is the kernel's matrix: (n, n) in
+        `fit`, and (m, n) in predictions. See docs/gram.md.
     solver : "auto", "cholesky", "iterative" or "neighbors", default="auto"
         Exact; exact in the mean; or from each row's neighbours. See docs/scaling.md.
     max_memory : None, int or str, default=None
@@ -91,7 +92,7 @@ class NTKEstimator(BaseEstimator, ABC):
         bias: str | float = "auto",
         noise: str | float = "auto",
         feature_scales: Data | None = None,
-        kernel: Kernel | None = None,
+        kernel: Kernel | str | None = None,
         solver: str = "auto",
         max_memory: str | float | None = None,
         n_neighbors: int = 63,
@@ -119,14 +120,21 @@ class NTKEstimator(BaseEstimator, ABC):
 
         A row's noise variance is divided by its `sample_weight`; a new observation is taken
         to have the median weight. If the fit fails, the estimator stays as it was.
-        If X is a Dask array, the iterative solver's products run on the cluster.
+        If X is a Dask array, the iterative solver's products, or a costly kernel's
+        matrix, are computed on the cluster.
         """
         draft = lazy.snapshot(self)
         checked = settings.read(self, on_cluster=lazy.is_dask(X))
         X, y = checks.present(X, "X"), checks.present(y, "y")
-        rows = structure.flattened(checked.kernel, X)
-        checked = checked._replace(inspect_rows=not checks.has_images(X))
-        draft._fit(rows, y, sample_weight, checked)
+        if settings.is_precomputed(self):
+            known, rows = precomputed.read(X)
+            draft._fit(rows, y, sample_weight, checked.keeping(known)._replace(inspect_rows=False))
+            validate_data(draft, X, skip_check_array=True)  # the features are the matrix's columns
+        else:
+            rows = structure.flattened(checked.kernel, X)
+            draft._fit(
+                rows, y, sample_weight, checked._replace(inspect_rows=not checks.has_images(X))
+            )
         self.__dict__ = draft.__dict__
         return self
 
@@ -169,19 +177,39 @@ class NTKEstimator(BaseEstimator, ABC):
         """The first process's prior. Any given kernel is the same in all."""
         return self._processes[0].solver.prior
 
+    @property
+    def _is_precomputed(self) -> bool:
+        """Whether the fit had a matrix in the place of rows."""
+        return self._prior.known is not None and self._prior.known.is_precomputed
+
+    def _require_kernel(self, what: str, needs: str) -> None:
+        """Raise if the fit had only a matrix, which is not enough for something."""
+        check_is_fitted(self)
+        if self._is_precomputed:
+            raise precomputed.refusal(what, needs)
+
     def _test_rows(self, X: Data) -> Rows:
         check_is_fitted(self)
         X = structure.flattened(self._prior.kernel, checks.present(X, "X"))
+        if self._is_precomputed:
+            precomputed.check_test_matrix(X, self.n_features_in_)
         return validate_data(self, X, reset=False, **ROWS)
+
+    def _means(self, process: Process, X: Rows) -> Floats:
+        """Return a process's means, given the result of `_test_rows`."""
+        return precomputed.means(process, X) if self._is_precomputed else process.means(X)
 
     def _lazily(self, method: str, X: Data, **keywords: bool) -> Result:
         """Apply a method that predicts to each chunk of a Dask array."""
         check_is_fitted(self)
-        return lazy.by_rows(self, method, structure.flattened(self._prior.kernel, X), **keywords)
+        X = structure.flattened(self._prior.kernel, X)
+        known_row = arrays.dense(self._processes[0].solver.data.X[:1])  # costs no new entries
+        return lazy.by_rows(self, method, X, known_row, **keywords)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = settings.is_precomputed(self)
+        tags.input_tags.sparse = not tags.input_tags.pairwise
         return tags
 
     def __getstate__(self) -> State:

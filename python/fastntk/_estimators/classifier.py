@@ -106,7 +106,7 @@ class NTKClassifier(ClassifierMixin, NTKEstimator):
         """Yield the logits of a few rows at a time."""
         (process,) = self._processes
         for rows in arrays.blocks(X.shape[0], 2 * len(self.classes_)):
-            yield rows, self._slope * _per_class(process.means(X[rows])) + self._offsets
+            yield rows, self._slope * _per_class(self._means(process, X[rows])) + self._offsets
 
     def _from_logits(self, X: Data, transform: Callable[[Floats], Floats]) -> Floats:
         X = self._test_rows(X)

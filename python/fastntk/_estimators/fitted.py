@@ -45,6 +45,7 @@ def view(model: BaseEstimator) -> Fitted:
 
 
 def _ours(model: NTKEstimator) -> Fitted:
+    model._require_kernel("choice of queries or matching", "the new rows' own kernel")
     if len(model._processes) > 1:
         raise ValueError(
             "This needs one posterior, but with noise='per_target' each target has its own; "

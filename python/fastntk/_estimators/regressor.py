@@ -10,7 +10,7 @@ from sklearn.utils import assert_all_finite, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._gp.fitting import Problem, Settings
-from .._gp.process import Prediction, Process
+from .._gp.process import Process
 from .._util import checks, lazy, memory
 from .._util.typing import Data, Floats, RandomState, Result
 from .base import ROWS, NTKEstimator, documented
@@ -63,7 +63,9 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
     def _gather(self, result: Callable[[Process], Floats]) -> Floats:
         return self._joined([result(process) for process in self._processes])
 
-    def _gather_pair(self, result: Callable[[Process], Prediction]) -> tuple[Floats, Floats]:
+    def _gather_pair(
+        self, result: Callable[[Process], tuple[Floats, Floats]]
+    ) -> tuple[Floats, Floats]:
         means, deviations = zip(*map(result, self._processes), strict=True)
         return self._joined(means), self._joined(deviations)
 
@@ -83,19 +85,21 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
         """
         if return_std and return_cov:
             raise ValueError("Ask for return_std or return_cov, not both.")
+        if return_std or return_cov:
+            self._require_kernel("deviations or covariance", "the new rows' own kernel")
         if lazy.is_dask(X) and not return_cov:
             return self._lazily("predict", X, return_std=return_std, include_noise=include_noise)
         X = self._test_rows(X)
         if return_std:
             return self._gather_pair(lambda process: process.predict(X, include_noise))
-        means = self._gather(lambda process: process.means(X))
         if not return_cov:
-            return means
+            return self._gather(lambda process: self._means(process, X))
 
-        def covariance(process: Process) -> Floats:
-            return process.covariance(X, include_noise)[..., None] * process.targets.scale**2
+        def joint(process: Process) -> tuple[Floats, Floats]:
+            means, covariance = process.joint(X, include_noise)
+            return means, covariance[..., None] * process.targets.scale**2
 
-        return means, self._gather(covariance)
+        return self._gather_pair(joint)
 
     def predict_gradient(
         self, X: Data, return_std: bool = False, include_noise: bool = True
@@ -108,6 +112,7 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
         With solver="neighbors" the mean jumps where the neighbours change, and this is
         its derivative between the jumps.
         """
+        self._require_kernel("gradients", "features")
         X = self._test_rows(X)
         if return_std:
             return self._gather_pair(lambda process: process.gradients(X, include_noise))
@@ -117,6 +122,7 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
         self, X: Data, n_samples: int = 1, random_state: RandomState = 0, include_noise: bool = True
     ) -> Floats:
         """Draw from the posterior at X (m, d): shape (m, n_samples), or (m, t, n_samples)."""
+        self._require_kernel("samples", "the new rows' own kernel")
         X = self._test_rows(X)
         count = checks.whole(n_samples, "n_samples", 1)
         source = np.random.default_rng(checks.seed(random_state))

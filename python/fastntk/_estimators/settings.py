@@ -16,8 +16,10 @@ from .._gp.solvers.choice import SOLVERS
 from .._gp.solvers.neighbors import MAX_NEIGHBORS
 from .._gp.tuning import AnyNTK
 from .._kernels import structure
+from .._kernels.known import Precomputed
 from .._kernels.ntk import MAX_DEPTH
 from .._util import checks
+from . import precomputed
 
 T = TypeVar("T")
 
@@ -61,6 +63,11 @@ def _bytes(value: object) -> float:
     return float(number) * (1024 if binary else 1000) ** (1 + "KMGT".index(prefix))
 
 
+def is_precomputed(estimator: BaseEstimator) -> bool:
+    """Return whether the estimator's parameters ask for a matrix in the place of rows."""
+    return isinstance(estimator.kernel, str) and estimator.kernel == precomputed.NAME
+
+
 def _given_kernel(estimator: BaseEstimator) -> Kernel | None:
     if estimator.kernel is None:
         return None
@@ -72,7 +79,14 @@ def _given_kernel(estimator: BaseEstimator) -> Kernel | None:
             "feature_scales cannot be given beside kernel; multiply X by the result of "
             "selection.learn_feature_scales(X, y, kernel=kernel) instead."
         )
-    return clone(structure.noise_free(estimator.kernel))
+    if not is_precomputed(estimator):
+        return clone(structure.noise_free(estimator.kernel))
+    if estimator.solver != "auto" and SOLVERS[estimator.solver].approximate:
+        raise ValueError(
+            f"solver={estimator.solver!r} looks for each row's neighbours, but with "
+            "kernel='precomputed' there are no rows; use solver='auto', or the kernel itself."
+        )
+    return Precomputed()
 
 
 def read(estimator: BaseEstimator, on_cluster: bool) -> Settings:

@@ -10,7 +10,9 @@ from .._gp.observations import Observations, Originals, TargetScale
 from .._gp.prior import Prior
 from .._gp.process import Process
 from .._gp.solvers.choice import SOLVERS
-from .._util.typing import State
+from .._kernels.known import KnownEntries
+from .._util.typing import Rows, State
+from . import precomputed
 from .migrations import MIGRATIONS
 
 FORMAT_VERSION = 2
@@ -45,7 +47,7 @@ def _dump_process(process: Process) -> State:
     solved = {field.name: getattr(solver, field.name) for field in dataclasses.fields(solver)}
     return {
         "solver": solver.name,
-        "prior": solved.pop("prior")._asdict(),
+        "prior": _dump_prior(solved.pop("prior")),
         "data": vars(solved.pop("data")),
         "solved": solved,
         "targets": process.targets._asdict(),
@@ -55,9 +57,33 @@ def _dump_process(process: Process) -> State:
     }
 
 
+def _dump_prior(prior: Prior) -> State:
+    state = prior._asdict()
+    del state["known"]
+    if prior.known is not None:
+        state["matrix"] = prior.known.matrix
+        if prior.known.is_precomputed:
+            state["kernel"] = precomputed.NAME
+    return state
+
+
+def _load_prior(state: State, rows: Rows) -> Prior:
+    """Any matrix is that of the solver's rows or, if precomputed, the one that was given."""
+    fields = dict(state)
+    matrix = fields.pop("matrix", None)
+    prior = Prior(**fields)
+    if matrix is None:
+        return prior
+    if isinstance(prior.kernel, str):
+        known = KnownEntries.precomputed(matrix)
+    else:
+        known = KnownEntries(prior.kernel, rows, matrix)
+    return prior._replace(kernel=known.kernel, known=known)
+
+
 def _load_process(state: State) -> Process:
-    prior = Prior(**state["prior"])
     data = Observations(**state["data"])
+    prior = _load_prior(state["prior"], data.X)
     return Process(
         solver=SOLVERS[state["solver"]](prior, data, **state["solved"]),
         targets=TargetScale(**state["targets"]),

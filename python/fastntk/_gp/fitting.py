@@ -6,9 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
 
+from .._kernels import blocks
+from .._kernels.gram import choose_workers
+from .._kernels.interface import adapt
+from .._kernels.known import KnownEntries
 from .._util import checks, memory
 from .._util.typing import Bools, Data, Floats, Rows
-from . import inspection, scales
+from . import inspection, rounding, scales
 from .controls import Controls
 from .observations import Observations, Originals, TargetScale, merge
 from .process import UNUSED, Process
@@ -32,10 +36,17 @@ class Settings(NamedTuple):
     controls: Controls
     #: Whether to warn of rows that suit the given kernel badly. Pixels are taken as they are.
     inspect_rows: bool = True
+    #: The kernel's matrix on the training rows, once that is known.
+    known: KnownEntries | None = None
 
     def budget(self) -> float:
         """Return the bytes that a fit may take now."""
         return min(self.controls.budget, memory.available_bytes())
+
+    def keeping(self, known: KnownEntries) -> "Settings":
+        """Return the settings for a fit that holds this matrix, within the same budget."""
+        controls = self.controls._replace(budget=max(self.controls.budget - known.matrix.nbytes, 0))
+        return self._replace(known=known, controls=controls)
 
 
 class Problem(NamedTuple):
@@ -58,6 +69,9 @@ class Problem(NamedTuple):
 def fit(problem: Problem, settings: Settings) -> list[Process]:
     """Tune and condition one process for all targets, or one for each."""
     space = _inspected_space(problem, settings)
+    if isinstance(space, GivenKernel):
+        settings = _with_any_matrix(problem, space.kernel, settings)
+        space = space._replace(known=settings.known)
     targets = problem.Y.shape[1]
     if not settings.per_target:
         if targets > 2 and not problem.indicators:  # a classifier has asked before making them
@@ -69,11 +83,39 @@ def fit(problem: Problem, settings: Settings) -> list[Process]:
 
 def require_room(X: Rows, weights: Floats, targets: int, settings: Settings) -> None:
     """Raise the MemoryError that `fit` would, before its targets take any memory."""
+    size = Size.of(_distinct(X, weights), len(weights))._replace(targets=targets)
+    choice.affordable(settings.solver, size, settings.budget())
+
+
+def _distinct(X: Rows, weights: Floats) -> Observations:
+    """Return the rows that a solver will see, without targets."""
     is_used = _is_used(weights)
     used_weights = weights[is_used]
-    data, _ = merge(_where(is_used, X), np.empty((len(used_weights), 0)), used_weights)
-    size = Size.of(data, len(weights))._replace(targets=targets)
-    choice.affordable(settings.solver, size, settings.budget())
+    return merge(_where(is_used, X), np.empty((len(used_weights), 0)), used_weights)[0]
+
+
+def _with_any_matrix(problem: Problem, kernel: Kernel, settings: Settings) -> Settings:
+    """For a costly or a precomputed kernel, settle the solver and the matrix that is kept."""
+    if settings.known is None and not adapt(kernel).is_costly(problem.X.shape[1]):
+        return settings
+    data = _distinct(problem.X, problem.weights)
+    targets = problem.Y.shape[1]
+    processes = targets if settings.per_target else 1
+    size = Size.of(data, len(problem.Y))._replace(targets=targets // processes)
+    if settings.known is not None:
+        plan = choice.for_precomputed_matrix(size, settings.budget(), processes)
+        return settings._replace(solver=plan.solver.name)
+    adapt(kernel).describe(data.X)  # raises if the kernel cannot take such rows
+    plan = choice.for_costly_kernel(settings.solver, size, settings.budget(), processes)
+    settings = settings._replace(solver=plan.solver.name)
+    if not plan.keeps_matrix:
+        return settings
+    workers = choose_workers(settings.controls.on_cluster)
+    matrix = blocks.in_memory(
+        blocks.Matrix(kernel, data.X, None), workers, settings.controls.verbose
+    )
+    rounding.repair(matrix)  # the solver reports a matrix that is beyond repair
+    return settings.keeping(KnownEntries(kernel, data.X, matrix))
 
 
 def _is_used(weights: Floats) -> Bools:

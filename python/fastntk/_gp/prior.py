@@ -5,6 +5,7 @@ from typing import NamedTuple
 from sklearn.gaussian_process.kernels import ConstantKernel, Kernel, WhiteKernel
 
 from .._kernels.interface import Adapter, adapt
+from .._kernels.known import KnownEntries
 from .._kernels.ntk import bounds_around
 from .._native.call import Arguments
 from .._util.typing import Floats, Rows
@@ -18,11 +19,13 @@ class Prior(NamedTuple):
     noise: float
     #: As for `adapt`. It is set for the fits of format 1, which chose their neighbours so.
     plain_distance: bool = False
+    #: The kernel's matrix on the training rows, if that is kept.
+    known: KnownEntries | None = None
 
     @property
     def adapter(self) -> Adapter:
         """The interface to the kernel."""
-        return adapt(self.kernel, plain_distance=self.plain_distance)
+        return adapt(self.kernel, plain_distance=self.plain_distance, known=self.known)
 
     def arguments(self, X: Rows) -> Arguments:
         """Describe it to the core, for rows like X."""

@@ -48,18 +48,19 @@ class Process(NamedTuple):
         """Return the posterior of a new observation or, without the noise, of the function."""
         return self._restored(self.solver.predict(X, True), include_noise)
 
-    def covariance(self, X: Rows, include_noise: bool) -> Floats:
-        """Return the joint covariance, (m, m), of each standardised target."""
-        covariance = self.solver.covariance(X)
+    def joint(self, X: Rows, include_noise: bool) -> tuple[Floats, Floats]:
+        """Return the means, (m, t), and the joint covariance, (m, m), of each standardised target."""
+        means, covariance = self.solver.joint(X)
         diagonal = arrays.diagonal(covariance)
         diagonal[:] = self._variances(diagonal, include_noise)
-        return covariance
+        return self.targets.restore(means), covariance
 
     def samples(self, X: Rows, include_noise: bool, normal: Floats) -> Floats:
         """Turn standard normal numbers (count, m, t) into draws from the posterior."""
-        values, vectors = arrays.eigh(self.covariance(X, include_noise))
+        means, covariance = self.joint(X, include_noise)
+        values, vectors = arrays.eigh(covariance)
         root = vectors * np.sqrt(np.maximum(values, 0))
-        return self.means(X) + self.targets.scale * (root @ normal)
+        return means + self.targets.scale * (root @ normal)
 
     def mean_gradients(self, X: Rows) -> Floats:
         """Return the derivatives of `means`, (m, d, t)."""

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
 
 from .._kernels.interface import adapt
+from .._kernels.known import KnownEntries
 from .._kernels.ntk import tuned_ntk
 from .._native import tables
 from .._native.abi import Out
@@ -24,6 +25,10 @@ class Space(Protocol):
     def any_bias(self) -> bool:
         """Whether the NTK's bias is tuned, which takes a second amplitude."""
 
+    @property
+    def known(self) -> KnownEntries | None:
+        """The matrix of the only kernel, if that is kept."""
+
     def arguments(self, X: Rows) -> Arguments:
         """Describe it to the core, for rows like X."""
 
@@ -36,9 +41,10 @@ class GivenKernel(NamedTuple):
 
     kernel: Kernel
     any_bias: bool = False
+    known: KnownEntries | None = None
 
     def arguments(self, X: Rows) -> Arguments:
-        return ("given", *adapt(self.kernel).describe(X).arguments)
+        return ("given", *adapt(self.kernel, known=self.known).describe(X).arguments)
 
     def chosen(self, settings: Floats) -> Kernel:
         return self.kernel
@@ -56,6 +62,10 @@ class AnyNTK(NamedTuple):
     @property
     def any_bias(self) -> bool:
         return self.bias is None
+
+    @property
+    def known(self) -> None:
+        return None
 
     def arguments(self, X: Rows) -> Arguments:
         depths = np.array(self.depths, np.int64)
@@ -106,5 +116,6 @@ def tune(
         )
     amplitude, noise_found, log_evidence = summary.tolist()
     kernel = space.chosen(settings)
-    prior = Prior(amplitude / adapt(kernel).factor, kernel, noise_found)
+    factor = adapt(kernel, known=space.known).factor
+    prior = Prior(amplitude / factor, kernel, noise_found, known=space.known)
     return Tuned(prior, space.any_bias, amplitudes, log_evidence)

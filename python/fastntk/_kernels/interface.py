@@ -16,6 +16,7 @@ from .._native.host import Function
 from .._util.typing import Data, Floats, Rows
 from . import structure
 from .base import Description, Geometry, NativeKernel, scaled_distance
+from .known import KnownEntries
 from .products import BlockProduct, FusedProduct, Product, SumProduct
 
 _DIAGONAL_BLOCK = 64
@@ -30,6 +31,9 @@ class Adapter(Protocol):
     def describe(self, X: Rows) -> Description:
         """Describe the kernel to the core, or raise if it cannot take rows like these."""
 
+    def is_costly(self, features: int) -> bool:
+        """Return whether entries are worth keeping, rather than computing them again."""
+
     def geometry(self, features: int) -> Geometry:
         """Say how the kernel sees rows, as far as that is known."""
 
@@ -40,12 +44,16 @@ class Adapter(Protocol):
         """Return K(X, Y) or, without Y, K(X), for products only."""
 
 
-def adapt(kernel: Kernel, *, plain_distance: bool = False) -> Adapter:
+def adapt(
+    kernel: Kernel, *, plain_distance: bool = False, known: KnownEntries | None = None
+) -> Adapter:
     """Return the interface to any scikit-learn kernel.
 
     With `plain_distance`, the rows' own distance says which are near, unless the
-    kernel is one of ours and nothing more.
+    kernel is one of ours and nothing more. Any `known` entries of the kernel are looked up.
     """
+    if known is not None:
+        return _Remembering(known)
     if structure.is_native(kernel):
         return _Ours(kernel, 1.0)
     (factor, first), *others = structure.terms(kernel)
@@ -61,6 +69,9 @@ class _Ours:
 
     def describe(self, X: Rows) -> Description:
         return self._kernel._describe(X.shape[1])
+
+    def is_costly(self, features: int) -> bool:
+        return self._kernel._describe(features).entry_work > structure.COSTLY_WORK
 
     def geometry(self, features: int) -> Geometry:
         return self._kernel._geometry(features)
@@ -84,9 +95,15 @@ class _Foreign:
 
     def describe(self, X: Rows) -> Description:
         _check_sparse_support(self._kernel, X)
+        return self._as_host(X)
+
+    def _as_host(self, X: Rows) -> Description:
         functions = map(Function, (self._fill, self._diagonal, self._apply))
         arguments = ("host", *functions, *self._distance(X.shape[1]))
         return Description(arguments, entry_work=0, setup_work=LONG)
+
+    def is_costly(self, features: int) -> bool:
+        return structure.entry_work(self._kernel, features) > structure.COSTLY_WORK
 
     def _distance(self, features: int) -> Arguments:
         if self._plain_distance:
@@ -140,6 +157,33 @@ class _Foreign:
     def _apply(self, *arguments: Data) -> None:
         X, Y, (targets, V, result) = _read_pair(arguments)
         _store(result, self.product(X, Y).times(V.reshape(-1, targets).copy()))
+
+
+class _Remembering(_Foreign):
+    """The core sees a foreign kernel, which asks the real one only for what is not known."""
+
+    def __init__(self, known: KnownEntries) -> None:
+        super().__init__(known.kernel, plain_distance=False)
+        self._known = known
+
+    def describe(self, X: Rows) -> Description:
+        return self._as_host(X)
+
+    def diagonal(self, X: Rows) -> Floats:
+        positions = self._known.positions(X)
+        result = np.diagonal(self._known.matrix)[positions]
+        new_rows = np.flatnonzero(positions < 0)
+        for first in range(0, len(new_rows), _DIAGONAL_BLOCK):
+            rows = new_rows[first : first + _DIAGONAL_BLOCK]
+            result[rows] = super().diagonal(X[rows])
+        return result
+
+    def product(self, X: Rows, Y: Rows | None) -> Product:
+        return BlockProduct(self._known, X, X if Y is None else Y)
+
+    def _fill(self, *arguments: Data) -> None:
+        X, Y, (result,) = _read_pair(arguments)
+        _store(result, self._known(X, Y))
 
 
 def _read_pair(arguments: tuple[Data, ...]) -> tuple[Rows, Rows | None, list[Data]]:

@@ -64,6 +64,14 @@ def diagonal(matrix: Floats) -> Floats:
     return np.einsum("ii->i", matrix)
 
 
+def mirror_lower(matrix: Floats) -> None:
+    """Copy a square matrix's lower triangle to the upper one."""
+    for rows in blocks(len(matrix), len(matrix)):
+        square = matrix[rows, rows]
+        square[:] = np.tril(square) + np.tril(square, -1).T
+        matrix[rows, rows.stop :] = matrix[rows.stop :, rows].T
+
+
 def plain(array: Floats) -> Floats:
     """Return an aligned, C-contiguous float64 array, uncopied if it is one."""
     array = np.ascontiguousarray(array, np.float64)

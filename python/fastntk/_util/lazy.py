@@ -76,16 +76,21 @@ def _call(owner: object, method: str, keywords: dict[str, bool], rows: Data) -> 
     return result if isinstance(result, tuple) else (result,)
 
 
-def by_rows(owner: object, method: str, X: Data, **keywords: bool) -> Result:
+def by_rows(
+    owner: object, method: str, X: Data, trial_row: Floats | None = None, /, **keywords: bool
+) -> Result:
     """Apply a method that maps rows to one or more arrays to each chunk of X.
 
-    The owner goes to the workers once, not with each chunk.
+    The owner goes to the workers once, not with each chunk. The method is tried at once
+    on a row, which shows the form of its results: `trial_row` if that is as wide as X.
     """
     import dask
     import dask.array as da
 
     X = row_chunks(X)
-    examples = _call(owner, method, keywords, np.ones((1, X.shape[1])))
+    if trial_row is None or trial_row.shape[1] != X.shape[1]:
+        trial_row = np.ones((1, X.shape[1]))
+    examples = _call(owner, method, keywords, trial_row)
     shared = dask.delayed(snapshot(owner), traverse=False)
     parts = [
         (size, dask.delayed(_call)(shared, method, keywords, chunk))

@@ -26,12 +26,15 @@ class _PoolCovariance:
         self._pool = pool
         self._W = np.zeros((m, n + picks), order="F")
         self._filled = n
-        prior = np.empty(m)
+        variances = adapt(kernel).diagonal(pool)
+        prior = np.array(variances)
+        has_white_noise = structure.has_white_noise(kernel)
         for rows in arrays.blocks(m, max(n, 16_000)):
             block = pool[rows]
             self._W[rows, :n] = model.factor.whiten(kernel(block, model.X))
-            prior[rows] = kernel(block, block).diagonal()  # unlike diag, without white noise
-        white = adapt(kernel).diagonal(pool) - prior
+            if has_white_noise:  # which diag includes
+                prior[rows] = kernel(block, block).diagonal()
+        white = variances - prior
         self.noise = np.maximum(white + model.new_extra, 0) + 1e-10 * prior + 1e-300
         if np.median(prior) < np.median(self.noise):
             warn(

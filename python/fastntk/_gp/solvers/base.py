@@ -1,6 +1,7 @@
 """The one interface to the solvers."""
 
 import dataclasses
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
@@ -64,6 +65,8 @@ class Solver(ABC):
     name: ClassVar[str]
     #: What is not exact, as the subject of a sentence. If anything is, tuning goes by Vecchia's evidence.
     approximate: ClassVar[str]
+    #: Up to so many rows, a fit asks for more entries than one triangle of the matrix has.
+    rows_worth_a_matrix: ClassVar[float] = math.inf
 
     @staticmethod
     @abstractmethod
@@ -142,8 +145,12 @@ class Solver(ABC):
         """Warn if the targets clearly need different noises."""
         call("inspect_noise", self._predictor(True), tables.names(names))
 
-    def covariance(self, X: Rows) -> Floats:
-        """Return the joint covariance, (m, m)."""
+    def means_from(self, cross: Floats) -> Floats:
+        """Return the means at rows whose kernel with the training rows is `cross`, (m, n)."""
+        raise NotImplementedError(f"solver={self.name!r} needs the rows themselves.")
+
+    def joint(self, X: Rows) -> tuple[Floats, Floats]:
+        """Return the means, (m, t), and their joint covariance, (m, m)."""
         raise ValueError(
             f"solver={self.name!r} has no joint covariance, which return_cov and sample_y need; "
             "use return_std, or fit with solver='cholesky'."

@@ -1,6 +1,7 @@
 """Which solver to use."""
 
 import math
+from typing import NamedTuple
 
 from ..._util import memory
 from ..._util.warn import warn
@@ -56,3 +57,52 @@ def choose(name: str, size: Size, budget: float) -> type[Solver]:
             f"Using solver={chosen.name!r}, whose {chosen.approximate} are approximate."
         )
     return chosen
+
+
+class Plan(NamedTuple):
+    """How to fit with a costly kernel."""
+
+    solver: type[Solver]
+    keeps_matrix: bool
+
+
+def for_costly_kernel(name: str, size: Size, budget: float, processes: int) -> Plan:
+    """Plan so many processes of one size, which share any matrix. Warn if that cannot be kept."""
+
+    def need(solver: type[Solver]) -> int:
+        return 8 * size.rows**2 + processes * _need(solver, size)
+
+    candidates: list[type[Solver]] = [Cholesky, Iterative] if name == "auto" else [SOLVERS[name]]
+    best = candidates[0]
+    if size.rows > best.rows_worth_a_matrix:
+        return Plan(best, keeps_matrix=False)
+    for solver in candidates:
+        if need(solver) > budget:
+            continue
+        if solver is not best:
+            warn(
+                f"solver={best.name!r} needs {memory.readable(need(best))}, but {_limit(budget)}. "
+                f"Using solver={solver.name!r}, whose {solver.approximate} are approximate."
+            )
+        return Plan(solver, keeps_matrix=True)
+    fallback = Neighbors if name == "auto" else best
+    if _need(fallback, size) * processes > budget:
+        affordable(name, size, budget / processes)  # raises the usual error
+    warn(
+        f"This kernel is costly, and a fit that keeps its matrix needs "
+        f"{memory.readable(need(candidates[-1]))}, but {_limit(budget)}. Using "
+        f"solver={fallback.name!r} without the matrix, which computes entries more than once."
+    )
+    return Plan(fallback, keeps_matrix=False)
+
+
+def for_precomputed_matrix(size: Size, budget: float, processes: int) -> Plan:
+    """Plan processes that share a matrix, which has been copied already, or raise MemoryError."""
+    need = processes * _need(Cholesky, size)
+    if need > budget:
+        raise MemoryError(
+            f"An exact fit to a precomputed matrix of {size.rows:,} rows needs "
+            f"{memory.readable(need)} beside it, but {_limit(budget)}. "
+            "Fit fewer rows, or allow more memory."
+        )
+    return Plan(Cholesky, keeps_matrix=True)

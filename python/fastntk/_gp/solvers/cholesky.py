@@ -4,10 +4,11 @@ import dataclasses
 
 import numpy as np
 
+from ..._kernels.known import KnownEntries
 from ..._native import tables
 from ..._native.abi import Out
 from ..._native.call import Handle, call
-from ..._util import memory
+from ..._util import arrays, memory
 from ..._util.once import once
 from ..._util.typing import Floats, Rows
 from ..controls import Controls
@@ -82,14 +83,28 @@ class Cholesky(Solver):
     def factor(self) -> Factor:
         return self._factor
 
-    def covariance(self, X: Rows) -> Floats:
+    def means_from(self, cross: Floats) -> Floats:
+        return self.prior.amplitude * arrays.product(cross, self.alpha)
+
+    def joint(self, X: Rows) -> tuple[Floats, Floats]:
         m = X.shape[0]
         memory.require(
             8 * m * (3 * m + len(self.data)),
             f"The covariance of {m:,} rows",
             "Use return_std, or fewer rows.",
         )
+        if self.prior.known is not None:
+            return self._joint_from_one_block(self.prior.known, self._like_training(X))
         result = memory.empty(m, m)
         arguments = (*tables.rows(self._like_training(X)), *tables.out_matrix(result))
         call("covariance", self._posterior, *arguments, work=m * (self._row_work(True) + m * m))
-        return result
+        return self.predict(X, False).means, result
+
+    def _joint_from_one_block(self, known: KnownEntries, X: Rows) -> tuple[Floats, Floats]:
+        """The core would compute the kernel with the training rows once for each result."""
+        cross = known(X, self.data.X)
+        whitened = self._factor.whiten(self.prior.amplitude * cross)
+        covariance = self.prior.amplitude * known(X)
+        covariance -= arrays.product(whitened, whitened.T)
+        arrays.mirror_lower(covariance)
+        return self.means_from(cross), covariance

@@ -48,6 +48,7 @@ class Iterative(Solver):
         cls, prior: Prior, data: Observations, controls: Controls, estimate: float
     ) -> "Iterative":
         alpha, passes = np.empty(data.Y.shape), np.empty(1)
+        on_cluster = controls.on_cluster and prior.known is None
         with controls.progress() as progress:
             call(
                 "iterate",
@@ -58,7 +59,7 @@ class Iterative(Solver):
                 controls.max_iter,
                 cls._rank(Size.of(data, len(data)), controls.budget),
                 *controls.sampler.arguments(),
-                _on_cluster(prior, data.X) if controls.on_cluster else 0,
+                _on_cluster(prior, data.X) if on_cluster else 0,
                 Out(alpha),
                 Out(passes),
             )

@@ -20,6 +20,7 @@ class Neighbors(Solver):
 
     name = "neighbors"
     approximate = "predictions"
+    rows_worth_a_matrix = 7000  # tuning and calibration ask for up to 25 million entries
 
     @staticmethod
     def least_bytes(size: Size) -> int:
