@@ -10,6 +10,22 @@ var avx2 = &Backend{
 	transpose: transposeAVX2,
 	multiply:  multiplyAVX2,
 	binary:    binaryAVX2,
+	double: laneRoutines{
+		products: productsDoubleAVX2,
+		sums:     sumsDoubleAVX2,
+		kink:     kinkDoubleAVX2,
+		erf:      erfDoubleAVX2,
+		gelu:     geluDoubleAVX2,
+		sin:      sinDoubleAVX2,
+	},
+	single: laneRoutines{
+		products: productsSingleAVX2,
+		sums:     sumsSingleAVX2,
+		kink:     kinkSingleAVX2,
+		erf:      erfSingleAVX2,
+		gelu:     geluSingleAVX2,
+		sin:      sinSingleAVX2,
+	},
 }
 
 // outerAVX2 implements Backend.outer, which states its needs.
@@ -41,3 +57,63 @@ func multiplyAVX2(sums *float64, across *float64, k *float64, ldk int, v *float6
 //
 //go:noescape
 func binaryAVX2(variant int, dst *float64, ldd int, a *float64, lda int, b *float64, ldb int, rows int, groups int)
+
+// productsDoubleAVX2 implements laneRoutines.products, which states its needs.
+//
+//go:noescape
+func productsDoubleAVX2(dst *float64, x *float64, z *float64, channels int, count int, paired int)
+
+// sumsDoubleAVX2 implements laneRoutines.sums, which states its needs.
+//
+//go:noescape
+func sumsDoubleAVX2(dst *float64, src *float64, runs *int, count int, affine *float64, accumulate int)
+
+// kinkDoubleAVX2 implements laneRoutines.kink, which states its needs.
+//
+//go:noescape
+func kinkDoubleAVX2(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// erfDoubleAVX2 implements laneRoutines.erf, which states its needs.
+//
+//go:noescape
+func erfDoubleAVX2(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// geluDoubleAVX2 implements laneRoutines.gelu, which states its needs.
+//
+//go:noescape
+func geluDoubleAVX2(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// sinDoubleAVX2 implements laneRoutines.sin, which states its needs.
+//
+//go:noescape
+func sinDoubleAVX2(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// productsSingleAVX2 implements laneRoutines.products, which states its needs.
+//
+//go:noescape
+func productsSingleAVX2(dst *float64, x *float64, z *float64, channels int, count int, paired int)
+
+// sumsSingleAVX2 implements laneRoutines.sums, which states its needs.
+//
+//go:noescape
+func sumsSingleAVX2(dst *float64, src *float64, runs *int, count int, affine *float64, accumulate int)
+
+// kinkSingleAVX2 implements laneRoutines.kink, which states its needs.
+//
+//go:noescape
+func kinkSingleAVX2(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// erfSingleAVX2 implements laneRoutines.erf, which states its needs.
+//
+//go:noescape
+func erfSingleAVX2(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// geluSingleAVX2 implements laneRoutines.gelu, which states its needs.
+//
+//go:noescape
+func geluSingleAVX2(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// sinSingleAVX2 implements laneRoutines.sin, which states its needs.
+//
+//go:noescape
+func sinSingleAVX2(state *float64, x *float64, z *float64, constants *float64, count int, paired int)

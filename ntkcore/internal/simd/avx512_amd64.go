@@ -10,6 +10,22 @@ var avx512 = &Backend{
 	transpose: transposeAVX512,
 	multiply:  multiplyAVX512,
 	binary:    binaryAVX512,
+	double: laneRoutines{
+		products: productsDoubleAVX512,
+		sums:     sumsDoubleAVX512,
+		kink:     kinkDoubleAVX512,
+		erf:      erfDoubleAVX512,
+		gelu:     geluDoubleAVX512,
+		sin:      sinDoubleAVX512,
+	},
+	single: laneRoutines{
+		products: productsSingleAVX512,
+		sums:     sumsSingleAVX512,
+		kink:     kinkSingleAVX512,
+		erf:      erfSingleAVX512,
+		gelu:     geluSingleAVX512,
+		sin:      sinSingleAVX512,
+	},
 }
 
 // outerAVX512 implements Backend.outer, which states its needs.
@@ -41,3 +57,63 @@ func multiplyAVX512(sums *float64, across *float64, k *float64, ldk int, v *floa
 //
 //go:noescape
 func binaryAVX512(variant int, dst *float64, ldd int, a *float64, lda int, b *float64, ldb int, rows int, groups int)
+
+// productsDoubleAVX512 implements laneRoutines.products, which states its needs.
+//
+//go:noescape
+func productsDoubleAVX512(dst *float64, x *float64, z *float64, channels int, count int, paired int)
+
+// sumsDoubleAVX512 implements laneRoutines.sums, which states its needs.
+//
+//go:noescape
+func sumsDoubleAVX512(dst *float64, src *float64, runs *int, count int, affine *float64, accumulate int)
+
+// kinkDoubleAVX512 implements laneRoutines.kink, which states its needs.
+//
+//go:noescape
+func kinkDoubleAVX512(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// erfDoubleAVX512 implements laneRoutines.erf, which states its needs.
+//
+//go:noescape
+func erfDoubleAVX512(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// geluDoubleAVX512 implements laneRoutines.gelu, which states its needs.
+//
+//go:noescape
+func geluDoubleAVX512(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// sinDoubleAVX512 implements laneRoutines.sin, which states its needs.
+//
+//go:noescape
+func sinDoubleAVX512(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// productsSingleAVX512 implements laneRoutines.products, which states its needs.
+//
+//go:noescape
+func productsSingleAVX512(dst *float64, x *float64, z *float64, channels int, count int, paired int)
+
+// sumsSingleAVX512 implements laneRoutines.sums, which states its needs.
+//
+//go:noescape
+func sumsSingleAVX512(dst *float64, src *float64, runs *int, count int, affine *float64, accumulate int)
+
+// kinkSingleAVX512 implements laneRoutines.kink, which states its needs.
+//
+//go:noescape
+func kinkSingleAVX512(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// erfSingleAVX512 implements laneRoutines.erf, which states its needs.
+//
+//go:noescape
+func erfSingleAVX512(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// geluSingleAVX512 implements laneRoutines.gelu, which states its needs.
+//
+//go:noescape
+func geluSingleAVX512(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// sinSingleAVX512 implements laneRoutines.sin, which states its needs.
+//
+//go:noescape
+func sinSingleAVX512(state *float64, x *float64, z *float64, constants *float64, count int, paired int)

@@ -33,6 +33,8 @@ type Backend struct {
 	multiply func(sums, across, k *float64, ldk int, v, u *float64, groups int)
 	// binary is Binary on 8*groups columns; variant is 2*op + 1, plus 1 if scalar.
 	binary func(variant int, dst *float64, ldd int, a *float64, lda int, b *float64, ldb, rows, groups int)
+
+	double, single laneRoutines
 }
 
 // Available lists the back ends that this processor can run, fastest first.

@@ -10,6 +10,22 @@ var neon = &Backend{
 	transpose: transposeNEON,
 	multiply:  multiplyNEON,
 	binary:    binaryNEON,
+	double: laneRoutines{
+		products: productsDoubleNEON,
+		sums:     sumsDoubleNEON,
+		kink:     kinkDoubleNEON,
+		erf:      erfDoubleNEON,
+		gelu:     geluDoubleNEON,
+		sin:      sinDoubleNEON,
+	},
+	single: laneRoutines{
+		products: productsSingleNEON,
+		sums:     sumsSingleNEON,
+		kink:     kinkSingleNEON,
+		erf:      erfSingleNEON,
+		gelu:     geluSingleNEON,
+		sin:      sinSingleNEON,
+	},
 }
 
 // outerNEON implements Backend.outer, which states its needs.
@@ -41,3 +57,63 @@ func multiplyNEON(sums *float64, across *float64, k *float64, ldk int, v *float6
 //
 //go:noescape
 func binaryNEON(variant int, dst *float64, ldd int, a *float64, lda int, b *float64, ldb int, rows int, groups int)
+
+// productsDoubleNEON implements laneRoutines.products, which states its needs.
+//
+//go:noescape
+func productsDoubleNEON(dst *float64, x *float64, z *float64, channels int, count int, paired int)
+
+// sumsDoubleNEON implements laneRoutines.sums, which states its needs.
+//
+//go:noescape
+func sumsDoubleNEON(dst *float64, src *float64, runs *int, count int, affine *float64, accumulate int)
+
+// kinkDoubleNEON implements laneRoutines.kink, which states its needs.
+//
+//go:noescape
+func kinkDoubleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// erfDoubleNEON implements laneRoutines.erf, which states its needs.
+//
+//go:noescape
+func erfDoubleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// geluDoubleNEON implements laneRoutines.gelu, which states its needs.
+//
+//go:noescape
+func geluDoubleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// sinDoubleNEON implements laneRoutines.sin, which states its needs.
+//
+//go:noescape
+func sinDoubleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// productsSingleNEON implements laneRoutines.products, which states its needs.
+//
+//go:noescape
+func productsSingleNEON(dst *float64, x *float64, z *float64, channels int, count int, paired int)
+
+// sumsSingleNEON implements laneRoutines.sums, which states its needs.
+//
+//go:noescape
+func sumsSingleNEON(dst *float64, src *float64, runs *int, count int, affine *float64, accumulate int)
+
+// kinkSingleNEON implements laneRoutines.kink, which states its needs.
+//
+//go:noescape
+func kinkSingleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// erfSingleNEON implements laneRoutines.erf, which states its needs.
+//
+//go:noescape
+func erfSingleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// geluSingleNEON implements laneRoutines.gelu, which states its needs.
+//
+//go:noescape
+func geluSingleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// sinSingleNEON implements laneRoutines.sin, which states its needs.
+//
+//go:noescape
+func sinSingleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)

@@ -2206,3 +2206,7085 @@ l42:
 
 l40:
 	RET
+
+// func productsDoubleNEON(dst *float64, x *float64, z *float64, channels int, count int, paired int)
+TEXT ·productsDoubleNEON(SB), NOSPLIT, $0-48
+	MOVD dst+0(FP), R0
+	MOVD z+16(FP), R1
+	VEOR V0.B16, V0.B16, V0.B16
+	MOVD x+8(FP), R2
+	MOVD paired+40(FP), R3
+	CBZ R3, l1
+	MOVD count+32(FP), R4
+
+l3:
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	MOVD channels+24(FP), R5
+
+l4:
+	FMOVQ 0(R2), F5
+	FMOVQ 0(R1), F6
+	VFMLA V6.D2, V5.D2, V1.D2
+	FMOVQ 16(R2), F5
+	FMOVQ 16(R1), F6
+	VFMLA V6.D2, V5.D2, V2.D2
+	FMOVQ 32(R2), F5
+	FMOVQ 32(R1), F6
+	VFMLA V6.D2, V5.D2, V3.D2
+	FMOVQ 48(R2), F5
+	FMOVQ 48(R1), F6
+	VFMLA V6.D2, V5.D2, V4.D2
+	ADD $64, R2
+	ADD $64, R1
+	SUBS $1, R5
+	BNE l4
+	FMOVQ F1, 0(R0)
+	FMOVQ F0, 64(R0)
+	FMOVQ F2, 16(R0)
+	FMOVQ F0, 80(R0)
+	FMOVQ F3, 32(R0)
+	FMOVQ F0, 96(R0)
+	FMOVQ F4, 48(R0)
+	FMOVQ F0, 112(R0)
+	ADD $128, R0
+	SUBS $1, R4
+	BNE l3
+	JMP l2
+
+l1:
+	MOVD count+32(FP), R4
+
+l5:
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	MOVD channels+24(FP), R5
+
+l6:
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	FMOVQ 0(R1), F6
+	VFMLA V6.D2, V5.D2, V1.D2
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	FMOVQ 16(R1), F6
+	VFMLA V6.D2, V5.D2, V2.D2
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	FMOVQ 32(R1), F6
+	VFMLA V6.D2, V5.D2, V3.D2
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	FMOVQ 48(R1), F6
+	VFMLA V6.D2, V5.D2, V4.D2
+	ADD $8, R2
+	ADD $64, R1
+	SUBS $1, R5
+	BNE l6
+	FMOVQ F1, 0(R0)
+	FMOVQ F0, 64(R0)
+	FMOVQ F2, 16(R0)
+	FMOVQ F0, 80(R0)
+	FMOVQ F3, 32(R0)
+	FMOVQ F0, 96(R0)
+	FMOVQ F4, 48(R0)
+	FMOVQ F0, 112(R0)
+	ADD $128, R0
+	SUBS $1, R4
+	BNE l5
+
+l2:
+	RET
+
+// func sumsDoubleNEON(dst *float64, src *float64, runs *int, count int, affine *float64, accumulate int)
+TEXT ·sumsDoubleNEON(SB), NOSPLIT, $0-48
+	MOVD dst+0(FP), R0
+	MOVD runs+16(FP), R1
+	MOVD accumulate+40(FP), R2
+	MOVD affine+32(FP), R3
+	ADD $0, R3, R15
+	VLD1R (R15), [V0.D2]
+	ADD $8, R3, R15
+	VLD1R (R15), [V1.D2]
+	ADD $16, R3, R15
+	VLD1R (R15), [V2.D2]
+	MOVD count+24(FP), R3
+
+l1:
+	MOVD 0(R1), R4
+	CBZ R4, l2
+	MOVD src+8(FP), R4
+	MOVD 8(R1), R5
+	MOVD 16(R1), R6
+
+l4:
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	MOVD 24(R1), R7
+	MOVD R1, R8
+	CBZ R7, l5
+
+l6:
+	MOVD R4, R9
+	MOVD 32(R8), R10
+	ADD R10<<3, R9
+	FMOVQ 0(R9), F31
+	WORD $0x4e7fd463 // fadd v3.2d, v3.2d, v31.2d
+	FMOVQ 16(R9), F31
+	WORD $0x4e7fd484 // fadd v4.2d, v4.2d, v31.2d
+	FMOVQ 32(R9), F31
+	WORD $0x4e7fd4a5 // fadd v5.2d, v5.2d, v31.2d
+	FMOVQ 48(R9), F31
+	WORD $0x4e7fd4c6 // fadd v6.2d, v6.2d, v31.2d
+	FMOVQ 64(R9), F31
+	WORD $0x4e7fd4e7 // fadd v7.2d, v7.2d, v31.2d
+	FMOVQ 80(R9), F31
+	WORD $0x4e7fd508 // fadd v8.2d, v8.2d, v31.2d
+	FMOVQ 96(R9), F31
+	WORD $0x4e7fd529 // fadd v9.2d, v9.2d, v31.2d
+	FMOVQ 112(R9), F31
+	WORD $0x4e7fd54a // fadd v10.2d, v10.2d, v31.2d
+	ADD $8, R8
+	SUBS $1, R7
+	BNE l6
+
+l5:
+	ADD R6<<3, R4
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	WORD $0x4e61d463 // fadd v3.2d, v3.2d, v1.2d
+	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
+	VFMLA V2.D2, V3.D2, V7.D2
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	WORD $0x4e61d484 // fadd v4.2d, v4.2d, v1.2d
+	WORD $0x6e60dd08 // fmul v8.2d, v8.2d, v0.2d
+	VFMLA V2.D2, V4.D2, V8.D2
+	WORD $0x6e60dca5 // fmul v5.2d, v5.2d, v0.2d
+	WORD $0x4e61d4a5 // fadd v5.2d, v5.2d, v1.2d
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	VFMLA V2.D2, V5.D2, V9.D2
+	WORD $0x6e60dcc6 // fmul v6.2d, v6.2d, v0.2d
+	WORD $0x4e61d4c6 // fadd v6.2d, v6.2d, v1.2d
+	WORD $0x6e60dd4a // fmul v10.2d, v10.2d, v0.2d
+	VFMLA V2.D2, V6.D2, V10.D2
+	CBZ R2, l7
+	FMOVQ 0(R0), F31
+	WORD $0x4e7fd463 // fadd v3.2d, v3.2d, v31.2d
+	FMOVQ 16(R0), F31
+	WORD $0x4e7fd484 // fadd v4.2d, v4.2d, v31.2d
+	FMOVQ 32(R0), F31
+	WORD $0x4e7fd4a5 // fadd v5.2d, v5.2d, v31.2d
+	FMOVQ 48(R0), F31
+	WORD $0x4e7fd4c6 // fadd v6.2d, v6.2d, v31.2d
+	FMOVQ 64(R0), F31
+	WORD $0x4e7fd4e7 // fadd v7.2d, v7.2d, v31.2d
+	FMOVQ 80(R0), F31
+	WORD $0x4e7fd508 // fadd v8.2d, v8.2d, v31.2d
+	FMOVQ 96(R0), F31
+	WORD $0x4e7fd529 // fadd v9.2d, v9.2d, v31.2d
+	FMOVQ 112(R0), F31
+	WORD $0x4e7fd54a // fadd v10.2d, v10.2d, v31.2d
+
+l7:
+	FMOVQ F3, 0(R0)
+	FMOVQ F4, 16(R0)
+	FMOVQ F5, 32(R0)
+	FMOVQ F6, 48(R0)
+	FMOVQ F7, 64(R0)
+	FMOVQ F8, 80(R0)
+	FMOVQ F9, 96(R0)
+	FMOVQ F10, 112(R0)
+	ADD $128, R0
+	SUBS $1, R5
+	BNE l4
+	JMP l3
+
+l2:
+	MOVD 32(R1), R4
+	MOVD src+8(FP), R5
+	ADD R4<<3, R5
+	MOVD 40(R1), R4
+	MOVD src+8(FP), R6
+	ADD R4<<3, R6
+	MOVD 48(R1), R4
+	MOVD src+8(FP), R7
+	ADD R4<<3, R7
+	MOVD 8(R1), R4
+	MOVD 16(R1), R8
+
+l8:
+	FMOVQ 0(R5), F3
+	FMOVQ 16(R5), F4
+	FMOVQ 32(R5), F5
+	FMOVQ 48(R5), F6
+	FMOVQ 64(R5), F7
+	FMOVQ 80(R5), F8
+	FMOVQ 96(R5), F9
+	FMOVQ 112(R5), F10
+	FMOVQ 0(R6), F31
+	WORD $0x4e7fd463 // fadd v3.2d, v3.2d, v31.2d
+	FMOVQ 16(R6), F31
+	WORD $0x4e7fd484 // fadd v4.2d, v4.2d, v31.2d
+	FMOVQ 32(R6), F31
+	WORD $0x4e7fd4a5 // fadd v5.2d, v5.2d, v31.2d
+	FMOVQ 48(R6), F31
+	WORD $0x4e7fd4c6 // fadd v6.2d, v6.2d, v31.2d
+	FMOVQ 64(R6), F31
+	WORD $0x4e7fd4e7 // fadd v7.2d, v7.2d, v31.2d
+	FMOVQ 80(R6), F31
+	WORD $0x4e7fd508 // fadd v8.2d, v8.2d, v31.2d
+	FMOVQ 96(R6), F31
+	WORD $0x4e7fd529 // fadd v9.2d, v9.2d, v31.2d
+	FMOVQ 112(R6), F31
+	WORD $0x4e7fd54a // fadd v10.2d, v10.2d, v31.2d
+	FMOVQ 0(R7), F31
+	WORD $0x4e7fd463 // fadd v3.2d, v3.2d, v31.2d
+	FMOVQ 16(R7), F31
+	WORD $0x4e7fd484 // fadd v4.2d, v4.2d, v31.2d
+	FMOVQ 32(R7), F31
+	WORD $0x4e7fd4a5 // fadd v5.2d, v5.2d, v31.2d
+	FMOVQ 48(R7), F31
+	WORD $0x4e7fd4c6 // fadd v6.2d, v6.2d, v31.2d
+	FMOVQ 64(R7), F31
+	WORD $0x4e7fd4e7 // fadd v7.2d, v7.2d, v31.2d
+	FMOVQ 80(R7), F31
+	WORD $0x4e7fd508 // fadd v8.2d, v8.2d, v31.2d
+	FMOVQ 96(R7), F31
+	WORD $0x4e7fd529 // fadd v9.2d, v9.2d, v31.2d
+	FMOVQ 112(R7), F31
+	WORD $0x4e7fd54a // fadd v10.2d, v10.2d, v31.2d
+	ADD R8<<3, R5
+	ADD R8<<3, R6
+	ADD R8<<3, R7
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	WORD $0x4e61d463 // fadd v3.2d, v3.2d, v1.2d
+	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
+	VFMLA V2.D2, V3.D2, V7.D2
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	WORD $0x4e61d484 // fadd v4.2d, v4.2d, v1.2d
+	WORD $0x6e60dd08 // fmul v8.2d, v8.2d, v0.2d
+	VFMLA V2.D2, V4.D2, V8.D2
+	WORD $0x6e60dca5 // fmul v5.2d, v5.2d, v0.2d
+	WORD $0x4e61d4a5 // fadd v5.2d, v5.2d, v1.2d
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	VFMLA V2.D2, V5.D2, V9.D2
+	WORD $0x6e60dcc6 // fmul v6.2d, v6.2d, v0.2d
+	WORD $0x4e61d4c6 // fadd v6.2d, v6.2d, v1.2d
+	WORD $0x6e60dd4a // fmul v10.2d, v10.2d, v0.2d
+	VFMLA V2.D2, V6.D2, V10.D2
+	CBZ R2, l9
+	FMOVQ 0(R0), F31
+	WORD $0x4e7fd463 // fadd v3.2d, v3.2d, v31.2d
+	FMOVQ 16(R0), F31
+	WORD $0x4e7fd484 // fadd v4.2d, v4.2d, v31.2d
+	FMOVQ 32(R0), F31
+	WORD $0x4e7fd4a5 // fadd v5.2d, v5.2d, v31.2d
+	FMOVQ 48(R0), F31
+	WORD $0x4e7fd4c6 // fadd v6.2d, v6.2d, v31.2d
+	FMOVQ 64(R0), F31
+	WORD $0x4e7fd4e7 // fadd v7.2d, v7.2d, v31.2d
+	FMOVQ 80(R0), F31
+	WORD $0x4e7fd508 // fadd v8.2d, v8.2d, v31.2d
+	FMOVQ 96(R0), F31
+	WORD $0x4e7fd529 // fadd v9.2d, v9.2d, v31.2d
+	FMOVQ 112(R0), F31
+	WORD $0x4e7fd54a // fadd v10.2d, v10.2d, v31.2d
+
+l9:
+	FMOVQ F3, 0(R0)
+	FMOVQ F4, 16(R0)
+	FMOVQ F5, 32(R0)
+	FMOVQ F6, 48(R0)
+	FMOVQ F7, 64(R0)
+	FMOVQ F8, 80(R0)
+	FMOVQ F9, 96(R0)
+	FMOVQ F10, 112(R0)
+	ADD $128, R0
+	SUBS $1, R4
+	BNE l8
+
+l3:
+	MOVD 24(R1), R4
+	ADD $32, R1
+	ADD R4<<3, R1
+	SUBS $1, R3
+	BNE l1
+	RET
+
+// func kinkDoubleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+TEXT ·kinkDoubleNEON(SB), NOSPLIT, $0-48
+	MOVD state+0(FP), R0
+	MOVD z+16(FP), R1
+	MOVD constants+24(FP), R2
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V0.D2
+	MOVD $0x8000000000000000, R15
+	VDUP R15, V1.D2
+	MOVD x+8(FP), R3
+	MOVD paired+40(FP), R4
+	CBZ R4, l1
+	MOVD count+32(FP), R5
+
+l3:
+	FMOVQ 0(R0), F2
+	FMOVQ 0(R3), F3
+	FMOVQ 0(R1), F4
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	VAND V1.B16, V2.B16, V3.B16
+	VEOR V3.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
+	WORD $0x4ee2d404 // fsub v4.2d, v0.2d, v2.2d
+	WORD $0x4e62d405 // fadd v5.2d, v0.2d, v2.2d
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
+	VEOR V3.B16, V2.B16, V2.B16
+	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	VFMLA V4.D2, V7.D2, V9.D2
+	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
+	ADD $24, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ee9d4c9 // fsub v9.2d, v6.2d, v9.2d
+	VEOR V3.B16, V9.B16, V9.B16
+	ADD $0, R2, R15
+	VLD1R (R15), [V3.D2]
+	ADD $8, R2, R15
+	VLD1R (R15), [V4.D2]
+	VFMLA V9.D2, V4.D2, V3.D2
+	FMOVQ 64(R3), F6
+	FMOVQ 64(R1), F7
+	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	VFMLA V3.D2, V2.D2, V5.D2
+	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
+	FMOVQ 64(R0), F2
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	FMOVQ F6, 0(R0)
+	FMOVQ F2, 64(R0)
+	FMOVQ 16(R0), F2
+	FMOVQ 16(R3), F3
+	FMOVQ 16(R1), F4
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	VAND V1.B16, V2.B16, V3.B16
+	VEOR V3.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
+	WORD $0x4ee2d404 // fsub v4.2d, v0.2d, v2.2d
+	WORD $0x4e62d405 // fadd v5.2d, v0.2d, v2.2d
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
+	VEOR V3.B16, V2.B16, V2.B16
+	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	VFMLA V4.D2, V7.D2, V9.D2
+	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
+	ADD $24, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ee9d4c9 // fsub v9.2d, v6.2d, v9.2d
+	VEOR V3.B16, V9.B16, V9.B16
+	ADD $0, R2, R15
+	VLD1R (R15), [V3.D2]
+	ADD $8, R2, R15
+	VLD1R (R15), [V4.D2]
+	VFMLA V9.D2, V4.D2, V3.D2
+	FMOVQ 80(R3), F6
+	FMOVQ 80(R1), F7
+	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	VFMLA V3.D2, V2.D2, V5.D2
+	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
+	FMOVQ 80(R0), F2
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	FMOVQ F6, 16(R0)
+	FMOVQ F2, 80(R0)
+	FMOVQ 32(R0), F2
+	FMOVQ 32(R3), F3
+	FMOVQ 32(R1), F4
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	VAND V1.B16, V2.B16, V3.B16
+	VEOR V3.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
+	WORD $0x4ee2d404 // fsub v4.2d, v0.2d, v2.2d
+	WORD $0x4e62d405 // fadd v5.2d, v0.2d, v2.2d
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
+	VEOR V3.B16, V2.B16, V2.B16
+	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	VFMLA V4.D2, V7.D2, V9.D2
+	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
+	ADD $24, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ee9d4c9 // fsub v9.2d, v6.2d, v9.2d
+	VEOR V3.B16, V9.B16, V9.B16
+	ADD $0, R2, R15
+	VLD1R (R15), [V3.D2]
+	ADD $8, R2, R15
+	VLD1R (R15), [V4.D2]
+	VFMLA V9.D2, V4.D2, V3.D2
+	FMOVQ 96(R3), F6
+	FMOVQ 96(R1), F7
+	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	VFMLA V3.D2, V2.D2, V5.D2
+	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
+	FMOVQ 96(R0), F2
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	FMOVQ F6, 32(R0)
+	FMOVQ F2, 96(R0)
+	FMOVQ 48(R0), F2
+	FMOVQ 48(R3), F3
+	FMOVQ 48(R1), F4
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	VAND V1.B16, V2.B16, V3.B16
+	VEOR V3.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
+	WORD $0x4ee2d404 // fsub v4.2d, v0.2d, v2.2d
+	WORD $0x4e62d405 // fadd v5.2d, v0.2d, v2.2d
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
+	VEOR V3.B16, V2.B16, V2.B16
+	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	VFMLA V4.D2, V7.D2, V9.D2
+	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
+	ADD $24, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ee9d4c9 // fsub v9.2d, v6.2d, v9.2d
+	VEOR V3.B16, V9.B16, V9.B16
+	ADD $0, R2, R15
+	VLD1R (R15), [V3.D2]
+	ADD $8, R2, R15
+	VLD1R (R15), [V4.D2]
+	VFMLA V9.D2, V4.D2, V3.D2
+	FMOVQ 112(R3), F6
+	FMOVQ 112(R1), F7
+	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	VFMLA V3.D2, V2.D2, V5.D2
+	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
+	FMOVQ 112(R0), F2
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	FMOVQ F6, 48(R0)
+	FMOVQ F2, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $128, R3
+	SUBS $1, R5
+	BNE l3
+	JMP l2
+
+l1:
+	MOVD count+32(FP), R5
+
+l4:
+	FMOVQ 0(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 0(R1), F4
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	VAND V1.B16, V2.B16, V3.B16
+	VEOR V3.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
+	WORD $0x4ee2d404 // fsub v4.2d, v0.2d, v2.2d
+	WORD $0x4e62d405 // fadd v5.2d, v0.2d, v2.2d
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
+	VEOR V3.B16, V2.B16, V2.B16
+	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	VFMLA V4.D2, V7.D2, V9.D2
+	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
+	ADD $24, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ee9d4c9 // fsub v9.2d, v6.2d, v9.2d
+	VEOR V3.B16, V9.B16, V9.B16
+	ADD $0, R2, R15
+	VLD1R (R15), [V3.D2]
+	ADD $8, R2, R15
+	VLD1R (R15), [V4.D2]
+	VFMLA V9.D2, V4.D2, V3.D2
+	ADD $8, R3, R15
+	VLD1R (R15), [V6.D2]
+	FMOVQ 64(R1), F7
+	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	VFMLA V3.D2, V2.D2, V5.D2
+	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
+	FMOVQ 64(R0), F2
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	FMOVQ F6, 0(R0)
+	FMOVQ F2, 64(R0)
+	FMOVQ 16(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 16(R1), F4
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	VAND V1.B16, V2.B16, V3.B16
+	VEOR V3.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
+	WORD $0x4ee2d404 // fsub v4.2d, v0.2d, v2.2d
+	WORD $0x4e62d405 // fadd v5.2d, v0.2d, v2.2d
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
+	VEOR V3.B16, V2.B16, V2.B16
+	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	VFMLA V4.D2, V7.D2, V9.D2
+	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
+	ADD $24, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ee9d4c9 // fsub v9.2d, v6.2d, v9.2d
+	VEOR V3.B16, V9.B16, V9.B16
+	ADD $0, R2, R15
+	VLD1R (R15), [V3.D2]
+	ADD $8, R2, R15
+	VLD1R (R15), [V4.D2]
+	VFMLA V9.D2, V4.D2, V3.D2
+	ADD $8, R3, R15
+	VLD1R (R15), [V6.D2]
+	FMOVQ 80(R1), F7
+	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	VFMLA V3.D2, V2.D2, V5.D2
+	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
+	FMOVQ 80(R0), F2
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	FMOVQ F6, 16(R0)
+	FMOVQ F2, 80(R0)
+	FMOVQ 32(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 32(R1), F4
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	VAND V1.B16, V2.B16, V3.B16
+	VEOR V3.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
+	WORD $0x4ee2d404 // fsub v4.2d, v0.2d, v2.2d
+	WORD $0x4e62d405 // fadd v5.2d, v0.2d, v2.2d
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
+	VEOR V3.B16, V2.B16, V2.B16
+	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	VFMLA V4.D2, V7.D2, V9.D2
+	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
+	ADD $24, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ee9d4c9 // fsub v9.2d, v6.2d, v9.2d
+	VEOR V3.B16, V9.B16, V9.B16
+	ADD $0, R2, R15
+	VLD1R (R15), [V3.D2]
+	ADD $8, R2, R15
+	VLD1R (R15), [V4.D2]
+	VFMLA V9.D2, V4.D2, V3.D2
+	ADD $8, R3, R15
+	VLD1R (R15), [V6.D2]
+	FMOVQ 96(R1), F7
+	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	VFMLA V3.D2, V2.D2, V5.D2
+	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
+	FMOVQ 96(R0), F2
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	FMOVQ F6, 32(R0)
+	FMOVQ F2, 96(R0)
+	FMOVQ 48(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 48(R1), F4
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	VAND V1.B16, V2.B16, V3.B16
+	VEOR V3.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
+	WORD $0x4ee2d404 // fsub v4.2d, v0.2d, v2.2d
+	WORD $0x4e62d405 // fadd v5.2d, v0.2d, v2.2d
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
+	VEOR V3.B16, V2.B16, V2.B16
+	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.D2, V7.D2, V8.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.D2, V9.D2, V7.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.D2, V8.D2, V9.D2
+	VFMLA V4.D2, V7.D2, V9.D2
+	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
+	ADD $24, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ee9d4c9 // fsub v9.2d, v6.2d, v9.2d
+	VEOR V3.B16, V9.B16, V9.B16
+	ADD $0, R2, R15
+	VLD1R (R15), [V3.D2]
+	ADD $8, R2, R15
+	VLD1R (R15), [V4.D2]
+	VFMLA V9.D2, V4.D2, V3.D2
+	ADD $8, R3, R15
+	VLD1R (R15), [V6.D2]
+	FMOVQ 112(R1), F7
+	WORD $0x6e67dcc6 // fmul v6.2d, v6.2d, v7.2d
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	VFMLA V3.D2, V2.D2, V5.D2
+	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
+	FMOVQ 112(R0), F2
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	FMOVQ F6, 48(R0)
+	FMOVQ F2, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $16, R3
+	SUBS $1, R5
+	BNE l4
+
+l2:
+	RET
+
+// func erfDoubleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+TEXT ·erfDoubleNEON(SB), NOSPLIT, $0-48
+	MOVD state+0(FP), R0
+	MOVD z+16(FP), R1
+	MOVD constants+24(FP), R2
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V0.D2
+	MOVD $0x8000000000000000, R15
+	VDUP R15, V1.D2
+	MOVD x+8(FP), R3
+	MOVD paired+40(FP), R4
+	CBZ R4, l1
+	MOVD count+32(FP), R5
+
+l3:
+	FMOVQ 0(R0), F2
+	FMOVQ 0(R3), F3
+	FMOVQ 0(R1), F4
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	VAND V1.B16, V2.B16, V4.B16
+	VEOR V4.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4ee5f442 // fmin v2.2d, v2.2d, v5.2d
+	WORD $0x4ee2d405 // fsub v5.2d, v0.2d, v2.2d
+	WORD $0x4e62d406 // fadd v6.2d, v0.2d, v2.2d
+	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
+	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
+	VEOR V4.B16, V2.B16, V2.B16
+	WORD $0x4ee6d405 // fsub v5.2d, v0.2d, v6.2d
+	WORD $0x6e65dca4 // fmul v4.2d, v5.2d, v5.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	VFMLA V5.D2, V7.D2, V9.D2
+	WORD $0x6e62dd29 // fmul v9.2d, v9.2d, v2.2d
+	WORD $0x6e66fc63 // fdiv v3.2d, v3.2d, v6.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e64dd29 // fmul v9.2d, v9.2d, v4.2d
+	FMOVQ 64(R0), F2
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	FMOVQ F9, 0(R0)
+	FMOVQ F2, 64(R0)
+	FMOVQ 16(R0), F2
+	FMOVQ 16(R3), F3
+	FMOVQ 16(R1), F4
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	VAND V1.B16, V2.B16, V4.B16
+	VEOR V4.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4ee5f442 // fmin v2.2d, v2.2d, v5.2d
+	WORD $0x4ee2d405 // fsub v5.2d, v0.2d, v2.2d
+	WORD $0x4e62d406 // fadd v6.2d, v0.2d, v2.2d
+	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
+	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
+	VEOR V4.B16, V2.B16, V2.B16
+	WORD $0x4ee6d405 // fsub v5.2d, v0.2d, v6.2d
+	WORD $0x6e65dca4 // fmul v4.2d, v5.2d, v5.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	VFMLA V5.D2, V7.D2, V9.D2
+	WORD $0x6e62dd29 // fmul v9.2d, v9.2d, v2.2d
+	WORD $0x6e66fc63 // fdiv v3.2d, v3.2d, v6.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e64dd29 // fmul v9.2d, v9.2d, v4.2d
+	FMOVQ 80(R0), F2
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	FMOVQ F9, 16(R0)
+	FMOVQ F2, 80(R0)
+	FMOVQ 32(R0), F2
+	FMOVQ 32(R3), F3
+	FMOVQ 32(R1), F4
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	VAND V1.B16, V2.B16, V4.B16
+	VEOR V4.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4ee5f442 // fmin v2.2d, v2.2d, v5.2d
+	WORD $0x4ee2d405 // fsub v5.2d, v0.2d, v2.2d
+	WORD $0x4e62d406 // fadd v6.2d, v0.2d, v2.2d
+	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
+	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
+	VEOR V4.B16, V2.B16, V2.B16
+	WORD $0x4ee6d405 // fsub v5.2d, v0.2d, v6.2d
+	WORD $0x6e65dca4 // fmul v4.2d, v5.2d, v5.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	VFMLA V5.D2, V7.D2, V9.D2
+	WORD $0x6e62dd29 // fmul v9.2d, v9.2d, v2.2d
+	WORD $0x6e66fc63 // fdiv v3.2d, v3.2d, v6.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e64dd29 // fmul v9.2d, v9.2d, v4.2d
+	FMOVQ 96(R0), F2
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	FMOVQ F9, 32(R0)
+	FMOVQ F2, 96(R0)
+	FMOVQ 48(R0), F2
+	FMOVQ 48(R3), F3
+	FMOVQ 48(R1), F4
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	VAND V1.B16, V2.B16, V4.B16
+	VEOR V4.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4ee5f442 // fmin v2.2d, v2.2d, v5.2d
+	WORD $0x4ee2d405 // fsub v5.2d, v0.2d, v2.2d
+	WORD $0x4e62d406 // fadd v6.2d, v0.2d, v2.2d
+	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
+	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
+	VEOR V4.B16, V2.B16, V2.B16
+	WORD $0x4ee6d405 // fsub v5.2d, v0.2d, v6.2d
+	WORD $0x6e65dca4 // fmul v4.2d, v5.2d, v5.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	VFMLA V5.D2, V7.D2, V9.D2
+	WORD $0x6e62dd29 // fmul v9.2d, v9.2d, v2.2d
+	WORD $0x6e66fc63 // fdiv v3.2d, v3.2d, v6.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e64dd29 // fmul v9.2d, v9.2d, v4.2d
+	FMOVQ 112(R0), F2
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	FMOVQ F9, 48(R0)
+	FMOVQ F2, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $128, R3
+	SUBS $1, R5
+	BNE l3
+	JMP l2
+
+l1:
+	MOVD count+32(FP), R5
+
+l4:
+	FMOVQ 0(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 0(R1), F4
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	VAND V1.B16, V2.B16, V4.B16
+	VEOR V4.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4ee5f442 // fmin v2.2d, v2.2d, v5.2d
+	WORD $0x4ee2d405 // fsub v5.2d, v0.2d, v2.2d
+	WORD $0x4e62d406 // fadd v6.2d, v0.2d, v2.2d
+	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
+	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
+	VEOR V4.B16, V2.B16, V2.B16
+	WORD $0x4ee6d405 // fsub v5.2d, v0.2d, v6.2d
+	WORD $0x6e65dca4 // fmul v4.2d, v5.2d, v5.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	VFMLA V5.D2, V7.D2, V9.D2
+	WORD $0x6e62dd29 // fmul v9.2d, v9.2d, v2.2d
+	WORD $0x6e66fc63 // fdiv v3.2d, v3.2d, v6.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e64dd29 // fmul v9.2d, v9.2d, v4.2d
+	FMOVQ 64(R0), F2
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	FMOVQ F9, 0(R0)
+	FMOVQ F2, 64(R0)
+	FMOVQ 16(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 16(R1), F4
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	VAND V1.B16, V2.B16, V4.B16
+	VEOR V4.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4ee5f442 // fmin v2.2d, v2.2d, v5.2d
+	WORD $0x4ee2d405 // fsub v5.2d, v0.2d, v2.2d
+	WORD $0x4e62d406 // fadd v6.2d, v0.2d, v2.2d
+	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
+	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
+	VEOR V4.B16, V2.B16, V2.B16
+	WORD $0x4ee6d405 // fsub v5.2d, v0.2d, v6.2d
+	WORD $0x6e65dca4 // fmul v4.2d, v5.2d, v5.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	VFMLA V5.D2, V7.D2, V9.D2
+	WORD $0x6e62dd29 // fmul v9.2d, v9.2d, v2.2d
+	WORD $0x6e66fc63 // fdiv v3.2d, v3.2d, v6.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e64dd29 // fmul v9.2d, v9.2d, v4.2d
+	FMOVQ 80(R0), F2
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	FMOVQ F9, 16(R0)
+	FMOVQ F2, 80(R0)
+	FMOVQ 32(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 32(R1), F4
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	VAND V1.B16, V2.B16, V4.B16
+	VEOR V4.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4ee5f442 // fmin v2.2d, v2.2d, v5.2d
+	WORD $0x4ee2d405 // fsub v5.2d, v0.2d, v2.2d
+	WORD $0x4e62d406 // fadd v6.2d, v0.2d, v2.2d
+	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
+	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
+	VEOR V4.B16, V2.B16, V2.B16
+	WORD $0x4ee6d405 // fsub v5.2d, v0.2d, v6.2d
+	WORD $0x6e65dca4 // fmul v4.2d, v5.2d, v5.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	VFMLA V5.D2, V7.D2, V9.D2
+	WORD $0x6e62dd29 // fmul v9.2d, v9.2d, v2.2d
+	WORD $0x6e66fc63 // fdiv v3.2d, v3.2d, v6.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e64dd29 // fmul v9.2d, v9.2d, v4.2d
+	FMOVQ 96(R0), F2
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	FMOVQ F9, 32(R0)
+	FMOVQ F2, 96(R0)
+	FMOVQ 48(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 48(R1), F4
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	VAND V1.B16, V2.B16, V4.B16
+	VEOR V4.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4ee5f442 // fmin v2.2d, v2.2d, v5.2d
+	WORD $0x4ee2d405 // fsub v5.2d, v0.2d, v2.2d
+	WORD $0x4e62d406 // fadd v6.2d, v0.2d, v2.2d
+	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
+	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
+	VEOR V4.B16, V2.B16, V2.B16
+	WORD $0x4ee6d405 // fsub v5.2d, v0.2d, v6.2d
+	WORD $0x6e65dca4 // fmul v4.2d, v5.2d, v5.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.D2, V7.D2, V8.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.D2, V9.D2, V7.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.D2, V8.D2, V9.D2
+	VFMLA V5.D2, V7.D2, V9.D2
+	WORD $0x6e62dd29 // fmul v9.2d, v9.2d, v2.2d
+	WORD $0x6e66fc63 // fdiv v3.2d, v3.2d, v6.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e64dd29 // fmul v9.2d, v9.2d, v4.2d
+	FMOVQ 112(R0), F2
+	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
+	FMOVQ F9, 48(R0)
+	FMOVQ F2, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $16, R3
+	SUBS $1, R5
+	BNE l4
+
+l2:
+	RET
+
+// func geluDoubleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+TEXT ·geluDoubleNEON(SB), NOSPLIT, $0-48
+	MOVD state+0(FP), R0
+	MOVD z+16(FP), R1
+	MOVD constants+24(FP), R2
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V0.D2
+	MOVD $0x8000000000000000, R15
+	VDUP R15, V1.D2
+	MOVD x+8(FP), R3
+	MOVD paired+40(FP), R4
+	CBZ R4, l1
+	MOVD count+32(FP), R5
+
+l3:
+	FMOVQ 0(R0), F2
+	FMOVQ 0(R3), F3
+	FMOVQ 0(R1), F4
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6e63dc44 // fmul v4.2d, v2.2d, v3.2d
+	VAND V1.B16, V4.B16, V5.B16
+	VEOR V5.B16, V4.B16, V4.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ee6f484 // fmin v4.2d, v4.2d, v6.2d
+	WORD $0x4ee4d406 // fsub v6.2d, v0.2d, v4.2d
+	WORD $0x4e64d407 // fadd v7.2d, v0.2d, v4.2d
+	WORD $0x6e66dce7 // fmul v7.2d, v7.2d, v6.2d
+	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
+	VEOR V5.B16, V4.B16, V4.B16
+	WORD $0x4ee7d406 // fsub v6.2d, v0.2d, v7.2d
+	WORD $0x6e66dcc5 // fmul v5.2d, v6.2d, v6.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V9.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	VFMLA V6.D2, V8.D2, V10.D2
+	WORD $0x6e64dd4a // fmul v10.2d, v10.2d, v4.2d
+	WORD $0x6e67fc85 // fdiv v5.2d, v4.2d, v7.2d
+	FMOVQ 64(R3), F6
+	FMOVQ 64(R1), F8
+	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
+	WORD $0x6e66dce7 // fmul v7.2d, v7.2d, v6.2d
+	WORD $0x6e63dc84 // fmul v4.2d, v4.2d, v3.2d
+	VFMLA V5.D2, V4.D2, V7.D2
+	VFMLA V10.D2, V2.D2, V7.D2
+	ADD $8, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e67d442 // fadd v2.2d, v2.2d, v7.2d
+	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
+	WORD $0x4ee6d406 // fsub v6.2d, v0.2d, v6.2d
+	WORD $0x4e60d404 // fadd v4.2d, v0.2d, v0.2d
+	VFMLA V5.D2, V5.D2, V4.D2
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	VFMLA V3.D2, V4.D2, V6.D2
+	VFMLA V6.D2, V5.D2, V10.D2
+	ADD $8, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x6e67dd4a // fmul v10.2d, v10.2d, v7.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x4e67d54a // fadd v10.2d, v10.2d, v7.2d
+	FMOVQ 64(R0), F3
+	WORD $0x6e6adc63 // fmul v3.2d, v3.2d, v10.2d
+	FMOVQ F2, 0(R0)
+	FMOVQ F3, 64(R0)
+	FMOVQ 16(R0), F2
+	FMOVQ 16(R3), F3
+	FMOVQ 16(R1), F4
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6e63dc44 // fmul v4.2d, v2.2d, v3.2d
+	VAND V1.B16, V4.B16, V5.B16
+	VEOR V5.B16, V4.B16, V4.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ee6f484 // fmin v4.2d, v4.2d, v6.2d
+	WORD $0x4ee4d406 // fsub v6.2d, v0.2d, v4.2d
+	WORD $0x4e64d407 // fadd v7.2d, v0.2d, v4.2d
+	WORD $0x6e66dce7 // fmul v7.2d, v7.2d, v6.2d
+	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
+	VEOR V5.B16, V4.B16, V4.B16
+	WORD $0x4ee7d406 // fsub v6.2d, v0.2d, v7.2d
+	WORD $0x6e66dcc5 // fmul v5.2d, v6.2d, v6.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V9.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	VFMLA V6.D2, V8.D2, V10.D2
+	WORD $0x6e64dd4a // fmul v10.2d, v10.2d, v4.2d
+	WORD $0x6e67fc85 // fdiv v5.2d, v4.2d, v7.2d
+	FMOVQ 80(R3), F6
+	FMOVQ 80(R1), F8
+	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
+	WORD $0x6e66dce7 // fmul v7.2d, v7.2d, v6.2d
+	WORD $0x6e63dc84 // fmul v4.2d, v4.2d, v3.2d
+	VFMLA V5.D2, V4.D2, V7.D2
+	VFMLA V10.D2, V2.D2, V7.D2
+	ADD $8, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e67d442 // fadd v2.2d, v2.2d, v7.2d
+	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
+	WORD $0x4ee6d406 // fsub v6.2d, v0.2d, v6.2d
+	WORD $0x4e60d404 // fadd v4.2d, v0.2d, v0.2d
+	VFMLA V5.D2, V5.D2, V4.D2
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	VFMLA V3.D2, V4.D2, V6.D2
+	VFMLA V6.D2, V5.D2, V10.D2
+	ADD $8, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x6e67dd4a // fmul v10.2d, v10.2d, v7.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x4e67d54a // fadd v10.2d, v10.2d, v7.2d
+	FMOVQ 80(R0), F3
+	WORD $0x6e6adc63 // fmul v3.2d, v3.2d, v10.2d
+	FMOVQ F2, 16(R0)
+	FMOVQ F3, 80(R0)
+	FMOVQ 32(R0), F2
+	FMOVQ 32(R3), F3
+	FMOVQ 32(R1), F4
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6e63dc44 // fmul v4.2d, v2.2d, v3.2d
+	VAND V1.B16, V4.B16, V5.B16
+	VEOR V5.B16, V4.B16, V4.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ee6f484 // fmin v4.2d, v4.2d, v6.2d
+	WORD $0x4ee4d406 // fsub v6.2d, v0.2d, v4.2d
+	WORD $0x4e64d407 // fadd v7.2d, v0.2d, v4.2d
+	WORD $0x6e66dce7 // fmul v7.2d, v7.2d, v6.2d
+	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
+	VEOR V5.B16, V4.B16, V4.B16
+	WORD $0x4ee7d406 // fsub v6.2d, v0.2d, v7.2d
+	WORD $0x6e66dcc5 // fmul v5.2d, v6.2d, v6.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V9.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	VFMLA V6.D2, V8.D2, V10.D2
+	WORD $0x6e64dd4a // fmul v10.2d, v10.2d, v4.2d
+	WORD $0x6e67fc85 // fdiv v5.2d, v4.2d, v7.2d
+	FMOVQ 96(R3), F6
+	FMOVQ 96(R1), F8
+	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
+	WORD $0x6e66dce7 // fmul v7.2d, v7.2d, v6.2d
+	WORD $0x6e63dc84 // fmul v4.2d, v4.2d, v3.2d
+	VFMLA V5.D2, V4.D2, V7.D2
+	VFMLA V10.D2, V2.D2, V7.D2
+	ADD $8, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e67d442 // fadd v2.2d, v2.2d, v7.2d
+	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
+	WORD $0x4ee6d406 // fsub v6.2d, v0.2d, v6.2d
+	WORD $0x4e60d404 // fadd v4.2d, v0.2d, v0.2d
+	VFMLA V5.D2, V5.D2, V4.D2
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	VFMLA V3.D2, V4.D2, V6.D2
+	VFMLA V6.D2, V5.D2, V10.D2
+	ADD $8, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x6e67dd4a // fmul v10.2d, v10.2d, v7.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x4e67d54a // fadd v10.2d, v10.2d, v7.2d
+	FMOVQ 96(R0), F3
+	WORD $0x6e6adc63 // fmul v3.2d, v3.2d, v10.2d
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 96(R0)
+	FMOVQ 48(R0), F2
+	FMOVQ 48(R3), F3
+	FMOVQ 48(R1), F4
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6e63dc44 // fmul v4.2d, v2.2d, v3.2d
+	VAND V1.B16, V4.B16, V5.B16
+	VEOR V5.B16, V4.B16, V4.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ee6f484 // fmin v4.2d, v4.2d, v6.2d
+	WORD $0x4ee4d406 // fsub v6.2d, v0.2d, v4.2d
+	WORD $0x4e64d407 // fadd v7.2d, v0.2d, v4.2d
+	WORD $0x6e66dce7 // fmul v7.2d, v7.2d, v6.2d
+	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
+	VEOR V5.B16, V4.B16, V4.B16
+	WORD $0x4ee7d406 // fsub v6.2d, v0.2d, v7.2d
+	WORD $0x6e66dcc5 // fmul v5.2d, v6.2d, v6.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V9.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	VFMLA V6.D2, V8.D2, V10.D2
+	WORD $0x6e64dd4a // fmul v10.2d, v10.2d, v4.2d
+	WORD $0x6e67fc85 // fdiv v5.2d, v4.2d, v7.2d
+	FMOVQ 112(R3), F6
+	FMOVQ 112(R1), F8
+	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
+	WORD $0x6e66dce7 // fmul v7.2d, v7.2d, v6.2d
+	WORD $0x6e63dc84 // fmul v4.2d, v4.2d, v3.2d
+	VFMLA V5.D2, V4.D2, V7.D2
+	VFMLA V10.D2, V2.D2, V7.D2
+	ADD $8, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e67d442 // fadd v2.2d, v2.2d, v7.2d
+	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
+	WORD $0x4ee6d406 // fsub v6.2d, v0.2d, v6.2d
+	WORD $0x4e60d404 // fadd v4.2d, v0.2d, v0.2d
+	VFMLA V5.D2, V5.D2, V4.D2
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	VFMLA V3.D2, V4.D2, V6.D2
+	VFMLA V6.D2, V5.D2, V10.D2
+	ADD $8, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x6e67dd4a // fmul v10.2d, v10.2d, v7.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x4e67d54a // fadd v10.2d, v10.2d, v7.2d
+	FMOVQ 112(R0), F3
+	WORD $0x6e6adc63 // fmul v3.2d, v3.2d, v10.2d
+	FMOVQ F2, 48(R0)
+	FMOVQ F3, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $128, R3
+	SUBS $1, R5
+	BNE l3
+	JMP l2
+
+l1:
+	MOVD count+32(FP), R5
+
+l4:
+	FMOVQ 0(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 0(R1), F4
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6e63dc44 // fmul v4.2d, v2.2d, v3.2d
+	VAND V1.B16, V4.B16, V5.B16
+	VEOR V5.B16, V4.B16, V4.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ee6f484 // fmin v4.2d, v4.2d, v6.2d
+	WORD $0x4ee4d406 // fsub v6.2d, v0.2d, v4.2d
+	WORD $0x4e64d407 // fadd v7.2d, v0.2d, v4.2d
+	WORD $0x6e66dce7 // fmul v7.2d, v7.2d, v6.2d
+	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
+	VEOR V5.B16, V4.B16, V4.B16
+	WORD $0x4ee7d406 // fsub v6.2d, v0.2d, v7.2d
+	WORD $0x6e66dcc5 // fmul v5.2d, v6.2d, v6.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V9.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	VFMLA V6.D2, V8.D2, V10.D2
+	WORD $0x6e64dd4a // fmul v10.2d, v10.2d, v4.2d
+	WORD $0x6e67fc85 // fdiv v5.2d, v4.2d, v7.2d
+	ADD $8, R3, R15
+	VLD1R (R15), [V6.D2]
+	FMOVQ 64(R1), F8
+	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
+	WORD $0x6e66dce7 // fmul v7.2d, v7.2d, v6.2d
+	WORD $0x6e63dc84 // fmul v4.2d, v4.2d, v3.2d
+	VFMLA V5.D2, V4.D2, V7.D2
+	VFMLA V10.D2, V2.D2, V7.D2
+	ADD $8, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e67d442 // fadd v2.2d, v2.2d, v7.2d
+	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
+	WORD $0x4ee6d406 // fsub v6.2d, v0.2d, v6.2d
+	WORD $0x4e60d404 // fadd v4.2d, v0.2d, v0.2d
+	VFMLA V5.D2, V5.D2, V4.D2
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	VFMLA V3.D2, V4.D2, V6.D2
+	VFMLA V6.D2, V5.D2, V10.D2
+	ADD $8, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x6e67dd4a // fmul v10.2d, v10.2d, v7.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x4e67d54a // fadd v10.2d, v10.2d, v7.2d
+	FMOVQ 64(R0), F3
+	WORD $0x6e6adc63 // fmul v3.2d, v3.2d, v10.2d
+	FMOVQ F2, 0(R0)
+	FMOVQ F3, 64(R0)
+	FMOVQ 16(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 16(R1), F4
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6e63dc44 // fmul v4.2d, v2.2d, v3.2d
+	VAND V1.B16, V4.B16, V5.B16
+	VEOR V5.B16, V4.B16, V4.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ee6f484 // fmin v4.2d, v4.2d, v6.2d
+	WORD $0x4ee4d406 // fsub v6.2d, v0.2d, v4.2d
+	WORD $0x4e64d407 // fadd v7.2d, v0.2d, v4.2d
+	WORD $0x6e66dce7 // fmul v7.2d, v7.2d, v6.2d
+	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
+	VEOR V5.B16, V4.B16, V4.B16
+	WORD $0x4ee7d406 // fsub v6.2d, v0.2d, v7.2d
+	WORD $0x6e66dcc5 // fmul v5.2d, v6.2d, v6.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V9.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	VFMLA V6.D2, V8.D2, V10.D2
+	WORD $0x6e64dd4a // fmul v10.2d, v10.2d, v4.2d
+	WORD $0x6e67fc85 // fdiv v5.2d, v4.2d, v7.2d
+	ADD $8, R3, R15
+	VLD1R (R15), [V6.D2]
+	FMOVQ 80(R1), F8
+	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
+	WORD $0x6e66dce7 // fmul v7.2d, v7.2d, v6.2d
+	WORD $0x6e63dc84 // fmul v4.2d, v4.2d, v3.2d
+	VFMLA V5.D2, V4.D2, V7.D2
+	VFMLA V10.D2, V2.D2, V7.D2
+	ADD $8, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e67d442 // fadd v2.2d, v2.2d, v7.2d
+	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
+	WORD $0x4ee6d406 // fsub v6.2d, v0.2d, v6.2d
+	WORD $0x4e60d404 // fadd v4.2d, v0.2d, v0.2d
+	VFMLA V5.D2, V5.D2, V4.D2
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	VFMLA V3.D2, V4.D2, V6.D2
+	VFMLA V6.D2, V5.D2, V10.D2
+	ADD $8, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x6e67dd4a // fmul v10.2d, v10.2d, v7.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x4e67d54a // fadd v10.2d, v10.2d, v7.2d
+	FMOVQ 80(R0), F3
+	WORD $0x6e6adc63 // fmul v3.2d, v3.2d, v10.2d
+	FMOVQ F2, 16(R0)
+	FMOVQ F3, 80(R0)
+	FMOVQ 32(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 32(R1), F4
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6e63dc44 // fmul v4.2d, v2.2d, v3.2d
+	VAND V1.B16, V4.B16, V5.B16
+	VEOR V5.B16, V4.B16, V4.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ee6f484 // fmin v4.2d, v4.2d, v6.2d
+	WORD $0x4ee4d406 // fsub v6.2d, v0.2d, v4.2d
+	WORD $0x4e64d407 // fadd v7.2d, v0.2d, v4.2d
+	WORD $0x6e66dce7 // fmul v7.2d, v7.2d, v6.2d
+	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
+	VEOR V5.B16, V4.B16, V4.B16
+	WORD $0x4ee7d406 // fsub v6.2d, v0.2d, v7.2d
+	WORD $0x6e66dcc5 // fmul v5.2d, v6.2d, v6.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V9.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	VFMLA V6.D2, V8.D2, V10.D2
+	WORD $0x6e64dd4a // fmul v10.2d, v10.2d, v4.2d
+	WORD $0x6e67fc85 // fdiv v5.2d, v4.2d, v7.2d
+	ADD $8, R3, R15
+	VLD1R (R15), [V6.D2]
+	FMOVQ 96(R1), F8
+	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
+	WORD $0x6e66dce7 // fmul v7.2d, v7.2d, v6.2d
+	WORD $0x6e63dc84 // fmul v4.2d, v4.2d, v3.2d
+	VFMLA V5.D2, V4.D2, V7.D2
+	VFMLA V10.D2, V2.D2, V7.D2
+	ADD $8, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e67d442 // fadd v2.2d, v2.2d, v7.2d
+	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
+	WORD $0x4ee6d406 // fsub v6.2d, v0.2d, v6.2d
+	WORD $0x4e60d404 // fadd v4.2d, v0.2d, v0.2d
+	VFMLA V5.D2, V5.D2, V4.D2
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	VFMLA V3.D2, V4.D2, V6.D2
+	VFMLA V6.D2, V5.D2, V10.D2
+	ADD $8, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x6e67dd4a // fmul v10.2d, v10.2d, v7.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x4e67d54a // fadd v10.2d, v10.2d, v7.2d
+	FMOVQ 96(R0), F3
+	WORD $0x6e6adc63 // fmul v3.2d, v3.2d, v10.2d
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 96(R0)
+	FMOVQ 48(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 48(R1), F4
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	WORD $0x6e63dc44 // fmul v4.2d, v2.2d, v3.2d
+	VAND V1.B16, V4.B16, V5.B16
+	VEOR V5.B16, V4.B16, V4.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ee6f484 // fmin v4.2d, v4.2d, v6.2d
+	WORD $0x4ee4d406 // fsub v6.2d, v0.2d, v4.2d
+	WORD $0x4e64d407 // fadd v7.2d, v0.2d, v4.2d
+	WORD $0x6e66dce7 // fmul v7.2d, v7.2d, v6.2d
+	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
+	VEOR V5.B16, V4.B16, V4.B16
+	WORD $0x4ee7d406 // fsub v6.2d, v0.2d, v7.2d
+	WORD $0x6e66dcc5 // fmul v5.2d, v6.2d, v6.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V9.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.D2, V8.D2, V9.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V10.D2, V8.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.D2, V9.D2, V10.D2
+	VFMLA V6.D2, V8.D2, V10.D2
+	WORD $0x6e64dd4a // fmul v10.2d, v10.2d, v4.2d
+	WORD $0x6e67fc85 // fdiv v5.2d, v4.2d, v7.2d
+	ADD $8, R3, R15
+	VLD1R (R15), [V6.D2]
+	FMOVQ 112(R1), F8
+	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
+	WORD $0x6e66dce7 // fmul v7.2d, v7.2d, v6.2d
+	WORD $0x6e63dc84 // fmul v4.2d, v4.2d, v3.2d
+	VFMLA V5.D2, V4.D2, V7.D2
+	VFMLA V10.D2, V2.D2, V7.D2
+	ADD $8, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e67d442 // fadd v2.2d, v2.2d, v7.2d
+	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
+	WORD $0x4ee6d406 // fsub v6.2d, v0.2d, v6.2d
+	WORD $0x4e60d404 // fadd v4.2d, v0.2d, v0.2d
+	VFMLA V5.D2, V5.D2, V4.D2
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	VFMLA V3.D2, V4.D2, V6.D2
+	VFMLA V6.D2, V5.D2, V10.D2
+	ADD $8, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x6e67dd4a // fmul v10.2d, v10.2d, v7.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x4e67d54a // fadd v10.2d, v10.2d, v7.2d
+	FMOVQ 112(R0), F3
+	WORD $0x6e6adc63 // fmul v3.2d, v3.2d, v10.2d
+	FMOVQ F2, 48(R0)
+	FMOVQ F3, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $16, R3
+	SUBS $1, R5
+	BNE l4
+
+l2:
+	RET
+
+// func sinDoubleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+TEXT ·sinDoubleNEON(SB), NOSPLIT, $0-48
+	MOVD state+0(FP), R0
+	MOVD z+16(FP), R1
+	MOVD constants+24(FP), R2
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V0.D2
+	MOVD $0x8000000000000000, R15
+	VDUP R15, V1.D2
+	MOVD x+8(FP), R3
+	MOVD paired+40(FP), R4
+	CBZ R4, l1
+	MOVD count+32(FP), R5
+
+l3:
+	FMOVQ 0(R0), F2
+	FMOVQ 0(R3), F3
+	FMOVQ 0(R1), F4
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+	WORD $0x4ee3d444 // fsub v4.2d, v2.2d, v3.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	VEOR V1.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e65f484 // fmax v4.2d, v4.2d, v5.2d
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	WORD $0x6e64dc85 // fmul v5.2d, v4.2d, v4.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	VFMLA V4.D2, V6.D2, V8.D2
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e60d405 // fadd v5.2d, v0.2d, v0.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e65f442 // fmax v2.2d, v2.2d, v5.2d
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	VFMLA V2.D2, V6.D2, V8.D2
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e60d405 // fadd v5.2d, v0.2d, v0.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4ee2d483 // fsub v3.2d, v4.2d, v2.2d
+	WORD $0x4e60d484 // fadd v4.2d, v4.2d, v0.2d
+	WORD $0x4e60d442 // fadd v2.2d, v2.2d, v0.2d
+	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	FMOVQ 64(R0), F2
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	FMOVQ F3, 0(R0)
+	FMOVQ F2, 64(R0)
+	FMOVQ 16(R0), F2
+	FMOVQ 16(R3), F3
+	FMOVQ 16(R1), F4
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+	WORD $0x4ee3d444 // fsub v4.2d, v2.2d, v3.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	VEOR V1.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e65f484 // fmax v4.2d, v4.2d, v5.2d
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	WORD $0x6e64dc85 // fmul v5.2d, v4.2d, v4.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	VFMLA V4.D2, V6.D2, V8.D2
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e60d405 // fadd v5.2d, v0.2d, v0.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e65f442 // fmax v2.2d, v2.2d, v5.2d
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	VFMLA V2.D2, V6.D2, V8.D2
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e60d405 // fadd v5.2d, v0.2d, v0.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4ee2d483 // fsub v3.2d, v4.2d, v2.2d
+	WORD $0x4e60d484 // fadd v4.2d, v4.2d, v0.2d
+	WORD $0x4e60d442 // fadd v2.2d, v2.2d, v0.2d
+	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	FMOVQ 80(R0), F2
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	FMOVQ F3, 16(R0)
+	FMOVQ F2, 80(R0)
+	FMOVQ 32(R0), F2
+	FMOVQ 32(R3), F3
+	FMOVQ 32(R1), F4
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+	WORD $0x4ee3d444 // fsub v4.2d, v2.2d, v3.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	VEOR V1.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e65f484 // fmax v4.2d, v4.2d, v5.2d
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	WORD $0x6e64dc85 // fmul v5.2d, v4.2d, v4.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	VFMLA V4.D2, V6.D2, V8.D2
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e60d405 // fadd v5.2d, v0.2d, v0.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e65f442 // fmax v2.2d, v2.2d, v5.2d
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	VFMLA V2.D2, V6.D2, V8.D2
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e60d405 // fadd v5.2d, v0.2d, v0.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4ee2d483 // fsub v3.2d, v4.2d, v2.2d
+	WORD $0x4e60d484 // fadd v4.2d, v4.2d, v0.2d
+	WORD $0x4e60d442 // fadd v2.2d, v2.2d, v0.2d
+	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	FMOVQ 96(R0), F2
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	FMOVQ F3, 32(R0)
+	FMOVQ F2, 96(R0)
+	FMOVQ 48(R0), F2
+	FMOVQ 48(R3), F3
+	FMOVQ 48(R1), F4
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+	WORD $0x4ee3d444 // fsub v4.2d, v2.2d, v3.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	VEOR V1.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e65f484 // fmax v4.2d, v4.2d, v5.2d
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	WORD $0x6e64dc85 // fmul v5.2d, v4.2d, v4.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	VFMLA V4.D2, V6.D2, V8.D2
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e60d405 // fadd v5.2d, v0.2d, v0.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e65f442 // fmax v2.2d, v2.2d, v5.2d
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	VFMLA V2.D2, V6.D2, V8.D2
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e60d405 // fadd v5.2d, v0.2d, v0.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4ee2d483 // fsub v3.2d, v4.2d, v2.2d
+	WORD $0x4e60d484 // fadd v4.2d, v4.2d, v0.2d
+	WORD $0x4e60d442 // fadd v2.2d, v2.2d, v0.2d
+	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	FMOVQ 112(R0), F2
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	FMOVQ F3, 48(R0)
+	FMOVQ F2, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $128, R3
+	SUBS $1, R5
+	BNE l3
+	JMP l2
+
+l1:
+	MOVD count+32(FP), R5
+
+l4:
+	FMOVQ 0(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 0(R1), F4
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+	WORD $0x4ee3d444 // fsub v4.2d, v2.2d, v3.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	VEOR V1.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e65f484 // fmax v4.2d, v4.2d, v5.2d
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	WORD $0x6e64dc85 // fmul v5.2d, v4.2d, v4.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	VFMLA V4.D2, V6.D2, V8.D2
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e60d405 // fadd v5.2d, v0.2d, v0.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e65f442 // fmax v2.2d, v2.2d, v5.2d
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	VFMLA V2.D2, V6.D2, V8.D2
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e60d405 // fadd v5.2d, v0.2d, v0.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4ee2d483 // fsub v3.2d, v4.2d, v2.2d
+	WORD $0x4e60d484 // fadd v4.2d, v4.2d, v0.2d
+	WORD $0x4e60d442 // fadd v2.2d, v2.2d, v0.2d
+	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	FMOVQ 64(R0), F2
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	FMOVQ F3, 0(R0)
+	FMOVQ F2, 64(R0)
+	FMOVQ 16(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 16(R1), F4
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+	WORD $0x4ee3d444 // fsub v4.2d, v2.2d, v3.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	VEOR V1.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e65f484 // fmax v4.2d, v4.2d, v5.2d
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	WORD $0x6e64dc85 // fmul v5.2d, v4.2d, v4.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	VFMLA V4.D2, V6.D2, V8.D2
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e60d405 // fadd v5.2d, v0.2d, v0.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e65f442 // fmax v2.2d, v2.2d, v5.2d
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	VFMLA V2.D2, V6.D2, V8.D2
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e60d405 // fadd v5.2d, v0.2d, v0.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4ee2d483 // fsub v3.2d, v4.2d, v2.2d
+	WORD $0x4e60d484 // fadd v4.2d, v4.2d, v0.2d
+	WORD $0x4e60d442 // fadd v2.2d, v2.2d, v0.2d
+	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	FMOVQ 80(R0), F2
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	FMOVQ F3, 16(R0)
+	FMOVQ F2, 80(R0)
+	FMOVQ 32(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 32(R1), F4
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+	WORD $0x4ee3d444 // fsub v4.2d, v2.2d, v3.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	VEOR V1.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e65f484 // fmax v4.2d, v4.2d, v5.2d
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	WORD $0x6e64dc85 // fmul v5.2d, v4.2d, v4.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	VFMLA V4.D2, V6.D2, V8.D2
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e60d405 // fadd v5.2d, v0.2d, v0.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e65f442 // fmax v2.2d, v2.2d, v5.2d
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	VFMLA V2.D2, V6.D2, V8.D2
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e60d405 // fadd v5.2d, v0.2d, v0.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4ee2d483 // fsub v3.2d, v4.2d, v2.2d
+	WORD $0x4e60d484 // fadd v4.2d, v4.2d, v0.2d
+	WORD $0x4e60d442 // fadd v2.2d, v2.2d, v0.2d
+	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	FMOVQ 96(R0), F2
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	FMOVQ F3, 32(R0)
+	FMOVQ F2, 96(R0)
+	FMOVQ 48(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 48(R1), F4
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+	WORD $0x4ee3d444 // fsub v4.2d, v2.2d, v3.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	VEOR V1.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e65f484 // fmax v4.2d, v4.2d, v5.2d
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	WORD $0x6e64dc85 // fmul v5.2d, v4.2d, v4.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	VFMLA V4.D2, V6.D2, V8.D2
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e60d405 // fadd v5.2d, v0.2d, v0.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x4e65d488 // fadd v8.2d, v4.2d, v5.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e65f442 // fmax v2.2d, v2.2d, v5.2d
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
+	ADD $160, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $168, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $152, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $144, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $136, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $128, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $120, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $112, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $88, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $64, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.D2, V6.D2, V7.D2
+	ADD $40, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.D2, V8.D2, V6.D2
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.D2, V7.D2, V8.D2
+	VFMLA V2.D2, V6.D2, V8.D2
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e60d405 // fadd v5.2d, v0.2d, v0.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4e65d448 // fadd v8.2d, v2.2d, v5.2d
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4ee2d483 // fsub v3.2d, v4.2d, v2.2d
+	WORD $0x4e60d484 // fadd v4.2d, v4.2d, v0.2d
+	WORD $0x4e60d442 // fadd v2.2d, v2.2d, v0.2d
+	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	FMOVQ 112(R0), F2
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	FMOVQ F3, 48(R0)
+	FMOVQ F2, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $16, R3
+	SUBS $1, R5
+	BNE l4
+
+l2:
+	RET
+
+// func productsSingleNEON(dst *float64, x *float64, z *float64, channels int, count int, paired int)
+TEXT ·productsSingleNEON(SB), NOSPLIT, $0-48
+	MOVD dst+0(FP), R0
+	MOVD z+16(FP), R1
+	VEOR V0.B16, V0.B16, V0.B16
+	MOVD x+8(FP), R2
+	MOVD paired+40(FP), R3
+	CBZ R3, l1
+	MOVD count+32(FP), R4
+
+l3:
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	MOVD channels+24(FP), R5
+
+l4:
+	FMOVQ 0(R2), F5
+	FMOVQ 0(R1), F6
+	VFMLA V6.S4, V5.S4, V1.S4
+	FMOVQ 16(R2), F5
+	FMOVQ 16(R1), F6
+	VFMLA V6.S4, V5.S4, V2.S4
+	FMOVQ 32(R2), F5
+	FMOVQ 32(R1), F6
+	VFMLA V6.S4, V5.S4, V3.S4
+	FMOVQ 48(R2), F5
+	FMOVQ 48(R1), F6
+	VFMLA V6.S4, V5.S4, V4.S4
+	ADD $64, R2
+	ADD $64, R1
+	SUBS $1, R5
+	BNE l4
+	FMOVQ F1, 0(R0)
+	FMOVQ F0, 64(R0)
+	FMOVQ F2, 16(R0)
+	FMOVQ F0, 80(R0)
+	FMOVQ F3, 32(R0)
+	FMOVQ F0, 96(R0)
+	FMOVQ F4, 48(R0)
+	FMOVQ F0, 112(R0)
+	ADD $128, R0
+	SUBS $1, R4
+	BNE l3
+	JMP l2
+
+l1:
+	MOVD count+32(FP), R4
+
+l5:
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	MOVD channels+24(FP), R5
+
+l6:
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	FMOVQ 0(R1), F6
+	VFMLA V6.S4, V5.S4, V1.S4
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	FMOVQ 16(R1), F6
+	VFMLA V6.S4, V5.S4, V2.S4
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	FMOVQ 32(R1), F6
+	VFMLA V6.S4, V5.S4, V3.S4
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	FMOVQ 48(R1), F6
+	VFMLA V6.S4, V5.S4, V4.S4
+	ADD $8, R2
+	ADD $64, R1
+	SUBS $1, R5
+	BNE l6
+	FMOVQ F1, 0(R0)
+	FMOVQ F0, 64(R0)
+	FMOVQ F2, 16(R0)
+	FMOVQ F0, 80(R0)
+	FMOVQ F3, 32(R0)
+	FMOVQ F0, 96(R0)
+	FMOVQ F4, 48(R0)
+	FMOVQ F0, 112(R0)
+	ADD $128, R0
+	SUBS $1, R4
+	BNE l5
+
+l2:
+	RET
+
+// func sumsSingleNEON(dst *float64, src *float64, runs *int, count int, affine *float64, accumulate int)
+TEXT ·sumsSingleNEON(SB), NOSPLIT, $0-48
+	MOVD dst+0(FP), R0
+	MOVD runs+16(FP), R1
+	MOVD accumulate+40(FP), R2
+	MOVD affine+32(FP), R3
+	ADD $0, R3, R15
+	VLD1R (R15), [V0.D2]
+	ADD $8, R3, R15
+	VLD1R (R15), [V1.D2]
+	ADD $16, R3, R15
+	VLD1R (R15), [V2.D2]
+	MOVD count+24(FP), R3
+
+l1:
+	MOVD 0(R1), R4
+	CBZ R4, l2
+	MOVD src+8(FP), R4
+	MOVD 8(R1), R5
+	MOVD 16(R1), R6
+
+l4:
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	MOVD 24(R1), R7
+	MOVD R1, R8
+	CBZ R7, l5
+
+l6:
+	MOVD R4, R9
+	MOVD 32(R8), R10
+	ADD R10<<3, R9
+	FMOVQ 0(R9), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 16(R9), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 32(R9), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 48(R9), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 64(R9), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 80(R9), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 96(R9), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 112(R9), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	ADD $8, R8
+	SUBS $1, R7
+	BNE l6
+
+l5:
+	ADD R6<<3, R4
+	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
+	WORD $0x6e20dce7 // fmul v7.4s, v7.4s, v0.4s
+	VFMLA V2.S4, V3.S4, V7.S4
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD $0x4e21d484 // fadd v4.4s, v4.4s, v1.4s
+	WORD $0x6e20dd08 // fmul v8.4s, v8.4s, v0.4s
+	VFMLA V2.S4, V4.S4, V8.S4
+	WORD $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
+	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
+	WORD $0x6e20dd29 // fmul v9.4s, v9.4s, v0.4s
+	VFMLA V2.S4, V5.S4, V9.S4
+	WORD $0x6e20dcc6 // fmul v6.4s, v6.4s, v0.4s
+	WORD $0x4e21d4c6 // fadd v6.4s, v6.4s, v1.4s
+	WORD $0x6e20dd4a // fmul v10.4s, v10.4s, v0.4s
+	VFMLA V2.S4, V6.S4, V10.S4
+	CBZ R2, l7
+	FMOVQ 0(R0), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 16(R0), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 32(R0), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 48(R0), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 64(R0), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 80(R0), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 96(R0), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 112(R0), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+
+l7:
+	FMOVQ F3, 0(R0)
+	FMOVQ F4, 16(R0)
+	FMOVQ F5, 32(R0)
+	FMOVQ F6, 48(R0)
+	FMOVQ F7, 64(R0)
+	FMOVQ F8, 80(R0)
+	FMOVQ F9, 96(R0)
+	FMOVQ F10, 112(R0)
+	ADD $128, R0
+	SUBS $1, R5
+	BNE l4
+	JMP l3
+
+l2:
+	MOVD 32(R1), R4
+	MOVD src+8(FP), R5
+	ADD R4<<3, R5
+	MOVD 40(R1), R4
+	MOVD src+8(FP), R6
+	ADD R4<<3, R6
+	MOVD 48(R1), R4
+	MOVD src+8(FP), R7
+	ADD R4<<3, R7
+	MOVD 8(R1), R4
+	MOVD 16(R1), R8
+
+l8:
+	FMOVQ 0(R5), F3
+	FMOVQ 16(R5), F4
+	FMOVQ 32(R5), F5
+	FMOVQ 48(R5), F6
+	FMOVQ 64(R5), F7
+	FMOVQ 80(R5), F8
+	FMOVQ 96(R5), F9
+	FMOVQ 112(R5), F10
+	FMOVQ 0(R6), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 16(R6), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 32(R6), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 48(R6), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 64(R6), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 80(R6), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 96(R6), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 112(R6), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	FMOVQ 0(R7), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 16(R7), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 32(R7), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 48(R7), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 64(R7), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 80(R7), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 96(R7), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 112(R7), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	ADD R8<<3, R5
+	ADD R8<<3, R6
+	ADD R8<<3, R7
+	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
+	WORD $0x6e20dce7 // fmul v7.4s, v7.4s, v0.4s
+	VFMLA V2.S4, V3.S4, V7.S4
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD $0x4e21d484 // fadd v4.4s, v4.4s, v1.4s
+	WORD $0x6e20dd08 // fmul v8.4s, v8.4s, v0.4s
+	VFMLA V2.S4, V4.S4, V8.S4
+	WORD $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
+	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
+	WORD $0x6e20dd29 // fmul v9.4s, v9.4s, v0.4s
+	VFMLA V2.S4, V5.S4, V9.S4
+	WORD $0x6e20dcc6 // fmul v6.4s, v6.4s, v0.4s
+	WORD $0x4e21d4c6 // fadd v6.4s, v6.4s, v1.4s
+	WORD $0x6e20dd4a // fmul v10.4s, v10.4s, v0.4s
+	VFMLA V2.S4, V6.S4, V10.S4
+	CBZ R2, l9
+	FMOVQ 0(R0), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 16(R0), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 32(R0), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 48(R0), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 64(R0), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 80(R0), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 96(R0), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 112(R0), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+
+l9:
+	FMOVQ F3, 0(R0)
+	FMOVQ F4, 16(R0)
+	FMOVQ F5, 32(R0)
+	FMOVQ F6, 48(R0)
+	FMOVQ F7, 64(R0)
+	FMOVQ F8, 80(R0)
+	FMOVQ F9, 96(R0)
+	FMOVQ F10, 112(R0)
+	ADD $128, R0
+	SUBS $1, R4
+	BNE l8
+
+l3:
+	MOVD 24(R1), R4
+	ADD $32, R1
+	ADD R4<<3, R1
+	SUBS $1, R3
+	BNE l1
+	RET
+
+// func kinkSingleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+TEXT ·kinkSingleNEON(SB), NOSPLIT, $0-48
+	MOVD state+0(FP), R0
+	MOVD z+16(FP), R1
+	MOVD constants+24(FP), R2
+	MOVD $0x3f8000003f800000, R15
+	VDUP R15, V0.D2
+	MOVD $0x8000000080000000, R15
+	VDUP R15, V1.D2
+	MOVD x+8(FP), R3
+	MOVD paired+40(FP), R4
+	CBZ R4, l1
+	MOVD count+32(FP), R5
+
+l3:
+	FMOVQ 0(R0), F2
+	FMOVQ 0(R3), F3
+	FMOVQ 0(R1), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	VAND V1.B16, V2.B16, V3.B16
+	VEOR V3.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
+	WORD $0x4ea2d404 // fsub v4.4s, v0.4s, v2.4s
+	WORD $0x4e22d405 // fadd v5.4s, v0.4s, v2.4s
+	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
+	WORD $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
+	VEOR V3.B16, V2.B16, V2.B16
+	WORD $0x6e24dc86 // fmul v6.4s, v4.4s, v4.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.S4, V8.S4, V9.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.S4, V7.S4, V8.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.S4, V9.S4, V7.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.S4, V8.S4, V9.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.S4, V7.S4, V8.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.S4, V9.S4, V7.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.S4, V8.S4, V9.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.S4, V7.S4, V8.S4
+	VFMLA V4.S4, V9.S4, V8.S4
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	ADD $24, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ea8d4c8 // fsub v8.4s, v6.4s, v8.4s
+	VEOR V3.B16, V8.B16, V8.B16
+	ADD $0, R2, R15
+	VLD1R (R15), [V3.D2]
+	ADD $8, R2, R15
+	VLD1R (R15), [V4.D2]
+	VFMLA V8.S4, V4.S4, V3.S4
+	FMOVQ 64(R3), F6
+	FMOVQ 64(R1), F7
+	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
+	VFMLA V3.S4, V2.S4, V5.S4
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	FMOVQ 64(R0), F2
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F6, 0(R0)
+	FMOVQ F2, 64(R0)
+	FMOVQ 16(R0), F2
+	FMOVQ 16(R3), F3
+	FMOVQ 16(R1), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	VAND V1.B16, V2.B16, V3.B16
+	VEOR V3.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
+	WORD $0x4ea2d404 // fsub v4.4s, v0.4s, v2.4s
+	WORD $0x4e22d405 // fadd v5.4s, v0.4s, v2.4s
+	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
+	WORD $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
+	VEOR V3.B16, V2.B16, V2.B16
+	WORD $0x6e24dc86 // fmul v6.4s, v4.4s, v4.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.S4, V8.S4, V9.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.S4, V7.S4, V8.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.S4, V9.S4, V7.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.S4, V8.S4, V9.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.S4, V7.S4, V8.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.S4, V9.S4, V7.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.S4, V8.S4, V9.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.S4, V7.S4, V8.S4
+	VFMLA V4.S4, V9.S4, V8.S4
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	ADD $24, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ea8d4c8 // fsub v8.4s, v6.4s, v8.4s
+	VEOR V3.B16, V8.B16, V8.B16
+	ADD $0, R2, R15
+	VLD1R (R15), [V3.D2]
+	ADD $8, R2, R15
+	VLD1R (R15), [V4.D2]
+	VFMLA V8.S4, V4.S4, V3.S4
+	FMOVQ 80(R3), F6
+	FMOVQ 80(R1), F7
+	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
+	VFMLA V3.S4, V2.S4, V5.S4
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	FMOVQ 80(R0), F2
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F6, 16(R0)
+	FMOVQ F2, 80(R0)
+	FMOVQ 32(R0), F2
+	FMOVQ 32(R3), F3
+	FMOVQ 32(R1), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	VAND V1.B16, V2.B16, V3.B16
+	VEOR V3.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
+	WORD $0x4ea2d404 // fsub v4.4s, v0.4s, v2.4s
+	WORD $0x4e22d405 // fadd v5.4s, v0.4s, v2.4s
+	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
+	WORD $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
+	VEOR V3.B16, V2.B16, V2.B16
+	WORD $0x6e24dc86 // fmul v6.4s, v4.4s, v4.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.S4, V8.S4, V9.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.S4, V7.S4, V8.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.S4, V9.S4, V7.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.S4, V8.S4, V9.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.S4, V7.S4, V8.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.S4, V9.S4, V7.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.S4, V8.S4, V9.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.S4, V7.S4, V8.S4
+	VFMLA V4.S4, V9.S4, V8.S4
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	ADD $24, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ea8d4c8 // fsub v8.4s, v6.4s, v8.4s
+	VEOR V3.B16, V8.B16, V8.B16
+	ADD $0, R2, R15
+	VLD1R (R15), [V3.D2]
+	ADD $8, R2, R15
+	VLD1R (R15), [V4.D2]
+	VFMLA V8.S4, V4.S4, V3.S4
+	FMOVQ 96(R3), F6
+	FMOVQ 96(R1), F7
+	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
+	VFMLA V3.S4, V2.S4, V5.S4
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	FMOVQ 96(R0), F2
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F6, 32(R0)
+	FMOVQ F2, 96(R0)
+	FMOVQ 48(R0), F2
+	FMOVQ 48(R3), F3
+	FMOVQ 48(R1), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	VAND V1.B16, V2.B16, V3.B16
+	VEOR V3.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
+	WORD $0x4ea2d404 // fsub v4.4s, v0.4s, v2.4s
+	WORD $0x4e22d405 // fadd v5.4s, v0.4s, v2.4s
+	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
+	WORD $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
+	VEOR V3.B16, V2.B16, V2.B16
+	WORD $0x6e24dc86 // fmul v6.4s, v4.4s, v4.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.S4, V8.S4, V9.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.S4, V7.S4, V8.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.S4, V9.S4, V7.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.S4, V8.S4, V9.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.S4, V7.S4, V8.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.S4, V9.S4, V7.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.S4, V8.S4, V9.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.S4, V7.S4, V8.S4
+	VFMLA V4.S4, V9.S4, V8.S4
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	ADD $24, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ea8d4c8 // fsub v8.4s, v6.4s, v8.4s
+	VEOR V3.B16, V8.B16, V8.B16
+	ADD $0, R2, R15
+	VLD1R (R15), [V3.D2]
+	ADD $8, R2, R15
+	VLD1R (R15), [V4.D2]
+	VFMLA V8.S4, V4.S4, V3.S4
+	FMOVQ 112(R3), F6
+	FMOVQ 112(R1), F7
+	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
+	VFMLA V3.S4, V2.S4, V5.S4
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	FMOVQ 112(R0), F2
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F6, 48(R0)
+	FMOVQ F2, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $128, R3
+	SUBS $1, R5
+	BNE l3
+	JMP l2
+
+l1:
+	MOVD count+32(FP), R5
+
+l4:
+	FMOVQ 0(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 0(R1), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	VAND V1.B16, V2.B16, V3.B16
+	VEOR V3.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
+	WORD $0x4ea2d404 // fsub v4.4s, v0.4s, v2.4s
+	WORD $0x4e22d405 // fadd v5.4s, v0.4s, v2.4s
+	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
+	WORD $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
+	VEOR V3.B16, V2.B16, V2.B16
+	WORD $0x6e24dc86 // fmul v6.4s, v4.4s, v4.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.S4, V8.S4, V9.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.S4, V7.S4, V8.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.S4, V9.S4, V7.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.S4, V8.S4, V9.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.S4, V7.S4, V8.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.S4, V9.S4, V7.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.S4, V8.S4, V9.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.S4, V7.S4, V8.S4
+	VFMLA V4.S4, V9.S4, V8.S4
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	ADD $24, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ea8d4c8 // fsub v8.4s, v6.4s, v8.4s
+	VEOR V3.B16, V8.B16, V8.B16
+	ADD $0, R2, R15
+	VLD1R (R15), [V3.D2]
+	ADD $8, R2, R15
+	VLD1R (R15), [V4.D2]
+	VFMLA V8.S4, V4.S4, V3.S4
+	ADD $8, R3, R15
+	VLD1R (R15), [V6.D2]
+	FMOVQ 64(R1), F7
+	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
+	VFMLA V3.S4, V2.S4, V5.S4
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	FMOVQ 64(R0), F2
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F6, 0(R0)
+	FMOVQ F2, 64(R0)
+	FMOVQ 16(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 16(R1), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	VAND V1.B16, V2.B16, V3.B16
+	VEOR V3.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
+	WORD $0x4ea2d404 // fsub v4.4s, v0.4s, v2.4s
+	WORD $0x4e22d405 // fadd v5.4s, v0.4s, v2.4s
+	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
+	WORD $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
+	VEOR V3.B16, V2.B16, V2.B16
+	WORD $0x6e24dc86 // fmul v6.4s, v4.4s, v4.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.S4, V8.S4, V9.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.S4, V7.S4, V8.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.S4, V9.S4, V7.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.S4, V8.S4, V9.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.S4, V7.S4, V8.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.S4, V9.S4, V7.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.S4, V8.S4, V9.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.S4, V7.S4, V8.S4
+	VFMLA V4.S4, V9.S4, V8.S4
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	ADD $24, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ea8d4c8 // fsub v8.4s, v6.4s, v8.4s
+	VEOR V3.B16, V8.B16, V8.B16
+	ADD $0, R2, R15
+	VLD1R (R15), [V3.D2]
+	ADD $8, R2, R15
+	VLD1R (R15), [V4.D2]
+	VFMLA V8.S4, V4.S4, V3.S4
+	ADD $8, R3, R15
+	VLD1R (R15), [V6.D2]
+	FMOVQ 80(R1), F7
+	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
+	VFMLA V3.S4, V2.S4, V5.S4
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	FMOVQ 80(R0), F2
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F6, 16(R0)
+	FMOVQ F2, 80(R0)
+	FMOVQ 32(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 32(R1), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	VAND V1.B16, V2.B16, V3.B16
+	VEOR V3.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
+	WORD $0x4ea2d404 // fsub v4.4s, v0.4s, v2.4s
+	WORD $0x4e22d405 // fadd v5.4s, v0.4s, v2.4s
+	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
+	WORD $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
+	VEOR V3.B16, V2.B16, V2.B16
+	WORD $0x6e24dc86 // fmul v6.4s, v4.4s, v4.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.S4, V8.S4, V9.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.S4, V7.S4, V8.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.S4, V9.S4, V7.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.S4, V8.S4, V9.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.S4, V7.S4, V8.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.S4, V9.S4, V7.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.S4, V8.S4, V9.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.S4, V7.S4, V8.S4
+	VFMLA V4.S4, V9.S4, V8.S4
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	ADD $24, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ea8d4c8 // fsub v8.4s, v6.4s, v8.4s
+	VEOR V3.B16, V8.B16, V8.B16
+	ADD $0, R2, R15
+	VLD1R (R15), [V3.D2]
+	ADD $8, R2, R15
+	VLD1R (R15), [V4.D2]
+	VFMLA V8.S4, V4.S4, V3.S4
+	ADD $8, R3, R15
+	VLD1R (R15), [V6.D2]
+	FMOVQ 96(R1), F7
+	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
+	VFMLA V3.S4, V2.S4, V5.S4
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	FMOVQ 96(R0), F2
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F6, 32(R0)
+	FMOVQ F2, 96(R0)
+	FMOVQ 48(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 48(R1), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	VAND V1.B16, V2.B16, V3.B16
+	VEOR V3.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
+	WORD $0x4ea2d404 // fsub v4.4s, v0.4s, v2.4s
+	WORD $0x4e22d405 // fadd v5.4s, v0.4s, v2.4s
+	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
+	WORD $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
+	VEOR V3.B16, V2.B16, V2.B16
+	WORD $0x6e24dc86 // fmul v6.4s, v4.4s, v4.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.S4, V8.S4, V9.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.S4, V7.S4, V8.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.S4, V9.S4, V7.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.S4, V8.S4, V9.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.S4, V7.S4, V8.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V6.S4, V9.S4, V7.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V6.S4, V8.S4, V9.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V6.S4, V7.S4, V8.S4
+	VFMLA V4.S4, V9.S4, V8.S4
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	ADD $24, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ea8d4c8 // fsub v8.4s, v6.4s, v8.4s
+	VEOR V3.B16, V8.B16, V8.B16
+	ADD $0, R2, R15
+	VLD1R (R15), [V3.D2]
+	ADD $8, R2, R15
+	VLD1R (R15), [V4.D2]
+	VFMLA V8.S4, V4.S4, V3.S4
+	ADD $8, R3, R15
+	VLD1R (R15), [V6.D2]
+	FMOVQ 112(R1), F7
+	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
+	VFMLA V3.S4, V2.S4, V5.S4
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	FMOVQ 112(R0), F2
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F6, 48(R0)
+	FMOVQ F2, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $16, R3
+	SUBS $1, R5
+	BNE l4
+
+l2:
+	RET
+
+// func erfSingleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+TEXT ·erfSingleNEON(SB), NOSPLIT, $0-48
+	MOVD state+0(FP), R0
+	MOVD z+16(FP), R1
+	MOVD constants+24(FP), R2
+	MOVD $0x3f8000003f800000, R15
+	VDUP R15, V0.D2
+	MOVD $0x8000000080000000, R15
+	VDUP R15, V1.D2
+	MOVD x+8(FP), R3
+	MOVD paired+40(FP), R4
+	CBZ R4, l1
+	MOVD count+32(FP), R5
+
+l3:
+	FMOVQ 0(R0), F2
+	FMOVQ 0(R3), F3
+	FMOVQ 0(R1), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	VAND V1.B16, V2.B16, V4.B16
+	VEOR V4.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4ea5f442 // fmin v2.4s, v2.4s, v5.4s
+	WORD $0x4ea2d405 // fsub v5.4s, v0.4s, v2.4s
+	WORD $0x4e22d406 // fadd v6.4s, v0.4s, v2.4s
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
+	VEOR V4.B16, V2.B16, V2.B16
+	WORD $0x4ea6d405 // fsub v5.4s, v0.4s, v6.4s
+	WORD $0x6e25dca4 // fmul v4.4s, v5.4s, v5.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.S4, V8.S4, V9.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.S4, V7.S4, V8.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.S4, V9.S4, V7.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.S4, V8.S4, V9.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.S4, V7.S4, V8.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.S4, V9.S4, V7.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.S4, V8.S4, V9.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.S4, V7.S4, V8.S4
+	VFMLA V5.S4, V9.S4, V8.S4
+	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
+	WORD $0x6e26fc63 // fdiv v3.4s, v3.4s, v6.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e24dd08 // fmul v8.4s, v8.4s, v4.4s
+	FMOVQ 64(R0), F2
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F8, 0(R0)
+	FMOVQ F2, 64(R0)
+	FMOVQ 16(R0), F2
+	FMOVQ 16(R3), F3
+	FMOVQ 16(R1), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	VAND V1.B16, V2.B16, V4.B16
+	VEOR V4.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4ea5f442 // fmin v2.4s, v2.4s, v5.4s
+	WORD $0x4ea2d405 // fsub v5.4s, v0.4s, v2.4s
+	WORD $0x4e22d406 // fadd v6.4s, v0.4s, v2.4s
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
+	VEOR V4.B16, V2.B16, V2.B16
+	WORD $0x4ea6d405 // fsub v5.4s, v0.4s, v6.4s
+	WORD $0x6e25dca4 // fmul v4.4s, v5.4s, v5.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.S4, V8.S4, V9.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.S4, V7.S4, V8.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.S4, V9.S4, V7.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.S4, V8.S4, V9.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.S4, V7.S4, V8.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.S4, V9.S4, V7.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.S4, V8.S4, V9.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.S4, V7.S4, V8.S4
+	VFMLA V5.S4, V9.S4, V8.S4
+	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
+	WORD $0x6e26fc63 // fdiv v3.4s, v3.4s, v6.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e24dd08 // fmul v8.4s, v8.4s, v4.4s
+	FMOVQ 80(R0), F2
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F8, 16(R0)
+	FMOVQ F2, 80(R0)
+	FMOVQ 32(R0), F2
+	FMOVQ 32(R3), F3
+	FMOVQ 32(R1), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	VAND V1.B16, V2.B16, V4.B16
+	VEOR V4.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4ea5f442 // fmin v2.4s, v2.4s, v5.4s
+	WORD $0x4ea2d405 // fsub v5.4s, v0.4s, v2.4s
+	WORD $0x4e22d406 // fadd v6.4s, v0.4s, v2.4s
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
+	VEOR V4.B16, V2.B16, V2.B16
+	WORD $0x4ea6d405 // fsub v5.4s, v0.4s, v6.4s
+	WORD $0x6e25dca4 // fmul v4.4s, v5.4s, v5.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.S4, V8.S4, V9.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.S4, V7.S4, V8.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.S4, V9.S4, V7.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.S4, V8.S4, V9.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.S4, V7.S4, V8.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.S4, V9.S4, V7.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.S4, V8.S4, V9.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.S4, V7.S4, V8.S4
+	VFMLA V5.S4, V9.S4, V8.S4
+	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
+	WORD $0x6e26fc63 // fdiv v3.4s, v3.4s, v6.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e24dd08 // fmul v8.4s, v8.4s, v4.4s
+	FMOVQ 96(R0), F2
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F8, 32(R0)
+	FMOVQ F2, 96(R0)
+	FMOVQ 48(R0), F2
+	FMOVQ 48(R3), F3
+	FMOVQ 48(R1), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	VAND V1.B16, V2.B16, V4.B16
+	VEOR V4.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4ea5f442 // fmin v2.4s, v2.4s, v5.4s
+	WORD $0x4ea2d405 // fsub v5.4s, v0.4s, v2.4s
+	WORD $0x4e22d406 // fadd v6.4s, v0.4s, v2.4s
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
+	VEOR V4.B16, V2.B16, V2.B16
+	WORD $0x4ea6d405 // fsub v5.4s, v0.4s, v6.4s
+	WORD $0x6e25dca4 // fmul v4.4s, v5.4s, v5.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.S4, V8.S4, V9.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.S4, V7.S4, V8.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.S4, V9.S4, V7.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.S4, V8.S4, V9.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.S4, V7.S4, V8.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.S4, V9.S4, V7.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.S4, V8.S4, V9.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.S4, V7.S4, V8.S4
+	VFMLA V5.S4, V9.S4, V8.S4
+	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
+	WORD $0x6e26fc63 // fdiv v3.4s, v3.4s, v6.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e24dd08 // fmul v8.4s, v8.4s, v4.4s
+	FMOVQ 112(R0), F2
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F8, 48(R0)
+	FMOVQ F2, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $128, R3
+	SUBS $1, R5
+	BNE l3
+	JMP l2
+
+l1:
+	MOVD count+32(FP), R5
+
+l4:
+	FMOVQ 0(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 0(R1), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	VAND V1.B16, V2.B16, V4.B16
+	VEOR V4.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4ea5f442 // fmin v2.4s, v2.4s, v5.4s
+	WORD $0x4ea2d405 // fsub v5.4s, v0.4s, v2.4s
+	WORD $0x4e22d406 // fadd v6.4s, v0.4s, v2.4s
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
+	VEOR V4.B16, V2.B16, V2.B16
+	WORD $0x4ea6d405 // fsub v5.4s, v0.4s, v6.4s
+	WORD $0x6e25dca4 // fmul v4.4s, v5.4s, v5.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.S4, V8.S4, V9.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.S4, V7.S4, V8.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.S4, V9.S4, V7.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.S4, V8.S4, V9.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.S4, V7.S4, V8.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.S4, V9.S4, V7.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.S4, V8.S4, V9.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.S4, V7.S4, V8.S4
+	VFMLA V5.S4, V9.S4, V8.S4
+	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
+	WORD $0x6e26fc63 // fdiv v3.4s, v3.4s, v6.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e24dd08 // fmul v8.4s, v8.4s, v4.4s
+	FMOVQ 64(R0), F2
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F8, 0(R0)
+	FMOVQ F2, 64(R0)
+	FMOVQ 16(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 16(R1), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	VAND V1.B16, V2.B16, V4.B16
+	VEOR V4.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4ea5f442 // fmin v2.4s, v2.4s, v5.4s
+	WORD $0x4ea2d405 // fsub v5.4s, v0.4s, v2.4s
+	WORD $0x4e22d406 // fadd v6.4s, v0.4s, v2.4s
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
+	VEOR V4.B16, V2.B16, V2.B16
+	WORD $0x4ea6d405 // fsub v5.4s, v0.4s, v6.4s
+	WORD $0x6e25dca4 // fmul v4.4s, v5.4s, v5.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.S4, V8.S4, V9.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.S4, V7.S4, V8.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.S4, V9.S4, V7.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.S4, V8.S4, V9.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.S4, V7.S4, V8.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.S4, V9.S4, V7.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.S4, V8.S4, V9.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.S4, V7.S4, V8.S4
+	VFMLA V5.S4, V9.S4, V8.S4
+	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
+	WORD $0x6e26fc63 // fdiv v3.4s, v3.4s, v6.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e24dd08 // fmul v8.4s, v8.4s, v4.4s
+	FMOVQ 80(R0), F2
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F8, 16(R0)
+	FMOVQ F2, 80(R0)
+	FMOVQ 32(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 32(R1), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	VAND V1.B16, V2.B16, V4.B16
+	VEOR V4.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4ea5f442 // fmin v2.4s, v2.4s, v5.4s
+	WORD $0x4ea2d405 // fsub v5.4s, v0.4s, v2.4s
+	WORD $0x4e22d406 // fadd v6.4s, v0.4s, v2.4s
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
+	VEOR V4.B16, V2.B16, V2.B16
+	WORD $0x4ea6d405 // fsub v5.4s, v0.4s, v6.4s
+	WORD $0x6e25dca4 // fmul v4.4s, v5.4s, v5.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.S4, V8.S4, V9.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.S4, V7.S4, V8.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.S4, V9.S4, V7.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.S4, V8.S4, V9.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.S4, V7.S4, V8.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.S4, V9.S4, V7.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.S4, V8.S4, V9.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.S4, V7.S4, V8.S4
+	VFMLA V5.S4, V9.S4, V8.S4
+	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
+	WORD $0x6e26fc63 // fdiv v3.4s, v3.4s, v6.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e24dd08 // fmul v8.4s, v8.4s, v4.4s
+	FMOVQ 96(R0), F2
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F8, 32(R0)
+	FMOVQ F2, 96(R0)
+	FMOVQ 48(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 48(R1), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	VAND V1.B16, V2.B16, V4.B16
+	VEOR V4.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4ea5f442 // fmin v2.4s, v2.4s, v5.4s
+	WORD $0x4ea2d405 // fsub v5.4s, v0.4s, v2.4s
+	WORD $0x4e22d406 // fadd v6.4s, v0.4s, v2.4s
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
+	VEOR V4.B16, V2.B16, V2.B16
+	WORD $0x4ea6d405 // fsub v5.4s, v0.4s, v6.4s
+	WORD $0x6e25dca4 // fmul v4.4s, v5.4s, v5.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.S4, V8.S4, V9.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.S4, V7.S4, V8.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.S4, V9.S4, V7.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.S4, V8.S4, V9.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.S4, V7.S4, V8.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V4.S4, V9.S4, V7.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V4.S4, V8.S4, V9.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V4.S4, V7.S4, V8.S4
+	VFMLA V5.S4, V9.S4, V8.S4
+	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
+	WORD $0x6e26fc63 // fdiv v3.4s, v3.4s, v6.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e24dd08 // fmul v8.4s, v8.4s, v4.4s
+	FMOVQ 112(R0), F2
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F8, 48(R0)
+	FMOVQ F2, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $16, R3
+	SUBS $1, R5
+	BNE l4
+
+l2:
+	RET
+
+// func geluSingleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+TEXT ·geluSingleNEON(SB), NOSPLIT, $0-48
+	MOVD state+0(FP), R0
+	MOVD z+16(FP), R1
+	MOVD constants+24(FP), R2
+	MOVD $0x3f8000003f800000, R15
+	VDUP R15, V0.D2
+	MOVD $0x8000000080000000, R15
+	VDUP R15, V1.D2
+	MOVD x+8(FP), R3
+	MOVD paired+40(FP), R4
+	CBZ R4, l1
+	MOVD count+32(FP), R5
+
+l3:
+	FMOVQ 0(R0), F2
+	FMOVQ 0(R3), F3
+	FMOVQ 0(R1), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6e23dc44 // fmul v4.4s, v2.4s, v3.4s
+	VAND V1.B16, V4.B16, V5.B16
+	VEOR V5.B16, V4.B16, V4.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ea6f484 // fmin v4.4s, v4.4s, v6.4s
+	WORD $0x4ea4d406 // fsub v6.4s, v0.4s, v4.4s
+	WORD $0x4e24d407 // fadd v7.4s, v0.4s, v4.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
+	VEOR V5.B16, V4.B16, V4.B16
+	WORD $0x4ea7d406 // fsub v6.4s, v0.4s, v7.4s
+	WORD $0x6e26dcc5 // fmul v5.4s, v6.4s, v6.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V9.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.S4, V9.S4, V10.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.S4, V8.S4, V9.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V10.S4, V8.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.S4, V9.S4, V10.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.S4, V8.S4, V9.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V10.S4, V8.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.S4, V9.S4, V10.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.S4, V8.S4, V9.S4
+	VFMLA V6.S4, V10.S4, V9.S4
+	WORD $0x6e24dd29 // fmul v9.4s, v9.4s, v4.4s
+	WORD $0x6e27fc85 // fdiv v5.4s, v4.4s, v7.4s
+	FMOVQ 64(R3), F6
+	FMOVQ 64(R1), F8
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
+	VFMLA V5.S4, V4.S4, V7.S4
+	VFMLA V9.S4, V2.S4, V7.S4
+	ADD $8, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x4e27d442 // fadd v2.4s, v2.4s, v7.4s
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x4ea6d406 // fsub v6.4s, v0.4s, v6.4s
+	WORD $0x4e20d404 // fadd v4.4s, v0.4s, v0.4s
+	VFMLA V5.S4, V5.S4, V4.S4
+	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	VFMLA V3.S4, V4.S4, V6.S4
+	VFMLA V6.S4, V5.S4, V9.S4
+	ADD $8, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
+	FMOVQ 64(R0), F3
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	FMOVQ F2, 0(R0)
+	FMOVQ F3, 64(R0)
+	FMOVQ 16(R0), F2
+	FMOVQ 16(R3), F3
+	FMOVQ 16(R1), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6e23dc44 // fmul v4.4s, v2.4s, v3.4s
+	VAND V1.B16, V4.B16, V5.B16
+	VEOR V5.B16, V4.B16, V4.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ea6f484 // fmin v4.4s, v4.4s, v6.4s
+	WORD $0x4ea4d406 // fsub v6.4s, v0.4s, v4.4s
+	WORD $0x4e24d407 // fadd v7.4s, v0.4s, v4.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
+	VEOR V5.B16, V4.B16, V4.B16
+	WORD $0x4ea7d406 // fsub v6.4s, v0.4s, v7.4s
+	WORD $0x6e26dcc5 // fmul v5.4s, v6.4s, v6.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V9.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.S4, V9.S4, V10.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.S4, V8.S4, V9.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V10.S4, V8.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.S4, V9.S4, V10.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.S4, V8.S4, V9.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V10.S4, V8.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.S4, V9.S4, V10.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.S4, V8.S4, V9.S4
+	VFMLA V6.S4, V10.S4, V9.S4
+	WORD $0x6e24dd29 // fmul v9.4s, v9.4s, v4.4s
+	WORD $0x6e27fc85 // fdiv v5.4s, v4.4s, v7.4s
+	FMOVQ 80(R3), F6
+	FMOVQ 80(R1), F8
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
+	VFMLA V5.S4, V4.S4, V7.S4
+	VFMLA V9.S4, V2.S4, V7.S4
+	ADD $8, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x4e27d442 // fadd v2.4s, v2.4s, v7.4s
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x4ea6d406 // fsub v6.4s, v0.4s, v6.4s
+	WORD $0x4e20d404 // fadd v4.4s, v0.4s, v0.4s
+	VFMLA V5.S4, V5.S4, V4.S4
+	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	VFMLA V3.S4, V4.S4, V6.S4
+	VFMLA V6.S4, V5.S4, V9.S4
+	ADD $8, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
+	FMOVQ 80(R0), F3
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	FMOVQ F2, 16(R0)
+	FMOVQ F3, 80(R0)
+	FMOVQ 32(R0), F2
+	FMOVQ 32(R3), F3
+	FMOVQ 32(R1), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6e23dc44 // fmul v4.4s, v2.4s, v3.4s
+	VAND V1.B16, V4.B16, V5.B16
+	VEOR V5.B16, V4.B16, V4.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ea6f484 // fmin v4.4s, v4.4s, v6.4s
+	WORD $0x4ea4d406 // fsub v6.4s, v0.4s, v4.4s
+	WORD $0x4e24d407 // fadd v7.4s, v0.4s, v4.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
+	VEOR V5.B16, V4.B16, V4.B16
+	WORD $0x4ea7d406 // fsub v6.4s, v0.4s, v7.4s
+	WORD $0x6e26dcc5 // fmul v5.4s, v6.4s, v6.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V9.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.S4, V9.S4, V10.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.S4, V8.S4, V9.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V10.S4, V8.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.S4, V9.S4, V10.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.S4, V8.S4, V9.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V10.S4, V8.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.S4, V9.S4, V10.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.S4, V8.S4, V9.S4
+	VFMLA V6.S4, V10.S4, V9.S4
+	WORD $0x6e24dd29 // fmul v9.4s, v9.4s, v4.4s
+	WORD $0x6e27fc85 // fdiv v5.4s, v4.4s, v7.4s
+	FMOVQ 96(R3), F6
+	FMOVQ 96(R1), F8
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
+	VFMLA V5.S4, V4.S4, V7.S4
+	VFMLA V9.S4, V2.S4, V7.S4
+	ADD $8, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x4e27d442 // fadd v2.4s, v2.4s, v7.4s
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x4ea6d406 // fsub v6.4s, v0.4s, v6.4s
+	WORD $0x4e20d404 // fadd v4.4s, v0.4s, v0.4s
+	VFMLA V5.S4, V5.S4, V4.S4
+	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	VFMLA V3.S4, V4.S4, V6.S4
+	VFMLA V6.S4, V5.S4, V9.S4
+	ADD $8, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
+	FMOVQ 96(R0), F3
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 96(R0)
+	FMOVQ 48(R0), F2
+	FMOVQ 48(R3), F3
+	FMOVQ 48(R1), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6e23dc44 // fmul v4.4s, v2.4s, v3.4s
+	VAND V1.B16, V4.B16, V5.B16
+	VEOR V5.B16, V4.B16, V4.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ea6f484 // fmin v4.4s, v4.4s, v6.4s
+	WORD $0x4ea4d406 // fsub v6.4s, v0.4s, v4.4s
+	WORD $0x4e24d407 // fadd v7.4s, v0.4s, v4.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
+	VEOR V5.B16, V4.B16, V4.B16
+	WORD $0x4ea7d406 // fsub v6.4s, v0.4s, v7.4s
+	WORD $0x6e26dcc5 // fmul v5.4s, v6.4s, v6.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V9.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.S4, V9.S4, V10.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.S4, V8.S4, V9.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V10.S4, V8.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.S4, V9.S4, V10.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.S4, V8.S4, V9.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V10.S4, V8.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.S4, V9.S4, V10.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.S4, V8.S4, V9.S4
+	VFMLA V6.S4, V10.S4, V9.S4
+	WORD $0x6e24dd29 // fmul v9.4s, v9.4s, v4.4s
+	WORD $0x6e27fc85 // fdiv v5.4s, v4.4s, v7.4s
+	FMOVQ 112(R3), F6
+	FMOVQ 112(R1), F8
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
+	VFMLA V5.S4, V4.S4, V7.S4
+	VFMLA V9.S4, V2.S4, V7.S4
+	ADD $8, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x4e27d442 // fadd v2.4s, v2.4s, v7.4s
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x4ea6d406 // fsub v6.4s, v0.4s, v6.4s
+	WORD $0x4e20d404 // fadd v4.4s, v0.4s, v0.4s
+	VFMLA V5.S4, V5.S4, V4.S4
+	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	VFMLA V3.S4, V4.S4, V6.S4
+	VFMLA V6.S4, V5.S4, V9.S4
+	ADD $8, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
+	FMOVQ 112(R0), F3
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	FMOVQ F2, 48(R0)
+	FMOVQ F3, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $128, R3
+	SUBS $1, R5
+	BNE l3
+	JMP l2
+
+l1:
+	MOVD count+32(FP), R5
+
+l4:
+	FMOVQ 0(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 0(R1), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6e23dc44 // fmul v4.4s, v2.4s, v3.4s
+	VAND V1.B16, V4.B16, V5.B16
+	VEOR V5.B16, V4.B16, V4.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ea6f484 // fmin v4.4s, v4.4s, v6.4s
+	WORD $0x4ea4d406 // fsub v6.4s, v0.4s, v4.4s
+	WORD $0x4e24d407 // fadd v7.4s, v0.4s, v4.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
+	VEOR V5.B16, V4.B16, V4.B16
+	WORD $0x4ea7d406 // fsub v6.4s, v0.4s, v7.4s
+	WORD $0x6e26dcc5 // fmul v5.4s, v6.4s, v6.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V9.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.S4, V9.S4, V10.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.S4, V8.S4, V9.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V10.S4, V8.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.S4, V9.S4, V10.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.S4, V8.S4, V9.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V10.S4, V8.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.S4, V9.S4, V10.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.S4, V8.S4, V9.S4
+	VFMLA V6.S4, V10.S4, V9.S4
+	WORD $0x6e24dd29 // fmul v9.4s, v9.4s, v4.4s
+	WORD $0x6e27fc85 // fdiv v5.4s, v4.4s, v7.4s
+	ADD $8, R3, R15
+	VLD1R (R15), [V6.D2]
+	FMOVQ 64(R1), F8
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
+	VFMLA V5.S4, V4.S4, V7.S4
+	VFMLA V9.S4, V2.S4, V7.S4
+	ADD $8, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x4e27d442 // fadd v2.4s, v2.4s, v7.4s
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x4ea6d406 // fsub v6.4s, v0.4s, v6.4s
+	WORD $0x4e20d404 // fadd v4.4s, v0.4s, v0.4s
+	VFMLA V5.S4, V5.S4, V4.S4
+	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	VFMLA V3.S4, V4.S4, V6.S4
+	VFMLA V6.S4, V5.S4, V9.S4
+	ADD $8, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
+	FMOVQ 64(R0), F3
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	FMOVQ F2, 0(R0)
+	FMOVQ F3, 64(R0)
+	FMOVQ 16(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 16(R1), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6e23dc44 // fmul v4.4s, v2.4s, v3.4s
+	VAND V1.B16, V4.B16, V5.B16
+	VEOR V5.B16, V4.B16, V4.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ea6f484 // fmin v4.4s, v4.4s, v6.4s
+	WORD $0x4ea4d406 // fsub v6.4s, v0.4s, v4.4s
+	WORD $0x4e24d407 // fadd v7.4s, v0.4s, v4.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
+	VEOR V5.B16, V4.B16, V4.B16
+	WORD $0x4ea7d406 // fsub v6.4s, v0.4s, v7.4s
+	WORD $0x6e26dcc5 // fmul v5.4s, v6.4s, v6.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V9.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.S4, V9.S4, V10.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.S4, V8.S4, V9.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V10.S4, V8.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.S4, V9.S4, V10.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.S4, V8.S4, V9.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V10.S4, V8.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.S4, V9.S4, V10.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.S4, V8.S4, V9.S4
+	VFMLA V6.S4, V10.S4, V9.S4
+	WORD $0x6e24dd29 // fmul v9.4s, v9.4s, v4.4s
+	WORD $0x6e27fc85 // fdiv v5.4s, v4.4s, v7.4s
+	ADD $8, R3, R15
+	VLD1R (R15), [V6.D2]
+	FMOVQ 80(R1), F8
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
+	VFMLA V5.S4, V4.S4, V7.S4
+	VFMLA V9.S4, V2.S4, V7.S4
+	ADD $8, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x4e27d442 // fadd v2.4s, v2.4s, v7.4s
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x4ea6d406 // fsub v6.4s, v0.4s, v6.4s
+	WORD $0x4e20d404 // fadd v4.4s, v0.4s, v0.4s
+	VFMLA V5.S4, V5.S4, V4.S4
+	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	VFMLA V3.S4, V4.S4, V6.S4
+	VFMLA V6.S4, V5.S4, V9.S4
+	ADD $8, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
+	FMOVQ 80(R0), F3
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	FMOVQ F2, 16(R0)
+	FMOVQ F3, 80(R0)
+	FMOVQ 32(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 32(R1), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6e23dc44 // fmul v4.4s, v2.4s, v3.4s
+	VAND V1.B16, V4.B16, V5.B16
+	VEOR V5.B16, V4.B16, V4.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ea6f484 // fmin v4.4s, v4.4s, v6.4s
+	WORD $0x4ea4d406 // fsub v6.4s, v0.4s, v4.4s
+	WORD $0x4e24d407 // fadd v7.4s, v0.4s, v4.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
+	VEOR V5.B16, V4.B16, V4.B16
+	WORD $0x4ea7d406 // fsub v6.4s, v0.4s, v7.4s
+	WORD $0x6e26dcc5 // fmul v5.4s, v6.4s, v6.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V9.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.S4, V9.S4, V10.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.S4, V8.S4, V9.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V10.S4, V8.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.S4, V9.S4, V10.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.S4, V8.S4, V9.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V10.S4, V8.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.S4, V9.S4, V10.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.S4, V8.S4, V9.S4
+	VFMLA V6.S4, V10.S4, V9.S4
+	WORD $0x6e24dd29 // fmul v9.4s, v9.4s, v4.4s
+	WORD $0x6e27fc85 // fdiv v5.4s, v4.4s, v7.4s
+	ADD $8, R3, R15
+	VLD1R (R15), [V6.D2]
+	FMOVQ 96(R1), F8
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
+	VFMLA V5.S4, V4.S4, V7.S4
+	VFMLA V9.S4, V2.S4, V7.S4
+	ADD $8, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x4e27d442 // fadd v2.4s, v2.4s, v7.4s
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x4ea6d406 // fsub v6.4s, v0.4s, v6.4s
+	WORD $0x4e20d404 // fadd v4.4s, v0.4s, v0.4s
+	VFMLA V5.S4, V5.S4, V4.S4
+	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	VFMLA V3.S4, V4.S4, V6.S4
+	VFMLA V6.S4, V5.S4, V9.S4
+	ADD $8, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
+	FMOVQ 96(R0), F3
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 96(R0)
+	FMOVQ 48(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 48(R1), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6e23dc44 // fmul v4.4s, v2.4s, v3.4s
+	VAND V1.B16, V4.B16, V5.B16
+	VEOR V5.B16, V4.B16, V4.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V6.D2]
+	WORD $0x4ea6f484 // fmin v4.4s, v4.4s, v6.4s
+	WORD $0x4ea4d406 // fsub v6.4s, v0.4s, v4.4s
+	WORD $0x4e24d407 // fadd v7.4s, v0.4s, v4.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
+	VEOR V5.B16, V4.B16, V4.B16
+	WORD $0x4ea7d406 // fsub v6.4s, v0.4s, v7.4s
+	WORD $0x6e26dcc5 // fmul v5.4s, v6.4s, v6.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V8.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V9.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.S4, V9.S4, V10.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.S4, V8.S4, V9.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V10.S4, V8.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.S4, V9.S4, V10.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.S4, V8.S4, V9.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V10.S4, V8.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V10.D2]
+	VFMLA V5.S4, V9.S4, V10.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V9.D2]
+	VFMLA V5.S4, V8.S4, V9.S4
+	VFMLA V6.S4, V10.S4, V9.S4
+	WORD $0x6e24dd29 // fmul v9.4s, v9.4s, v4.4s
+	WORD $0x6e27fc85 // fdiv v5.4s, v4.4s, v7.4s
+	ADD $8, R3, R15
+	VLD1R (R15), [V6.D2]
+	FMOVQ 112(R1), F8
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
+	VFMLA V5.S4, V4.S4, V7.S4
+	VFMLA V9.S4, V2.S4, V7.S4
+	ADD $8, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x4e27d442 // fadd v2.4s, v2.4s, v7.4s
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x4ea6d406 // fsub v6.4s, v0.4s, v6.4s
+	WORD $0x4e20d404 // fadd v4.4s, v0.4s, v0.4s
+	VFMLA V5.S4, V5.S4, V4.S4
+	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	VFMLA V3.S4, V4.S4, V6.S4
+	VFMLA V6.S4, V5.S4, V9.S4
+	ADD $8, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V7.D2]
+	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
+	FMOVQ 112(R0), F3
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	FMOVQ F2, 48(R0)
+	FMOVQ F3, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $16, R3
+	SUBS $1, R5
+	BNE l4
+
+l2:
+	RET
+
+// func sinSingleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+TEXT ·sinSingleNEON(SB), NOSPLIT, $0-48
+	MOVD state+0(FP), R0
+	MOVD z+16(FP), R1
+	MOVD constants+24(FP), R2
+	MOVD $0x3f8000003f800000, R15
+	VDUP R15, V0.D2
+	MOVD $0x8000000080000000, R15
+	VDUP R15, V1.D2
+	MOVD x+8(FP), R3
+	MOVD paired+40(FP), R4
+	CBZ R4, l1
+	MOVD count+32(FP), R5
+
+l3:
+	FMOVQ 0(R0), F2
+	FMOVQ 0(R3), F3
+	FMOVQ 0(R1), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD $0x4ea3d444 // fsub v4.4s, v2.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	VEOR V1.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e25f484 // fmax v4.4s, v4.4s, v5.4s
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD $0x6e24dc85 // fmul v5.4s, v4.4s, v4.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	VFMLA V4.S4, V8.S4, V7.S4
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e20d405 // fadd v5.4s, v0.4s, v0.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e25f442 // fmax v2.4s, v2.4s, v5.4s
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD $0x6e22dc45 // fmul v5.4s, v2.4s, v2.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	VFMLA V2.S4, V8.S4, V7.S4
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e20d405 // fadd v5.4s, v0.4s, v0.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4ea2d483 // fsub v3.4s, v4.4s, v2.4s
+	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
+	WORD $0x4e20d442 // fadd v2.4s, v2.4s, v0.4s
+	WORD $0x4e22d484 // fadd v4.4s, v4.4s, v2.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	FMOVQ 64(R0), F2
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	FMOVQ F3, 0(R0)
+	FMOVQ F2, 64(R0)
+	FMOVQ 16(R0), F2
+	FMOVQ 16(R3), F3
+	FMOVQ 16(R1), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD $0x4ea3d444 // fsub v4.4s, v2.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	VEOR V1.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e25f484 // fmax v4.4s, v4.4s, v5.4s
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD $0x6e24dc85 // fmul v5.4s, v4.4s, v4.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	VFMLA V4.S4, V8.S4, V7.S4
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e20d405 // fadd v5.4s, v0.4s, v0.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e25f442 // fmax v2.4s, v2.4s, v5.4s
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD $0x6e22dc45 // fmul v5.4s, v2.4s, v2.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	VFMLA V2.S4, V8.S4, V7.S4
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e20d405 // fadd v5.4s, v0.4s, v0.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4ea2d483 // fsub v3.4s, v4.4s, v2.4s
+	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
+	WORD $0x4e20d442 // fadd v2.4s, v2.4s, v0.4s
+	WORD $0x4e22d484 // fadd v4.4s, v4.4s, v2.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	FMOVQ 80(R0), F2
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	FMOVQ F3, 16(R0)
+	FMOVQ F2, 80(R0)
+	FMOVQ 32(R0), F2
+	FMOVQ 32(R3), F3
+	FMOVQ 32(R1), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD $0x4ea3d444 // fsub v4.4s, v2.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	VEOR V1.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e25f484 // fmax v4.4s, v4.4s, v5.4s
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD $0x6e24dc85 // fmul v5.4s, v4.4s, v4.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	VFMLA V4.S4, V8.S4, V7.S4
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e20d405 // fadd v5.4s, v0.4s, v0.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e25f442 // fmax v2.4s, v2.4s, v5.4s
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD $0x6e22dc45 // fmul v5.4s, v2.4s, v2.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	VFMLA V2.S4, V8.S4, V7.S4
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e20d405 // fadd v5.4s, v0.4s, v0.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4ea2d483 // fsub v3.4s, v4.4s, v2.4s
+	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
+	WORD $0x4e20d442 // fadd v2.4s, v2.4s, v0.4s
+	WORD $0x4e22d484 // fadd v4.4s, v4.4s, v2.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	FMOVQ 96(R0), F2
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	FMOVQ F3, 32(R0)
+	FMOVQ F2, 96(R0)
+	FMOVQ 48(R0), F2
+	FMOVQ 48(R3), F3
+	FMOVQ 48(R1), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD $0x4ea3d444 // fsub v4.4s, v2.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	VEOR V1.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e25f484 // fmax v4.4s, v4.4s, v5.4s
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD $0x6e24dc85 // fmul v5.4s, v4.4s, v4.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	VFMLA V4.S4, V8.S4, V7.S4
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e20d405 // fadd v5.4s, v0.4s, v0.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e25f442 // fmax v2.4s, v2.4s, v5.4s
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD $0x6e22dc45 // fmul v5.4s, v2.4s, v2.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	VFMLA V2.S4, V8.S4, V7.S4
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e20d405 // fadd v5.4s, v0.4s, v0.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4ea2d483 // fsub v3.4s, v4.4s, v2.4s
+	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
+	WORD $0x4e20d442 // fadd v2.4s, v2.4s, v0.4s
+	WORD $0x4e22d484 // fadd v4.4s, v4.4s, v2.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	FMOVQ 112(R0), F2
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	FMOVQ F3, 48(R0)
+	FMOVQ F2, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $128, R3
+	SUBS $1, R5
+	BNE l3
+	JMP l2
+
+l1:
+	MOVD count+32(FP), R5
+
+l4:
+	FMOVQ 0(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 0(R1), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD $0x4ea3d444 // fsub v4.4s, v2.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	VEOR V1.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e25f484 // fmax v4.4s, v4.4s, v5.4s
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD $0x6e24dc85 // fmul v5.4s, v4.4s, v4.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	VFMLA V4.S4, V8.S4, V7.S4
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e20d405 // fadd v5.4s, v0.4s, v0.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e25f442 // fmax v2.4s, v2.4s, v5.4s
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD $0x6e22dc45 // fmul v5.4s, v2.4s, v2.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	VFMLA V2.S4, V8.S4, V7.S4
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e20d405 // fadd v5.4s, v0.4s, v0.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4ea2d483 // fsub v3.4s, v4.4s, v2.4s
+	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
+	WORD $0x4e20d442 // fadd v2.4s, v2.4s, v0.4s
+	WORD $0x4e22d484 // fadd v4.4s, v4.4s, v2.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	FMOVQ 64(R0), F2
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	FMOVQ F3, 0(R0)
+	FMOVQ F2, 64(R0)
+	FMOVQ 16(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 16(R1), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD $0x4ea3d444 // fsub v4.4s, v2.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	VEOR V1.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e25f484 // fmax v4.4s, v4.4s, v5.4s
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD $0x6e24dc85 // fmul v5.4s, v4.4s, v4.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	VFMLA V4.S4, V8.S4, V7.S4
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e20d405 // fadd v5.4s, v0.4s, v0.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e25f442 // fmax v2.4s, v2.4s, v5.4s
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD $0x6e22dc45 // fmul v5.4s, v2.4s, v2.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	VFMLA V2.S4, V8.S4, V7.S4
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e20d405 // fadd v5.4s, v0.4s, v0.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4ea2d483 // fsub v3.4s, v4.4s, v2.4s
+	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
+	WORD $0x4e20d442 // fadd v2.4s, v2.4s, v0.4s
+	WORD $0x4e22d484 // fadd v4.4s, v4.4s, v2.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	FMOVQ 80(R0), F2
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	FMOVQ F3, 16(R0)
+	FMOVQ F2, 80(R0)
+	FMOVQ 32(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 32(R1), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD $0x4ea3d444 // fsub v4.4s, v2.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	VEOR V1.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e25f484 // fmax v4.4s, v4.4s, v5.4s
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD $0x6e24dc85 // fmul v5.4s, v4.4s, v4.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	VFMLA V4.S4, V8.S4, V7.S4
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e20d405 // fadd v5.4s, v0.4s, v0.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e25f442 // fmax v2.4s, v2.4s, v5.4s
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD $0x6e22dc45 // fmul v5.4s, v2.4s, v2.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	VFMLA V2.S4, V8.S4, V7.S4
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e20d405 // fadd v5.4s, v0.4s, v0.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4ea2d483 // fsub v3.4s, v4.4s, v2.4s
+	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
+	WORD $0x4e20d442 // fadd v2.4s, v2.4s, v0.4s
+	WORD $0x4e22d484 // fadd v4.4s, v4.4s, v2.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	FMOVQ 96(R0), F2
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	FMOVQ F3, 32(R0)
+	FMOVQ F2, 96(R0)
+	FMOVQ 48(R0), F2
+	ADD $0, R3, R15
+	VLD1R (R15), [V3.D2]
+	FMOVQ 48(R1), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD $0x4ea3d444 // fsub v4.4s, v2.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	VEOR V1.B16, V2.B16, V2.B16
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e25f484 // fmax v4.4s, v4.4s, v5.4s
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD $0x6e24dc85 // fmul v5.4s, v4.4s, v4.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	VFMLA V4.S4, V8.S4, V7.S4
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e20d405 // fadd v5.4s, v0.4s, v0.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e25d487 // fadd v7.4s, v4.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	ADD $16, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x4e25f442 // fmax v2.4s, v2.4s, v5.4s
+	ADD $8, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD $0x6e22dc45 // fmul v5.4s, v2.4s, v2.4s
+	ADD $96, R2, R15
+	VLD1R (R15), [V6.D2]
+	ADD $104, R2, R15
+	VLD1R (R15), [V7.D2]
+	ADD $88, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $80, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $72, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $64, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $56, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	ADD $48, R2, R15
+	VLD1R (R15), [V6.D2]
+	VFMLA V5.S4, V8.S4, V6.S4
+	ADD $40, R2, R15
+	VLD1R (R15), [V8.D2]
+	VFMLA V5.S4, V7.S4, V8.S4
+	ADD $32, R2, R15
+	VLD1R (R15), [V7.D2]
+	VFMLA V5.S4, V6.S4, V7.S4
+	VFMLA V2.S4, V8.S4, V7.S4
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e20d405 // fadd v5.4s, v0.4s, v0.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e25d447 // fadd v7.4s, v2.4s, v5.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4ea2d483 // fsub v3.4s, v4.4s, v2.4s
+	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
+	WORD $0x4e20d442 // fadd v2.4s, v2.4s, v0.4s
+	WORD $0x4e22d484 // fadd v4.4s, v4.4s, v2.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	FMOVQ 112(R0), F2
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	FMOVQ F3, 48(R0)
+	FMOVQ F2, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $16, R3
+	SUBS $1, R5
+	BNE l4
+
+l2:
+	RET

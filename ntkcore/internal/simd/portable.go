@@ -15,6 +15,8 @@ var portable = &Backend{
 	transpose: transposePortable,
 	multiply:  multiplyPortable,
 	binary:    binaryPortable,
+	double:    portableLanes[float64](),
+	single:    portableLanes[float32](),
 }
 
 // view undoes View.span.

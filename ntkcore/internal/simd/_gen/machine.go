@@ -28,21 +28,27 @@ const (
 	and
 	or
 	xor
+	div
 )
 
 // A machine is one instruction set. Destinations come first.
 type machine interface {
 	lanes() int
 	registers() (vectors, generals int)
+	// setSingle makes arithmetic take each word as two float32s. Addresses still count words.
+	setSingle(single bool)
+	isSingle() bool
 	begin(symbol string, r routine)
 	end()
 	assembly() []byte
 
 	loadArg(dst gpr, name string)
+	loadInt(dst gpr, src mem)
 	move(dst, src gpr)
 	advance(p gpr, elements int)
 	advanceBy(p, elements gpr)
 	label(name string)
+	jump(label string)
 	jumpIfZero(r gpr, label string)
 	countDown(r gpr, label string) // decrement, and jump unless that gives zero
 
@@ -54,6 +60,8 @@ type machine interface {
 	prefetch(at mem) // never faults
 	op(o op, dst, a, b vec)
 	fma(acc, a, b vec) // acc += a*b
+	addLoaded(acc vec, src mem)
+	sqrt(dst, src vec)
 	shiftRight(dst, src vec, bits int)
 	replaceIfLess(dst, a, b, value vec) // dst = value in the lanes where a < b
 	jumpIfNoneLess(a, b vec, label string)
@@ -66,6 +74,12 @@ type machine interface {
 	// squarings says which power evaluate wants: t² (1) or t⁴ (2).
 	squarings() int
 }
+
+// precision is the state behind machine.setSingle.
+type precision struct{ single bool }
+
+func (p *precision) setSingle(single bool) { p.single = single }
+func (p *precision) isSingle() bool        { return p.single }
 
 // A program adds register allocation and structured control to a machine.
 type program struct {

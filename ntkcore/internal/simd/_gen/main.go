@@ -25,9 +25,10 @@ type routine struct {
 type param struct{ name, kind string }
 
 const (
-	pointer = "*float64"
-	integer = "int"
-	float   = "float64"
+	pointer  = "*float64"
+	integer  = "int"
+	integers = "*int"
+	float    = "float64"
 )
 
 var routines = []routine{outer, gaps, lookup, transpose, multiply, binary}
@@ -52,14 +53,25 @@ func main() {
 // write emits one back end: its assembly, its declarations and its table.
 func write(backend, arch string, m machine) {
 	var stubs, fields strings.Builder
-	for _, r := range routines {
-		symbol := r.name + strings.ToUpper(backend)
+	emit := func(r routine, owner, suffix string) {
+		symbol := r.name + suffix + strings.ToUpper(backend)
 		m.begin(symbol, r)
 		r.body(newProgram(m))
 		m.end()
-		fmt.Fprintf(&stubs, "// %s implements Backend.%s, which states its needs.\n//\n//go:noescape\nfunc %s%s\n\n",
-			symbol, r.name, symbol, r.signature())
+		fmt.Fprintf(&stubs, "// %s implements %s.%s, which states its needs.\n//\n//go:noescape\nfunc %s%s\n\n",
+			symbol, owner, r.name, symbol, r.signature())
 		fmt.Fprintf(&fields, "%s: %s,\n", r.name, symbol)
+	}
+	for _, r := range routines {
+		emit(r, "Backend", "")
+	}
+	for _, precision := range []string{"Double", "Single"} {
+		m.setSingle(precision == "Single")
+		fmt.Fprintf(&fields, "%s: laneRoutines{\n", strings.ToLower(precision))
+		for _, r := range laneRoutines {
+			emit(r, "laneRoutines", precision)
+		}
+		fields.WriteString("},\n")
 	}
 	source, err := format.Source(fmt.Appendf(nil, "%spackage simd\n\nvar %s = &Backend{\nName: %q,\n%s}\n\n%s",
 		header, backend, backend, fields.String(), stubs.String()))

@@ -10,6 +10,7 @@ import (
 // arm64, so it prints Go assembly directly; the floating-point vector
 // instructions that Go's assembler lacks are written as words.
 type neon struct {
+	precision
 	text   bytes.Buffer
 	params []param
 }
@@ -25,8 +26,36 @@ func (m *neon) registers() (int, int) { return int(spareVec), int(spareGPR) }
 
 func (m *neon) emit(format string, args ...any) { fmt.Fprintf(&m.text, "\t"+format+"\n", args...) }
 
+// sized returns the encoding of an instruction on float64 at the current precision, and its lanes' name.
+func (m *neon) sized(code uint32) (uint32, string) {
+	const double = 1 << 22
+	if m.single {
+		return code &^ double, "4s"
+	}
+	return code, "2d"
+}
+
 func (m *neon) word(name string, code uint32, dst, a, b vec) {
-	m.emit("WORD $0x%08x // %s v%d.2d, v%d.2d, v%d.2d", code|uint32(b<<16|a<<5|dst), name, dst, a, b)
+	code, lanes := m.sized(code)
+	m.emit("WORD $0x%08x // %s v%d.%[6]s, v%[4]d.%[6]s, v%[5]d.%[6]s", code|uint32(b<<16|a<<5|dst), name, dst, a, b, lanes)
+}
+
+func (m *neon) sqrt(dst, src vec) {
+	code, lanes := m.sized(0x6ee1f800)
+	m.emit("WORD $0x%08x // fsqrt v%d.%s, v%d.%[3]s", code|uint32(src<<5|dst), dst, lanes, src)
+}
+
+func (m *neon) fma(acc, a, b vec) {
+	lanes := "D2"
+	if m.single {
+		lanes = "S4"
+	}
+	m.emit("VFMLA V%d.%[4]s, V%[2]d.%[4]s, V%[3]d.%[4]s", b, a, acc, lanes)
+}
+
+func (m *neon) addLoaded(acc vec, src mem) {
+	m.load(spareVec, src)
+	m.op(add, acc, acc, spareVec)
 }
 
 func (m *neon) begin(symbol string, r routine) {
@@ -45,6 +74,8 @@ func (m *neon) loadArg(dst gpr, name string) {
 	m.emit("MOVD %s+%d(FP), R%d", name, 8*at, dst)
 }
 
+func (m *neon) loadInt(dst gpr, src mem)       { m.emit("MOVD %d(R%d), R%d", 8*src.offset, src.base, dst) }
+func (m *neon) jump(label string)              { m.emit("JMP %s", label) }
 func (m *neon) move(dst, src gpr)              { m.emit("MOVD R%d, R%d", src, dst) }
 func (m *neon) advance(p gpr, n int)           { m.emit("ADD $%d, R%d", 8*n, p) }
 func (m *neon) advanceBy(p, n gpr)             { m.emit("ADD R%d<<3, R%d", n, p) }
@@ -73,7 +104,6 @@ func (m *neon) splat(dst vec, src mem) {
 
 func (m *neon) load(dst vec, src mem)  { m.emit("FMOVQ %d(R%d), F%d", 8*src.offset, src.base, dst) }
 func (m *neon) store(dst mem, src vec) { m.emit("FMOVQ F%d, %d(R%d)", src, 8*dst.offset, dst.base) }
-func (m *neon) fma(acc, a, b vec)      { m.emit("VFMLA V%d.D2, V%d.D2, V%d.D2", b, a, acc) }
 
 func (m *neon) prefetch(at mem) { m.emit("PRFM %d(R%d), PSTL2KEEP", 8*at.offset, at.base) }
 
@@ -87,7 +117,7 @@ func (m *neon) op(o op, dst, a, b vec) {
 		code uint32
 	}{
 		add: {"fadd", 0x4e60d400}, sub: {"fsub", 0x4ee0d400}, mul: {"fmul", 0x6e60dc00},
-		minimum: {"fmin", 0x4ee0f400}, maximum: {"fmax", 0x4e60f400},
+		minimum: {"fmin", 0x4ee0f400}, maximum: {"fmax", 0x4e60f400}, div: {"fdiv", 0x6e60fc00},
 	}[o]
 	m.word(encoding.name, encoding.code, dst, a, b)
 }

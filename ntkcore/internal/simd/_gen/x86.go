@@ -14,6 +14,7 @@ import (
 // x86 is AVX2 with FMA (four lanes) or AVX-512 F and DQ (eight lanes).
 // It keeps AX and the last vector register for itself.
 type x86 struct {
+	precision
 	c     *build.Context
 	width int
 }
@@ -59,6 +60,8 @@ func (m *x86) assembly() []byte {
 }
 
 func (m *x86) loadArg(dst gpr, name string) { m.c.Load(m.c.Param(name), generals[dst]) }
+func (m *x86) loadInt(dst gpr, src mem)     { m.c.MOVQ(address(src), generals[dst]) }
+func (m *x86) jump(label string)            { m.c.JMP(operand.LabelRef(label)) }
 func (m *x86) move(dst, src gpr)            { m.c.MOVQ(generals[src], generals[dst]) }
 func (m *x86) advance(p gpr, n int)         { m.c.ADDQ(operand.I32(8*n), generals[p]) }
 func (m *x86) label(name string)            { m.c.Label(name) }
@@ -93,14 +96,37 @@ func (m *x86) splatBits(dst vec, bits uint64) {
 func (m *x86) splat(dst vec, src mem) { m.c.VBROADCASTSD(address(src), m.v(dst)) }
 func (m *x86) load(dst vec, src mem)  { m.c.VMOVUPD(address(src), m.v(dst)) }
 func (m *x86) store(dst mem, src vec) { m.c.VMOVUPD(m.v(src), address(dst)) }
-func (m *x86) fma(acc, a, b vec)      { m.c.VFMADD231PD(m.v(b), m.v(a), m.v(acc)) }
+
+// instruction emits itself, with its operands.
+type instruction = func(...operand.Op)
+
+func (m *x86) pick(double, single instruction) instruction {
+	if m.single {
+		return single
+	}
+	return double
+}
+
+func (m *x86) fma(acc, a, b vec) { m.pick(m.c.VFMADD231PD, m.c.VFMADD231PS)(m.v(b), m.v(a), m.v(acc)) }
+func (m *x86) sqrt(dst, src vec) { m.pick(m.c.VSQRTPD, m.c.VSQRTPS)(m.v(src), m.v(dst)) }
+
+func (m *x86) addLoaded(acc vec, src mem) {
+	m.pick(m.c.VADDPD, m.c.VADDPS)(address(src), m.v(acc), m.v(acc))
+}
 
 func (m *x86) prefetch(at mem) { m.c.PREFETCHT1(address(at)) }
 
 func (m *x86) op(o op, dst, a, b vec) {
-	emit := map[op]func(...operand.Op){
-		add: m.c.VADDPD, sub: m.c.VSUBPD, mul: m.c.VMULPD, minimum: m.c.VMINPD, maximum: m.c.VMAXPD,
-		and: m.c.VANDPD, or: m.c.VORPD, xor: m.c.VXORPD,
+	emit := map[op]instruction{
+		add:     m.pick(m.c.VADDPD, m.c.VADDPS),
+		sub:     m.pick(m.c.VSUBPD, m.c.VSUBPS),
+		mul:     m.pick(m.c.VMULPD, m.c.VMULPS),
+		div:     m.pick(m.c.VDIVPD, m.c.VDIVPS),
+		minimum: m.pick(m.c.VMINPD, m.c.VMINPS),
+		maximum: m.pick(m.c.VMAXPD, m.c.VMAXPS),
+		and:     m.c.VANDPD,
+		or:      m.c.VORPD,
+		xor:     m.c.VXORPD,
 	}[o]
 	emit(m.v(b), m.v(a), m.v(dst))
 }

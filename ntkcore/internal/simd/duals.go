@@ -1,0 +1,141 @@
+package simd
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// Dual is an activation's effect on a pair: Σ' = E[φ(u) φ(v)] and Θ' = E[φ′(u) φ′(v)] Θ.
+//
+// Each place with variance p brings two numbers. Below, F and S are the products of
+// both sides' first and second ones, x = F·Σ, and r = √(1-x²).
+type Dual struct {
+	form      dualForm
+	precision Precision
+	constants [polynomialAt + mostTerms]float64 // scalars: c₀, c₁, a limit, π/2, a polynomial
+}
+
+type dualForm int
+
+const (
+	kinkForm dualForm = iota
+	erfForm
+	geluForm
+	sinForm
+)
+
+const (
+	limitAt      = 2
+	polynomialAt = 4
+	mostTerms    = 18
+)
+
+// epsilon returns the distance from 1 to the next number.
+func (p Precision) epsilon() float64 {
+	if p.Single {
+		return 0x1p-23
+	}
+	return 0x1p-52
+}
+
+// terms returns the length of the polynomials, which reach 3e-14 and 4e-8.
+func (p Precision) terms() int {
+	if p.Single {
+		return 10
+	}
+	return mostTerms
+}
+
+func (p Precision) dual(form dualForm, c0, c1, limit float64, polynomial []float64) *Dual {
+	d := &Dual{form: form, precision: p}
+	for k, value := range append([]float64{c0, c1, limit, math.Pi / 2}, polynomial...) {
+		d.constants[k] = p.Scalar(value)
+	}
+	return d
+}
+
+// Kink returns the dual of scale·φ, where φ has this slope below zero and 1 above.
+// A place brings 1/√p and √p, so x is the cosine:
+//
+//	gain = c₀ + c₁·asin x        Σ' = S·(x·gain + c₁·r)
+func (p Precision) Kink(slope, scale float64) *Dual {
+	even, odd := scale*(1-slope), scale*(1+slope)
+	return p.dual(kinkForm, odd*odd/4, even*even/(2*math.Pi), 1, arcRatio(p.terms()))
+}
+
+// Erf returns the dual of scale·erf. A place brings √(2/(1+2p)):
+//
+//	gain = c₀·F/r        Σ' = c₀·asin x
+func (p Precision) Erf(scale float64) *Dual {
+	return p.dual(erfForm, 2/math.Pi*scale*scale, 0, 1-p.epsilon(), arcRatio(p.terms()))
+}
+
+// GELU returns the dual of scale·GELU. A place brings 1/√(1+p) and p/√(1+p). With t = x/r,
+//
+//	gain = c₀ + c₁·(asin x + t·(1 - S·F + (2+t²)·F²))
+//	Σ'   = c₀·Σ + c₁·(F·x·t + S·r + Σ·asin x)
+func (p Precision) GELU(scale float64) *Dual {
+	return p.dual(geluForm, scale*scale/4, scale*scale/(2*math.Pi), 1-p.epsilon(), arcRatio(p.terms()))
+}
+
+// Sin returns the dual of scale·sin. A place brings p/2, and m is the two sides' sum:
+//
+//	gain = c₀·(exp(Σ-m) + exp(-Σ-m))        Σ' = c₀·(exp(Σ-m) - exp(-Σ-m))
+func (p Precision) Sin(scale float64) *Dual {
+	series := []float64{1} // of expm1(t)/t
+	for k := 1; k < p.terms(); k++ {
+		series = append(series, series[k-1]/float64(k+1))
+	}
+	const shrink, leastExponent = 0x1p-6, -40
+	return p.dual(sinForm, scale*scale/2, shrink, leastExponent, series)
+}
+
+// Place returns the two numbers of a place with this variance.
+func (d *Dual) Place(variance float64) (first, second float64) {
+	switch {
+	case d.form == erfForm:
+		return math.Sqrt(2 / (1 + 2*variance)), 0
+	case d.form == geluForm:
+		first = 1 / math.Sqrt(1+variance)
+		return first, variance * first
+	case d.form == sinForm:
+		return variance / 2, 0
+	case !(variance > d.precision.leastVariance()):
+		return 0, 0
+	}
+	// The cusp would turn a cosine that rounding left just below 1 into a large angle.
+	// So cosines come out a little too large, and equal places are clamped to exactly 1.
+	root := math.Sqrt(variance)
+	return (1 + 2*d.precision.epsilon()) / root, root
+}
+
+// leastVariance returns the variance below which a place counts as zero, since its inverse would overflow.
+func (p Precision) leastVariance() float64 {
+	if p.Single {
+		return 1e-36
+	}
+	return 1e-305
+}
+
+// arcRatio returns acos(a)/√(1-a²) as a polynomial in t = 1-a, for t from 0 to 1.
+//
+// Its Taylor series converges as 2⁻ᵏ. Trading the highest powers for Chebyshev
+// polynomials, one by one, leaves an error near 5.8^-terms.
+func arcRatio(terms int) []float64 {
+	const taylorTerms = 56
+	series := []float64{1}
+	chebyshev := [][]float64{{1}, {-1, 2}} // of 2t-1
+	for k := 1; k < taylorTerms; k++ {
+		series = append(series, series[k-1]*float64(k)/float64(2*k+1))
+		next := make([]float64, k+2)
+		floats.AddScaled(next[1:], 4, chebyshev[k])
+		floats.AddScaled(next[:k+1], -2, chebyshev[k])
+		floats.Sub(next[:k], chebyshev[k-1])
+		chebyshev = append(chebyshev, next)
+	}
+	for k := taylorTerms - 1; k >= terms; k-- {
+		floats.AddScaled(series[:k+1], -series[k]/chebyshev[k][k], chebyshev[k])
+	}
+	return series[:terms]
+}

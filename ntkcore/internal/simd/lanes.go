@@ -1,0 +1,192 @@
+package simd
+
+import "math"
+
+// The routines here run many independent problems side by side, one in each lane.
+//
+// Memory counts in words of 8 bytes, typed as float64 at either precision. A cell
+// holds one number per lane. A pair is a cell of covariances and then one of tangent
+// kernels. A scalar is a word that serves all lanes: a float64, or one float32 twice.
+const (
+	Cell = 8
+	Pair = 2 * Cell
+)
+
+// laneRoutines holds them at one precision. Counts are at least one. Where paired
+// is set, x holds cells as z does; otherwise it holds scalars.
+type laneRoutines struct {
+	// products is Lanes.Products.
+	products func(dst, x, z *float64, channels, count, paired int)
+	// sums is Lanes.Sums, for count runs.
+	sums func(dst, src *float64, runs *int, count int, affine *float64, accumulate int)
+	// The rest are Lanes.Activate.
+	kink, erf, gelu, sin func(state, x, z, constants *float64, count, paired int)
+}
+
+// Precision is float64, or float32 in twice as many lanes.
+type Precision struct{ Single bool }
+
+// Lanes returns the number of lanes in a cell.
+func (p Precision) Lanes() int {
+	if p.Single {
+		return 2 * Cell
+	}
+	return Cell
+}
+
+// Scalar returns the word that stands for a value.
+func (p Precision) Scalar(value float64) float64 {
+	if !p.Single {
+		return value
+	}
+	half := uint64(math.Float32bits(float32(value)))
+	return math.Float64frombits(half<<32 | half)
+}
+
+// Get returns one lane of the cell at the start of words.
+func (p Precision) Get(words []float64, lane int) float64 {
+	if p.Single {
+		return float64(cells[float32](start(words, Cell), 1)[lane])
+	}
+	return words[lane]
+}
+
+// Set is the opposite of Get.
+func (p Precision) Set(words []float64, lane int, value float64) {
+	if p.Single {
+		cells[float32](start(words, Cell), 1)[lane] = float32(value)
+		return
+	}
+	words[lane] = value
+}
+
+// Interleave sets lane l of each of dst's cells to the matching scalar of sources[l].
+// Further lanes repeat the last source.
+func (p Precision) Interleave(dst []float64, sources [][]float64) {
+	if p.Single {
+		interleave[float32](dst, sources)
+	} else {
+		interleave[float64](dst, sources)
+	}
+}
+
+func interleave[T float](dst []float64, sources [][]float64) {
+	const chunk = 128 // cells that stay in the cache until all lanes are done
+	count, lanes := len(dst)/Cell, lanesOf[T]()
+	all := cells[T](&dst[0], count)
+	for first := 0; first < count; first += chunk {
+		for lane := range lanes {
+			source := sources[min(lane, len(sources)-1)][first:min(first+chunk, count)]
+			for k := range source {
+				all[(first+k)*lanes+lane] = scalar[T](&source[k])
+			}
+		}
+	}
+}
+
+// Lanes is the routines of one back end at one precision.
+type Lanes struct{ routines *laneRoutines }
+
+// Lanes returns them.
+func (be *Backend) Lanes(p Precision) Lanes {
+	if p.Single {
+		return Lanes{&be.single}
+	}
+	return Lanes{&be.double}
+}
+
+// Sides is the numbers of X and of Z, for some consecutive places.
+type Sides struct {
+	X, Z   []float64
+	Paired bool // whether X holds cells, as Z does, or scalars
+}
+
+// From skips so many numbers on each side.
+func (s Sides) From(left, right int) Sides {
+	if s.Paired {
+		left *= Cell
+	}
+	return Sides{s.X[left:], s.Z[right*Cell:], s.Paired}
+}
+
+func (s Sides) span(numbers int) (x, z *float64, paired int) {
+	z = start(s.Z, numbers*Cell)
+	if s.Paired {
+		return start(s.X, numbers*Cell), z, 1
+	}
+	return start(s.X, numbers), z, 0
+}
+
+// Products sets each pair of dst to the dot product of the sides' next channels
+// numbers, and a tangent kernel of 0.
+func (l Lanes) Products(dst []float64, sides Sides, channels int) {
+	count := len(dst) / Pair
+	x, z, paired := sides.span(count * channels)
+	l.routines.products(start(dst, Pair), x, z, channels, count, paired)
+}
+
+// Runs says which pairs of a source add up to each pair of a result. A run gives
+// some consecutive results, whose taps move through the source at one step.
+type Runs struct {
+	// Per run: whether it has other than 3 taps, its count, its step, the number of
+	// its taps, and their offsets. The step and the offsets count in words.
+	words       []int
+	runs        int
+	results     int
+	sourceWords int
+}
+
+// Reset empties r, and keeps its memory.
+func (r *Runs) Reset() { *r = Runs{words: r.words[:0]} }
+
+// Append adds count results. The k-th sums the pairs stride·tap + k·step, over the taps.
+func (r *Runs) Append(count, step int, taps []int, stride int) {
+	if count < 1 || step < 0 {
+		panic("simd: bad run")
+	}
+	r.words = append(r.words, len(taps)^3, count, step*Pair, len(taps))
+	for _, tap := range taps {
+		first := stride * tap
+		if first < 0 {
+			panic("simd: bad tap")
+		}
+		r.words = append(r.words, first*Pair)
+		r.sourceWords = max(r.sourceWords, (first+(count-1)*step+1)*Pair)
+	}
+	r.runs++
+	r.results += count
+}
+
+// Affine holds the scalars w, b and c of the map Σ' = w·Σ + b, Θ' = w·Θ + c·Σ'.
+type Affine [3]float64
+
+// Affine returns that map.
+func (p Precision) Affine(w, b, c float64) *Affine {
+	return &Affine{p.Scalar(w), p.Scalar(b), p.Scalar(c)}
+}
+
+// Sums sets (or adds to) the pairs of dst the affine map of the runs' sums over src.
+func (l Lanes) Sums(dst, src []float64, runs *Runs, affine *Affine, accumulate bool) {
+	flag := 0
+	if accumulate {
+		flag = 1
+	}
+	l.routines.sums(start(dst, runs.results*Pair), start(src, max(runs.sourceWords, 1)), &runs.words[0], runs.runs, &affine[0], flag)
+}
+
+// Activate takes each pair of state through a dual. The sides hold, for each place,
+// the two numbers of [Dual.Place].
+func (l Lanes) Activate(state []float64, sides Sides, dual *Dual) {
+	count := len(state) / Pair
+	x, z, paired := sides.span(2 * count)
+	routine := l.routines.kink
+	switch dual.form {
+	case erfForm:
+		routine = l.routines.erf
+	case geluForm:
+		routine = l.routines.gelu
+	case sinForm:
+		routine = l.routines.sin
+	}
+	routine(start(state, Pair), x, z, &dual.constants[0], count, paired)
+}

@@ -1,0 +1,141 @@
+package simd
+
+import (
+	"math"
+	"unsafe"
+)
+
+type float interface{ float32 | float64 }
+
+func lanesOf[T float]() int { return 8 * Cell / int(unsafe.Sizeof(T(0))) }
+
+// cells returns the lanes of count cells.
+func cells[T float](words *float64, count int) []T {
+	return unsafe.Slice((*T)(unsafe.Pointer(words)), count*lanesOf[T]())
+}
+
+func scalar[T float](word *float64) T { return *(*T)(unsafe.Pointer(word)) }
+
+func wordAt(words *float64, at int) *float64 {
+	return (*float64)(unsafe.Add(unsafe.Pointer(words), 8*at))
+}
+
+// sidesAt returns the k-th numbers of x and of z in one lane.
+func sidesAt[T float](x, z *float64, k, lane, paired int) (left, right T) {
+	right = cells[T](wordAt(z, k*Cell), 1)[lane]
+	if paired != 0 {
+		return cells[T](wordAt(x, k*Cell), 1)[lane], right
+	}
+	return scalar[T](wordAt(x, k)), right
+}
+
+func portableLanes[T float]() laneRoutines {
+	return laneRoutines{
+		products: productsPortable[T],
+		sums:     sumsPortable[T],
+		kink:     activatePortable[T](kinkPortable),
+		erf:      activatePortable[T](erfPortable),
+		gelu:     activatePortable[T](geluPortable),
+		sin:      activatePortable[T](sinPortable),
+	}
+}
+
+func productsPortable[T float](dst, x, z *float64, channels, count, paired int) {
+	for i := range count {
+		pair := cells[T](wordAt(dst, i*Pair), 2)
+		clear(pair)
+		for k := i * channels; k < (i+1)*channels; k++ {
+			for lane := range lanesOf[T]() {
+				left, right := sidesAt[T](x, z, k, lane, paired)
+				pair[lane] += left * right
+			}
+		}
+	}
+}
+
+func sumsPortable[T float](dst, src *float64, runs *int, count int, affine *float64, accumulate int) {
+	const header = 4
+	weight, bias, tangent := scalar[T](affine), scalar[T](wordAt(affine, 1)), scalar[T](wordAt(affine, 2))
+	lanes, read, written := lanesOf[T](), 0, 0
+	for range count {
+		run := unsafe.Slice(runs, read+header)[read:]
+		results, step, taps := run[1], run[2], run[3]
+		offsets := unsafe.Slice(runs, read+header+taps)[read+header:]
+		read += header + taps
+		for k := range results {
+			var totals [2 * Pair]T
+			for _, offset := range offsets {
+				for at, value := range cells[T](wordAt(src, offset+k*step), 2) {
+					totals[at] += value
+				}
+			}
+			pair := cells[T](wordAt(dst, written*Pair), 2)
+			written++
+			if accumulate == 0 {
+				clear(pair)
+			}
+			for lane := range lanes {
+				covariance := weight*totals[lane] + bias
+				pair[lane] += covariance
+				pair[lanes+lane] += weight*totals[lanes+lane] + tangent*covariance
+			}
+		}
+	}
+}
+
+// dualInput is what the formulas of Dual take.
+type dualInput struct {
+	covariance, first, second, firstsSum float64
+	c0, c1, limit                        float64
+}
+
+func (in dualInput) arcs() (x, root, arc float64) {
+	x = min(max(in.covariance*in.first, -in.limit), in.limit)
+	root = math.Sqrt((1 - x) * (1 + x))
+	return x, root, math.Atan2(x, root)
+}
+
+func activatePortable[T float](formula func(dualInput) (product, gain float64)) func(state, x, z, constants *float64, count, paired int) {
+	return func(state, x, z, constants *float64, count, paired int) {
+		constant := func(k int) float64 { return float64(scalar[T](wordAt(constants, k))) }
+		in, lanes := dualInput{c0: constant(0), c1: constant(1), limit: constant(limitAt)}, lanesOf[T]()
+		for i := range count {
+			pair := cells[T](wordAt(state, i*Pair), 2)
+			for lane := range lanes {
+				left, right := sidesAt[T](x, z, 2*i, lane, paired)
+				in.first = float64(left * right)
+				in.firstsSum = float64(left + right)
+				left, right = sidesAt[T](x, z, 2*i+1, lane, paired)
+				in.second = float64(left * right)
+				in.covariance = float64(pair[lane])
+				product, gain := formula(in)
+				pair[lane] = T(product)
+				pair[lanes+lane] *= T(gain)
+			}
+		}
+	}
+}
+
+func kinkPortable(in dualInput) (product, gain float64) {
+	x, root, arc := in.arcs()
+	gain = in.c0 + in.c1*arc
+	return in.second * (x*gain + in.c1*root), gain
+}
+
+func erfPortable(in dualInput) (product, gain float64) {
+	_, root, arc := in.arcs()
+	return in.c0 * arc, in.c0 * in.first / root
+}
+
+func geluPortable(in dualInput) (product, gain float64) {
+	x, root, arc := in.arcs()
+	tangent := x / root
+	product = in.c0*in.covariance + in.c1*(in.first*x*tangent+in.second*root+in.covariance*arc)
+	bracket := 1 - in.second*in.first + (2+tangent*tangent)*in.first*in.first
+	return product, in.c0 + in.c1*(arc+tangent*bracket)
+}
+
+func sinPortable(in dualInput) (product, gain float64) {
+	rising, falling := math.Expm1(in.covariance-in.firstsSum), math.Expm1(-in.covariance-in.firstsSum)
+	return in.c0 * (rising - falling), in.c0 * (2 + rising + falling)
+}

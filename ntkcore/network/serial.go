@@ -1,0 +1,180 @@
+package network
+
+import (
+	"slices"
+	"sync"
+
+	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/fault"
+	"fastntk/ntkcore/network/internal/conv"
+)
+
+// Serial is a convolutional network: layers in a row, and a dense read-out after the last.
+// Its kernels take images as rows, flattened with the channels last.
+type Serial struct {
+	// Shape is height, width and channels or, for a series, steps and channels.
+	Shape []int
+	// Layers must come down to one place, by [Flatten] or [GlobalAvgPool] say.
+	Layers []SerialLayer
+	// The scales of the read-out, and of every layer without its own.
+	WeightStd, BiasStd float64
+	// Float32 computes twice as many entries at a time, to about six digits.
+	Float32 bool
+}
+
+// SerialLayer is a [Conv], [Dense], [AvgPool], [GlobalAvgPool], [Flatten], [Block] or
+// bare [Activation]. Activations must have a closed form: neither Tanh nor Custom.
+type SerialLayer interface {
+	lower(l *lowering) error
+}
+
+// Size is a window or a stride. A series takes only the Width.
+type Size struct{ Height, Width int }
+
+// Square returns the Size with this side.
+func Square(side int) Size { return Size{side, side} }
+
+// Padding says what a window sees beyond the edge.
+type Padding int
+
+const (
+	Same     Padding = iota // zeros, so that there are ⌈places/stride⌉ results
+	Valid                   // nothing: every window lies inside
+	Circular                // as Same, with the places of the other edge
+)
+
+// Conv is a convolution with infinitely many channels, and then its activation.
+type Conv struct {
+	Window, Stride     Size // a zero Stride means 1
+	Padding            Padding
+	Activation         Activation
+	WeightStd, BiasStd *float64 // nil for the network's
+}
+
+// Dense is a dense layer on the channels of each place, and then its activation.
+type Dense struct {
+	Activation         Activation
+	WeightStd, BiasStd *float64 // nil for the network's
+}
+
+// AvgPool takes means over windows, which must cover the places exactly. A zero Stride means the Window.
+type AvgPool struct{ Window, Stride Size }
+
+// GlobalAvgPool takes the mean over all places.
+type GlobalAvgPool struct{}
+
+// Flatten turns all places into the channels of one.
+type Flatten struct{}
+
+// Block is a residual block: h + Layers(h). The Layers must keep the places, and
+// end with a Conv or a Dense without an activation.
+type Block struct{ Layers []SerialLayer }
+
+// Convolutional returns depth convolutions with Same padding, and then readOut: a
+// Flatten or a GlobalAvgPool.
+func Convolutional(shape []int, depth, window int, activation Activation, readOut SerialLayer, weightStd, biasStd float64) Serial {
+	network := Serial{Shape: shape, WeightStd: weightStd, BiasStd: biasStd}
+	if depth >= 0 && depth <= ntkcore.MaxDepth { // otherwise the kernels report that there are no layers
+		layer := Conv{Window: Square(window), Activation: activation}
+		network.Layers = append(slices.Repeat([]SerialLayer{layer}, depth), readOut)
+	}
+	return network
+}
+
+// Myrtle returns the network of Shankar et al. (2020) of depth 5, 7 or 10: three groups of
+// 3 × 3 ReLU convolutions, with 2 × 2 pools between them and a global one after.
+// Any other depth gives a network without layers, whose kernels report the mistake.
+func Myrtle(shape []int, depth int, weightStd, biasStd float64) Serial {
+	network := Serial{Shape: shape, WeightStd: weightStd, BiasStd: biasStd}
+	layer := Conv{Window: Square(3), Activation: Activation{Kind: ReLU}}
+	pools := []SerialLayer{AvgPool{Window: Square(2)}, AvgPool{Window: Square(2)}, GlobalAvgPool{}}
+	for group, count := range map[int][]int{5: {2, 1, 1}, 7: {2, 2, 2}, 10: {3, 3, 3}}[depth] {
+		network.Layers = append(network.Layers, slices.Repeat([]SerialLayer{layer}, count)...)
+		network.Layers = append(network.Layers, pools[group])
+	}
+	return network
+}
+
+// Validate reports the first mistake in the description, as the kernels do on first use.
+func (s Serial) Validate() error {
+	_, err := s.lower()
+	return err
+}
+
+// NTK returns the neural tangent kernel.
+func (s Serial) NTK() *SerialKernel { return s.kernel(conv.NTK) }
+
+// NNGP returns the conjugate kernel.
+func (s Serial) NNGP() *SerialKernel { return s.kernel(conv.NNGP) }
+
+func (s Serial) kernel(output conv.Output) *SerialKernel {
+	model, err := s.lower()
+	return &SerialKernel{output, slices.Clone(s.Shape), sync.OnceValues(func() (*conv.Kernel, error) {
+		if err != nil {
+			return nil, err
+		}
+		return conv.Compile(model), nil
+	})}
+}
+
+// SerialKernel is a kernel of a Serial, as an [ntkcore.Function]. It plans its work
+// on first use, so keep it for further calls. It is safe for concurrent use.
+//
+// With a pool, an entry costs the square of the number of places in each layer
+// before it; without one, only that number.
+type SerialKernel struct {
+	output   conv.Output
+	shape    []int
+	compiled func() (*conv.Kernel, error)
+}
+
+func (k *SerialKernel) planned() (*conv.Kernel, error) {
+	if k == nil || k.compiled == nil {
+		return nil, fault.Invalid("the kernel must come from a Serial's NTK or NNGP")
+	}
+	return k.compiled()
+}
+
+// Values returns how many pairs of places one entry takes through a layer. Each costs about a nanosecond or two.
+func (k *SerialKernel) Values() (int, error) {
+	compiled, err := k.planned()
+	if err != nil {
+		return 0, err
+	}
+	return compiled.Values(), nil
+}
+
+// Prepare implements [ntkcore.Function]. It keeps each image's pixels, and two
+// numbers for each place at each activation.
+func (k *SerialKernel) Prepare(job *ntkcore.Job, x ntkcore.Data) (ntkcore.Prepared, error) {
+	compiled, err := k.planned()
+	if err != nil {
+		return nil, err
+	}
+	if x.Features() != compiled.Features() {
+		return nil, fault.Invalid("X has %d features, but images of shape %v have %d", x.Features(), k.shape, compiled.Features())
+	}
+	images, err := compiled.Prepare(job, x)
+	if err != nil {
+		return nil, err
+	}
+	return preparedImages{compiled, k.output, images}, nil
+}
+
+type preparedImages struct {
+	kernel *conv.Kernel
+	output conv.Output
+	images conv.Images
+}
+
+func (p preparedImages) Against(job *ntkcore.Job, other ntkcore.Prepared) (ntkcore.Entries, error) {
+	entries := conv.Entries{Kernel: p.kernel, Output: p.output, Job: job, X: p.images, Z: p.images, Symmetric: other == nil}
+	if other != nil {
+		same, ok := other.(preparedImages)
+		if !ok || same.kernel != p.kernel {
+			return nil, fault.Invalid("the two sets of rows were prepared by different kernels")
+		}
+		entries.Z = same.images
+	}
+	return entries, nil
+}
