@@ -13,7 +13,7 @@ import (
 type Dual struct {
 	form      dualForm
 	precision Precision
-	constants [polynomialAt + mostTerms]float64 // scalars: c₀, c₁, a limit, π/2, a polynomial
+	constants [polynomialAt + mostTerms]float64 // scalars: c₀, c₁, a limit, 1, 2, π/2, -0, a polynomial
 }
 
 type dualForm int
@@ -27,7 +27,7 @@ const (
 
 const (
 	limitAt      = 2
-	polynomialAt = 4
+	polynomialAt = 7
 	mostTerms    = 18
 )
 
@@ -49,7 +49,7 @@ func (p Precision) terms() int {
 
 func (p Precision) dual(form dualForm, c0, c1, limit float64, polynomial []float64) *Dual {
 	d := &Dual{form: form, precision: p}
-	for k, value := range append([]float64{c0, c1, limit, math.Pi / 2}, polynomial...) {
+	for k, value := range append([]float64{c0, c1, limit, 1, 2, math.Pi / 2, math.Copysign(0, -1)}, polynomial...) {
 		d.constants[k] = p.Scalar(value)
 	}
 	return d

@@ -95,34 +95,27 @@ func (be *Backend) Lanes(p Precision) Lanes {
 	return Lanes{&be.double}
 }
 
-// Sides is the numbers of X and of Z, for some consecutive places.
+// Sides is the numbers of X and of Z.
 type Sides struct {
 	X, Z   []float64
 	Paired bool // whether X holds cells, as Z does, or scalars
 }
 
-// From skips so many numbers on each side.
-func (s Sides) From(left, right int) Sides {
+// span returns the start of so many numbers on each side, from the left-th and the right-th on.
+func (s *Sides) span(left, right, numbers int) (x, z *float64, paired int) {
+	z = &s.Z[right*Cell : (right+numbers)*Cell : len(s.Z)][0]
 	if s.Paired {
-		left *= Cell
+		return &s.X[left*Cell : (left+numbers)*Cell : len(s.X)][0], z, 1
 	}
-	return Sides{s.X[left:], s.Z[right*Cell:], s.Paired}
+	return &s.X[left : left+numbers : len(s.X)][0], z, 0
 }
 
-func (s Sides) span(numbers int) (x, z *float64, paired int) {
-	z = start(s.Z, numbers*Cell)
-	if s.Paired {
-		return start(s.X, numbers*Cell), z, 1
-	}
-	return start(s.X, numbers), z, 0
-}
-
-// Products sets each pair of dst to the dot product of the sides' next channels
-// numbers, and a tangent kernel of 0.
-func (l Lanes) Products(dst []float64, sides Sides, channels int) {
+// Products sets each pair of dst to a dot product and a tangent kernel of 0. Each
+// takes the next channels numbers of the sides, from the left-th and the right-th on.
+func (l Lanes) Products(dst []float64, sides *Sides, left, right, channels int) {
 	count := len(dst) / Pair
-	x, z, paired := sides.span(count * channels)
-	l.routines.products(start(dst, Pair), x, z, channels, count, paired)
+	x, z, paired := sides.span(left, right, count*channels)
+	l.routines.products(&dst[0], x, z, channels, count, paired)
 }
 
 // Runs says which pairs of a source add up to each pair of a result. A run gives
@@ -171,14 +164,15 @@ func (l Lanes) Sums(dst, src []float64, runs *Runs, affine *Affine, accumulate b
 	if accumulate {
 		flag = 1
 	}
-	l.routines.sums(start(dst, runs.results*Pair), start(src, max(runs.sourceWords, 1)), &runs.words[0], runs.runs, &affine[0], flag)
+	_, _ = dst[runs.results*Pair-1], src[:runs.sourceWords:len(src)]
+	l.routines.sums(&dst[0], &src[0], &runs.words[0], runs.runs, &affine[0], flag)
 }
 
 // Activate takes each pair of state through a dual. The sides hold, for each place,
-// the two numbers of [Dual.Place].
-func (l Lanes) Activate(state []float64, sides Sides, dual *Dual) {
+// the two numbers of [Dual.Place], from the left-th and the right-th on.
+func (l Lanes) Activate(state []float64, sides *Sides, left, right int, dual *Dual) {
 	count := len(state) / Pair
-	x, z, paired := sides.span(2 * count)
+	x, z, paired := sides.span(left, right, 2*count)
 	routine := l.routines.kink
 	switch dual.form {
 	case erfForm:
@@ -188,5 +182,5 @@ func (l Lanes) Activate(state []float64, sides Sides, dual *Dual) {
 	case sinForm:
 		routine = l.routines.sin
 	}
-	routine(start(state, Pair), x, z, &dual.constants[0], count, paired)
+	routine(&state[0], x, z, &dual.constants[0], count, paired)
 }

@@ -1,126 +1,149 @@
 package main
 
-import "math"
-
-// dual is one vector's worth of an activation. See simd.Dual for the formulas.
+// dual is some vectors' worth of an activation. See simd.Dual for the formulas.
 type dual struct {
-	*program
+	streams
 	x         leftSide
 	z         gpr
-	at        int // the vector's first word within its cell
 	constants gpr
-	one, sign vec
 }
 
-// activation makes the routine whose formula consumes a covariance, and returns
-// the new one and the gain.
-func activation(name string, formula func(d dual, covariance vec) (product, gain vec)) routine {
+// activation makes the routine whose formula consumes a covariance, and returns the
+// new one and the gain. The formula has at most live registers in use for each stream.
+func activation(name string, live int, formula func(d dual, covariance wide) (product, gain wide)) routine {
 	params := []param{{"state", pointer}, {"x", pointer}, {"z", pointer}, {"constants", pointer}, {"count", integer}, {"paired", integer}}
 	return routine{name, params, func(p *program) {
-		state := p.arg("state")
-		d := dual{program: p, z: p.arg("z"), constants: p.arg("constants"), one: p.number(1), sign: p.number(math.Copysign(0, -1))}
+		state, z, constants := p.arg("state"), p.arg("z"), p.arg("constants")
 		p.withLeftSide(func(x leftSide) {
-			d.x = x
-			p.repeat("count", func() {
-				for d.at = 0; d.at < cell; d.at += p.lanes() {
-					product, gain := formula(d, p.loaded(mem{state, d.at}))
-					ntk := p.loaded(mem{state, cell + d.at})
-					p.op(mul, ntk, ntk, gain)
-					p.store(mem{state, d.at}, product)
-					p.store(mem{state, cell + d.at}, ntk)
-					p.free(product, gain, ntk)
-				}
-				p.advance(state, pair)
-				p.advance(d.z, pair)
-				p.advance(x.pointer, 2*x.size())
+			body := func(s streams) {
+				product, gain := formula(dual{s, x, z, constants}, s.loaded(state, 0))
+				ntk := s.loaded(state, 1)
+				s.op(mul, ntk, ntk, gain)
+				s.store(state, 0, product)
+				s.store(state, 1, ntk)
+				s.free(product, gain, ntk)
+			}
+			p.inStreams(live, body, func(places int) {
+				p.advance(state, places*pair)
+				p.advance(z, places*pair)
+				p.advance(x.pointer, places*2*x.size())
 			})
 		})
 	}}
 }
 
-func (d dual) own(k int) vec { return d.splatted(mem{d.constants, k}) }
-
-// sides returns the two sides' k-th numbers, combined by an operation.
-func (d dual) sides(o op, k int) vec {
-	left, right := d.x.read(k, d.at), d.loaded(mem{d.z, k*cell + d.at})
-	d.op(o, left, left, right)
-	d.free(right)
-	return left
+// with lends the k-th constant to body.
+func (d dual) with(k int, body func(constant wide)) {
+	v := d.p.splatted(mem{d.constants, k})
+	body(d.shared(v))
+	d.p.free(v)
 }
 
 // apply sets v = v op the k-th constant.
-func (d dual) apply(o op, v vec, k int) {
-	constant := d.own(k)
-	d.op(o, v, v, constant)
-	d.free(constant)
+func (d dual) apply(o op, v wide, k int) { d.with(k, func(constant wide) { d.op(o, v, v, constant) }) }
+
+// fromOne sets dst = 1 - v.
+func (d dual) fromOne(dst, v wide) { d.with(oneAt, func(one wide) { d.op(sub, dst, one, v) }) }
+
+// mulAdd sets v = v·factor + the k-th constant.
+func (d dual) mulAdd(v, factor wide, k int) {
+	d.with(k, func(constant wide) {
+		for s := range d.spots {
+			d.p.mulAdd(v[s], factor[s], constant[s])
+		}
+	})
+}
+
+// own returns the k-th constant in each stream's own register.
+func (d dual) own(k int) wide {
+	value := d.fresh()
+	for _, v := range value {
+		d.p.splat(v, mem{d.constants, k})
+	}
+	return value
+}
+
+// sides returns the two sides' k-th numbers, combined by an operation.
+func (d dual) sides(o op, k int) wide {
+	value := d.loaded(d.z, k)
+	for s, spot := range d.spots {
+		left := d.x.read(2*spot.place+k, spot.at)
+		d.p.op(o, value[s], left, value[s])
+		d.p.free(left)
+	}
+	return value
 }
 
 // polynomial evaluates the even and the odd powers side by side, which halves the latency.
-func (d dual) polynomial(t vec) vec {
+func (d dual) polynomial(t wide) wide {
 	terms := 18
-	if d.isSingle() {
+	if d.p.isSingle() {
 		terms = 10
 	}
 	square := d.result(mul, t, t)
-	sums := [2]vec{d.own(polynomialAt + terms - 2), d.own(polynomialAt + terms - 1)}
+	sums := [2]wide{d.own(polynomialAt + terms - 2), d.own(polynomialAt + terms - 1)}
 	for power := terms - 3; power >= 0; power-- {
-		next := d.own(polynomialAt + power)
-		d.fma(next, sums[power%2], square)
-		d.free(sums[power%2])
-		sums[power%2] = next
+		d.mulAdd(sums[power%2], square, polynomialAt+power)
 	}
 	d.fma(sums[0], sums[1], t)
 	d.free(square, sums[1])
 	return sums[0]
 }
 
-// complement clamps |x| to the limit, in place. It returns x's sign bit, 1-|x| and √(1-x²).
-func (d dual) complement(x vec) (sign, rest, root vec) {
-	sign = d.result(and, x, d.sign)
-	d.op(xor, x, x, sign)
-	d.apply(minimum, x, limitAt)
-	rest, root = d.result(sub, d.one, x), d.result(add, d.one, x)
-	d.op(mul, root, root, rest)
-	d.sqrt(root, root)
-	d.op(xor, x, x, sign)
-	return sign, rest, root
+func (d dual) signOf(x wide) (sign wide) {
+	d.with(signAt, func(bit wide) { sign = d.result(and, x, bit) })
+	return sign
 }
 
-func kink(d dual, cosine vec) (product, gain vec) {
+// complement clamps |x| to the limit, in place. It returns 1-|x| and √(1-x²).
+func (d dual) complement(x wide) (rest, root wide) {
+	sign := d.signOf(x)
+	d.op(xor, x, x, sign)
+	d.apply(minimum, x, limitAt)
+	d.with(oneAt, func(one wide) { rest, root = d.result(sub, one, x), d.result(add, one, x) })
+	d.op(mul, root, root, rest)
+	d.sqrt(root)
+	d.op(xor, x, x, sign)
+	d.free(sign)
+	return rest, root
+}
+
+func kink(d dual, cosine wide) (product, gain wide) {
 	inverse := d.sides(mul, 0)
 	d.op(mul, cosine, cosine, inverse)
 	d.free(inverse)
-	sign, rest, sine := d.complement(cosine)
+	rest, sine := d.complement(cosine)
 	// Here the polynomial does not wait for the square root.
 	arc := d.polynomial(rest)
 	d.op(mul, arc, arc, sine)
-	quarter := d.own(quarterTurnAt)
-	d.op(sub, arc, quarter, arc)
+	d.with(quarterTurnAt, func(quarter wide) { d.op(sub, arc, quarter, arc) })
+	sign := d.signOf(cosine)
 	d.op(xor, arc, arc, sign)
-	d.free(sign, rest, quarter)
+	d.free(sign, rest)
 
-	gain, bend := d.own(0), d.own(1)
-	d.fma(gain, bend, arc)
+	gain = d.own(0)
+	d.with(1, func(bend wide) {
+		d.fma(gain, bend, arc)
+		d.op(mul, sine, sine, bend)
+	})
 	product = d.sides(mul, 1)
-	d.op(mul, sine, sine, bend)
 	d.fma(sine, cosine, gain)
 	d.op(mul, product, product, sine)
-	d.free(arc, bend, sine, cosine)
+	d.free(arc, sine, cosine)
 	return product, gain
 }
 
 // arcsine clamps x, and returns asin(x), to full relative accuracy, and √(1-x²).
-func (d dual) arcsine(x vec) (arc, root vec) {
-	sign, rest, root := d.complement(x)
-	d.free(sign)
-	d.op(sub, rest, d.one, root)
+func (d dual) arcsine(x wide) (arc, root wide) {
+	rest, root := d.complement(x)
+	d.fromOne(rest, root)
 	arc = d.polynomial(rest)
 	d.op(mul, arc, arc, x)
 	d.free(rest)
 	return arc, root
 }
 
-func erf(d dual, x vec) (product, gain vec) {
+func erf(d dual, x wide) (product, gain wide) {
 	gain = d.sides(mul, 0)
 	d.op(mul, x, x, gain)
 	product, root := d.arcsine(x)
@@ -131,7 +154,7 @@ func erf(d dual, x vec) (product, gain vec) {
 	return product, gain
 }
 
-func gelu(d dual, covariance vec) (product, gain vec) {
+func gelu(d dual, covariance wide) (product, gain wide) {
 	shrink := d.sides(mul, 0)
 	x := d.result(mul, covariance, shrink)
 	arc, root := d.arcsine(x)
@@ -149,8 +172,8 @@ func gelu(d dual, covariance vec) (product, gain vec) {
 
 	bracket := size
 	d.op(mul, bracket, bracket, shrink)
-	d.op(sub, bracket, d.one, bracket)
-	steep := d.result(add, d.one, d.one)
+	d.fromOne(bracket, bracket)
+	steep := d.own(twoAt)
 	d.fma(steep, tangent, tangent)
 	d.op(mul, shrink, shrink, shrink)
 	d.fma(bracket, steep, shrink)
@@ -162,32 +185,32 @@ func gelu(d dual, covariance vec) (product, gain vec) {
 }
 
 // expm1 overwrites t ≤ 0 with exp(t)-1, from a series at t/2⁶ and six doublings.
-func (d dual) expm1(t vec) {
+func (d dual) expm1(t wide) {
 	d.apply(maximum, t, limitAt)
 	d.apply(mul, t, 1)
-	series := d.polynomial(t)
-	d.op(mul, t, t, series)
-	two := d.result(add, d.one, d.one)
-	for range 6 {
-		d.op(add, series, t, two)
-		d.op(mul, t, t, series)
-	}
-	d.free(series, two)
+	factor := d.polynomial(t)
+	d.op(mul, t, t, factor)
+	d.with(twoAt, func(two wide) {
+		for range 6 {
+			d.op(add, factor, t, two)
+			d.op(mul, t, t, factor)
+		}
+	})
+	d.free(factor)
 }
 
-func sine(d dual, covariance vec) (product, gain vec) {
+func sine(d dual, covariance wide) (product, gain wide) {
 	mean := d.sides(add, 0)
 	rising := d.result(sub, covariance, mean)
 	falling := covariance
 	d.op(add, falling, covariance, mean)
-	d.op(xor, falling, falling, d.sign)
+	d.apply(xor, falling, signAt)
 	d.expm1(rising)
 	d.expm1(falling)
 	product = mean
 	d.op(sub, product, rising, falling)
-	d.op(add, rising, rising, d.one)
-	d.op(add, falling, falling, d.one)
 	d.op(add, rising, rising, falling)
+	d.apply(add, rising, twoAt)
 	d.apply(mul, product, 0)
 	d.apply(mul, rising, 0)
 	d.free(falling)

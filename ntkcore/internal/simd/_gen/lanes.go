@@ -1,46 +1,33 @@
 package main
 
-import "math"
-
 // The routines of simd.laneRoutines. A cell is 8 words, and a pair two cells.
 const (
 	cell = 8
 	pair = 2 * cell
+)
 
-	// Where an activation finds its constants: two of its own, a limit, π/2, then a polynomial.
-	limitAt       = 2
-	quarterTurnAt = 3
-	polynomialAt  = 4
+// Where an activation finds its constants, after two of its own.
+const (
+	limitAt = iota + 2
+	oneAt
+	twoAt
+	quarterTurnAt
+	signAt
+	polynomialAt
 )
 
 var laneRoutines = []routine{
 	products,
 	sums,
-	activation("kink", kink),
-	activation("erf", erf),
-	activation("gelu", gelu),
-	activation("sin", sine),
-}
-
-// number returns a register with x in every lane, at the machine's precision.
-func (p *program) number(x float64) vec {
-	if !p.isSingle() {
-		return p.constant(x)
-	}
-	half := uint64(math.Float32bits(float32(x)))
-	return p.bits(half<<32 | half)
+	activation("kink", 6, kink),
+	activation("erf", 7, erf),
+	activation("gelu", 8, gelu),
+	activation("sin", 6, sine),
 }
 
 func (p *program) splatted(src mem) vec {
 	v := p.vec()
 	p.splat(v, src)
-	return v
-}
-
-// result returns a new register with a op b.
-func (p *program) result(o op, a, b vec) vec {
-	v := p.vec()
-	p.op(o, v, a, b)
 	return v
 }
 

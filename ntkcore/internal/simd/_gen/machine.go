@@ -50,7 +50,8 @@ type machine interface {
 	label(name string)
 	jump(label string)
 	jumpIfZero(r gpr, label string)
-	countDown(r gpr, label string) // decrement, and jump unless that gives zero
+	takeOrJump(r gpr, n int, label string) // subtract n, or jump if r is less
+	countDown(r gpr, label string)         // decrement, and jump unless that gives zero
 
 	splatArg(dst vec, name string)
 	splatBits(dst vec, bits uint64)
@@ -59,7 +60,8 @@ type machine interface {
 	store(dst mem, src vec)
 	prefetch(at mem) // never faults
 	op(o op, dst, a, b vec)
-	fma(acc, a, b vec) // acc += a*b
+	fma(acc, a, b vec)  // acc += a*b
+	mulAdd(v, a, b vec) // v = v*a + b
 	addLoaded(acc vec, src mem)
 	sqrt(dst, src vec)
 	shiftRight(dst, src vec, bits int)

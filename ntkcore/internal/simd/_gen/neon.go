@@ -53,6 +53,12 @@ func (m *neon) fma(acc, a, b vec) {
 	m.emit("VFMLA V%d.%[4]s, V%[2]d.%[4]s, V%[3]d.%[4]s", b, a, acc, lanes)
 }
 
+func (m *neon) mulAdd(v, a, b vec) {
+	m.op(or, spareVec, b, b)
+	m.fma(spareVec, v, a)
+	m.op(or, v, spareVec, spareVec)
+}
+
 func (m *neon) addLoaded(acc vec, src mem) {
 	m.load(spareVec, src)
 	m.op(add, acc, acc, spareVec)
@@ -81,6 +87,12 @@ func (m *neon) advance(p gpr, n int)           { m.emit("ADD $%d, R%d", 8*n, p) 
 func (m *neon) advanceBy(p, n gpr)             { m.emit("ADD R%d<<3, R%d", n, p) }
 func (m *neon) label(name string)              { fmt.Fprintf(&m.text, "\n%s:\n", name) }
 func (m *neon) jumpIfZero(r gpr, label string) { m.emit("CBZ R%d, %s", r, label) }
+
+func (m *neon) takeOrJump(r gpr, n int, label string) {
+	m.emit("CMP $%d, R%d", n, r)
+	m.emit("BLT %s", label)
+	m.emit("SUB $%d, R%d", n, r)
+}
 
 func (m *neon) countDown(r gpr, label string) {
 	m.emit("SUBS $1, R%d", r)

@@ -75,6 +75,12 @@ func (m *x86) jumpIfZero(r gpr, label string) {
 	m.c.JZ(operand.LabelRef(label))
 }
 
+func (m *x86) takeOrJump(r gpr, n int, label string) {
+	m.c.CMPQ(generals[r], operand.I8(n))
+	m.c.JL(operand.LabelRef(label))
+	m.c.SUBQ(operand.I8(n), generals[r])
+}
+
 func (m *x86) countDown(r gpr, label string) {
 	m.c.DECQ(generals[r])
 	m.c.JNZ(operand.LabelRef(label))
@@ -107,8 +113,9 @@ func (m *x86) pick(double, single instruction) instruction {
 	return double
 }
 
-func (m *x86) fma(acc, a, b vec) { m.pick(m.c.VFMADD231PD, m.c.VFMADD231PS)(m.v(b), m.v(a), m.v(acc)) }
-func (m *x86) sqrt(dst, src vec) { m.pick(m.c.VSQRTPD, m.c.VSQRTPS)(m.v(src), m.v(dst)) }
+func (m *x86) fma(acc, a, b vec)  { m.pick(m.c.VFMADD231PD, m.c.VFMADD231PS)(m.v(b), m.v(a), m.v(acc)) }
+func (m *x86) mulAdd(v, a, b vec) { m.pick(m.c.VFMADD213PD, m.c.VFMADD213PS)(m.v(b), m.v(a), m.v(v)) }
+func (m *x86) sqrt(dst, src vec)  { m.pick(m.c.VSQRTPD, m.c.VSQRTPS)(m.v(src), m.v(dst)) }
 
 func (m *x86) addLoaded(acc vec, src mem) {
 	m.pick(m.c.VADDPD, m.c.VADDPS)(address(src), m.v(acc), m.v(acc))

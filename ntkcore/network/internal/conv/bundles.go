@@ -117,7 +117,7 @@ func layOut(places int, set offsets) layout {
 }
 
 // position returns where the pair (p, q) lies, or -1.
-func (l layout) position(p, q int) int {
+func (l *layout) position(p, q int) int {
 	for _, d := range l.diagonals {
 		if d.offset == q-p {
 			return d.start + p - d.first
@@ -126,8 +126,17 @@ func (l layout) position(p, q int) int {
 	return -1
 }
 
+// diagonalAt returns the diagonal that holds a position.
+func (l *layout) diagonalAt(position int) *diagonal {
+	k := len(l.diagonals) - 1
+	for l.diagonals[k].start > position {
+		k--
+	}
+	return &l.diagonals[k]
+}
+
 // pairs calls visit for each pair of places, in order.
-func (l layout) pairs(visit func(p, q int)) {
+func (l *layout) pairs(visit func(p, q int)) {
 	for _, d := range l.diagonals {
 		for p := d.first; p < d.first+d.count; p++ {
 			visit(p, p+d.offset)

@@ -26,7 +26,6 @@ type worker struct {
 	row       []float64 // the sums down some rows
 	runs      simd.Runs
 	positions []int // 0, 1, 2, ...
-	moved     []int
 }
 
 // stageMemory is a worker's slices for one stage.
@@ -93,60 +92,59 @@ func (w *worker) run(sides simd.Sides) error {
 
 // sheet is a slice at one level: a row of pairs for each position down.
 type sheet struct {
-	down, across layout
+	down, across *layout
 	pairs        []float64
 }
 
-func (s sheet) row(i int) []float64 {
-	return s.pairs[i*s.across.size*simd.Pair:][:s.across.size*simd.Pair]
-}
-func (s sheet) all() []float64 { return s.pairs[:s.down.size*s.across.size*simd.Pair] }
-
-// places returns the two images' rows at a position down.
-func (s sheet) places(i int) (p, q int) {
-	for _, d := range s.down.diagonals {
-		if i < d.start+d.count {
-			p = d.first + i - d.start
-			return p, p + d.offset
-		}
-	}
-	panic("conv: no such row")
+func (s *sheet) row(i int) []float64 {
+	width := s.across.size * simd.Pair
+	return s.pairs[i*width:][:width]
 }
 
-// stretch returns one diagonal's pairs in row i, and the two images' numbers for
-// them, given where a table starts in the records and how many it has for each place.
-func (s sheet) stretch(sides simd.Sides, i int, d diagonal, table, perPlace int) ([]float64, simd.Sides) {
-	p, q := s.places(i)
-	left := table + perPlace*(p*s.across.places+d.first)
-	right := table + perPlace*(q*s.across.places+d.first+d.offset)
-	return s.row(i)[d.start*simd.Pair:][:d.count*simd.Pair], sides.From(left, right)
+func (s *sheet) all() []float64 { return s.pairs[:s.down.size*s.across.size*simd.Pair] }
+
+// stretch returns one diagonal's pairs in row i, and the places in the two images where they start.
+func (s *sheet) stretch(i int, across *diagonal) (pairs []float64, left, right int) {
+	down := s.down.diagonalAt(i)
+	left = (down.first+i-down.start)*s.across.places + across.first
+	right = left + down.offset*s.across.places + across.offset
+	return s.pairs[(i*s.across.size+across.start)*simd.Pair:][:across.count*simd.Pair], left, right
 }
 
 // products returns the first stage's input.
 func (w *worker) products(at slice) []float64 {
 	down, across := w.stages[0].bundlesOf(at)
-	s := sheet{down.layouts[0], across.layouts[0], w.memory[0].work[1]}
-	for i := range s.down.size {
-		for _, d := range s.across.diagonals {
-			pairs, sides := s.stretch(w.sides, i, d, 0, w.channels)
-			w.lanes.Products(pairs, sides, w.channels)
+	input := sheet{&down.layouts[0], &across.layouts[0], w.memory[0].work[1]}
+	for i := range input.down.size {
+		for d := range input.across.diagonals {
+			pairs, left, right := input.stretch(i, &input.across.diagonals[d])
+			w.lanes.Products(pairs, &w.sides, left*w.channels, right*w.channels, w.channels)
 		}
 	}
-	return s.pairs
+	return input.pairs
+}
+
+// activation is a step's dual, if it has one, and where its numbers start in the records.
+type activation struct {
+	dual        *simd.Dual
+	step, table int
+	watched     bool // by onVariances
 }
 
 // finish takes a slice through the steps of stage s, which may overwrite it, and passes it on.
 func (w *worker) finish(s int, at slice, input []float64) {
-	stage, memory := w.stages[s], &w.memory[s]
+	stage, memory, isLast := w.stages[s], &w.memory[s], s == len(w.stages)-1
 	down, across := stage.bundlesOf(at)
-	state, spare, depth := sheet{down.layouts[0], across.layouts[0], input}, 0, 0
+	state := sheet{&down.layouts[0], &across.layouts[0], input}
+	spare, depth := 0, 0
 	for k := range stage.Steps {
-		switch step := &stage.Steps[k]; step.Kind {
+		step := &stage.Steps[k]
+		after := activation{step.Dual, k, stage.tables[k], isLast && w.onVariances != nil}
+		switch step.Kind {
 		case Convolve:
-			next := sheet{down.layouts[k+1], across.layouts[k+1], memory.work[spare]}
+			next := sheet{&down.layouts[k+1], &across.layouts[k+1], memory.work[spare]}
 			spare = 1 - spare
-			// Each row is activated while it is in the first-level cache.
-			w.sumWindows(next, state, down.taps[k], across.taps[k], step.Affine, false, func(i int) { w.activate(s, k, next, i) })
+			w.sumWindows(&next, &state, down.taps[k], across.taps[k], step.Affine, &after)
 			state = next
 			continue
 		case Save:
@@ -155,64 +153,65 @@ func (w *worker) finish(s int, at slice, input []float64) {
 		case Add:
 			depth--
 			w.runs.Reset()
-			w.runs.Append(state.down.size*state.across.size, 1, []int{0}, 1)
+			w.runs.Append(state.down.size*state.across.size, 1, w.firstPositions(1), 1)
 			w.lanes.Sums(state.pairs, memory.saved[depth], &w.runs, w.identity, true)
 		}
 		for i := range state.down.size {
-			w.activate(s, k, state, i)
+			w.activate(&state, i, &after)
 		}
 	}
-	if s == len(w.stages)-1 {
+	if isLast {
 		copy(w.result, state.pairs)
 		return
 	}
 	for _, row := range down.links {
 		for _, column := range across.links {
-			w.pool(s, state, row, column)
+			w.pool(s, &state, row, column)
 		}
 	}
 }
 
-func (w *worker) activate(s, k int, state sheet, i int) {
-	stage := w.stages[s]
-	dual := stage.Steps[k].Dual
-	if dual == nil {
+func (w *worker) activate(state *sheet, i int, a *activation) {
+	if a.dual == nil {
 		return
 	}
-	if w.onVariances != nil && s == len(w.stages)-1 {
-		w.onVariances(k, i, state.row(i))
+	if a.watched {
+		w.onVariances(a.step, i, state.row(i))
 	}
-	for _, d := range state.across.diagonals {
-		pairs, sides := state.stretch(w.sides, i, d, stage.tables[k], 2)
-		w.lanes.Activate(pairs, sides, dual)
+	for d := range state.across.diagonals {
+		pairs, left, right := state.stretch(i, &state.across.diagonals[d])
+		w.lanes.Activate(pairs, &w.sides, a.table+2*left, a.table+2*right, a.dual)
 	}
 }
 
-// sumRows returns the sum of some rows of a sheet.
-func (w *worker) sumRows(src sheet, rows []int) []float64 {
-	if len(rows) == 1 {
-		return src.row(rows[0])
-	}
+// planRowSums makes w.runs add up some rows of a sheet.
+func (w *worker) planRowSums(src *sheet, rows []int) {
 	w.runs.Reset()
 	w.runs.Append(src.across.size, 1, rows, src.across.size)
-	w.lanes.Sums(w.row, src.pairs, &w.runs, w.identity, false)
-	return w.row
 }
 
-// sumWindows sums down and then across, since windows are separable, and calls done after each row.
-func (w *worker) sumWindows(dst, src sheet, down, across *taps, affine *simd.Affine, accumulate bool, done func(i int)) {
+// sumWindows sums down and then across, since windows are separable. It activates each
+// row while that is in the first-level cache or, for a pool, which has no activation
+// at all, adds it to what dst holds.
+func (w *worker) sumWindows(dst, src *sheet, down, across *taps, affine *simd.Affine, after *activation) {
+	isPool, rowWords := after == nil, src.across.size*simd.Pair
 	i := 0
 	for _, r := range down.runs {
-		if accumulate && len(r.first) == 0 {
+		if isPool && len(r.first) == 0 {
 			i += r.count
 			continue
 		}
-		w.moved = append(w.moved[:0], r.first...)
-		for range r.count {
-			w.lanes.Sums(dst.row(i), w.sumRows(src, w.moved), &across.across, affine, accumulate)
-			done(i)
-			for k := range w.moved {
-				w.moved[k] += r.step
+		w.planRowSums(src, r.first)
+		for k := range r.count {
+			rows, sums := src.pairs[k*r.step*rowWords:], w.row
+			if len(r.first) == 1 {
+				sums = rows[r.first[0]*rowWords:]
+			} else {
+				w.lanes.Sums(sums, rows, &w.runs, w.identity, false)
+			}
+			w.lanes.Sums(dst.row(i), sums, &across.across, affine, isPool)
+			if !isPool {
+				w.activate(dst, i, after)
 			}
 			i++
 		}
@@ -227,7 +226,7 @@ func (w *worker) firstPositions(count int) []int {
 }
 
 // pool adds a finished slice of stage s to one of the next, and finishes that if it is then complete.
-func (w *worker) pool(s int, state sheet, row, column link) {
+func (w *worker) pool(s int, state *sheet, row, column link) {
 	next, memory, target := w.stages[s+1], &w.memory[s+1], slice{row.target, column.target}
 	down, across := next.bundlesOf(target)
 	open := memory.open[target]
@@ -235,17 +234,18 @@ func (w *worker) pool(s int, state sheet, row, column link) {
 		open.pairs = memory.free[len(memory.free)-1]
 		memory.free = memory.free[:len(memory.free)-1]
 	}
-	pooled := sheet{down.layouts[0], across.layouts[0], open.pairs}
+	pooled := sheet{&down.layouts[0], &across.layouts[0], open.pairs}
 	if open.received == 0 {
 		clear(pooled.all())
 	}
 	if row.taps != nil {
-		w.sumWindows(pooled, state, row.taps, column.taps, w.poolMaps[s], true, func(int) {})
+		w.sumWindows(&pooled, state, row.taps, column.taps, w.poolMaps[s], nil)
 	} else {
-		sums := w.sumRows(state, w.firstPositions(state.down.size))
+		w.planRowSums(state, w.firstPositions(state.down.size))
+		w.lanes.Sums(w.row, state.pairs, &w.runs, w.identity, false)
 		w.runs.Reset()
 		w.runs.Append(1, 0, w.firstPositions(state.across.size), 1)
-		w.lanes.Sums(pooled.pairs, sums, &w.runs, w.poolMaps[s], true)
+		w.lanes.Sums(pooled.pairs, w.row, &w.runs, w.poolMaps[s], true)
 	}
 	if open.received++; open.received < next.sources(target) {
 		memory.open[target] = open

@@ -1,0 +1,91 @@
+package simd
+
+import (
+	"fmt"
+	"math"
+	"testing"
+)
+
+// randomCells returns words that hold numbers from low to high in every lane.
+func randomCells(p Precision, count int, low, high float64, seed uint64) []float64 {
+	words := make([]float64, count*Cell)
+	for at, value := range random(count*p.Lanes(), seed) {
+		p.Set(words[at/p.Lanes()*Cell:], at%p.Lanes(), low+(high-low)*(value+1)/2)
+	}
+	return words
+}
+
+func randomSides(p Precision, numbers int, paired bool) *Sides {
+	sides := &Sides{randomCells(p, numbers, 0.5, 1, 1), randomCells(p, numbers, 0.5, 1, 2), paired}
+	for k := 0; k < numbers && !paired; k++ {
+		sides.X[k] = p.Scalar(0.5 + float64(k%7)/14)
+	}
+	return sides
+}
+
+// checkLanes compares an action on count pairs with the portable one, and checks that it writes no further.
+func checkLanes(t *testing.T, name string, count int, action func(l Lanes, p Precision, state []float64)) {
+	for _, p := range []Precision{{false}, {true}} {
+		want := randomCells(p, 2*count+2, -0.9, 0.9, 3)
+		action(portable.Lanes(p), p, want[:count*Pair])
+		for _, be := range Available {
+			got := randomCells(p, 2*count+2, -0.9, 0.9, 3)
+			action(be.Lanes(p), p, got[:count*Pair])
+			for at := range (2*count + 2) * p.Lanes() {
+				cell, lane := at/p.Lanes()*Cell, at%p.Lanes()
+				a, b := p.Get(got[cell:], lane), p.Get(want[cell:], lane)
+				if !(math.Abs(a-b) <= max(30*p.epsilon(), 2e-13)) {
+					t.Fatalf("%s, %d pairs, %s, %+v: number %d is %v, not %v", name, count, be.Name, p, at, a, b)
+				}
+			}
+		}
+	}
+}
+
+func TestLanesMatchThePortableOnes(t *testing.T) {
+	for count := 1; count < 10; count++ {
+		for _, paired := range []bool{false, true} {
+			checkLanes(t, "products", count, func(l Lanes, p Precision, state []float64) {
+				l.Products(state, randomSides(p, 3*count, paired), 0, 0, 3)
+			})
+			for form := range 4 {
+				checkLanes(t, fmt.Sprint("dual ", form), count, func(l Lanes, p Precision, state []float64) {
+					dual := []*Dual{p.Kink(0.2, 1.1), p.Erf(1.1), p.GELU(1.1), p.Sin(1.1)}[form]
+					l.Activate(state, randomSides(p, 2*count, paired), 0, 0, dual)
+				})
+			}
+			checkLanes(t, "sums", count+3, func(l Lanes, p Precision, state []float64) {
+				var runs Runs
+				runs.Append(1, 0, []int{4, 1}, 1)
+				runs.Append(count, 2, []int{0, 1, 3}, 2)
+				runs.Append(2, 1, nil, 1)
+				l.Sums(state, randomCells(p, 60, -1, 1, 4), &runs, p.Affine(0.3, 0.2, 0.5), paired)
+			})
+		}
+	}
+}
+
+// BenchmarkActivate gives the speed of the arithmetic alone, with everything in the first-level cache.
+func BenchmarkActivate(b *testing.B) {
+	const count = 64
+	for _, p := range []Precision{{false}, {true}} {
+		b.Run(fmt.Sprint("float32=", p.Single), func(b *testing.B) {
+			state, sides, dual := make([]float64, count*Pair), randomSides(p, 2*count, false), p.Kink(0, 1)
+			for b.Loop() {
+				Available[0].Lanes(p).Activate(state, sides, 0, 0, dual)
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*count), "ns/vector")
+		})
+	}
+}
+
+func BenchmarkSums(b *testing.B) {
+	const count = 64
+	var runs Runs
+	runs.Append(count, 1, []int{0, 1, 2}, 1)
+	dst, src, affine := make([]float64, count*Pair), make([]float64, (count+2)*Pair), Precision{}.Affine(1, 0, 0)
+	for b.Loop() {
+		Available[0].Lanes(Precision{}).Sums(dst, src, &runs, affine, false)
+	}
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*count), "ns/vector")
+}
