@@ -5,7 +5,6 @@ import (
 
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/gp"
-	"fastntk/ntkcore/network"
 )
 
 // data reads "dense", rows, features, values; or "sparse", features, row
@@ -51,7 +50,7 @@ func (c *call) kernel() ntkcore.Function {
 	case "relu with derivative":
 		return c.relu().WithBiasDerivative()
 	case "network":
-		return kept[*network.Kernel](c)
+		return kept[ntkcore.Function](c)
 	case "host":
 		return c.hostKernel()
 	default:

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"strings"
 
 	"fastntk/ntkcore"
@@ -49,9 +50,14 @@ func apply(c *call) error {
 	return c.entries().Apply(c.job.Context, c.job.Options, c.int(), c.floats(), c.floats())
 }
 
+// twoSided is the Entries of any of the core's own kernels.
+type twoSided interface {
+	ApplyBoth(ctx context.Context, o ntkcore.Options, t int, dst, v, transposed, u []float64) error
+}
+
 // applyBoth: entries, targets, result, factor, transposed result, its factor.
 func applyBoth(c *call) error {
-	matrix := c.entries().(*ntkcore.Matrix)
+	matrix := c.entries().(twoSided)
 	return matrix.ApplyBoth(c.job.Context, c.job.Options, c.int(), c.floats(), c.floats(), c.floats(), c.floats())
 }
 

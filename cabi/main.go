@@ -26,6 +26,7 @@ var operations = map[string]func(*call) error{
 	"scale_derivatives": scaleDerivatives,
 
 	"new_network_kernel": newNetworkKernel,
+	"new_serial_kernel":  newSerialKernel,
 	"dual":               dual,
 
 	"factorize":  factorize,

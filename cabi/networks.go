@@ -65,3 +65,46 @@ func dual(c *call) error {
 	}
 	return activation.Dual(c.job, products, gains, c.floats(), c.floats(), c.floats())
 }
+
+func (c *call) size() network.Size { return network.Size{Height: c.int(), Width: c.int()} }
+
+// serialLayers reads a count, and for each layer its kind and then its fields in order.
+func (c *call) serialLayers() (layers []network.SerialLayer) {
+	for range c.int() {
+		var layer network.SerialLayer
+		switch kind := c.text(); kind {
+		case "conv":
+			layer = network.Conv{
+				Window: c.size(), Stride: c.size(), Padding: network.Padding(c.int()),
+				Activation: c.activation(), WeightStd: c.optionalFloat(), BiasStd: c.optionalFloat(),
+			}
+		case "pool":
+			layer = network.AvgPool{Window: c.size(), Stride: c.size()}
+		case "global pool":
+			layer = network.GlobalAvgPool{}
+		case "flatten":
+			layer = network.Flatten{}
+		case "block":
+			layer = network.Block{Layers: c.serialLayers()}
+		case "activation":
+			layer = c.activation()
+		default:
+			panic(invalid("unknown kind of layer %q", kind))
+		}
+		layers = append(layers, layer)
+	}
+	return layers
+}
+
+// newSerialKernel: shape, layers, the deviations of weights and of biases, whether in
+// float32, whether it is the NTK, room for its values per entry, a new handle.
+func newSerialKernel(c *call) error {
+	net := network.Serial{Shape: c.ints(), Layers: c.serialLayers(), WeightStd: c.float(), BiasStd: c.float(), Float32: c.bool()}
+	kernel := net.NNGP()
+	if c.bool() {
+		kernel = net.NTK()
+	}
+	c.reply(float64(must(kernel.Values())))
+	c.keep(kernel)
+	return nil
+}

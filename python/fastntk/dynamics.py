@@ -20,7 +20,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from ._util import arrays, checks, memory
 from ._util.interrupt import interruptibly
 from ._util.typing import Data, Floats, Result
-from .networks._behind import behind, tangent_kernel
+from .networks._behind import behind, rows_for, tangent_kernel
 from .networks._network import Network
 
 __all__ = ["CrossEntropyPath", "GradientDescent", "cross_entropy_path"]
@@ -72,7 +72,7 @@ class GradientDescent:
     ) -> None:
         kernel = tangent_kernel(model)
         self._model = copy.deepcopy(model)
-        self._X = checks.array(X, "X", copy=True)
+        self._X = rows_for(model, X).copy()
         y = checks.array(y, "y", ensure_2d=False)
         check_consistent_length(self._X, y)
         n = len(y)
@@ -119,7 +119,7 @@ class GradientDescent:
         """
         if return_std and return_cov:
             raise ValueError("Ask for return_std or return_cov, not both.")
-        X = checks.array(X, "X")
+        X = rows_for(self._model, X)
         times = _times(times)
         gains = self._learned(times) / np.where(self._values > 0, self._values, 1)
         m, n = len(X), len(self._X)

@@ -10,8 +10,10 @@ from ._kernels.ntk import NeuralTangentKernel
 from ._util import arrays, checks, memory
 from ._util.typing import Data, Floats, RandomState
 from .networks import _graph
-from .networks._behind import behind, network_inputs, tangent_kernel
+from .networks._behind import behind, network_inputs, rows_for, tangent_kernel
 from .networks._network import Network
+from .networks._sampled_layers import SampledLayers
+from .networks._serial import Shape, flattened
 
 __all__ = ["Convergence", "FiniteNetwork", "convergence"]
 
@@ -37,13 +39,18 @@ class FiniteNetwork:
     ----------
     description : a Network, or a NeuralTangentKernel for the ReLU network behind it,
         scaled so that its NTK tends to that kernel.
-    n_features, width : the sizes of the input and of the hidden layers.
+    n_features, width : the sizes of the input and of the hidden layers. For a convolutional
+        network, the size of a flattened image and the number of channels.
     random_state : an integer, a RandomState, a Generator or None.
 
     Attributes
     ----------
     parameters : the list of weight and bias arrays. Change them in place to train.
     """
+
+    # Only convolutional networks have these.
+    _convolutions: SampledLayers | None = None
+    _shape: Shape = ()
 
     def __init__(
         self,
@@ -64,6 +71,11 @@ class FiniteNetwork:
         network, self._output_scale, self._kernel = found
         if network.n_features not in (None, self.n_features):
             raise ValueError(f"The network takes {network.n_features} features, not {n_features}.")
+        if not network._steps:
+            self._shape = network._shape
+            self._convolutions = SampledLayers(network, width, checks.seed(random_state))
+            self.parameters = self._convolutions.parameters
+            return
         self._steps = network._steps
         self._layers = self._draw(network, width, checks.seed(random_state))
         self.parameters = [
@@ -100,7 +112,7 @@ class FiniteNetwork:
         return layers
 
     def _rows(self, X: Data) -> Floats:
-        rows = checks.array(X, "X")
+        rows = checks.array(flattened(X, "X", self._shape) if self._shape else X, "X")
         if rows.shape[1] != self.n_features:
             raise ValueError(
                 f"X has {rows.shape[1]} features, but the network takes {self.n_features}."
@@ -162,6 +174,8 @@ class FiniteNetwork:
     def __call__(self, X: Data) -> Floats:
         """Return the outputs, shape (n,), for X (n, d)."""
         rows = self._rows(X)
+        if self._convolutions:
+            return self._convolutions.outputs(rows)
         outputs = np.empty(len(rows))
         for block in self._in_blocks(rows):
             _, after = self._forward(rows[block])
@@ -177,6 +191,8 @@ class FiniteNetwork:
         rows = self._rows(X)
         others = rows if Y is None else self._rows(Y)
         memory.require(32 * len(rows) * len(others), "The empirical NTK", "Pass fewer rows.")
+        if self._convolutions:
+            return self._convolutions.ntk(rows, others)
         left, left_slopes = found = self._backward(rows)
         right, right_slopes = found if Y is None else self._backward(others)
         gram = np.zeros((len(rows), len(others)))
@@ -199,6 +215,8 @@ class FiniteNetwork:
             )
         size = sum(array.nbytes for array in self.parameters)
         memory.require(2 * size, "This network's gradient", "Lower its width.")
+        if self._convolutions:
+            return self._convolutions.gradient(rows, factors)
         totals = [np.zeros_like(array) for array in self.parameters]
         for block in self._in_blocks(rows):
             for total, part in zip(
@@ -232,7 +250,7 @@ def convergence(
     random_state: RandomState = 0,
 ) -> Convergence:
     """Measure the root mean square distance of sampled networks' NTKs on X from their limit."""
-    X = checks.array(X, "X")
+    X = rows_for(description, X)
     limit = tangent_kernel(description)(X)
     source = np.random.default_rng(checks.seed(random_state))
     draws = checks.whole(n_draws, "n_draws", 1)

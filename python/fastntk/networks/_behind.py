@@ -1,5 +1,6 @@
 """The network behind a model: a Network itself, or that of a NeuralTangentKernel."""
 
+import copy
 import math
 from typing import NamedTuple
 
@@ -9,7 +10,9 @@ from sklearn.gaussian_process.kernels import Kernel
 
 from .._kernels import structure
 from .._kernels.ntk import NeuralTangentKernel
-from .._util.typing import Floats
+from .._util import checks
+from .._util.typing import Data, Floats
+from ._kernel import NetworkKernel
 from ._network import Network
 
 _RELU_WEIGHT_STD = math.sqrt(2)  # keeps each layer's variance
@@ -22,6 +25,11 @@ def tangent_kernel(model: object) -> Kernel:
     if not isinstance(model, Kernel):
         raise TypeError(f"model must be a Network or a scikit-learn kernel, not {model!r}.")
     return clone(model)
+
+
+def rows_for(model: Network | Kernel, X: Data, name: str = "X") -> Floats:
+    """Return checked, dense rows, from images if the model takes those."""
+    return checks.array(structure.flattened(tangent_kernel(model), X, name), name)
 
 
 def network_inputs(kernel: NeuralTangentKernel | None, X: Floats) -> Floats:
@@ -59,6 +67,10 @@ def behind(model: object, features: int) -> Behind | None:
     """Return the network behind a model on rows of this width, or None if it has none."""
     if isinstance(model, Network):
         return Behind(model)
+    if isinstance(model, NetworkKernel) and model.kind == "ntk" and structure.is_native(model):
+        network = copy.deepcopy(model.network)
+        network._set_scales(model.weight_std, model.bias_std, network.n_features)
+        return Behind(network)
     if not (isinstance(model, NeuralTangentKernel) and structure.is_native(model)):
         return None
     output_scale = model._output_scale(features)  # checks the parameters

@@ -5,24 +5,46 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import DTypeLike
+from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Hyperparameter
 
-from .._kernels.base import Description, NativeKernel
+from .._kernels.base import Description, Geometry, NativeKernel
 from .._util import checks
-from .._util.typing import Floats, Rows
+from .._util.typing import Data, Floats, Rows
 
 if TYPE_CHECKING:
     from ._network import Network
 
 Bounds = tuple[float, float] | str
 
+_LOG_STEP = 1e-4  # of central differences, whose error is then about 1e-7
+
+
+def dtype_name(dtype: DTypeLike, network: Network) -> str:
+    """Return "float64", or "float32" if the network can compute in that."""
+    names = [
+        name
+        for name in ("float64", "float32")
+        if dtype in (name, np.dtype(name).type, np.dtype(name))
+    ]
+    if not names:
+        raise ValueError(f"dtype must be 'float64' or 'float32', not {dtype!r}.")
+    if names[0] == "float32" and not network._layers:
+        raise ValueError("Only convolutional networks compute in float32; leave dtype out.")
+    return names[0]
+
 
 class NetworkKernel(NativeKernel):
     """The NTK or the NNGP kernel of a Network. Make one with `net.ntk()` or `net.nngp()`.
 
     Its hyperparameters are `bias_std` and `weight_std`, in that order in `theta`.
-    A `bias_std` of 0 has no logarithm, so it counts as fixed.
+    A `bias_std` of 0 has no logarithm, so it counts as fixed. Layers with scales of
+    their own keep those. For convolutional networks, the gradient in each costs two
+    more matrices, in float64.
     """
+
+    dtype = "float64"  # for kernels that were pickled without it
 
     def __init__(
         self,
@@ -32,6 +54,8 @@ class NetworkKernel(NativeKernel):
         bias_std: float,
         weight_std_bounds: Bounds,
         bias_std_bounds: Bounds,
+        *,
+        dtype: str = "float64",
     ) -> None:
         self.network = network
         self.kind = kind
@@ -39,6 +63,7 @@ class NetworkKernel(NativeKernel):
         self.bias_std = bias_std
         self.weight_std_bounds = weight_std_bounds
         self.bias_std_bounds = bias_std_bounds
+        self.dtype = dtype
 
     @property
     def hyperparameter_bias_std(self) -> Hyperparameter:
@@ -61,10 +86,33 @@ class NetworkKernel(NativeKernel):
             raise ValueError(
                 f"X has {features} features, but the network takes {self.network.n_features}."
             )
+        dtype = dtype_name(self.dtype, self.network)
+        if self.network._layers and not gradient:
+            return self.network._compiled_layers.describe(self.kind, weight_std, bias_std, dtype)
         free = [h.name for h in self.hyperparameters if not h.fixed] if gradient else []
         return self.network._compiled.describe(self.kind, weight_std, bias_std, free)
 
+    def _flatten(self, X: Data, name: str) -> Data:
+        return self.network._flatten(X, name)
+
+    def _geometry(self, features: int) -> Geometry:
+        return Geometry(scales_known=not self.network._shape)  # faint pixels are no mistake
+
+    def _by_differences(self, X: Rows) -> tuple[Floats, Floats]:
+        gram, derivatives = self._room_for(X.shape[0], X.shape[0], len(self.theta))
+        gram[:] = self._matrices(X, None, False)[0]
+        precise = clone(self).set_params(dtype="float64")
+        for derivative, step in zip(derivatives, _LOG_STEP * np.eye(len(self.theta)), strict=True):
+            up, down = (
+                precise.clone_with_theta(self.theta + s)._matrices(X, None, False)[0]
+                for s in (step, -step)
+            )
+            derivative[:] = (up - down) / (2 * _LOG_STEP)
+        return gram, derivatives
+
     def _matrices(self, X: Rows, Y: Rows | None, gradient: bool) -> tuple[Floats, Floats]:
+        if gradient and not self.network._steps:
+            return self._by_differences(X)
         gram, derivatives = super()._matrices(X, Y, gradient)
         # The core checks each row's own kernel, which bounds the matrix but not its derivatives.
         if derivatives.size and not np.isfinite([derivatives.min(), derivatives.max()]).all():
@@ -75,4 +123,5 @@ class NetworkKernel(NativeKernel):
 
     def __repr__(self) -> str:
         scales = f"weight_std={self.weight_std:.3g}, bias_std={self.bias_std:.3g}"
-        return f"{self.kind}({self.network._label}, {scales})"
+        dtype = "" if self.dtype == "float64" else f", dtype={self.dtype}"
+        return f"{self.kind}({self.network._label}, {scales}{dtype})"

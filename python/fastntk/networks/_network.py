@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .._util import checks
 from .._util.once import once, without_cached
-from .._util.typing import State
-from ._activations import ActivationLike, as_activation
+from .._util.typing import Data, State
+from ._activations import Activation, ActivationLike, as_activation
 from ._compiled import Compiled
 from ._graph import Input, Layer, Node, Step, Sum, lower
-from ._kernel import Bounds, NetworkKernel
+from ._kernel import Bounds, NetworkKernel, dtype_name
+from ._layers import AvgPool, Conv, Dense, Flatten, GlobalAvgPool, SerialLayer, checked_layers
+from ._serial import CompiledLayers, Shape, checked_shape, flattened, leaves
 
 MAX_DEPTH = 1000
+_MYRTLE_GROUPS = {5: (2, 1, 1), 7: (2, 2, 2), 10: (3, 3, 3)}
 
 
 class Network:
@@ -33,6 +38,11 @@ class Network:
     n_features : if given, data of any other width is refused.
     """
 
+    # A network has steps, or layers on images of a shape; a local one may have both.
+    _steps: tuple[Step, ...] = ()
+    _layers: tuple[SerialLayer, ...] = ()
+    _shape: Shape = ()
+
     def __init__(
         self,
         nodes: Mapping[Any, Node],  # Mapping[Hashable, ...] would refuse a dict[str, ...]
@@ -42,6 +52,9 @@ class Network:
         n_features: int | None = None,
     ) -> None:
         self._steps = lower(nodes)
+        self._set_scales(weight_std, bias_std, n_features)
+
+    def _set_scales(self, weight_std: float, bias_std: float, n_features: int | None) -> None:
         self.weight_std = checks.real(weight_std, "weight_std", positive=True)
         self.bias_std = checks.real(bias_std, "bias_std")
         self.n_features = None if n_features is None else checks.whole(n_features, "n_features", 1)
@@ -95,7 +108,7 @@ class Network:
         """Return `depth` local layers over a sequence or an image, then a read-out of all places.
 
         `shape` is a length or (height, width); each row of data is such an array,
-        flattened with the channels last. The kernels are those of convolutions
+        with the channels last, flattened or not. The kernels are those of convolutions
         without padding or pooling: sharing weights makes no difference to them.
         """
         sizes = [checks.whole(size, "shape", 1) for size in np.ravel(shape)]
@@ -103,9 +116,10 @@ class Network:
         stride = checks.whole(stride, "stride", 1)
         activation = as_activation(activation)
         channels = checks.whole(channels, "channels", 1)
+        depth = checks.whole(depth, "depth", 1, MAX_DEPTH)
         columns = np.arange(math.prod(sizes) * channels).reshape(*sizes, channels)
         nodes: dict[Hashable, Node] = {}
-        for layer in range(checks.whole(depth, "depth", 1, MAX_DEPTH)):
+        for layer in range(depth):
             if min(sizes) < window:
                 raise ValueError(
                     f"Layer {layer + 1} sees only {sizes} places; lower window, stride or depth."
@@ -124,23 +138,166 @@ class Network:
         nodes["all"] = Layer(last)
         network = cls(nodes, weight_std, bias_std, n_features=columns.size)
         network._steps = network._steps[:-1]  # "all" is the read-out
+        network._shape = columns.shape
+        # Convolutions are faster, but keep the accuracy of large variances only for kinks.
+        if activation._kink is not None:
+            layers: list[SerialLayer] = [Conv(window, stride, "valid", activation)] * depth
+            layers.append(Flatten())
+            with contextlib.suppress(ValueError):  # they take fewer shapes
+                network._layers = cls.serial(columns.shape, layers)._layers
         return network
 
+    @classmethod
+    def serial(
+        cls,
+        shape: Sequence[int],
+        layers: Sequence[SerialLayer],
+        weight_std: float = 1.0,
+        bias_std: float = 0.0,
+    ) -> Network:
+        """Return layers in a row, and a dense read-out after the last: `stax.serial(*layers, Dense(1))`.
+
+        Parameters
+        ----------
+        shape : (height, width, channels), or (steps, channels) for a series
+        layers : list of Conv, Dense, AvgPool, GlobalAvgPool, Flatten, Residual and Activation
+            From `fastntk.networks`. They must come down to one place.
+        weight_std, bias_std : float, default 1 and 0
+            The scales of the read-out, and of every layer without its own.
+
+        Returns
+        -------
+        Network
+            Its kernels take arrays (n, *shape) of any real type, or flattened rows.
+
+        Examples
+        --------
+        >>> from fastntk.networks import AvgPool, Conv, Dense, GlobalAvgPool
+        >>> layers = [Conv(3), Conv(3, stride=2), AvgPool(2), GlobalAvgPool(), Dense()]
+        >>> Network.serial((8, 8, 3), layers).ntk()(np.ones((2, 8, 8, 3))).shape
+        (2, 2)
+        """
+        network = cls.__new__(cls)
+        network._shape = checked_shape(shape)
+        network._layers = checked_layers(layers)
+        network._set_scales(weight_std, bias_std, math.prod(network._shape))
+        network.ntk()._describe(math.prod(network._shape))  # checks each layer against its input
+        return network
+
+    @classmethod
+    def convolutional(
+        cls,
+        shape: Sequence[int],
+        depth: int = 5,
+        *,
+        window: int = 3,
+        readout: str = "pool",
+        activation: ActivationLike = "relu",
+        weight_std: float = 1.0,
+        bias_std: float = 0.0,
+    ) -> Network:
+        """Return `depth` padded convolutions, a global average pool or a flatten, and a read-out.
+
+        Parameters
+        ----------
+        shape, weight_std, bias_std
+            As for `serial`.
+        depth : int, default=5
+        window, activation
+            As for `fastntk.networks.Conv`.
+        readout : "pool" or "flatten", default="pool"
+            A pool predicts better, and costs as many times more as there are places.
+
+        Returns
+        -------
+        Network
+
+        Examples
+        --------
+        >>> Network.convolutional((150, 1), depth=3, window=9)
+        Network(3 relu layers on 150 × 1, weight_std=1, bias_std=0)
+        """
+        if readout not in ("pool", "flatten"):
+            raise ValueError(f"readout must be 'pool' or 'flatten', not {readout!r}.")
+        depth = checks.whole(depth, "depth", 0, MAX_DEPTH)
+        convolutions = [Conv(window, activation=activation)] * depth
+        last = GlobalAvgPool() if readout == "pool" else Flatten()
+        return cls.serial(shape, [*convolutions, last], weight_std, bias_std)
+
+    @classmethod
+    def myrtle(
+        cls, shape: Sequence[int], depth: int = 5, weight_std: float = 1.4, bias_std: float = 0.0
+    ) -> Network:
+        """Return a Myrtle network (Shankar et al., 2020), the usual choice for small images.
+
+        It has three groups of 3 × 3 ReLU convolutions, with a 2 × 2 average pool after
+        the first two and a global one after the last.
+
+        Parameters
+        ----------
+        shape, weight_std, bias_std
+            As for `serial`. The sides must be multiples of 4.
+        depth : 5, 7 or 10, default=5
+            It counts the read-out.
+
+        Returns
+        -------
+        Network
+
+        Examples
+        --------
+        >>> Network.myrtle((32, 32, 3)).ntk(dtype="float32")
+        ntk(4 relu layers on 32 × 32 × 3, weight_std=1.4, bias_std=0, dtype=float32)
+        """
+        groups = _MYRTLE_GROUPS.get(checks.whole(depth, "depth"))
+        if groups is None:
+            raise ValueError(f"A Myrtle network has depth 5, 7 or 10, not {depth}.")
+        layers: list[SerialLayer] = []
+        pools: list[SerialLayer] = [AvgPool(2), AvgPool(2), GlobalAvgPool()]
+        for count, pool in zip(groups, pools, strict=True):
+            layers += [Conv(3)] * count
+            layers.append(pool)
+        return cls.serial(shape, layers, weight_std, bias_std)
+
     def ntk(
-        self, weight_std_bounds: Bounds = (1e-2, 1e1), bias_std_bounds: Bounds = (1e-5, 1e2)
+        self,
+        weight_std_bounds: Bounds = (1e-2, 1e1),
+        bias_std_bounds: Bounds = (1e-5, 1e2),
+        *,
+        dtype: DTypeLike = "float64",
     ) -> NetworkKernel:
-        """Return the neural tangent kernel, which governs training by gradient descent."""
-        return NetworkKernel(
-            self, "ntk", self.weight_std, self.bias_std, weight_std_bounds, bias_std_bounds
-        )
+        """Return the neural tangent kernel, which governs training by gradient descent.
+
+        With `dtype="float32"`, convolutions compute twice as fast. Results are float64 in any case.
+        """
+        return self._kernel("ntk", weight_std_bounds, bias_std_bounds, dtype)
 
     def nngp(
-        self, weight_std_bounds: Bounds = (1e-2, 1e1), bias_std_bounds: Bounds = (1e-5, 1e2)
+        self,
+        weight_std_bounds: Bounds = (1e-2, 1e1),
+        bias_std_bounds: Bounds = (1e-5, 1e2),
+        *,
+        dtype: DTypeLike = "float64",
     ) -> NetworkKernel:
         """Return the conjugate kernel: the covariance of the outputs at initialisation."""
-        return NetworkKernel(
-            self, "nngp", self.weight_std, self.bias_std, weight_std_bounds, bias_std_bounds
-        )
+        return self._kernel("nngp", weight_std_bounds, bias_std_bounds, dtype)
+
+    def _kernel(
+        self, kind: str, weight_std_bounds: Bounds, bias_std_bounds: Bounds, dtype: DTypeLike
+    ) -> NetworkKernel:
+        scales = (self.weight_std, self.bias_std, weight_std_bounds, bias_std_bounds)
+        return NetworkKernel(self, kind, *scales, dtype=dtype_name(dtype, self))
+
+    def _flatten(self, X: Data, name: str) -> Data:
+        """Return images as rows."""
+        # A local network words the error for rows of another width as any skeleton does.
+        if not self._shape or (self._steps and len(getattr(X, "shape", ())) <= 2):
+            return X
+        return flattened(X, name, self._shape)
+
+    @once
+    def _compiled_layers(self) -> CompiledLayers:
+        return CompiledLayers(self._shape, self._layers)
 
     @once
     def _compiled(self) -> Compiled:
@@ -148,10 +305,18 @@ class Network:
 
     @property
     def _label(self) -> str:
-        functions = (step.activation.function for step in self._steps if step.activation)
+        activations: list[object]
+        if self._steps:
+            activations = [step.activation for step in self._steps]
+            hidden = sum(step.kind == "dense" for step in self._steps) - 1
+        else:
+            layers = list(leaves(self._layers))
+            activations = [getattr(layer, "activation", layer) for layer in layers]
+            hidden = sum(isinstance(layer, Conv | Dense) for layer in layers)
+        functions = (found.function for found in activations if isinstance(found, Activation))
         names = dict.fromkeys(getattr(f, "__name__", str(f)) for f in functions)
-        hidden = sum(step.kind == "dense" for step in self._steps) - 1
-        return f"{hidden} {'/'.join(names) or 'linear'} layers"
+        label = f"{hidden} {'/'.join(names) or 'linear'} layers"
+        return label if self._steps else f"{label} on {' × '.join(map(str, self._shape))}"
 
     def __repr__(self) -> str:
         return f"Network({self._label}, weight_std={self.weight_std:.3g}, bias_std={self.bias_std:.3g})"
@@ -163,7 +328,13 @@ class Network:
         vars(self).update(state, _steps=tuple(Step(*step) for step in state["_steps"]))
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Network) and self.__getstate__() == other.__getstate__()
+        return isinstance(other, Network) and self._identity() == other._identity()
+
+    def _identity(self) -> State:
+        state = self.__getstate__()
+        if self._steps:  # they say it all, also for a network that was pickled without the rest
+            state.update(_layers=(), _shape=())
+        return state
 
 
 def _needed(nodes: dict[Hashable, Node], last: Sequence[Hashable]) -> dict[Hashable, Node]:

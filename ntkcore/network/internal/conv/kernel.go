@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"gonum.org/v1/gonum/floats"
+
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/simd"
@@ -140,11 +142,18 @@ func (k *Kernel) Prepare(job *ntkcore.Job, x ntkcore.Data) (Images, error) {
 
 func (k *Kernel) copyPixels(job *ntkcore.Job, x ntkcore.Data, images Images) error {
 	scale := 1 / math.Sqrt(float64(k.model.Channels))
+	leastPixel := 1e-140
+	if k.model.Precision.Single {
+		leastPixel = 1e-13
+	}
 	return job.Parallel(x.Len(), 16, func(first, end int) error {
 		scratch := x.Scratch()
 		for i := first; i < end; i++ {
 			record := images.record(i)
 			values, columns := x.Row(i, scratch)
+			if largest := floats.Norm(values, math.Inf(1)); largest > 0 && largest < leastPixel {
+				return fault.Invalid("row %d has no value above %g, whose square underflows; scale the pixels to about 1", i, largest)
+			}
 			for at, value := range values {
 				if math.IsNaN(value) || math.IsInf(value, 0) {
 					return fault.Invalid("row %d contains NaN or infinity; impute or drop such values", i)
