@@ -2,6 +2,7 @@ package simd
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 )
@@ -13,7 +14,7 @@ import (
 type Dual struct {
 	form      dualForm
 	precision Precision
-	constants [polynomialAt + mostTerms]float64 // scalars: c₀, c₁, a limit, 1, 2, π/2, -0, a polynomial
+	constants [polynomialAt + mostTerms]float64 // scalars: c₀, c₁, a limit, the sharedConstants, a polynomial
 }
 
 type dualForm int
@@ -27,9 +28,12 @@ const (
 
 const (
 	limitAt      = 2
-	polynomialAt = 7
+	polynomialAt = 12
 	mostTerms    = 18
 )
+
+// sharedConstants are named in _gen/lanes.go. The last three begin the series of 1/√(1+e) - 1.
+var sharedConstants = []float64{1, 2, math.Pi / 2, math.Copysign(0, -1), 1e-30, -1, -1.0 / 2, 3.0 / 8, -5.0 / 16}
 
 // epsilon returns the distance from 1 to the next number.
 func (p Precision) epsilon() float64 {
@@ -49,7 +53,7 @@ func (p Precision) terms() int {
 
 func (p Precision) dual(form dualForm, c0, c1, limit float64, polynomial []float64) *Dual {
 	d := &Dual{form: form, precision: p}
-	for k, value := range append([]float64{c0, c1, limit, 1, 2, math.Pi / 2, math.Copysign(0, -1)}, polynomial...) {
+	for k, value := range slices.Concat([]float64{c0, c1, limit}, sharedConstants, polynomial) {
 		d.constants[k] = p.Scalar(value)
 	}
 	return d

@@ -95,6 +95,37 @@ func (d dual) signOf(x wide) (sign wide) {
 	return sign
 }
 
+// sqrt takes the root of v, from 0 to 1, in place. At eight lanes the square root
+// instruction takes as long as all the rest, so an estimate is refined instead.
+func (d dual) sqrt(v wide) {
+	estimate := d.p.rootEstimate()
+	if estimate == nil {
+		for _, stream := range v {
+			d.p.sqrt(stream, stream)
+		}
+		return
+	}
+	var excess wide
+	d.with(tinyAt, func(tiny wide) { excess = d.result(maximum, v, tiny) })
+	for _, stream := range excess {
+		estimate(stream)
+	}
+	// With y the estimate, g = v·y and e = g·y - 1, the root is g/√(1+e).
+	d.op(mul, v, v, excess)
+	d.mulAdd(excess, v, minusOneAt)
+	terms := 3
+	if d.p.isSingle() {
+		terms = 1
+	}
+	correction := d.own(rootSeriesAt + terms - 1)
+	for k := terms - 2; k >= 0; k-- {
+		d.mulAdd(correction, excess, rootSeriesAt+k)
+	}
+	d.op(mul, correction, correction, excess)
+	d.fma(v, v, correction)
+	d.free(excess, correction)
+}
+
 // complement clamps |x| to the limit, in place. It returns 1-|x| and √(1-x²).
 func (d dual) complement(x wide) (rest, root wide) {
 	sign := d.signOf(x)

@@ -13,7 +13,10 @@ const (
 	twoAt
 	quarterTurnAt
 	signAt
-	polynomialAt
+	tinyAt
+	minusOneAt
+	rootSeriesAt
+	polynomialAt = rootSeriesAt + 3
 )
 
 var laneRoutines = []routine{

@@ -64,6 +64,8 @@ type machine interface {
 	mulAdd(v, a, b vec) // v = v*a + b
 	addLoaded(acc vec, src mem)
 	sqrt(dst, src vec)
+	// rootEstimate returns an instruction that gives 1/√x to 14 bits, or nil.
+	rootEstimate() func(v vec)
 	shiftRight(dst, src vec, bits int)
 	replaceIfLess(dst, a, b, value vec) // dst = value in the lanes where a < b
 	jumpIfNoneLess(a, b vec, label string)

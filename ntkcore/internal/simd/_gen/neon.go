@@ -53,6 +53,8 @@ func (m *neon) fma(acc, a, b vec) {
 	m.emit("VFMLA V%d.%[4]s, V%[2]d.%[4]s, V%[3]d.%[4]s", b, a, acc, lanes)
 }
 
+func (m *neon) rootEstimate() func(v vec) { return nil }
+
 func (m *neon) mulAdd(v, a, b vec) {
 	m.op(or, spareVec, b, b)
 	m.fma(spareVec, v, a)

@@ -49,12 +49,6 @@ func (s streams) fma(acc, a, b wide) {
 	}
 }
 
-func (s streams) sqrt(v wide) {
-	for k := range s.spots {
-		s.p.sqrt(v[k], v[k])
-	}
-}
-
 // cellOf returns the address of a stream's part of one cell of its pair.
 func (t spot) cellOf(base gpr, which int) mem { return mem{base, t.place*pair + which*cell + t.at} }
 

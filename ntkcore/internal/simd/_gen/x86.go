@@ -117,6 +117,13 @@ func (m *x86) fma(acc, a, b vec)  { m.pick(m.c.VFMADD231PD, m.c.VFMADD231PS)(m.v
 func (m *x86) mulAdd(v, a, b vec) { m.pick(m.c.VFMADD213PD, m.c.VFMADD213PS)(m.v(b), m.v(a), m.v(v)) }
 func (m *x86) sqrt(dst, src vec)  { m.pick(m.c.VSQRTPD, m.c.VSQRTPS)(m.v(src), m.v(dst)) }
 
+func (m *x86) rootEstimate() func(v vec) {
+	if !m.wide() {
+		return nil
+	}
+	return func(v vec) { m.pick(m.c.VRSQRT14PD, m.c.VRSQRT14PS)(m.v(v), m.v(v)) }
+}
+
 func (m *x86) addLoaded(acc vec, src mem) {
 	m.pick(m.c.VADDPD, m.c.VADDPS)(address(src), m.v(acc), m.v(acc))
 }
