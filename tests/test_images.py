@@ -240,6 +240,8 @@ def test_the_docstrings_examples(module):
     ]
     for owner in (*classes, Network.serial, Network.convolutional, Network.myrtle):
         runner.run(
-            parser.get_doctest(owner.__doc__ or "", {"Network": Network, "np": np}, owner.__name__, None, 0)
+            parser.get_doctest(
+                owner.__doc__ or "", {"Network": Network, "np": np}, owner.__name__, None, 0
+            )
         )
     assert runner.tries > 0 == runner.failures

@@ -2,9 +2,11 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import scipy
 from fastntk import NeuralTangentKernel, kernel_operator
 from fastntk._util import arrays
 from numpy.testing import assert_allclose
+from packaging.version import Version
 from scipy import sparse
 from scipy.sparse.linalg import cg
 from sklearn.gaussian_process.kernels import RBF, DotProduct, WhiteKernel
@@ -58,3 +60,25 @@ def test_bad_input():
         kernel_operator(RBF(), X * np.nan) @ np.ones(300)
     with pytest.raises(ValueError, match="features"):
         kernel_operator(RBF(), X, Y[:, :2])
+    with pytest.raises(ValueError, match="masked"):
+        kernel_operator(NTK, X) @ np.ma.masked_equal(np.arange(300), 7)
+
+
+@pytest.mark.parametrize("kernel", [KERNELS[1], KERNELS[3]], ids=["fused", "blocks"])
+def test_batches_of_vectors(rng, kernel):
+    operator, gram = kernel_operator(kernel, X, Y), kernel(X.astype(float), Y.astype(float))
+    V = rng.normal(size=(2, 3, len(Y), 4))
+    assert_allclose(operator._matmat(V), gram @ V, atol=1e-9)
+    if Version(scipy.__version__) >= Version("1.18"):  # which passes batches on
+        assert_allclose(operator.matmat(V), gram @ V, atol=1e-9)
+        assert_allclose(operator.matvec(V[..., 0]), V[..., 0] @ gram.T, atol=1e-9)
+        assert_allclose(operator.rmatvec(gram.T[:5]), gram.T[:5] @ gram, atol=1e-9)
+
+
+@pytest.mark.parametrize("kernel", [NTK, RBF()], ids=["fused", "blocks"])
+def test_an_operator_keeps_its_own_rows(kernel):
+    left, right = X.astype(float), Y.astype(float)
+    operator, gram = kernel_operator(kernel, left, right), kernel(left, right)
+    left[:] = right[:] = 1
+    assert_allclose(operator @ np.ones(len(Y)), gram.sum(axis=1))
+    assert_allclose(operator.T @ np.ones(len(X)), gram.sum(axis=0))

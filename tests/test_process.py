@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import fastntk
+import joblib
 import numpy as np
 import pytest
 from fastntk import Network, NeuralTangentKernel, NTKRegressor, selection
@@ -51,9 +52,10 @@ def test_forked_children_and_grandchildren(run_python):
                 NeuralTangentKernel()(X)
 
         threading.Thread(target=busy, daemon=True).start()
-        with multiprocessing.get_context("fork").Pool(2, maxtasksperchild=1) as pool:
+        forking = multiprocessing.get_context("fork")
+        with forking.Pool(2, maxtasksperchild=1) as pool:
             results = pool.map(right, range(4), chunksize=1)
-        results += joblib.Parallel(2, "multiprocessing")(joblib.delayed(right)(i) for i in (0, 1))
+        results += joblib.Parallel(2, forking)(joblib.delayed(right)(i) for i in (0, 1))
         print(results, descend(3))
     """)
     assert output.strip() == f"{[True] * 6} True"
@@ -105,6 +107,92 @@ def test_thread_limits(monkeypatch):
     assert threads.count() == 5
     monkeypatch.setenv("OMP_NUM_THREADS", "many")
     assert 1 <= threads.count() <= os.cpu_count()
+
+
+def test_overlapping_limits_in_two_threads_do_not_stick(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "5")
+    with ThreadPoolExecutor(1) as other:
+        with threadpool_limits(2, user_api="fastntk"):
+            assert other.submit(threads.count).result() == 2
+            inner = other.submit(threadpool_limits, 3, "fastntk").result()
+            assert (threads.count(), other.submit(threads.count).result()) == (2, 3)
+        other.submit(inner.restore_original_limits).result()
+        assert (threads.count(), other.submit(threads.count).result()) == (5, 5)
+
+
+@pytest.mark.parametrize("imported", ["before", "after"])
+def test_a_local_cluster_limits_only_its_workers(run_python, monkeypatch, imported):
+    pytest.importorskip("distributed")
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    output = run_python(
+        f"""
+        import os
+        from distributed import Client
+
+        def count():
+            from fastntk._native import threads
+            return threads.count()
+
+        if __name__ == "__main__":
+            if "{imported}" == "before":
+                count()
+            with Client(n_workers=1, threads_per_worker=1, dashboard_address=None) as client:
+                print(os.environ["OMP_NUM_THREADS"], count(), client.submit(count).result())
+        """,
+    )
+    assert output.split() == ["1", str(joblib.cpu_count()), "1"]
+
+
+@linux_only
+def test_the_library_loads_on_first_use_and_obeys_earlier_limits(run_python):
+    output = run_python("""
+        from pathlib import Path
+        import fastntk, threadpoolctl
+
+        def is_loaded():
+            return "libfastntk" in Path("/proc/self/maps").read_text()
+
+        with threadpoolctl.threadpool_limits(7):
+            print(is_loaded())
+            fastntk.show_config()
+            print(is_loaded())
+    """)
+    assert output.split()[0] == "False"
+    assert "threads: 7" in output
+    assert output.split()[-1] == "True"
+
+
+LIMITED = """
+    import resource
+    import numpy as np, psutil, sklearn.gaussian_process
+    from fastntk._util import address_space
+
+    limit = address_space.committed() + {room}
+    resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+    import fastntk
+
+    X = np.random.default_rng(0).normal(size=({rows}, 4))
+    try:
+        model = fastntk.NTKRegressor(depth=1, input_bias=1).fit(X, X[:, 0] ** 2)
+        print(model.solver_, model.score(X[:500], X[:500, 0] ** 2) > 0.9)
+        fastntk.NeuralTangentKernel()(X)
+    except MemoryError as error:
+        print(f"{{limit / 1e6:,.0f}} MB" in str(error), error)
+"""
+
+
+@linux_only
+@pytest.mark.parametrize("room", [0, 600_000_000, 1_250_000_000])
+def test_too_little_address_space_is_a_memory_error(run_python, room):
+    output = run_python(LIMITED.format(room=room, rows=300))
+    assert re.fullmatch(r"True Loading .* needs [\d,]+ MB .*ulimit -v.*\n", output)
+
+
+@linux_only
+def test_the_address_space_counts_in_the_budget(run_python):
+    fit, matrix = run_python(LIMITED.format(room=1_550_000_000, rows=7000)).splitlines()
+    assert fit in ("iterative True", "neighbors True")
+    assert matrix.startswith("True")
 
 
 def test_show_config(backend, capsys):
@@ -219,11 +307,11 @@ def test_a_forked_child_predicts_with_its_parents_models(run_python):
 @pytest.mark.parametrize(
     ("line", "folder", "names"),
     [
-        ("0::/box/job", "box", ("memory.max", "memory.current", "inactive_file")),
+        ("0::/box/job", "box", ("memory.max", "memory.current", "")),
         (
             "4:memory:/box/job",
             "memory/box",
-            ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+            ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
         ),
     ],
 )
@@ -233,7 +321,9 @@ def test_container_limits_count(tmp_path, line, folder, names):
     group.mkdir(parents=True)
     (group / names[0]).write_text("5000\n")
     (group / names[1]).write_text("3000\n")
-    (group / "memory.stat").write_text(f"anon 1\n{names[2]} 500\n")
+    (group / "memory.stat").write_text(
+        f"anon 1\n{names[2]}inactive_file 300\n{names[2]}active_file 200\n"
+    )
     assert memory.available_bytes(tmp_path / "cgroup", tmp_path) == 2500
     (group / names[0]).write_text("max\n")
     assert memory.available_bytes(tmp_path / "cgroup", tmp_path) > 10**6

@@ -1,6 +1,9 @@
 """The study's command. Tests of Concrete and Forest Fires need their folder, FASTNTK_DATA."""
 
 import csv
+import hashlib
+import io
+import json
 import os
 from pathlib import Path
 from urllib.error import URLError
@@ -11,7 +14,6 @@ from fastntk.study import _published, _real_data, _synthetic
 from fastntk.study.__main__ import main
 from fastntk.study._cases import COLUMNS, Case, Key
 from numpy.testing import assert_allclose
-from sklearn.utils import Bunch
 
 DATA = Path(os.environ.get("FASTNTK_DATA", Path(__file__).parents[2] / "shared/data"))
 needs_data = pytest.mark.skipif(not (DATA / "concrete.csv").exists(), reason="no real data sets")
@@ -116,13 +118,37 @@ def test_offline_the_rest_runs(tmp_path, monkeypatch):
     assert "The fire data set was left out" in (tmp_path / "report.html").read_text()
 
 
-@needs_data
-def test_downloads_are_read_by_column_name(monkeypatch):
-    table = _real_data.read("fire", DATA)
-    bunch = Bunch(data=table[:, 3::-1], target=table[:, 4], target_names=["area"])
-    bunch.feature_names = ["rain", "wind", "RH", "temp"]
-    monkeypatch.setattr(_real_data, "fetch_openml", lambda **_: bunch)
-    assert_allclose(_real_data.download("fire"), table)
+class Reply(io.BytesIO):
+    def info(self):
+        return {}
+
+
+def test_downloads_with_text_columns_are_read_by_column_name(monkeypatch, tmp_path, rng):
+    """scikit-learn's own loader runs, and gets its answers from here."""
+    names = ["month", "rain", "wind", "RH", "temp", "area"]
+    kinds = ["string"] + 5 * ["numeric"]
+    values = rng.normal(size=(517, 5)).round(3)
+    header = [f"@attribute {name} {kind}" for name, kind in zip(names, kinds, strict=True)]
+    lines = [",".join(["aug", *map(str, row)]) for row in values]
+    arff = "\n".join(["@relation fires", *header, "@data", *lines, ""]).encode()
+    flags = {"is_ignore": "false", "is_row_identifier": "false", "number_of_missing_values": "0"}
+    features = [
+        {"index": i, "name": name, "data_type": kind, "is_target": str(i == 5).lower(), **flags}
+        for i, (name, kind) in enumerate(zip(names, kinds, strict=True))
+    ]
+    description = {"id": 1, "file_id": 1, "name": "fires", "status": "active", "format": "ARFF"}
+    description |= {"description": "", "url": "https://openml.invalid/download/fires.arff"}
+    description["md5_checksum"] = hashlib.md5(arff).hexdigest()
+
+    def urlopen(request):
+        if "download" in request.full_url:
+            return Reply(arff)
+        answer = {"data_set_description": description, "data_features": {"feature": features}}
+        return Reply(json.dumps(answer).encode())
+
+    monkeypatch.setenv("SCIKIT_LEARN_DATA", str(tmp_path))
+    monkeypatch.setattr("sklearn.datasets._openml.urlopen", urlopen)
+    assert_allclose(_real_data.download("fire"), values[:, [3, 2, 1, 0, 4]])
 
 
 @pytest.mark.parametrize(

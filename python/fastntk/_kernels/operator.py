@@ -1,5 +1,6 @@
 """A kernel matrix as a SciPy LinearOperator."""
 
+import copy
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -7,7 +8,7 @@ from scipy.sparse.linalg import LinearOperator
 from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Kernel
 
-from .._util import lazy
+from .._util import checks, lazy
 from .._util.typing import Data, Floats, Result, Rows
 from . import structure
 from .interface import adapt
@@ -32,8 +33,15 @@ class KernelOperator(LinearOperator):
         else:
             self._product = adapt(kernel).product(X, Y)
 
+    def dot(self, x: Data) -> Result:
+        return super().dot(checks.present(x, "The vector"))  # SciPy's drops a mask
+
     def _matmat(self, V: Data) -> Result:
-        V = np.asarray(V)
+        V = np.asarray(checks.present(V, "The vector"))
+        if V.ndim > 2:  # SciPy 1.18's batches, (..., m, t), share one pass over the entries
+            columns = np.moveaxis(V, -2, 0)
+            product = self._matmat(columns.reshape(len(columns), -1))
+            return np.moveaxis(product.reshape(self.shape[0], *columns.shape[1:]), 0, -2)
         if np.iscomplexobj(V):
             return self._matmat(V.real) + 1j * self._matmat(V.imag)
         if not np.isfinite(V).all():
@@ -72,6 +80,7 @@ def kernel_operator(kernel: Kernel, X: Data, Y: Data | None = None) -> LinearOpe
     Dask array, the blocks run on Dask's current scheduler or cluster.
     """
     left, right = structure.checked_rows(kernel, X, Y)
-    return KernelOperator(
-        clone(structure.checked(kernel)), left, right, lazy.is_dask(X) or lazy.is_dask(Y)
-    )
+    on_cluster = lazy.is_dask(X) or lazy.is_dask(Y)
+    own_left = left.copy()
+    own_right = own_left if right is left else copy.deepcopy(right)
+    return KernelOperator(clone(structure.checked(kernel)), own_left, own_right, on_cluster)

@@ -1,4 +1,4 @@
-"""Load the shared library, and a fresh copy of it in each forked child.
+"""Load the shared library on first use, and a fresh copy of it in each forked child.
 
 A forked child inherits the Go runtime without its threads, and would hang at
 its first garbage collection. So the child forgets the library, and on first use
@@ -12,16 +12,21 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
+from .._util import address_space, memory
 from . import host, routines
 
 _SUFFIX = {"darwin": ".dylib", "win32": ".dll"}.get(sys.platform, ".so")
 PATH = Path(__file__).with_name("libfastntk" + _SUFFIX)
 
 _MFD_CLOEXEC = 1
+_M_ARENA_MAX = -8
+#: The address space that a Go runtime reserves as it starts, and hardly touches.
+_RUNTIME_BYTES = 1_300_000_000
 
 _lock = threading.Lock()
 _forks = 0
-_entry: Callable[[bytes, int], int] | None
+_is_original_used = False  # here, or in an ancestor
+_entry: Callable[[bytes, int], int] | None = None
 
 
 def _load_original() -> ctypes.CDLL:
@@ -55,6 +60,18 @@ def _load_copy() -> ctypes.CDLL:
         ) from error
 
 
+def _load() -> ctypes.CDLL:
+    global _is_original_used
+    memory.require_address_space(_RUNTIME_BYTES, "Loading fastntk's Go core")
+    if sys.platform == "linux" and address_space.limit():
+        # Otherwise malloc reserves 64 MB for each new thread, out of the room that Go counts on.
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+    if _is_original_used and _forks:
+        return _load_copy()
+    _is_original_used = True
+    return _load_original()
+
+
 def _bound(library: ctypes.CDLL) -> Callable[[bytes, int], int]:
     library.fastntk_bind(host.dispatch, routines.addresses())
     library.fastntk_call.argtypes = (ctypes.c_char_p, ctypes.c_int64)
@@ -78,11 +95,10 @@ def entry() -> Callable[[bytes, int], int]:
     global _entry
     with _lock:
         if _entry is None:
-            _entry = _bound(_load_copy())
+            _entry = _bound(_load())
+        memory.require_address_space(0, "A call of fastntk's Go core")
         return _entry
 
 
-# Loaded at import, because threadpoolctl sees only libraries already in memory.
-_entry = _bound(_load_original())
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)

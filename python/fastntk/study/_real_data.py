@@ -146,16 +146,17 @@ def download(name: str) -> Floats:
     source, timeout = SOURCES[name], socket.getdefaulttimeout()
     socket.setdefaulttimeout(30)  # the loader has no limit of its own
     try:
-        bunch = fetch_openml(
-            data_id=source.openml_id, as_frame=False, parser="liac-arff", n_retries=1
-        )
+        # Forest Fires has text columns, which only a frame can hold.
+        table = fetch_openml(data_id=source.openml_id, as_frame=True, n_retries=1).frame
+    except ImportError as error:
+        raise DataError("downloading it needs pandas; install that, or pass --data") from error
     except (OSError, ValueError, EOFError) as error:
         raise DataError(f"it could not be downloaded ({error}); pass --data") from error
     finally:
         socket.setdefaulttimeout(timeout)
-    positions = _positions([*bunch.feature_names, *bunch.target_names], source)
-    if positions is None or len(bunch.data) != source.rows:
+    positions = _positions(list(table.columns), source)
+    if positions is None or len(table) != source.rows:
         raise DataError(
             "the downloaded copy has other rows or columns than the study's; pass --data"
         )
-    return np.column_stack([bunch.data, bunch.target])[:, positions].astype(float)
+    return table.iloc[:, positions].to_numpy(float)
