@@ -316,7 +316,7 @@ func ExampleMyrtle() {
 
 func BenchmarkSerial(b *testing.B) {
 	shape := []int{32, 32, 3}
-	x := pictures(16, shape)
+	x := pictures(128, shape)
 	for name, net := range map[string]Serial{
 		"pool":    Convolutional(shape, 21, 3, relu, GlobalAvgPool{}, 1.4, 0.1),
 		"myrtle":  Myrtle(shape, 5, 1.4, 0),
@@ -326,14 +326,14 @@ func BenchmarkSerial(b *testing.B) {
 			net.Float32 = single
 			kernel := net.NTK()
 			b.Run(fmt.Sprint(name, " float32=", single), func(b *testing.B) {
-				rows := map[string]int{"pool": 2, "myrtle": 8, "flatten": 16}[name]
+				size := map[string][2]int{"pool": {2, 16}, "myrtle": {8, 16}, "flatten": {128, 128}}[name]
 				for b.Loop() {
-					if _, err := ntkcore.Gram(b.Context(), kernel, x.Slice(0, rows, 0, 3072), x); err != nil {
+					if _, err := ntkcore.Gram(b.Context(), kernel, x.Slice(0, size[0], 0, 3072), x.Slice(0, size[1], 0, 3072)); err != nil {
 						b.Fatal(err)
 					}
 				}
 				values, _ := kernel.Values()
-				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*rows*16*values), "ns/value")
+				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*size[0]*size[1]*values), "ns/value")
 			})
 		}
 	}

@@ -13,6 +13,7 @@ var avx2 = &Backend{
 	double: laneRoutines{
 		products: productsDoubleAVX2,
 		sums:     sumsDoubleAVX2,
+		boxes:    boxesDoubleAVX2,
 		kink:     kinkDoubleAVX2,
 		erf:      erfDoubleAVX2,
 		gelu:     geluDoubleAVX2,
@@ -21,6 +22,7 @@ var avx2 = &Backend{
 	single: laneRoutines{
 		products: productsSingleAVX2,
 		sums:     sumsSingleAVX2,
+		boxes:    boxesSingleAVX2,
 		kink:     kinkSingleAVX2,
 		erf:      erfSingleAVX2,
 		gelu:     geluSingleAVX2,
@@ -68,6 +70,11 @@ func productsDoubleAVX2(dst *float64, x *float64, z *float64, channels int, coun
 //go:noescape
 func sumsDoubleAVX2(dst *float64, src *float64, runs *int, count int, affine *float64, accumulate int)
 
+// boxesDoubleAVX2 implements laneRoutines.boxes, which states its needs.
+//
+//go:noescape
+func boxesDoubleAVX2(dst *float64, above *float64, row *float64, below *float64, count int, affine *float64)
+
 // kinkDoubleAVX2 implements laneRoutines.kink, which states its needs.
 //
 //go:noescape
@@ -97,6 +104,11 @@ func productsSingleAVX2(dst *float64, x *float64, z *float64, channels int, coun
 //
 //go:noescape
 func sumsSingleAVX2(dst *float64, src *float64, runs *int, count int, affine *float64, accumulate int)
+
+// boxesSingleAVX2 implements laneRoutines.boxes, which states its needs.
+//
+//go:noescape
+func boxesSingleAVX2(dst *float64, above *float64, row *float64, below *float64, count int, affine *float64)
 
 // kinkSingleAVX2 implements laneRoutines.kink, which states its needs.
 //

@@ -1548,12 +1548,10 @@ l6:
 
 l5:
 	LEAQ        (DI)(R9*8), DI
-	VMULPD      Y0, Y3, Y3
-	VADDPD      Y1, Y3, Y3
+	VFMADD213PD Y1, Y0, Y3
 	VMULPD      Y0, Y5, Y5
 	VFMADD231PD Y2, Y3, Y5
-	VMULPD      Y0, Y4, Y4
-	VADDPD      Y1, Y4, Y4
+	VFMADD213PD Y1, Y0, Y4
 	VMULPD      Y0, Y6, Y6
 	VFMADD231PD Y2, Y4, Y6
 	TESTQ       DX, DX
@@ -1602,12 +1600,10 @@ l8:
 	LEAQ        (R8)(R11*8), R8
 	LEAQ        (R9)(R11*8), R9
 	LEAQ        (R10)(R11*8), R10
-	VMULPD      Y0, Y3, Y3
-	VADDPD      Y1, Y3, Y3
+	VFMADD213PD Y1, Y0, Y3
 	VMULPD      Y0, Y5, Y5
 	VFMADD231PD Y2, Y3, Y5
-	VMULPD      Y0, Y4, Y4
-	VADDPD      Y1, Y4, Y4
+	VFMADD213PD Y1, Y0, Y4
 	VMULPD      Y0, Y6, Y6
 	VFMADD231PD Y2, Y4, Y6
 	TESTQ       DX, DX
@@ -1632,6 +1628,113 @@ l3:
 	LEAQ (CX)(DI*8), CX
 	DECQ SI
 	JNZ  l1
+	VZEROUPPER
+	RET
+
+// func boxesDoubleAVX2(dst *float64, above *float64, row *float64, below *float64, count int, affine *float64)
+// Requires: AVX, FMA3
+TEXT ·boxesDoubleAVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), BX
+	MOVQ         above+8(FP), CX
+	MOVQ         row+16(FP), DX
+	MOVQ         below+24(FP), SI
+	MOVQ         affine+40(FP), DI
+	VBROADCASTSD (DI), Y0
+	VBROADCASTSD 8(DI), Y1
+	VBROADCASTSD 16(DI), Y2
+	VMOVUPD      (CX), Y7
+	VADDPD       (DX), Y7, Y7
+	VADDPD       (SI), Y7, Y7
+	VORPD        Y7, Y7, Y3
+	VMOVUPD      32(CX), Y8
+	VADDPD       32(DX), Y8, Y8
+	VADDPD       32(SI), Y8, Y8
+	VORPD        Y8, Y8, Y4
+	VMOVUPD      64(CX), Y9
+	VADDPD       64(DX), Y9, Y9
+	VADDPD       64(SI), Y9, Y9
+	VORPD        Y9, Y9, Y5
+	VMOVUPD      96(CX), Y10
+	VADDPD       96(DX), Y10, Y10
+	VADDPD       96(SI), Y10, Y10
+	VORPD        Y10, Y10, Y6
+	MOVQ         count+32(FP), DI
+	CMPQ         DI, $+1
+	JL           l2
+	SUBQ         $+1, DI
+
+l1:
+	CMPQ        DI, $+1
+	JL          l2
+	SUBQ        $+1, DI
+	ADDQ        $+128, CX
+	ADDQ        $+128, DX
+	ADDQ        $+128, SI
+	VMOVUPD     (CX), Y11
+	VADDPD      (DX), Y11, Y11
+	VADDPD      (SI), Y11, Y11
+	VADDPD      Y11, Y3, Y3
+	VMOVUPD     64(CX), Y12
+	VADDPD      64(DX), Y12, Y12
+	VADDPD      64(SI), Y12, Y12
+	VADDPD      Y12, Y5, Y5
+	VFMADD213PD Y1, Y0, Y3
+	VMULPD      Y0, Y5, Y5
+	VFMADD231PD Y2, Y3, Y5
+	VMOVUPD     Y3, (BX)
+	VADDPD      Y11, Y7, Y3
+	VORPD       Y11, Y11, Y7
+	VMOVUPD     Y5, 64(BX)
+	VADDPD      Y12, Y9, Y5
+	VORPD       Y12, Y12, Y9
+	VMOVUPD     32(CX), Y11
+	VADDPD      32(DX), Y11, Y11
+	VADDPD      32(SI), Y11, Y11
+	VADDPD      Y11, Y4, Y4
+	VMOVUPD     96(CX), Y12
+	VADDPD      96(DX), Y12, Y12
+	VADDPD      96(SI), Y12, Y12
+	VADDPD      Y12, Y6, Y6
+	VFMADD213PD Y1, Y0, Y4
+	VMULPD      Y0, Y6, Y6
+	VFMADD231PD Y2, Y4, Y6
+	VMOVUPD     Y4, 32(BX)
+	VADDPD      Y11, Y8, Y4
+	VORPD       Y11, Y11, Y8
+	VMOVUPD     Y6, 96(BX)
+	VADDPD      Y12, Y10, Y6
+	VORPD       Y12, Y12, Y10
+	ADDQ        $+128, BX
+	JMP         l1
+
+l2:
+	VXORPD      Y11, Y11, Y11
+	VADDPD      Y11, Y3, Y3
+	VXORPD      Y12, Y12, Y12
+	VADDPD      Y12, Y5, Y5
+	VFMADD213PD Y1, Y0, Y3
+	VMULPD      Y0, Y5, Y5
+	VFMADD231PD Y2, Y3, Y5
+	VMOVUPD     Y3, (BX)
+	VADDPD      Y11, Y7, Y3
+	VORPD       Y11, Y11, Y7
+	VMOVUPD     Y5, 64(BX)
+	VADDPD      Y12, Y9, Y5
+	VORPD       Y12, Y12, Y9
+	VXORPD      Y11, Y11, Y11
+	VADDPD      Y11, Y4, Y4
+	VXORPD      Y12, Y12, Y12
+	VADDPD      Y12, Y6, Y6
+	VFMADD213PD Y1, Y0, Y4
+	VMULPD      Y0, Y6, Y6
+	VFMADD231PD Y2, Y4, Y6
+	VMOVUPD     Y4, 32(BX)
+	VADDPD      Y11, Y8, Y4
+	VORPD       Y11, Y11, Y8
+	VMOVUPD     Y6, 96(BX)
+	VADDPD      Y12, Y10, Y6
+	VORPD       Y12, Y12, Y10
+	ADDQ        $+128, BX
 	VZEROUPPER
 	RET
 
@@ -3127,12 +3230,10 @@ l6:
 
 l5:
 	LEAQ        (DI)(R9*8), DI
-	VMULPS      Y0, Y3, Y3
-	VADDPS      Y1, Y3, Y3
+	VFMADD213PS Y1, Y0, Y3
 	VMULPS      Y0, Y5, Y5
 	VFMADD231PS Y2, Y3, Y5
-	VMULPS      Y0, Y4, Y4
-	VADDPS      Y1, Y4, Y4
+	VFMADD213PS Y1, Y0, Y4
 	VMULPS      Y0, Y6, Y6
 	VFMADD231PS Y2, Y4, Y6
 	TESTQ       DX, DX
@@ -3181,12 +3282,10 @@ l8:
 	LEAQ        (R8)(R11*8), R8
 	LEAQ        (R9)(R11*8), R9
 	LEAQ        (R10)(R11*8), R10
-	VMULPS      Y0, Y3, Y3
-	VADDPS      Y1, Y3, Y3
+	VFMADD213PS Y1, Y0, Y3
 	VMULPS      Y0, Y5, Y5
 	VFMADD231PS Y2, Y3, Y5
-	VMULPS      Y0, Y4, Y4
-	VADDPS      Y1, Y4, Y4
+	VFMADD213PS Y1, Y0, Y4
 	VMULPS      Y0, Y6, Y6
 	VFMADD231PS Y2, Y4, Y6
 	TESTQ       DX, DX
@@ -3211,6 +3310,113 @@ l3:
 	LEAQ (CX)(DI*8), CX
 	DECQ SI
 	JNZ  l1
+	VZEROUPPER
+	RET
+
+// func boxesSingleAVX2(dst *float64, above *float64, row *float64, below *float64, count int, affine *float64)
+// Requires: AVX, FMA3
+TEXT ·boxesSingleAVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), BX
+	MOVQ         above+8(FP), CX
+	MOVQ         row+16(FP), DX
+	MOVQ         below+24(FP), SI
+	MOVQ         affine+40(FP), DI
+	VBROADCASTSD (DI), Y0
+	VBROADCASTSD 8(DI), Y1
+	VBROADCASTSD 16(DI), Y2
+	VMOVUPD      (CX), Y7
+	VADDPS       (DX), Y7, Y7
+	VADDPS       (SI), Y7, Y7
+	VORPD        Y7, Y7, Y3
+	VMOVUPD      32(CX), Y8
+	VADDPS       32(DX), Y8, Y8
+	VADDPS       32(SI), Y8, Y8
+	VORPD        Y8, Y8, Y4
+	VMOVUPD      64(CX), Y9
+	VADDPS       64(DX), Y9, Y9
+	VADDPS       64(SI), Y9, Y9
+	VORPD        Y9, Y9, Y5
+	VMOVUPD      96(CX), Y10
+	VADDPS       96(DX), Y10, Y10
+	VADDPS       96(SI), Y10, Y10
+	VORPD        Y10, Y10, Y6
+	MOVQ         count+32(FP), DI
+	CMPQ         DI, $+1
+	JL           l2
+	SUBQ         $+1, DI
+
+l1:
+	CMPQ        DI, $+1
+	JL          l2
+	SUBQ        $+1, DI
+	ADDQ        $+128, CX
+	ADDQ        $+128, DX
+	ADDQ        $+128, SI
+	VMOVUPD     (CX), Y11
+	VADDPS      (DX), Y11, Y11
+	VADDPS      (SI), Y11, Y11
+	VADDPS      Y11, Y3, Y3
+	VMOVUPD     64(CX), Y12
+	VADDPS      64(DX), Y12, Y12
+	VADDPS      64(SI), Y12, Y12
+	VADDPS      Y12, Y5, Y5
+	VFMADD213PS Y1, Y0, Y3
+	VMULPS      Y0, Y5, Y5
+	VFMADD231PS Y2, Y3, Y5
+	VMOVUPD     Y3, (BX)
+	VADDPS      Y11, Y7, Y3
+	VORPD       Y11, Y11, Y7
+	VMOVUPD     Y5, 64(BX)
+	VADDPS      Y12, Y9, Y5
+	VORPD       Y12, Y12, Y9
+	VMOVUPD     32(CX), Y11
+	VADDPS      32(DX), Y11, Y11
+	VADDPS      32(SI), Y11, Y11
+	VADDPS      Y11, Y4, Y4
+	VMOVUPD     96(CX), Y12
+	VADDPS      96(DX), Y12, Y12
+	VADDPS      96(SI), Y12, Y12
+	VADDPS      Y12, Y6, Y6
+	VFMADD213PS Y1, Y0, Y4
+	VMULPS      Y0, Y6, Y6
+	VFMADD231PS Y2, Y4, Y6
+	VMOVUPD     Y4, 32(BX)
+	VADDPS      Y11, Y8, Y4
+	VORPD       Y11, Y11, Y8
+	VMOVUPD     Y6, 96(BX)
+	VADDPS      Y12, Y10, Y6
+	VORPD       Y12, Y12, Y10
+	ADDQ        $+128, BX
+	JMP         l1
+
+l2:
+	VXORPD      Y11, Y11, Y11
+	VADDPS      Y11, Y3, Y3
+	VXORPD      Y12, Y12, Y12
+	VADDPS      Y12, Y5, Y5
+	VFMADD213PS Y1, Y0, Y3
+	VMULPS      Y0, Y5, Y5
+	VFMADD231PS Y2, Y3, Y5
+	VMOVUPD     Y3, (BX)
+	VADDPS      Y11, Y7, Y3
+	VORPD       Y11, Y11, Y7
+	VMOVUPD     Y5, 64(BX)
+	VADDPS      Y12, Y9, Y5
+	VORPD       Y12, Y12, Y9
+	VXORPD      Y11, Y11, Y11
+	VADDPS      Y11, Y4, Y4
+	VXORPD      Y12, Y12, Y12
+	VADDPS      Y12, Y6, Y6
+	VFMADD213PS Y1, Y0, Y4
+	VMULPS      Y0, Y6, Y6
+	VFMADD231PS Y2, Y4, Y6
+	VMOVUPD     Y4, 32(BX)
+	VADDPS      Y11, Y8, Y4
+	VORPD       Y11, Y11, Y8
+	VMOVUPD     Y6, 96(BX)
+	VADDPS      Y12, Y10, Y6
+	VORPD       Y12, Y12, Y10
+	ADDQ        $+128, BX
 	VZEROUPPER
 	RET
 

@@ -13,6 +13,7 @@ var avx512 = &Backend{
 	double: laneRoutines{
 		products: productsDoubleAVX512,
 		sums:     sumsDoubleAVX512,
+		boxes:    boxesDoubleAVX512,
 		kink:     kinkDoubleAVX512,
 		erf:      erfDoubleAVX512,
 		gelu:     geluDoubleAVX512,
@@ -21,6 +22,7 @@ var avx512 = &Backend{
 	single: laneRoutines{
 		products: productsSingleAVX512,
 		sums:     sumsSingleAVX512,
+		boxes:    boxesSingleAVX512,
 		kink:     kinkSingleAVX512,
 		erf:      erfSingleAVX512,
 		gelu:     geluSingleAVX512,
@@ -68,6 +70,11 @@ func productsDoubleAVX512(dst *float64, x *float64, z *float64, channels int, co
 //go:noescape
 func sumsDoubleAVX512(dst *float64, src *float64, runs *int, count int, affine *float64, accumulate int)
 
+// boxesDoubleAVX512 implements laneRoutines.boxes, which states its needs.
+//
+//go:noescape
+func boxesDoubleAVX512(dst *float64, above *float64, row *float64, below *float64, count int, affine *float64)
+
 // kinkDoubleAVX512 implements laneRoutines.kink, which states its needs.
 //
 //go:noescape
@@ -97,6 +104,11 @@ func productsSingleAVX512(dst *float64, x *float64, z *float64, channels int, co
 //
 //go:noescape
 func sumsSingleAVX512(dst *float64, src *float64, runs *int, count int, affine *float64, accumulate int)
+
+// boxesSingleAVX512 implements laneRoutines.boxes, which states its needs.
+//
+//go:noescape
+func boxesSingleAVX512(dst *float64, above *float64, row *float64, below *float64, count int, affine *float64)
 
 // kinkSingleAVX512 implements laneRoutines.kink, which states its needs.
 //

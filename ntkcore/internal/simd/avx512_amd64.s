@@ -1106,8 +1106,7 @@ l6:
 
 l5:
 	LEAQ        (DI)(R9*8), DI
-	VMULPD      Z0, Z3, Z3
-	VADDPD      Z1, Z3, Z3
+	VFMADD213PD Z1, Z0, Z3
 	VMULPD      Z0, Z4, Z4
 	VFMADD231PD Z2, Z3, Z4
 	TESTQ       DX, DX
@@ -1146,8 +1145,7 @@ l8:
 	LEAQ        (R8)(R11*8), R8
 	LEAQ        (R9)(R11*8), R9
 	LEAQ        (R10)(R11*8), R10
-	VMULPD      Z0, Z3, Z3
-	VADDPD      Z1, Z3, Z3
+	VFMADD213PD Z1, Z0, Z3
 	VMULPD      Z0, Z4, Z4
 	VFMADD231PD Z2, Z3, Z4
 	TESTQ       DX, DX
@@ -1168,6 +1166,75 @@ l3:
 	LEAQ (CX)(DI*8), CX
 	DECQ SI
 	JNZ  l1
+	VZEROUPPER
+	RET
+
+// func boxesDoubleAVX512(dst *float64, above *float64, row *float64, below *float64, count int, affine *float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·boxesDoubleAVX512(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), BX
+	MOVQ         above+8(FP), CX
+	MOVQ         row+16(FP), DX
+	MOVQ         below+24(FP), SI
+	MOVQ         affine+40(FP), DI
+	VBROADCASTSD (DI), Z0
+	VBROADCASTSD 8(DI), Z1
+	VBROADCASTSD 16(DI), Z2
+	VMOVUPD      (CX), Z5
+	VADDPD       (DX), Z5, Z5
+	VADDPD       (SI), Z5, Z5
+	VORPD        Z5, Z5, Z3
+	VMOVUPD      64(CX), Z6
+	VADDPD       64(DX), Z6, Z6
+	VADDPD       64(SI), Z6, Z6
+	VORPD        Z6, Z6, Z4
+	MOVQ         count+32(FP), DI
+	CMPQ         DI, $+1
+	JL           l2
+	SUBQ         $+1, DI
+
+l1:
+	CMPQ        DI, $+1
+	JL          l2
+	SUBQ        $+1, DI
+	ADDQ        $+128, CX
+	ADDQ        $+128, DX
+	ADDQ        $+128, SI
+	VMOVUPD     (CX), Z7
+	VADDPD      (DX), Z7, Z7
+	VADDPD      (SI), Z7, Z7
+	VADDPD      Z7, Z3, Z3
+	VMOVUPD     64(CX), Z8
+	VADDPD      64(DX), Z8, Z8
+	VADDPD      64(SI), Z8, Z8
+	VADDPD      Z8, Z4, Z4
+	VFMADD213PD Z1, Z0, Z3
+	VMULPD      Z0, Z4, Z4
+	VFMADD231PD Z2, Z3, Z4
+	VMOVUPD     Z3, (BX)
+	VADDPD      Z7, Z5, Z3
+	VORPD       Z7, Z7, Z5
+	VMOVUPD     Z4, 64(BX)
+	VADDPD      Z8, Z6, Z4
+	VORPD       Z8, Z8, Z6
+	ADDQ        $+128, BX
+	JMP         l1
+
+l2:
+	VXORPD      Z7, Z7, Z7
+	VADDPD      Z7, Z3, Z3
+	VXORPD      Z8, Z8, Z8
+	VADDPD      Z8, Z4, Z4
+	VFMADD213PD Z1, Z0, Z3
+	VMULPD      Z0, Z4, Z4
+	VFMADD231PD Z2, Z3, Z4
+	VMOVUPD     Z3, (BX)
+	VADDPD      Z7, Z5, Z3
+	VORPD       Z7, Z7, Z5
+	VMOVUPD     Z4, 64(BX)
+	VADDPD      Z8, Z6, Z4
+	VORPD       Z8, Z8, Z6
+	ADDQ        $+128, BX
 	VZEROUPPER
 	RET
 
@@ -5355,8 +5422,7 @@ l6:
 
 l5:
 	LEAQ        (DI)(R9*8), DI
-	VMULPS      Z0, Z3, Z3
-	VADDPS      Z1, Z3, Z3
+	VFMADD213PS Z1, Z0, Z3
 	VMULPS      Z0, Z4, Z4
 	VFMADD231PS Z2, Z3, Z4
 	TESTQ       DX, DX
@@ -5395,8 +5461,7 @@ l8:
 	LEAQ        (R8)(R11*8), R8
 	LEAQ        (R9)(R11*8), R9
 	LEAQ        (R10)(R11*8), R10
-	VMULPS      Z0, Z3, Z3
-	VADDPS      Z1, Z3, Z3
+	VFMADD213PS Z1, Z0, Z3
 	VMULPS      Z0, Z4, Z4
 	VFMADD231PS Z2, Z3, Z4
 	TESTQ       DX, DX
@@ -5417,6 +5482,75 @@ l3:
 	LEAQ (CX)(DI*8), CX
 	DECQ SI
 	JNZ  l1
+	VZEROUPPER
+	RET
+
+// func boxesSingleAVX512(dst *float64, above *float64, row *float64, below *float64, count int, affine *float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·boxesSingleAVX512(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), BX
+	MOVQ         above+8(FP), CX
+	MOVQ         row+16(FP), DX
+	MOVQ         below+24(FP), SI
+	MOVQ         affine+40(FP), DI
+	VBROADCASTSD (DI), Z0
+	VBROADCASTSD 8(DI), Z1
+	VBROADCASTSD 16(DI), Z2
+	VMOVUPD      (CX), Z5
+	VADDPS       (DX), Z5, Z5
+	VADDPS       (SI), Z5, Z5
+	VORPD        Z5, Z5, Z3
+	VMOVUPD      64(CX), Z6
+	VADDPS       64(DX), Z6, Z6
+	VADDPS       64(SI), Z6, Z6
+	VORPD        Z6, Z6, Z4
+	MOVQ         count+32(FP), DI
+	CMPQ         DI, $+1
+	JL           l2
+	SUBQ         $+1, DI
+
+l1:
+	CMPQ        DI, $+1
+	JL          l2
+	SUBQ        $+1, DI
+	ADDQ        $+128, CX
+	ADDQ        $+128, DX
+	ADDQ        $+128, SI
+	VMOVUPD     (CX), Z7
+	VADDPS      (DX), Z7, Z7
+	VADDPS      (SI), Z7, Z7
+	VADDPS      Z7, Z3, Z3
+	VMOVUPD     64(CX), Z8
+	VADDPS      64(DX), Z8, Z8
+	VADDPS      64(SI), Z8, Z8
+	VADDPS      Z8, Z4, Z4
+	VFMADD213PS Z1, Z0, Z3
+	VMULPS      Z0, Z4, Z4
+	VFMADD231PS Z2, Z3, Z4
+	VMOVUPD     Z3, (BX)
+	VADDPS      Z7, Z5, Z3
+	VORPD       Z7, Z7, Z5
+	VMOVUPD     Z4, 64(BX)
+	VADDPS      Z8, Z6, Z4
+	VORPD       Z8, Z8, Z6
+	ADDQ        $+128, BX
+	JMP         l1
+
+l2:
+	VXORPD      Z7, Z7, Z7
+	VADDPS      Z7, Z3, Z3
+	VXORPD      Z8, Z8, Z8
+	VADDPS      Z8, Z4, Z4
+	VFMADD213PS Z1, Z0, Z3
+	VMULPS      Z0, Z4, Z4
+	VFMADD231PS Z2, Z3, Z4
+	VMOVUPD     Z3, (BX)
+	VADDPS      Z7, Z5, Z3
+	VORPD       Z7, Z7, Z5
+	VMOVUPD     Z4, 64(BX)
+	VADDPS      Z8, Z6, Z4
+	VORPD       Z8, Z8, Z6
+	ADDQ        $+128, BX
 	VZEROUPPER
 	RET
 

@@ -19,6 +19,8 @@ type laneRoutines struct {
 	products func(dst, x, z *float64, channels, count, paired int)
 	// sums is Lanes.Sums, for count runs.
 	sums func(dst, src *float64, runs *int, count int, affine *float64, accumulate int)
+	// boxes is Lanes.Boxes.
+	boxes func(dst, above, row, below *float64, count int, affine *float64)
 	// The rest are Lanes.Activate.
 	kink, erf, gelu, sin func(state, x, z, constants *float64, count, paired int)
 }
@@ -166,6 +168,13 @@ func (l Lanes) Sums(dst, src []float64, runs *Runs, affine *Affine, accumulate b
 	}
 	_, _ = dst[runs.results*Pair-1], src[:runs.sourceWords:len(src)]
 	l.routines.sums(&dst[0], &src[0], &runs.words[0], runs.runs, &affine[0], flag)
+}
+
+// Boxes is Sums for the usual window, in one pass: each pair of dst comes from the
+// pairs of three rows at its own place and on either side. Beyond their ends lie zeros.
+func (l Lanes) Boxes(dst []float64, rows *[3][]float64, affine *Affine) {
+	n := len(dst)
+	l.routines.boxes(&dst[0], start(rows[0], n), start(rows[1], n), start(rows[2], n), n/Pair, &affine[0])
 }
 
 // Activate takes each pair of state through a dual. The sides hold, for each place,

@@ -33,6 +33,7 @@ func portableLanes[T float]() laneRoutines {
 	return laneRoutines{
 		products: productsPortable[T],
 		sums:     sumsPortable[T],
+		boxes:    boxesPortable[T],
 		kink:     activatePortable[T](kinkPortable),
 		erf:      activatePortable[T](erfPortable),
 		gelu:     activatePortable[T](geluPortable),
@@ -55,8 +56,7 @@ func productsPortable[T float](dst, x, z *float64, channels, count, paired int) 
 
 func sumsPortable[T float](dst, src *float64, runs *int, count int, affine *float64, accumulate int) {
 	const header = 4
-	weight, bias, tangent := scalar[T](affine), scalar[T](wordAt(affine, 1)), scalar[T](wordAt(affine, 2))
-	lanes, read, written := lanesOf[T](), 0, 0
+	read, written := 0, 0
 	for range count {
 		run := unsafe.Slice(runs, read+header)[read:]
 		results, step, taps := run[1], run[2], run[3]
@@ -74,12 +74,35 @@ func sumsPortable[T float](dst, src *float64, runs *int, count int, affine *floa
 			if accumulate == 0 {
 				clear(pair)
 			}
-			for lane := range lanes {
-				covariance := weight*totals[lane] + bias
-				pair[lane] += covariance
-				pair[lanes+lane] += weight*totals[lanes+lane] + tangent*covariance
+			addAffine(pair, totals[:], affine)
+		}
+	}
+}
+
+func boxesPortable[T float](dst, above, row, below *float64, count int, affine *float64) {
+	for k := range count {
+		var totals [2 * Pair]T
+		for column := max(k-1, 0); column < min(k+2, count); column++ {
+			for _, source := range [...]*float64{above, row, below} {
+				for at, value := range cells[T](wordAt(source, column*Pair), 2) {
+					totals[at] += value
+				}
 			}
 		}
+		pair := cells[T](wordAt(dst, k*Pair), 2)
+		clear(pair)
+		addAffine(pair, totals[:], affine)
+	}
+}
+
+// addAffine adds to a pair the affine map of another.
+func addAffine[T float](pair, totals []T, affine *float64) {
+	weight, bias, tangent := scalar[T](affine), scalar[T](wordAt(affine, 1)), scalar[T](wordAt(affine, 2))
+	lanes := lanesOf[T]()
+	for lane := range lanes {
+		covariance := weight*totals[lane] + bias
+		pair[lane] += covariance
+		pair[lanes+lane] += weight*totals[lanes+lane] + tangent*covariance
 	}
 }
 

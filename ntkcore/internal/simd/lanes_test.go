@@ -44,6 +44,13 @@ func checkLanes(t *testing.T, name string, count int, action func(l Lanes, p Pre
 
 func TestLanesMatchThePortableOnes(t *testing.T) {
 	for count := 1; count < 10; count++ {
+		checkLanes(t, "boxes", count, func(l Lanes, p Precision, state []float64) {
+			var rows [3][]float64
+			for k := range rows {
+				rows[k] = randomCells(p, 2*count, -1, 1, uint64(5+k))
+			}
+			l.Boxes(state, &rows, p.Affine(0.3, 0.2, 0.5))
+		})
 		for _, paired := range []bool{false, true} {
 			checkLanes(t, "products", count, func(l Lanes, p Precision, state []float64) {
 				l.Products(state, randomSides(p, 3*count, paired), 0, 0, 3)

@@ -13,6 +13,7 @@ var neon = &Backend{
 	double: laneRoutines{
 		products: productsDoubleNEON,
 		sums:     sumsDoubleNEON,
+		boxes:    boxesDoubleNEON,
 		kink:     kinkDoubleNEON,
 		erf:      erfDoubleNEON,
 		gelu:     geluDoubleNEON,
@@ -21,6 +22,7 @@ var neon = &Backend{
 	single: laneRoutines{
 		products: productsSingleNEON,
 		sums:     sumsSingleNEON,
+		boxes:    boxesSingleNEON,
 		kink:     kinkSingleNEON,
 		erf:      erfSingleNEON,
 		gelu:     geluSingleNEON,
@@ -68,6 +70,11 @@ func productsDoubleNEON(dst *float64, x *float64, z *float64, channels int, coun
 //go:noescape
 func sumsDoubleNEON(dst *float64, src *float64, runs *int, count int, affine *float64, accumulate int)
 
+// boxesDoubleNEON implements laneRoutines.boxes, which states its needs.
+//
+//go:noescape
+func boxesDoubleNEON(dst *float64, above *float64, row *float64, below *float64, count int, affine *float64)
+
 // kinkDoubleNEON implements laneRoutines.kink, which states its needs.
 //
 //go:noescape
@@ -97,6 +104,11 @@ func productsSingleNEON(dst *float64, x *float64, z *float64, channels int, coun
 //
 //go:noescape
 func sumsSingleNEON(dst *float64, src *float64, runs *int, count int, affine *float64, accumulate int)
+
+// boxesSingleNEON implements laneRoutines.boxes, which states its needs.
+//
+//go:noescape
+func boxesSingleNEON(dst *float64, above *float64, row *float64, below *float64, count int, affine *float64)
 
 // kinkSingleNEON implements laneRoutines.kink, which states its needs.
 //

@@ -2360,20 +2360,24 @@ l6:
 
 l5:
 	ADD R6<<3, R4
-	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
-	WORD $0x4e61d463 // fadd v3.2d, v3.2d, v1.2d
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.D2, V3.D2, V31.D2
+	VORR V31.B16, V31.B16, V3.B16
 	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
 	VFMLA V2.D2, V3.D2, V7.D2
-	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
-	WORD $0x4e61d484 // fadd v4.2d, v4.2d, v1.2d
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.D2, V4.D2, V31.D2
+	VORR V31.B16, V31.B16, V4.B16
 	WORD $0x6e60dd08 // fmul v8.2d, v8.2d, v0.2d
 	VFMLA V2.D2, V4.D2, V8.D2
-	WORD $0x6e60dca5 // fmul v5.2d, v5.2d, v0.2d
-	WORD $0x4e61d4a5 // fadd v5.2d, v5.2d, v1.2d
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
 	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
 	VFMLA V2.D2, V5.D2, V9.D2
-	WORD $0x6e60dcc6 // fmul v6.2d, v6.2d, v0.2d
-	WORD $0x4e61d4c6 // fadd v6.2d, v6.2d, v1.2d
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.D2, V6.D2, V31.D2
+	VORR V31.B16, V31.B16, V6.B16
 	WORD $0x6e60dd4a // fmul v10.2d, v10.2d, v0.2d
 	VFMLA V2.D2, V6.D2, V10.D2
 	CBZ R2, l7
@@ -2465,20 +2469,24 @@ l8:
 	ADD R8<<3, R5
 	ADD R8<<3, R6
 	ADD R8<<3, R7
-	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
-	WORD $0x4e61d463 // fadd v3.2d, v3.2d, v1.2d
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.D2, V3.D2, V31.D2
+	VORR V31.B16, V31.B16, V3.B16
 	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
 	VFMLA V2.D2, V3.D2, V7.D2
-	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
-	WORD $0x4e61d484 // fadd v4.2d, v4.2d, v1.2d
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.D2, V4.D2, V31.D2
+	VORR V31.B16, V31.B16, V4.B16
 	WORD $0x6e60dd08 // fmul v8.2d, v8.2d, v0.2d
 	VFMLA V2.D2, V4.D2, V8.D2
-	WORD $0x6e60dca5 // fmul v5.2d, v5.2d, v0.2d
-	WORD $0x4e61d4a5 // fadd v5.2d, v5.2d, v1.2d
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
 	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
 	VFMLA V2.D2, V5.D2, V9.D2
-	WORD $0x6e60dcc6 // fmul v6.2d, v6.2d, v0.2d
-	WORD $0x4e61d4c6 // fadd v6.2d, v6.2d, v1.2d
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.D2, V6.D2, V31.D2
+	VORR V31.B16, V31.B16, V6.B16
 	WORD $0x6e60dd4a // fmul v10.2d, v10.2d, v0.2d
 	VFMLA V2.D2, V6.D2, V10.D2
 	CBZ R2, l9
@@ -2518,6 +2526,238 @@ l3:
 	ADD R4<<3, R1
 	SUBS $1, R3
 	BNE l1
+	RET
+
+// func boxesDoubleNEON(dst *float64, above *float64, row *float64, below *float64, count int, affine *float64)
+TEXT ·boxesDoubleNEON(SB), NOSPLIT, $0-48
+	MOVD dst+0(FP), R0
+	MOVD above+8(FP), R1
+	MOVD row+16(FP), R2
+	MOVD below+24(FP), R3
+	MOVD affine+40(FP), R4
+	ADD $0, R4, R15
+	VLD1R (R15), [V0.D2]
+	ADD $8, R4, R15
+	VLD1R (R15), [V1.D2]
+	ADD $16, R4, R15
+	VLD1R (R15), [V2.D2]
+	FMOVQ 0(R1), F11
+	FMOVQ 0(R2), F31
+	WORD $0x4e7fd56b // fadd v11.2d, v11.2d, v31.2d
+	FMOVQ 0(R3), F31
+	WORD $0x4e7fd56b // fadd v11.2d, v11.2d, v31.2d
+	VORR V11.B16, V11.B16, V3.B16
+	FMOVQ 16(R1), F12
+	FMOVQ 16(R2), F31
+	WORD $0x4e7fd58c // fadd v12.2d, v12.2d, v31.2d
+	FMOVQ 16(R3), F31
+	WORD $0x4e7fd58c // fadd v12.2d, v12.2d, v31.2d
+	VORR V12.B16, V12.B16, V4.B16
+	FMOVQ 32(R1), F13
+	FMOVQ 32(R2), F31
+	WORD $0x4e7fd5ad // fadd v13.2d, v13.2d, v31.2d
+	FMOVQ 32(R3), F31
+	WORD $0x4e7fd5ad // fadd v13.2d, v13.2d, v31.2d
+	VORR V13.B16, V13.B16, V5.B16
+	FMOVQ 48(R1), F14
+	FMOVQ 48(R2), F31
+	WORD $0x4e7fd5ce // fadd v14.2d, v14.2d, v31.2d
+	FMOVQ 48(R3), F31
+	WORD $0x4e7fd5ce // fadd v14.2d, v14.2d, v31.2d
+	VORR V14.B16, V14.B16, V6.B16
+	FMOVQ 64(R1), F15
+	FMOVQ 64(R2), F31
+	WORD $0x4e7fd5ef // fadd v15.2d, v15.2d, v31.2d
+	FMOVQ 64(R3), F31
+	WORD $0x4e7fd5ef // fadd v15.2d, v15.2d, v31.2d
+	VORR V15.B16, V15.B16, V7.B16
+	FMOVQ 80(R1), F16
+	FMOVQ 80(R2), F31
+	WORD $0x4e7fd610 // fadd v16.2d, v16.2d, v31.2d
+	FMOVQ 80(R3), F31
+	WORD $0x4e7fd610 // fadd v16.2d, v16.2d, v31.2d
+	VORR V16.B16, V16.B16, V8.B16
+	FMOVQ 96(R1), F17
+	FMOVQ 96(R2), F31
+	WORD $0x4e7fd631 // fadd v17.2d, v17.2d, v31.2d
+	FMOVQ 96(R3), F31
+	WORD $0x4e7fd631 // fadd v17.2d, v17.2d, v31.2d
+	VORR V17.B16, V17.B16, V9.B16
+	FMOVQ 112(R1), F18
+	FMOVQ 112(R2), F31
+	WORD $0x4e7fd652 // fadd v18.2d, v18.2d, v31.2d
+	FMOVQ 112(R3), F31
+	WORD $0x4e7fd652 // fadd v18.2d, v18.2d, v31.2d
+	VORR V18.B16, V18.B16, V10.B16
+	MOVD count+32(FP), R4
+	CMP $1, R4
+	BLT l2
+	SUB $1, R4
+
+l1:
+	CMP $1, R4
+	BLT l2
+	SUB $1, R4
+	ADD $128, R1
+	ADD $128, R2
+	ADD $128, R3
+	FMOVQ 0(R1), F19
+	FMOVQ 0(R2), F31
+	WORD $0x4e7fd673 // fadd v19.2d, v19.2d, v31.2d
+	FMOVQ 0(R3), F31
+	WORD $0x4e7fd673 // fadd v19.2d, v19.2d, v31.2d
+	WORD $0x4e73d463 // fadd v3.2d, v3.2d, v19.2d
+	FMOVQ 64(R1), F20
+	FMOVQ 64(R2), F31
+	WORD $0x4e7fd694 // fadd v20.2d, v20.2d, v31.2d
+	FMOVQ 64(R3), F31
+	WORD $0x4e7fd694 // fadd v20.2d, v20.2d, v31.2d
+	WORD $0x4e74d4e7 // fadd v7.2d, v7.2d, v20.2d
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.D2, V3.D2, V31.D2
+	VORR V31.B16, V31.B16, V3.B16
+	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
+	VFMLA V2.D2, V3.D2, V7.D2
+	FMOVQ F3, 0(R0)
+	WORD $0x4e73d563 // fadd v3.2d, v11.2d, v19.2d
+	VORR V19.B16, V19.B16, V11.B16
+	FMOVQ F7, 64(R0)
+	WORD $0x4e74d5e7 // fadd v7.2d, v15.2d, v20.2d
+	VORR V20.B16, V20.B16, V15.B16
+	FMOVQ 16(R1), F19
+	FMOVQ 16(R2), F31
+	WORD $0x4e7fd673 // fadd v19.2d, v19.2d, v31.2d
+	FMOVQ 16(R3), F31
+	WORD $0x4e7fd673 // fadd v19.2d, v19.2d, v31.2d
+	WORD $0x4e73d484 // fadd v4.2d, v4.2d, v19.2d
+	FMOVQ 80(R1), F20
+	FMOVQ 80(R2), F31
+	WORD $0x4e7fd694 // fadd v20.2d, v20.2d, v31.2d
+	FMOVQ 80(R3), F31
+	WORD $0x4e7fd694 // fadd v20.2d, v20.2d, v31.2d
+	WORD $0x4e74d508 // fadd v8.2d, v8.2d, v20.2d
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.D2, V4.D2, V31.D2
+	VORR V31.B16, V31.B16, V4.B16
+	WORD $0x6e60dd08 // fmul v8.2d, v8.2d, v0.2d
+	VFMLA V2.D2, V4.D2, V8.D2
+	FMOVQ F4, 16(R0)
+	WORD $0x4e73d584 // fadd v4.2d, v12.2d, v19.2d
+	VORR V19.B16, V19.B16, V12.B16
+	FMOVQ F8, 80(R0)
+	WORD $0x4e74d608 // fadd v8.2d, v16.2d, v20.2d
+	VORR V20.B16, V20.B16, V16.B16
+	FMOVQ 32(R1), F19
+	FMOVQ 32(R2), F31
+	WORD $0x4e7fd673 // fadd v19.2d, v19.2d, v31.2d
+	FMOVQ 32(R3), F31
+	WORD $0x4e7fd673 // fadd v19.2d, v19.2d, v31.2d
+	WORD $0x4e73d4a5 // fadd v5.2d, v5.2d, v19.2d
+	FMOVQ 96(R1), F20
+	FMOVQ 96(R2), F31
+	WORD $0x4e7fd694 // fadd v20.2d, v20.2d, v31.2d
+	FMOVQ 96(R3), F31
+	WORD $0x4e7fd694 // fadd v20.2d, v20.2d, v31.2d
+	WORD $0x4e74d529 // fadd v9.2d, v9.2d, v20.2d
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	VFMLA V2.D2, V5.D2, V9.D2
+	FMOVQ F5, 32(R0)
+	WORD $0x4e73d5a5 // fadd v5.2d, v13.2d, v19.2d
+	VORR V19.B16, V19.B16, V13.B16
+	FMOVQ F9, 96(R0)
+	WORD $0x4e74d629 // fadd v9.2d, v17.2d, v20.2d
+	VORR V20.B16, V20.B16, V17.B16
+	FMOVQ 48(R1), F19
+	FMOVQ 48(R2), F31
+	WORD $0x4e7fd673 // fadd v19.2d, v19.2d, v31.2d
+	FMOVQ 48(R3), F31
+	WORD $0x4e7fd673 // fadd v19.2d, v19.2d, v31.2d
+	WORD $0x4e73d4c6 // fadd v6.2d, v6.2d, v19.2d
+	FMOVQ 112(R1), F20
+	FMOVQ 112(R2), F31
+	WORD $0x4e7fd694 // fadd v20.2d, v20.2d, v31.2d
+	FMOVQ 112(R3), F31
+	WORD $0x4e7fd694 // fadd v20.2d, v20.2d, v31.2d
+	WORD $0x4e74d54a // fadd v10.2d, v10.2d, v20.2d
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.D2, V6.D2, V31.D2
+	VORR V31.B16, V31.B16, V6.B16
+	WORD $0x6e60dd4a // fmul v10.2d, v10.2d, v0.2d
+	VFMLA V2.D2, V6.D2, V10.D2
+	FMOVQ F6, 48(R0)
+	WORD $0x4e73d5c6 // fadd v6.2d, v14.2d, v19.2d
+	VORR V19.B16, V19.B16, V14.B16
+	FMOVQ F10, 112(R0)
+	WORD $0x4e74d64a // fadd v10.2d, v18.2d, v20.2d
+	VORR V20.B16, V20.B16, V18.B16
+	ADD $128, R0
+	JMP l1
+
+l2:
+	VEOR V19.B16, V19.B16, V19.B16
+	WORD $0x4e73d463 // fadd v3.2d, v3.2d, v19.2d
+	VEOR V20.B16, V20.B16, V20.B16
+	WORD $0x4e74d4e7 // fadd v7.2d, v7.2d, v20.2d
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.D2, V3.D2, V31.D2
+	VORR V31.B16, V31.B16, V3.B16
+	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
+	VFMLA V2.D2, V3.D2, V7.D2
+	FMOVQ F3, 0(R0)
+	WORD $0x4e73d563 // fadd v3.2d, v11.2d, v19.2d
+	VORR V19.B16, V19.B16, V11.B16
+	FMOVQ F7, 64(R0)
+	WORD $0x4e74d5e7 // fadd v7.2d, v15.2d, v20.2d
+	VORR V20.B16, V20.B16, V15.B16
+	VEOR V19.B16, V19.B16, V19.B16
+	WORD $0x4e73d484 // fadd v4.2d, v4.2d, v19.2d
+	VEOR V20.B16, V20.B16, V20.B16
+	WORD $0x4e74d508 // fadd v8.2d, v8.2d, v20.2d
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.D2, V4.D2, V31.D2
+	VORR V31.B16, V31.B16, V4.B16
+	WORD $0x6e60dd08 // fmul v8.2d, v8.2d, v0.2d
+	VFMLA V2.D2, V4.D2, V8.D2
+	FMOVQ F4, 16(R0)
+	WORD $0x4e73d584 // fadd v4.2d, v12.2d, v19.2d
+	VORR V19.B16, V19.B16, V12.B16
+	FMOVQ F8, 80(R0)
+	WORD $0x4e74d608 // fadd v8.2d, v16.2d, v20.2d
+	VORR V20.B16, V20.B16, V16.B16
+	VEOR V19.B16, V19.B16, V19.B16
+	WORD $0x4e73d4a5 // fadd v5.2d, v5.2d, v19.2d
+	VEOR V20.B16, V20.B16, V20.B16
+	WORD $0x4e74d529 // fadd v9.2d, v9.2d, v20.2d
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	VFMLA V2.D2, V5.D2, V9.D2
+	FMOVQ F5, 32(R0)
+	WORD $0x4e73d5a5 // fadd v5.2d, v13.2d, v19.2d
+	VORR V19.B16, V19.B16, V13.B16
+	FMOVQ F9, 96(R0)
+	WORD $0x4e74d629 // fadd v9.2d, v17.2d, v20.2d
+	VORR V20.B16, V20.B16, V17.B16
+	VEOR V19.B16, V19.B16, V19.B16
+	WORD $0x4e73d4c6 // fadd v6.2d, v6.2d, v19.2d
+	VEOR V20.B16, V20.B16, V20.B16
+	WORD $0x4e74d54a // fadd v10.2d, v10.2d, v20.2d
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.D2, V6.D2, V31.D2
+	VORR V31.B16, V31.B16, V6.B16
+	WORD $0x6e60dd4a // fmul v10.2d, v10.2d, v0.2d
+	VFMLA V2.D2, V6.D2, V10.D2
+	FMOVQ F6, 48(R0)
+	WORD $0x4e73d5c6 // fadd v6.2d, v14.2d, v19.2d
+	VORR V19.B16, V19.B16, V14.B16
+	FMOVQ F10, 112(R0)
+	WORD $0x4e74d64a // fadd v10.2d, v18.2d, v20.2d
+	VORR V20.B16, V20.B16, V18.B16
+	ADD $128, R0
 	RET
 
 // func kinkDoubleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
@@ -6661,20 +6901,24 @@ l6:
 
 l5:
 	ADD R6<<3, R4
-	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
-	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.S4, V3.S4, V31.S4
+	VORR V31.B16, V31.B16, V3.B16
 	WORD $0x6e20dce7 // fmul v7.4s, v7.4s, v0.4s
 	VFMLA V2.S4, V3.S4, V7.S4
-	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
-	WORD $0x4e21d484 // fadd v4.4s, v4.4s, v1.4s
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.S4, V4.S4, V31.S4
+	VORR V31.B16, V31.B16, V4.B16
 	WORD $0x6e20dd08 // fmul v8.4s, v8.4s, v0.4s
 	VFMLA V2.S4, V4.S4, V8.S4
-	WORD $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
-	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.S4, V5.S4, V31.S4
+	VORR V31.B16, V31.B16, V5.B16
 	WORD $0x6e20dd29 // fmul v9.4s, v9.4s, v0.4s
 	VFMLA V2.S4, V5.S4, V9.S4
-	WORD $0x6e20dcc6 // fmul v6.4s, v6.4s, v0.4s
-	WORD $0x4e21d4c6 // fadd v6.4s, v6.4s, v1.4s
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.S4, V6.S4, V31.S4
+	VORR V31.B16, V31.B16, V6.B16
 	WORD $0x6e20dd4a // fmul v10.4s, v10.4s, v0.4s
 	VFMLA V2.S4, V6.S4, V10.S4
 	CBZ R2, l7
@@ -6766,20 +7010,24 @@ l8:
 	ADD R8<<3, R5
 	ADD R8<<3, R6
 	ADD R8<<3, R7
-	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
-	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.S4, V3.S4, V31.S4
+	VORR V31.B16, V31.B16, V3.B16
 	WORD $0x6e20dce7 // fmul v7.4s, v7.4s, v0.4s
 	VFMLA V2.S4, V3.S4, V7.S4
-	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
-	WORD $0x4e21d484 // fadd v4.4s, v4.4s, v1.4s
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.S4, V4.S4, V31.S4
+	VORR V31.B16, V31.B16, V4.B16
 	WORD $0x6e20dd08 // fmul v8.4s, v8.4s, v0.4s
 	VFMLA V2.S4, V4.S4, V8.S4
-	WORD $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
-	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.S4, V5.S4, V31.S4
+	VORR V31.B16, V31.B16, V5.B16
 	WORD $0x6e20dd29 // fmul v9.4s, v9.4s, v0.4s
 	VFMLA V2.S4, V5.S4, V9.S4
-	WORD $0x6e20dcc6 // fmul v6.4s, v6.4s, v0.4s
-	WORD $0x4e21d4c6 // fadd v6.4s, v6.4s, v1.4s
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.S4, V6.S4, V31.S4
+	VORR V31.B16, V31.B16, V6.B16
 	WORD $0x6e20dd4a // fmul v10.4s, v10.4s, v0.4s
 	VFMLA V2.S4, V6.S4, V10.S4
 	CBZ R2, l9
@@ -6819,6 +7067,238 @@ l3:
 	ADD R4<<3, R1
 	SUBS $1, R3
 	BNE l1
+	RET
+
+// func boxesSingleNEON(dst *float64, above *float64, row *float64, below *float64, count int, affine *float64)
+TEXT ·boxesSingleNEON(SB), NOSPLIT, $0-48
+	MOVD dst+0(FP), R0
+	MOVD above+8(FP), R1
+	MOVD row+16(FP), R2
+	MOVD below+24(FP), R3
+	MOVD affine+40(FP), R4
+	ADD $0, R4, R15
+	VLD1R (R15), [V0.D2]
+	ADD $8, R4, R15
+	VLD1R (R15), [V1.D2]
+	ADD $16, R4, R15
+	VLD1R (R15), [V2.D2]
+	FMOVQ 0(R1), F11
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	FMOVQ 0(R3), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	VORR V11.B16, V11.B16, V3.B16
+	FMOVQ 16(R1), F12
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	FMOVQ 16(R3), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	VORR V12.B16, V12.B16, V4.B16
+	FMOVQ 32(R1), F13
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	FMOVQ 32(R3), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	VORR V13.B16, V13.B16, V5.B16
+	FMOVQ 48(R1), F14
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	FMOVQ 48(R3), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	VORR V14.B16, V14.B16, V6.B16
+	FMOVQ 64(R1), F15
+	FMOVQ 64(R2), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	FMOVQ 64(R3), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	VORR V15.B16, V15.B16, V7.B16
+	FMOVQ 80(R1), F16
+	FMOVQ 80(R2), F31
+	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
+	FMOVQ 80(R3), F31
+	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
+	VORR V16.B16, V16.B16, V8.B16
+	FMOVQ 96(R1), F17
+	FMOVQ 96(R2), F31
+	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
+	FMOVQ 96(R3), F31
+	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
+	VORR V17.B16, V17.B16, V9.B16
+	FMOVQ 112(R1), F18
+	FMOVQ 112(R2), F31
+	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
+	FMOVQ 112(R3), F31
+	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
+	VORR V18.B16, V18.B16, V10.B16
+	MOVD count+32(FP), R4
+	CMP $1, R4
+	BLT l2
+	SUB $1, R4
+
+l1:
+	CMP $1, R4
+	BLT l2
+	SUB $1, R4
+	ADD $128, R1
+	ADD $128, R2
+	ADD $128, R3
+	FMOVQ 0(R1), F19
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
+	FMOVQ 0(R3), F31
+	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
+	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
+	FMOVQ 64(R1), F20
+	FMOVQ 64(R2), F31
+	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
+	FMOVQ 64(R3), F31
+	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.S4, V3.S4, V31.S4
+	VORR V31.B16, V31.B16, V3.B16
+	WORD $0x6e20dce7 // fmul v7.4s, v7.4s, v0.4s
+	VFMLA V2.S4, V3.S4, V7.S4
+	FMOVQ F3, 0(R0)
+	WORD $0x4e33d563 // fadd v3.4s, v11.4s, v19.4s
+	VORR V19.B16, V19.B16, V11.B16
+	FMOVQ F7, 64(R0)
+	WORD $0x4e34d5e7 // fadd v7.4s, v15.4s, v20.4s
+	VORR V20.B16, V20.B16, V15.B16
+	FMOVQ 16(R1), F19
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
+	FMOVQ 16(R3), F31
+	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
+	WORD $0x4e33d484 // fadd v4.4s, v4.4s, v19.4s
+	FMOVQ 80(R1), F20
+	FMOVQ 80(R2), F31
+	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
+	FMOVQ 80(R3), F31
+	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.S4, V4.S4, V31.S4
+	VORR V31.B16, V31.B16, V4.B16
+	WORD $0x6e20dd08 // fmul v8.4s, v8.4s, v0.4s
+	VFMLA V2.S4, V4.S4, V8.S4
+	FMOVQ F4, 16(R0)
+	WORD $0x4e33d584 // fadd v4.4s, v12.4s, v19.4s
+	VORR V19.B16, V19.B16, V12.B16
+	FMOVQ F8, 80(R0)
+	WORD $0x4e34d608 // fadd v8.4s, v16.4s, v20.4s
+	VORR V20.B16, V20.B16, V16.B16
+	FMOVQ 32(R1), F19
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
+	FMOVQ 32(R3), F31
+	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
+	WORD $0x4e33d4a5 // fadd v5.4s, v5.4s, v19.4s
+	FMOVQ 96(R1), F20
+	FMOVQ 96(R2), F31
+	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
+	FMOVQ 96(R3), F31
+	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.S4, V5.S4, V31.S4
+	VORR V31.B16, V31.B16, V5.B16
+	WORD $0x6e20dd29 // fmul v9.4s, v9.4s, v0.4s
+	VFMLA V2.S4, V5.S4, V9.S4
+	FMOVQ F5, 32(R0)
+	WORD $0x4e33d5a5 // fadd v5.4s, v13.4s, v19.4s
+	VORR V19.B16, V19.B16, V13.B16
+	FMOVQ F9, 96(R0)
+	WORD $0x4e34d629 // fadd v9.4s, v17.4s, v20.4s
+	VORR V20.B16, V20.B16, V17.B16
+	FMOVQ 48(R1), F19
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
+	FMOVQ 48(R3), F31
+	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
+	WORD $0x4e33d4c6 // fadd v6.4s, v6.4s, v19.4s
+	FMOVQ 112(R1), F20
+	FMOVQ 112(R2), F31
+	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
+	FMOVQ 112(R3), F31
+	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.S4, V6.S4, V31.S4
+	VORR V31.B16, V31.B16, V6.B16
+	WORD $0x6e20dd4a // fmul v10.4s, v10.4s, v0.4s
+	VFMLA V2.S4, V6.S4, V10.S4
+	FMOVQ F6, 48(R0)
+	WORD $0x4e33d5c6 // fadd v6.4s, v14.4s, v19.4s
+	VORR V19.B16, V19.B16, V14.B16
+	FMOVQ F10, 112(R0)
+	WORD $0x4e34d64a // fadd v10.4s, v18.4s, v20.4s
+	VORR V20.B16, V20.B16, V18.B16
+	ADD $128, R0
+	JMP l1
+
+l2:
+	VEOR V19.B16, V19.B16, V19.B16
+	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
+	VEOR V20.B16, V20.B16, V20.B16
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.S4, V3.S4, V31.S4
+	VORR V31.B16, V31.B16, V3.B16
+	WORD $0x6e20dce7 // fmul v7.4s, v7.4s, v0.4s
+	VFMLA V2.S4, V3.S4, V7.S4
+	FMOVQ F3, 0(R0)
+	WORD $0x4e33d563 // fadd v3.4s, v11.4s, v19.4s
+	VORR V19.B16, V19.B16, V11.B16
+	FMOVQ F7, 64(R0)
+	WORD $0x4e34d5e7 // fadd v7.4s, v15.4s, v20.4s
+	VORR V20.B16, V20.B16, V15.B16
+	VEOR V19.B16, V19.B16, V19.B16
+	WORD $0x4e33d484 // fadd v4.4s, v4.4s, v19.4s
+	VEOR V20.B16, V20.B16, V20.B16
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.S4, V4.S4, V31.S4
+	VORR V31.B16, V31.B16, V4.B16
+	WORD $0x6e20dd08 // fmul v8.4s, v8.4s, v0.4s
+	VFMLA V2.S4, V4.S4, V8.S4
+	FMOVQ F4, 16(R0)
+	WORD $0x4e33d584 // fadd v4.4s, v12.4s, v19.4s
+	VORR V19.B16, V19.B16, V12.B16
+	FMOVQ F8, 80(R0)
+	WORD $0x4e34d608 // fadd v8.4s, v16.4s, v20.4s
+	VORR V20.B16, V20.B16, V16.B16
+	VEOR V19.B16, V19.B16, V19.B16
+	WORD $0x4e33d4a5 // fadd v5.4s, v5.4s, v19.4s
+	VEOR V20.B16, V20.B16, V20.B16
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.S4, V5.S4, V31.S4
+	VORR V31.B16, V31.B16, V5.B16
+	WORD $0x6e20dd29 // fmul v9.4s, v9.4s, v0.4s
+	VFMLA V2.S4, V5.S4, V9.S4
+	FMOVQ F5, 32(R0)
+	WORD $0x4e33d5a5 // fadd v5.4s, v13.4s, v19.4s
+	VORR V19.B16, V19.B16, V13.B16
+	FMOVQ F9, 96(R0)
+	WORD $0x4e34d629 // fadd v9.4s, v17.4s, v20.4s
+	VORR V20.B16, V20.B16, V17.B16
+	VEOR V19.B16, V19.B16, V19.B16
+	WORD $0x4e33d4c6 // fadd v6.4s, v6.4s, v19.4s
+	VEOR V20.B16, V20.B16, V20.B16
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.S4, V6.S4, V31.S4
+	VORR V31.B16, V31.B16, V6.B16
+	WORD $0x6e20dd4a // fmul v10.4s, v10.4s, v0.4s
+	VFMLA V2.S4, V6.S4, V10.S4
+	FMOVQ F6, 48(R0)
+	WORD $0x4e33d5c6 // fadd v6.4s, v14.4s, v19.4s
+	VORR V19.B16, V19.B16, V14.B16
+	FMOVQ F10, 112(R0)
+	WORD $0x4e34d64a // fadd v10.4s, v18.4s, v20.4s
+	VORR V20.B16, V20.B16, V18.B16
+	ADD $128, R0
 	RET
 
 // func kinkSingleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)

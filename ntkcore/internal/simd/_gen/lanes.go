@@ -22,6 +22,7 @@ const (
 var laneRoutines = []routine{
 	products,
 	sums,
+	boxes,
 	activation("kink", 6, kink),
 	activation("erf", 7, erf),
 	activation("gelu", 8, gelu),
@@ -111,6 +112,21 @@ var products = routine{
 	},
 }
 
+// affine holds a simd.Affine.
+type affine struct{ weight, bias, tangent vec }
+
+func (p *program) affineArg() affine {
+	scalars := p.arg("affine")
+	defer p.release(scalars)
+	return affine{p.splatted(mem{scalars, 0}), p.splatted(mem{scalars, 1}), p.splatted(mem{scalars, 2})}
+}
+
+func (p *program) applyAffine(a affine, covariance, ntk vec) {
+	p.mulAdd(covariance, a.weight, a.bias)
+	p.op(mul, ntk, ntk, a.weight)
+	p.fma(ntk, covariance, a.tangent)
+}
+
 // Where the fields of a run lie; see simd.Runs.
 const (
 	runUnusual = iota
@@ -125,9 +141,7 @@ var sums = routine{
 	[]param{{"dst", pointer}, {"src", pointer}, {"runs", integers}, {"count", integer}, {"affine", pointer}, {"accumulate", integer}},
 	func(p *program) {
 		s := summation{program: p, dst: p.arg("dst"), runs: p.arg("runs"), accumulate: p.arg("accumulate")}
-		affine := p.arg("affine")
-		s.weight, s.bias, s.tangent = p.splatted(mem{affine, 0}), p.splatted(mem{affine, 1}), p.splatted(mem{affine, 2})
-		p.release(affine)
+		s.affine = p.affineArg()
 		s.totals = p.vecs(pair / p.lanes())
 		p.repeat("count", func() {
 			unusual := s.field(runUnusual)
@@ -144,7 +158,7 @@ var sums = routine{
 type summation struct {
 	*program
 	dst, runs, accumulate gpr
-	weight, bias, tangent vec
+	affine                affine
 	totals                []vec // one pair
 }
 
@@ -212,11 +226,7 @@ func (s summation) anyTaps() {
 func (s summation) finish() {
 	half := len(s.totals) / 2
 	for k, covariance := range s.totals[:half] {
-		ntk := s.totals[half+k]
-		s.op(mul, covariance, covariance, s.weight)
-		s.op(add, covariance, covariance, s.bias)
-		s.op(mul, ntk, ntk, s.weight)
-		s.fma(ntk, covariance, s.tangent)
+		s.applyAffine(s.affine, covariance, s.totals[half+k])
 	}
 	s.ifSet(s.accumulate, func() { s.addPair(s.dst) })
 	for k, total := range s.totals {

@@ -173,20 +173,24 @@ func (k *Kernel) copyPixels(job *ntkcore.Job, x ntkcore.Data, images Images) err
 func (k *Kernel) recordVariances(w *worker, panel []float64, images Images) error {
 	precision, stage := k.model.Precision, w.stages[len(w.stages)-1]
 	largest := make([]float64, len(stage.Steps)*images.Len())
+	tables := make([][]float64, images.Len())
 	w.onVariances = func(step, row int, pairs []float64) {
-		width := len(pairs) / simd.Pair
-		for column := range width {
-			at := stage.tables[step] + 2*(row*width+column)
-			for lane := range images.Len() {
+		width, dual := len(pairs)/simd.Pair, stage.Steps[step].Dual
+		start := stage.tables[step] + 2*row*width
+		for lane := range images.Len() {
+			table, most := images.record(lane)[start:][:2*width], &largest[step*images.Len()+lane]
+			for column := range width {
 				variance := precision.Get(pairs[column*simd.Pair:], lane)
-				largest[step*images.Len()+lane] = max(largest[step*images.Len()+lane], variance)
-				first, second := stage.Steps[step].Dual.Place(max(variance, 0))
-				for which, value := range [2]float64{first, second} {
-					precision.Set(panel[(at+which)*simd.Cell:], lane, value)
-					images.record(lane)[at+which] = precision.Scalar(value)
+				if !(variance <= *most) {
+					*most = max(*most, variance)
 				}
+				first, second := dual.Place(max(variance, 0))
+				table[2*column] = precision.Scalar(first)
+				table[2*column+1] = precision.Scalar(second)
 			}
+			tables[lane] = table
 		}
+		precision.Interleave(panel[start*simd.Cell:][:2*width*simd.Cell], tables)
 	}
 	if err := w.run(simd.Sides{X: panel, Z: panel, Paired: true}); err != nil {
 		return err

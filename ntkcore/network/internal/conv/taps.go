@@ -10,6 +10,7 @@ import (
 type taps struct {
 	runs   []run
 	across simd.Runs // the same, for the micro-kernel
+	isBox  bool      // whether each result sums its own position and those on either side
 }
 
 // run is count consecutive results. The k-th sums the positions first + k·step.
@@ -55,7 +56,7 @@ func tapsOf(out layout, sources func(positions []int, p, q int) []int) *taps {
 
 // convolutionTaps pairs each place of one window with the same place of the other.
 func convolutionTaps(w Window, in, out layout) *taps {
-	return tapsOf(out, func(positions []int, p, q int) []int {
+	t := tapsOf(out, func(positions []int, p, q int) []int {
 		for a := range w.Size {
 			left, hasLeft := w.source(p, a)
 			right, hasRight := w.source(q, a)
@@ -65,6 +66,8 @@ func convolutionTaps(w Window, in, out layout) *taps {
 		}
 		return positions
 	})
+	t.isBox = w == Window{In: w.In, Out: w.In, Size: 3, Stride: 1, Before: 1} && len(in.diagonals) == 1
+	return t
 }
 
 // poolTaps pairs all places of the two windows, as far as the layout in holds them.

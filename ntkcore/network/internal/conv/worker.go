@@ -24,6 +24,7 @@ type worker struct {
 
 	memory    []stageMemory
 	row       []float64 // the sums down some rows
+	zeros     []float64 // a row
 	runs      simd.Runs
 	positions []int // 0, 1, 2, ...
 }
@@ -51,6 +52,7 @@ func newWorker(ctx context.Context, job *ntkcore.Job, model Model, p *plan, back
 		identity:  model.Precision.Affine(1, 0, 0),
 		result:    make([]float64, simd.Pair),
 		row:       cutSlices(job, 1, p.widest*simd.Pair)[0],
+		zeros:     cutSlices(job, 1, p.widest*simd.Pair)[0],
 	}
 	for _, s := range p.stages {
 		slices := cutSlices(job, 2+s.depth, s.largest)
@@ -144,7 +146,11 @@ func (w *worker) finish(s int, at slice, input []float64) {
 		case Convolve:
 			next := sheet{&down.layouts[k+1], &across.layouts[k+1], memory.work[spare]}
 			spare = 1 - spare
-			w.sumWindows(&next, &state, down.taps[k], across.taps[k], step.Affine, &after)
+			if down.taps[k].isBox && across.taps[k].isBox {
+				w.sumBoxes(&next, &state, step.Affine, &after)
+			} else {
+				w.sumWindows(&next, &state, down.taps[k], across.taps[k], step.Affine, &after)
+			}
 			state = next
 			continue
 		case Save:
@@ -215,6 +221,20 @@ func (w *worker) sumWindows(dst, src *sheet, down, across *taps, affine *simd.Af
 			}
 			i++
 		}
+	}
+}
+
+// sumBoxes is sumWindows for padded 3 × 3 windows.
+func (w *worker) sumBoxes(dst, src *sheet, affine *simd.Affine, after *activation) {
+	rows := [3][]float64{w.zeros, src.row(0)}
+	for i := range dst.down.size {
+		rows[2] = w.zeros
+		if i+1 < src.down.size {
+			rows[2] = src.row(i + 1)
+		}
+		w.lanes.Boxes(dst.row(i), &rows, affine)
+		w.activate(dst, i, after)
+		rows[0], rows[1] = rows[1], rows[2]
 	}
 }
 
