@@ -41,7 +41,7 @@ test-install: .venv/.installed
 	bash tests/check_install.sh
 
 # make bench SUITES=kernel runs one suite.
-bench: .venv/.installed $(if $(SUITES),$(if $(filter networks,$(SUITES)),peer),peer)
+bench: .venv/.installed $(if $(SUITES),$(if $(filter networks images,$(SUITES)),peer),peer)
 	$(BIN)/python -m benchmarks $(SUITES)
 
 # neural-tangents needs an old JAX, and so an environment of its own, on Python 3.9 to 3.11.

@@ -9,7 +9,17 @@ from threadpoolctl import threadpool_info
 
 from . import datasets
 
-SUITES = ("kernel", "fitting", "accuracy", "matching", "scaling", "networks", "selection")
+SUITES = (
+    "kernel",
+    "fitting",
+    "accuracy",
+    "matching",
+    "scaling",
+    "networks",
+    "images",
+    "few_shot",
+    "selection",
+)
 
 
 def main() -> None:

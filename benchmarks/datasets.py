@@ -1,4 +1,4 @@
-"""Real data sets, read from a folder of CSV files whose last column is the target."""
+"""Real data sets, read from a folder: CSV files whose last column is the target, and arrays."""
 
 import os
 from pathlib import Path
@@ -13,6 +13,9 @@ from sklearn.preprocessing import StandardScaler
 
 Targets = NDArray[np.generic]  # numbers or labels
 Problem = tuple[Floats, Targets]
+
+IMAGES = {"cifar10": "CIFAR-10", "fashion_mnist": "Fashion-MNIST"}
+SERIES = ("GunPoint", "ArrowHead", "ItalyPowerDemand")
 
 _VARIABLE = "FASTNTK_DATA"
 
@@ -32,11 +35,28 @@ def use_folder(path: Path) -> None:
     os.environ[_VARIABLE] = str(path)  # measuring processes inherit it
 
 
-def table(name: str) -> pd.DataFrame:
+def _path(name: str) -> Path:
     path = folder() / name
     if not path.exists():
         raise FileNotFoundError(f"{path} is missing; pass its folder with --data")
-    return pd.read_csv(path)
+    return path
+
+
+def table(name: str) -> pd.DataFrame:
+    return pd.read_csv(_path(name))
+
+
+def images(name: str) -> Problem:
+    """Return images (n, height, width, channels) with values from 0 to 255, and their labels."""
+    with np.load(_path(f"images/{name}.npz")) as arrays:
+        X = arrays["X"].astype(float)
+        return X.reshape(*X.shape[:3], -1), arrays["y"]
+
+
+def series(name: str) -> Split:
+    """Return the published split."""
+    with np.load(_path(f"series/{name}.npz")) as arrays:
+        return Split(*(arrays[part] for part in ("X_train", "X_test", "y_train", "y_test")))
 
 
 def _split_off_target(frame: pd.DataFrame) -> Problem:

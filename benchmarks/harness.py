@@ -1,12 +1,20 @@
 """Timing, peak memory and the table of targets."""
 
+import json
 import multiprocessing
+import os
 import re
+import signal
+import subprocess
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from distributed import Client, LocalCluster
 
 T = TypeVar("T")
 
@@ -24,6 +32,37 @@ def seconds(action: Callable[[], object], budget: float = 3.0, least: int = 1) -
     while sum(times) < budget or len(times) < least:
         times.append(timed(action)[0])
     return min(times)
+
+
+def interrupt_delay(action: Callable[[], object]) -> float:
+    """Return how long a slow action takes to answer Ctrl-C."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+    sent = time.perf_counter() + 0.5
+    try:
+        action()
+    except KeyboardInterrupt:
+        return time.perf_counter() - sent
+    raise RuntimeError("The call ended before the signal.")
+
+
+def ask_peer(script: str, *arguments: str) -> Any:
+    """Run a script of this folder where neural-tangents is installed, and return its JSON."""
+    python = Path(".venv-peer/bin/python")
+    if not python.exists():
+        raise FileNotFoundError("neural-tangents is not installed; run `make peer`")
+    command = [str(python), str(Path(__file__).with_name(script)), *arguments]
+    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+
+
+@contextmanager
+def cluster(workers: int) -> Iterator[Client]:
+    """Run Dask on local processes of one thread each."""
+    local = LocalCluster(
+        n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    )
+    with local, Client(local) as client:
+        yield client
 
 
 def _status_bytes(field: str) -> int:

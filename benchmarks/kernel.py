@@ -1,9 +1,5 @@
 """Kernel matrices beside scikit-ntk, scikit-learn's RBF and a plain product."""
 
-import os
-import signal
-import threading
-import time
 from functools import partial
 
 import numpy as np
@@ -25,18 +21,6 @@ def memory_overhead(features: int) -> float:
     before = harness.resident()
     gram = NeuralTangentKernel()(X, Y)
     return (harness.peak() - before - gram.nbytes - X.nbytes - Y.nbytes) / 1e6
-
-
-def interrupt_delay() -> float:
-    X = np.random.default_rng(0).normal(size=(16_000, 2000))
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
-    sent = time.perf_counter() + 0.5
-    try:
-        NeuralTangentKernel()(X)
-    except KeyboardInterrupt:
-        return time.perf_counter() - sent
-    raise RuntimeError("The call ended before the signal.")
 
 
 def run() -> None:
@@ -68,6 +52,11 @@ def run() -> None:
     cost("d = 784, time against `X @ Y.T`", seconds(partial(ours, wide, other)), product, 1.3)
     overhead = max(harness.in_fresh_process(memory_overhead, d) for d in (8, 784))
     target("memory beyond the result and a copy of the inputs", overhead, " MB", high=20)
-    target("answer to Ctrl-C", 1e3 * interrupt_delay(), " ms", high=200)
+    target(
+        "answer to Ctrl-C",
+        1e3 * harness.interrupt_delay(partial(ours, rng.normal(size=(16_000, 2000)))),
+        " ms",
+        high=200,
+    )
     fill = seconds(lambda: np.full((N, N), 1.0))
     print(f"\n`np.full` fills a fresh matrix of this size in {harness.duration(fill)}.")

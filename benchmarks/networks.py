@@ -1,9 +1,6 @@
 """Network kernels beside jit-compiled neural-tangents."""
 
-import json
-import subprocess
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from fastntk import Network, NeuralTangentKernel
@@ -11,7 +8,6 @@ from fastntk import Network, NeuralTangentKernel
 from . import harness
 from .harness import seconds
 
-PEER = Path(".venv-peer/bin/python")
 X = np.random.default_rng(0).normal(size=(4000, 8))
 
 
@@ -22,10 +18,7 @@ def memory_overhead(activation: str) -> float:
 
 
 def run() -> None:
-    if not PEER.exists():
-        raise FileNotFoundError("neural-tangents is not installed; run `make peer`")
-    command = [str(PEER), str(Path(__file__).with_name("peer.py")), "times"]
-    theirs = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    theirs = harness.ask_peer("peer.py", "times")
     harness.targets()
     for activation, time in theirs.items():
         ours = seconds(partial(Network.dense(3, activation, 1.5, 0.1).ntk(), X))

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import dask.array as da
 import numpy as np
-from distributed import Client, LocalCluster
 from fastntk import NeuralTangentKernel, NTKClassifier, NTKRegressor, kernel_operator
 from fastntk._estimators import settings
 from fastntk._gp.factor import Factor
@@ -51,10 +50,7 @@ def fit_and_predict(data: Split, solver: str) -> Run:
 
 def cluster_product(workers: int) -> float:
     X = np.random.default_rng(0).normal(size=(40_000, 8))
-    local = LocalCluster(
-        n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    )
-    with local, Client(local):
+    with harness.cluster(workers):
         operator = kernel_operator(NeuralTangentKernel(), da.from_array(X))
         return seconds(partial(operator.matvec, X[:, 0]), 8)
 
