@@ -63,7 +63,7 @@ def memory_overhead(side: int, is_myrtle: bool) -> float:
     network = Network.myrtle(shape) if is_myrtle else Network.convolutional(shape, 21)
     places = side**2 * (2 + 1 / 4 + 1 / 16 if is_myrtle else 21)
     X, Y = np.split(np.random.default_rng(0).normal(size=(10, *shape)), [2])
-    Network.convolutional((2, 2, 1)).ntk()(np.ones((1, 4)))  # loads the core
+    Network.convolutional((3, 3, 1)).ntk()(np.ones((1, 9)))  # starts the core
     before = harness.resident()
     network.ntk()(X, Y)
     variances = 2 * 8 * places * (len(X) + len(Y))

@@ -7,6 +7,8 @@
 //	net := network.FullyConnected(3, network.Activation{Kind: network.Erf}, 1.5, 0.1)
 //	gram, err := ntkcore.Gram(ctx, net.NTK(), x, nil)
 //
+// For images and series, describe a [Serial], or take one from [Convolutional] or [Myrtle].
+//
 // # The recursion
 //
 // For two rows x and z, each node has a covariance Σ and a tangent kernel Θ.

@@ -75,3 +75,23 @@ func ExampleActivation_Dual() {
 	fmt.Printf("%.4f %.4f\n", products[0], gains[0])
 	// Output: 2.5000 2.0000
 }
+
+// With circular padding and a global pool, a series and its shifted copy look the same.
+func ExampleSerial() {
+	relu := network.Activation{Kind: network.ReLU}
+	net := network.Serial{
+		Shape:     []int{4, 1},
+		WeightStd: 1,
+		Layers: []network.SerialLayer{
+			network.Conv{Window: network.Square(3), Padding: network.Circular, Activation: relu},
+			network.GlobalAvgPool{},
+		},
+	}
+	x := mat.NewDense(2, 4, []float64{1, 2, 0, 0, 0, 0, 1, 2})
+	gram, err := ntkcore.Gram(context.Background(), net.NTK(), x, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%.6f\n", gram.At(0, 1)/gram.At(0, 0))
+	// Output: 1.000000
+}

@@ -14,7 +14,7 @@ from fastntk import Network, NeuralTangentKernel, NTKClassifier, NTKRegressor, k
 from fastntk.dynamics import GradientDescent
 from fastntk.finite import FiniteNetwork
 from fastntk.matching import match_laplace, match_posterior
-from fastntk.networks import Activation, Input, Layer, Sum
+from fastntk.networks import Activation, AvgPool, Conv, Dense, Flatten, Input, Layer, Residual, Sum
 from fastntk.preprocessing import ZCA
 from fastntk.selection import LinearPosterior, compare_kernels
 from scipy import sparse
@@ -48,6 +48,18 @@ NETWORKS = [
     Network.local(4, 2, depth=2),
     Network(SKELETON, 1.2, 0.2),
 ]
+SERIAL = Network.serial(
+    (2, 2, 1),
+    [
+        Conv(2, padding="circular", activation=None, weight_std=0.8),
+        Residual([Activation("erf"), Dense(None, bias_std=0.3)]),
+        AvgPool((1, 2)),
+        Conv(2),
+        Flatten(),
+    ],
+    1.3,
+    0.1,
+)
 PLAIN = NeuralTangentKernel(2, 0.5, input_bias=1.0)
 
 
@@ -57,6 +69,7 @@ def kernels():
     yield NeuralTangentKernel(4, np.inf, "fixed")
     for network in NETWORKS:
         yield from (network.ntk(), network.nngp())
+    yield from (SERIAL.ntk(), SERIAL.nngp(), Network.convolutional((4, 1), 2).ntk())
 
 
 def estimator_calls(solver):
@@ -94,6 +107,9 @@ def calls():
     precomputed = NTKRegressor(kernel="precomputed").fit(PLAIN(X), y, sample_weight)
     yield precomputed, "predict", {}, PLAIN(new, X)
     yield precomputed, "loo_predict", {}, True
+    single = NTKClassifier(kernel=SERIAL.ntk(dtype="float32")).fit(X.reshape(-1, 2, 2), labels)
+    yield single, "predict", {}, new
+    yield FiniteNetwork(SERIAL, 4, 5), "ntk", {}, new
     yield ZCA().fit(X.reshape(-1, 2, 2)), "transform", {}, new
     exact = NTKRegressor().fit(X, y)
     yield exact, "sample_y", {"n_samples": 2}, new[:1]
