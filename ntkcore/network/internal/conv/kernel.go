@@ -3,9 +3,7 @@ package conv
 import (
 	"context"
 	"math"
-	"runtime"
 	"slices"
-	"sync/atomic"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -59,63 +57,6 @@ func (m Images) Slice(first, end int) Images {
 
 func (m Images) record(i int) []float64 { return m.records[i*m.size:][:m.size] }
 
-// team is the workers of one call, each with the records of a vector of images.
-type team struct {
-	ctx     context.Context
-	members []*member
-}
-
-type member struct {
-	workers []*worker // one per plan
-	panel   []float64
-	holds   int // the number of the panel, or -1
-}
-
-func (k *Kernel) newTeam(ctx context.Context, job *ntkcore.Job, o ntkcore.Options, tasks int, plans ...*plan) (team, error) {
-	backend, err := simd.ByName(o.Backend)
-	if err != nil {
-		return team{}, fault.Invalid("%w", err)
-	}
-	threads := o.Threads
-	if threads <= 0 {
-		threads = runtime.GOMAXPROCS(0)
-	}
-	t := team{ctx: ctx}
-	for range min(threads, tasks) {
-		m := &member{panel: job.Floats(k.record.size * simd.Cell), holds: -1}
-		for _, p := range plans {
-			m.workers = append(m.workers, newWorker(ctx, job, k.model, p, backend))
-		}
-		t.members = append(t.members, m)
-	}
-	return t, nil
-}
-
-// run deals out the tasks in order.
-func (t team) run(tasks int, do func(m *member, task int) error) error {
-	var next atomic.Int64
-	return tile.Run(t.ctx, len(t.members), len(t.members), func(index int) error {
-		for task := int(next.Add(1)) - 1; task < tasks; task = int(next.Add(1)) - 1 {
-			if err := do(t.members[index], task); err != nil {
-				next.Store(int64(tasks))
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-// load puts the images of one panel in a member's lanes, and returns them. Only so many scalars count.
-func (k *Kernel) load(m *member, images Images, panel, scalars int) Images {
-	lanes := k.model.Precision.Lanes()
-	images = images.Slice(panel*lanes, min((panel+1)*lanes, images.Len()))
-	if m.holds != panel {
-		k.model.Precision.Interleave(m.panel[:scalars*simd.Cell], slices.Collect(slices.Chunk(images.records, images.size)))
-		m.holds = panel
-	}
-	return images
-}
-
 // Prepare copies the rows of x, which are flattened images, and finds their variances.
 func (k *Kernel) Prepare(job *ntkcore.Job, x ntkcore.Data) (Images, error) {
 	images := Images{k.record.size, job.Floats(x.Len() * k.record.size)}
@@ -124,15 +65,20 @@ func (k *Kernel) Prepare(job *ntkcore.Job, x ntkcore.Data) (Images, error) {
 	}
 	job = job.Scope()
 	defer job.Release()
-	panels := tile.Count(x.Len(), k.model.Precision.Lanes())
-	team, err := k.newTeam(job.Context, job, job.Options, panels, k.variances...)
+	count := tile.Count(x.Len(), k.model.Precision.Lanes())
+	threads := count
+	if len(k.variances) == 1 && len(k.variances[0].stages) == 1 { // before any pool, variances are little work
+		threads = min(count, k.affordablePanels())
+	}
+	team, err := k.newTeam(job.Context, job, job.Options, threads, k.variances...)
 	if err != nil {
 		return Images{}, err
 	}
-	return images, team.run(panels, func(m *member, panel int) error {
-		own := k.load(m, images, panel, k.record.pixels)
-		for _, w := range m.workers {
-			if err := k.recordVariances(w, m.panel, own); err != nil {
+	panels := k.newPanels(job, len(team.members))
+	return images, team.run(count, func(member, number int) error {
+		own := k.load(panels[member], images, number, k.record.pixels)
+		for _, w := range team.members[member] {
+			if err := k.recordVariances(w, panels[member], own); err != nil {
 				return err
 			}
 		}
@@ -233,46 +179,75 @@ type Block struct {
 // Fill writes the kernel between x and z. If they are the same images, symmetric halves the work.
 // The job supplies memory.
 func (k *Kernel) Fill(ctx context.Context, job *ntkcore.Job, o ntkcore.Options, output Output, x, z Images, symmetric bool, dst Block) error {
+	if x.Len() == 0 || z.Len() == 0 {
+		return nil
+	}
 	lanes := k.model.Precision.Lanes()
-	rowStep, columnStep := dst.Stride, 1
+	f := filling{k, output, x, z, symmetric, dst.Values, dst.Stride, 1}
 	if x.Len()*tile.Count(z.Len(), lanes) > z.Len()*tile.Count(x.Len(), lanes) { // x fills the lanes better
-		x, z = z, x
-		rowStep, columnStep = columnStep, rowStep
+		f = filling{k, output, z, x, symmetric, dst.Values, 1, dst.Stride}
 	}
 	job = job.Scope()
 	defer job.Release()
-	tasks := x.Len() * tile.Count(z.Len(), lanes)
-	team, err := k.newTeam(ctx, job, o, tasks, k.entry)
+	rows, count := f.x.Len(), tile.Count(f.z.Len(), lanes)
+	team, err := k.newTeam(ctx, job, o, rows*count, k.entry)
 	if err != nil {
 		return err
 	}
-	return team.run(tasks, func(m *member, task int) error {
-		i, panel := task%x.Len(), task/x.Len()
-		count := min(lanes, z.Len()-panel*lanes)
-		if symmetric {
-			count = min(count, i+1-panel*lanes)
-		}
-		if count <= 0 {
+	// The threads share a few panels at a time, which for large images are most of the memory.
+	panels := k.newPanels(job, min(max(k.affordablePanels(), tile.Count(len(team.members), rows)), count))
+	for first := 0; first < count; first += len(panels) {
+		loaded := min(len(panels), count-first)
+		err := team.run(loaded, func(_, at int) error {
+			k.load(panels[at], f.z, first+at, k.record.size)
 			return nil
-		}
-		k.load(m, z, panel, k.record.size)
-		w := m.workers[0]
-		if err := w.run(simd.Sides{X: x.record(i), Z: m.panel}); err != nil {
+		})
+		if err != nil {
 			return err
 		}
-		for lane := range count {
-			j := panel*lanes + lane
-			value, err := k.value(w, output, lane)
-			if err != nil {
-				return err
-			}
-			dst.Values[i*rowStep+j*columnStep] = value
-			if symmetric {
-				dst.Values[j*rowStep+i*columnStep] = value
-			}
+		err = team.run(rows*loaded, func(member, task int) error {
+			return f.row(team.members[member][0], task%rows, (first+task/rows)*lanes, panels[task/rows])
+		})
+		if err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+// filling is a call of Fill, in which z is the side that goes into the lanes.
+type filling struct {
+	*Kernel
+	output              Output
+	x, z                Images
+	symmetric           bool
+	values              []float64
+	rowStep, columnStep int
+}
+
+// row writes the entries of image i of x with the panel of z that starts at image first.
+func (f filling) row(w *worker, i, first int, panel []float64) error {
+	end := min(first+f.model.Precision.Lanes(), f.z.Len())
+	if f.symmetric {
+		end = min(end, i+1)
+	}
+	if end <= first {
 		return nil
-	})
+	}
+	if err := w.run(simd.Sides{X: f.x.record(i), Z: panel}); err != nil {
+		return err
+	}
+	for j := first; j < end; j++ {
+		value, err := f.value(w, f.output, j-first)
+		if err != nil {
+			return err
+		}
+		f.values[i*f.rowStep+j*f.columnStep] = value
+		if f.symmetric {
+			f.values[j*f.rowStep+i*f.columnStep] = value
+		}
+	}
+	return nil
 }
 
 // Diagonal writes the kernel of each image with itself.
@@ -280,16 +255,18 @@ func (k *Kernel) Diagonal(ctx context.Context, job *ntkcore.Job, o ntkcore.Optio
 	job = job.Scope()
 	defer job.Release()
 	lanes := k.model.Precision.Lanes()
-	panels := tile.Count(x.Len(), lanes)
-	team, err := k.newTeam(ctx, job, o, panels, k.entry)
+	count := tile.Count(x.Len(), lanes)
+	team, err := k.newTeam(ctx, job, o, count, k.entry)
 	if err != nil {
 		return err
 	}
-	return team.run(panels, func(m *member, panel int) (err error) {
-		own, w := k.load(m, x, panel, k.record.size), m.workers[0]
-		err = w.run(simd.Sides{X: m.panel, Z: m.panel, Paired: true})
+	panels := k.newPanels(job, len(team.members))
+	return team.run(count, func(member, number int) (err error) {
+		panel, w := panels[member], team.members[member][0]
+		own := k.load(panel, x, number, k.record.size)
+		err = w.run(simd.Sides{X: panel, Z: panel, Paired: true})
 		for lane := 0; lane < own.Len() && err == nil; lane++ {
-			dst[panel*lanes+lane], err = k.value(w, output, lane)
+			dst[number*lanes+lane], err = k.value(w, output, lane)
 		}
 		return err
 	})
