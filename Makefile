@@ -4,7 +4,7 @@ SIMD := ntkcore/internal/simd
 QEMU := $(shell command -v qemu-aarch64-static || command -v qemu-aarch64)
 GO_SOURCES := go.mod go.sum $(shell find cabi ntkcore -type f ! -name '*_test.go')
 
-.PHONY: demo test lint test-go test-python test-install bench peer generate
+.PHONY: demo test lint test-go test-python test-install bench peer released generate
 
 demo: .venv/.installed
 	$(BIN)/python examples/quickstart.py
@@ -41,13 +41,20 @@ test-install: .venv/.installed
 	bash tests/check_install.sh
 
 # make bench SUITES=kernel runs one suite.
-bench: .venv/.installed $(if $(SUITES),$(if $(filter networks images,$(SUITES)),peer),peer)
+wanted = $(or $(if $(SUITES),,all),$(filter $(1),$(SUITES)))
+bench: .venv/.installed $(if $(call wanted,networks images),peer) $(if $(call wanted,speed),released)
+	$(BIN)/pip install -q -r benchmarks/requirements.txt
 	$(BIN)/python -m benchmarks $(SUITES)
 
 # neural-tangents needs an old JAX, and so an environment of its own, on Python 3.9 to 3.11.
 peer:
 	-test -e .venv-peer/.installed || { $(PYTHON) -m venv .venv-peer && \
 	.venv-peer/bin/pip install -q -r benchmarks/peer-requirements.txt && touch .venv-peer/.installed; }
+
+# The first release, which the suite "speed" measures against.
+released:
+	-test -e .venv-released/.installed || { $(PYTHON) -m venv .venv-released && \
+	.venv-released/bin/pip install -q git+file://$(CURDIR)@160eae7 && touch .venv-released/.installed; }
 
 generate:
 	cd $(SIMD)/_gen && go run . ..

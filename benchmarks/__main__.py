@@ -15,6 +15,7 @@ SUITES = (
     "accuracy",
     "matching",
     "scaling",
+    "speed",
     "networks",
     "images",
     "few_shot",

@@ -96,7 +96,7 @@ def run() -> None:
     n = 8000
     time, peak, factorization = harness.in_fresh_process(large_fit, n)
     target("n = 8,000, peak memory of the process", peak / (8 * n * n), " n² doubles", high=3)
-    harness.cost("n = 8,000, default fit against one Cholesky", time, factorization, 60)
+    harness.cost("n = 8,000, default fit against one Cholesky", time, factorization, 8)
 
     rng = np.random.default_rng(0)
     x = rng.uniform(-1, 1, (1225, 1))

@@ -46,12 +46,17 @@ def interrupt_delay(action: Callable[[], object]) -> float:
     raise RuntimeError("The call ended before the signal.")
 
 
-def ask_peer(script: str, *arguments: str) -> Any:
-    """Run a script of this folder where neural-tangents is installed, and return its JSON."""
-    python = Path(".venv-peer/bin/python")
+def ask_peer(script: str, *arguments: str, environment: str = "peer") -> Any:
+    """Run a script where neural-tangents, or the "released" fastntk, is installed; see `ask`."""
+    python = Path(f".venv-{environment}/bin/python")
     if not python.exists():
-        raise FileNotFoundError("neural-tangents is not installed; run `make peer`")
-    command = [str(python), str(Path(__file__).with_name(script)), *arguments]
+        raise FileNotFoundError(f"{python} is missing; run `make {environment}`")
+    return ask(str(python), script, *arguments)
+
+
+def ask(python: str, script: str, *arguments: str) -> Any:
+    """Run a script of this folder, and return the JSON that it prints."""
+    command = [python, str(Path(__file__).with_name(script)), *arguments]
     return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
 
 

@@ -1,6 +1,9 @@
 """Kernel matrices beside scikit-ntk, scikit-learn's RBF and a plain product."""
 
+import contextlib
+import os
 from functools import partial
+from unittest import mock
 
 import numpy as np
 import skntk
@@ -46,6 +49,9 @@ def run() -> None:
         their_time = seconds(partial(peer, *arguments))
         speedup(f"{case}, scikit-ntk", our_time, their_time, low)
     cost("uncentred, time against centred", seconds(partial(ours, X + 1000)), times[3], 2)
+    with mock.patch.dict(os.environ, FASTNTK_BACKEND="avx2"), contextlib.suppress(ValueError):
+        shifted, centred = (seconds(partial(ours, rows)) for rows in (X + 1000, X))
+        cost("the same on `avx2`, if the processor has it", shifted, centred, 1.5)
     cost("d = 1, time against d = 8", seconds(partial(ours, X[:, :1].copy())), times[3], 2)
     wide, other = rng.normal(size=(2, N, 784))
     product = seconds(lambda: wide @ other.T)

@@ -25,10 +25,12 @@ def run() -> None:
         harness.speedup(f"{activation} with biases, neural-tangents", ours, time, 5)
         overhead = harness.in_fresh_process(memory_overhead, activation)
         harness.target(f"{activation}, memory beyond the result", overhead, " MB", high=50)
+    tanh, erf = (seconds(partial(Network.dense(3, a, 1.0, 0.1).ntk(), X)) for a in ("tanh", "erf"))
+    harness.cost("tanh, time against erf", tanh, erf, 3)
     others = {
         "`NeuralTangentKernel`": NeuralTangentKernel(),
         "30 leaky ReLU layers without biases": Network.dense(30, "leaky_relu", 1.5).ntk(),
-        **{name: Network.dense(3, name, 1.0, 0.1).ntk() for name in ("sin", "gelu", "tanh")},
+        **{name: Network.dense(3, name, 1.0, 0.1).ntk() for name in ("sin", "gelu")},
     }
     times = {name: seconds(partial(kernel, X), 1) for name, kernel in others.items()}
     listed = "; ".join(f"{name} {harness.duration(time)}" for name, time in times.items())

@@ -11,7 +11,6 @@ from fastntk._gp.factor import Factor
 from fastntk._gp.solvers.iterative import Iterative
 from matplotlib.figure import Figure
 from sklearn.datasets import make_friedman1
-from sklearn.ensemble import RandomForestRegressor
 
 from . import datasets, harness
 from .datasets import Split, first
@@ -26,8 +25,8 @@ class Run(NamedTuple):
     coverage: float
 
 
-def synthetic(n: int) -> Split:
-    X, y = make_friedman1(n + 10_000, 8, noise=1, random_state=0)
+def synthetic(n: int, features: int = 8) -> Split:
+    X, y = make_friedman1(n + 10_000, features, noise=1, random_state=0)
     X = (X - 0.5) * 12**0.5
     return Split(X[10_000:], X[:10_000], y[10_000:], y[:10_000])
 
@@ -74,10 +73,7 @@ def protein() -> None:
     )
 
     found = in_fresh_process(fit_and_predict, data, "neighbors")
-    peer = RandomForestRegressor(n_jobs=-1, random_state=0)
-    forest, _ = timed(lambda: peer.fit(data.X, data.y).predict(data.X_test))
     target("protein, neighbors: RMSE", found.rmse, high=3.4)
-    harness.speedup("protein, neighbors: all of it against a random forest", found.time, forest, 3)
     target("protein, neighbors: 95% intervals cover", found.coverage, "%", low=90, high=98)
 
 

@@ -42,7 +42,8 @@ func strided[T ntkcore.Number](c *call) ntkcore.Data {
 // matrix reads rows, columns, values.
 func (c *call) matrix() gp.Matrix { return must(gp.MatrixOf(c.int(), c.int(), c.floats())) }
 
-// kernel reads a kind, and then what that kind's method does; for a network, a handle.
+// kernel reads a kind, and then what that kind's method does; for a network, a handle;
+// for "scaled", a kernel and its feature scales.
 func (c *call) kernel() ntkcore.Function {
 	switch kind := c.text(); kind {
 	case "relu":
@@ -51,6 +52,8 @@ func (c *call) kernel() ntkcore.Function {
 		return c.relu().WithBiasDerivative()
 	case "network":
 		return kept[ntkcore.Function](c)
+	case "scaled":
+		return ntkcore.WithFeatureScales(c.kernel(), c.floats())
 	case "host":
 		return c.hostKernel()
 	default:
@@ -81,5 +84,10 @@ func (c *call) prediction() gp.Prediction {
 	return gp.Prediction{Means: c.matrix(), Variances: c.floats()}
 }
 
-// factor reads a square matrix.
-func (c *call) factor() gp.Factor { return gp.Factor{U: c.matrix()} }
+// factor reads its order, and a square matrix in whose corner it lies.
+func (c *call) factor() gp.Factor {
+	order, room := c.int(), c.matrix()
+	room.Rows = order
+	room.Cols = order
+	return gp.Factor{U: room}
+}

@@ -41,17 +41,19 @@ var operations = map[string]func(*call) error{
 	"inspect_noise":   inspectNoise,
 	"typical_norm":    typicalNorm,
 	"tune":            tune,
+	"parameter_loss":  parameterLoss,
 	"scale_loss":      scaleLoss,
 
-	"solve_exactly": solveExactly,
-	"iterate":       iterate,
-	"new_mean":      newMean,
-	"new_exact":     newExact,
-	"new_neighbors": newNeighbors,
-	"predict":       predict,
-	"differentiate": differentiate,
-	"covariance":    covariance,
-	"leave_one_out": leaveOneOut,
+	"solve_exactly":  solveExactly,
+	"extend_exactly": extendExactly,
+	"iterate":        iterate,
+	"new_mean":       newMean,
+	"new_exact":      newExact,
+	"new_neighbors":  newNeighbors,
+	"predict":        predict,
+	"differentiate":  differentiate,
+	"covariance":     covariance,
+	"leave_one_out":  leaveOneOut,
 }
 
 // fastntk_bind must be called once, before anything else.

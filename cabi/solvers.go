@@ -36,12 +36,20 @@ func solveExactly(c *call) error {
 	return nil
 }
 
-// iterate: progress, prior, observations, tolerance, passes, rank, sampler, and 0 or a
+// extendExactly: prior, observations, the earlier weights, a factor to complete; then as solveExactly.
+func extendExactly(c *call) error {
+	solved := must(gp.Extend(c.job, c.prior(), c.observations(), c.floats(), c.factor()))
+	c.reply(solved.Alpha.Data...)
+	c.reply(solved.LogEvidence)
+	return nil
+}
+
+// iterate: progress, prior, observations, tolerance, error share, passes, rank, sampler, and 0 or a
 // function of the targets, a factor and its result; then room for alpha and for the passes.
 func iterate(c *call) error {
 	c.watchProgress()
 	prior, data := c.prior(), c.observations()
-	how := gp.Iteration{Tolerance: c.float(), MaxPasses: c.int(), Rank: c.int(), Sampler: c.sampler()}
+	how := gp.Iteration{Tolerance: c.float(), ErrorShare: c.float(), MaxPasses: c.int(), Rank: c.int(), Sampler: c.sampler()}
 	if product := c.hostFunction(); product != 0 {
 		how.Product = func(dst, v gp.Matrix) error { return product.run(v.Cols, v.Data, dst.Data) }
 	}

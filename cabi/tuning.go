@@ -55,13 +55,21 @@ func (c *call) space() gp.Space {
 	}
 }
 
+// start reads whether there is one, and then any depth, input bias and amplitudes.
+func (c *call) start() *gp.Start {
+	if !c.bool() {
+		return nil
+	}
+	return &gp.Start{Depth: c.int(), InputBias: c.float(), Amplitudes: c.floats()}
+}
+
 // tune: progress, observations, space, whether by Vecchia's evidence, bytes, whether
-// roughly, whether to keep the signal, sampler; then room for the amplitudes, for the prior's amplitude, its
+// roughly, whether to keep the signal, start, sampler; then room for the amplitudes, for the prior's amplitude, its
 // noise and the log evidence, and for the depth, bias and input bias of a chosen ReLU.
 func tune(c *call) error {
 	c.watchProgress()
 	data, space := c.observations(), c.space()
-	method := gp.Method{Vecchia: c.bool(), Bytes: c.float(), Rough: c.bool(), KeepSignal: c.bool(), Sampler: c.sampler()}
+	method := gp.Method{Vecchia: c.bool(), Bytes: c.float(), Rough: c.bool(), KeepSignal: c.bool(), Start: c.start(), Sampler: c.sampler()}
 	tuned := must(gp.Tune(c.job, data, space, method))
 	c.reply(tuned.Amplitudes...)
 	c.reply(tuned.Prior.Amplitude, tuned.Prior.Noise, tuned.LogEvidence)
@@ -103,5 +111,13 @@ func scaleLoss(c *call) error {
 		FixedNoise: c.bool(),
 	}
 	c.reply(must(loss.Evaluate(c.job, c.floats(), c.floats())))
+	return nil
+}
+
+// parameterLoss: observations, the kernel's matrix and that of its derivatives, whether
+// the noise is fixed, amplitude, noise; then room for the gradient and the value.
+func parameterLoss(c *call) error {
+	loss := gp.ParameterLoss{Data: c.observations(), Gram: c.matrix(), Derivatives: c.matrix(), FixedNoise: c.bool()}
+	c.reply(must(loss.Evaluate(c.job, c.float(), c.float(), c.floats())))
 	return nil
 }

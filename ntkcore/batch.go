@@ -3,10 +3,13 @@ package ntkcore
 import (
 	"context"
 	"math"
+	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
 	"fastntk/ntkcore/internal/fault"
+	"fastntk/ntkcore/internal/small"
 	"fastntk/ntkcore/internal/tile"
 )
 
@@ -18,17 +21,17 @@ type Batch struct {
 	Matrices []float64
 }
 
-func (b Batch) each(ctx context.Context, o Options, do func(index int, matrix []float64)) error {
+// each calls do for a few matrices at a time, which start with the first-th.
+func (b Batch) each(ctx context.Context, o Options, do func(first int, matrices []float64)) error {
 	if b.Size < 2 || b.Size > len(b.Matrices)/b.Size || len(b.Matrices)%(b.Size*b.Size) != 0 {
 		return fault.Invalid("%d numbers are not whole matrices of order %d, at least 2", len(b.Matrices), b.Size)
 	}
-	const perTask = 16
+	const perTask = 2 * small.Lanes
 	area := b.Size * b.Size
 	count := len(b.Matrices) / area
 	return tile.Run(ctx, o.threads(), tile.Count(count, perTask), func(task int) error {
-		for i := task * perTask; i < min((task+1)*perTask, count); i++ {
-			do(i, b.Matrices[i*area:][:area])
-		}
+		first, end := task*perTask, min((task+1)*perTask, count)
+		do(first, b.Matrices[first*area:end*area])
 		return nil
 	})
 }
@@ -37,30 +40,26 @@ func (b Batch) each(ctx context.Context, o Options, do func(index int, matrix []
 // factor. A block that is not positive definite gets NaN as its first entry,
 // and so NaN from Solve.
 func (b Batch) Factorize(ctx context.Context, o Options) error {
-	return b.each(ctx, o, func(_ int, matrix []float64) {
-		if !factorizeSmall(matrix, b.Size-1, b.Size) {
-			matrix[0] = math.NaN()
+	be, err := o.backend()
+	if err != nil {
+		return err
+	}
+	order, area := b.Size-1, b.Size*b.Size
+	factors := sync.Pool{New: func() any { return small.NewFactor(be, order) }}
+	return b.each(ctx, o, func(_ int, matrices []float64) {
+		factor := factors.Get().(*small.Factor)
+		defer factors.Put(factor)
+		for together := range slices.Chunk(matrices, small.Lanes*area) {
+			factor.L.Pack(be, order, together, b.Size)
+			factor.Factorize()
+			factor.L.Unpack(be, order, together, b.Size)
+		}
+		for matrix := range slices.Chunk(matrices, area) {
+			if lastPivot := matrix[(order-1)*(b.Size+1)]; math.IsNaN(lastPivot) {
+				matrix[0] = math.NaN()
+			}
 		}
 	})
-}
-
-// factorizeSmall is Cholesky's method, column by column. At these orders, the
-// calls of a LAPACK routine would cost more than its arithmetic.
-func factorizeSmall(matrix []float64, n, stride int) (positive bool) {
-	for j := range n {
-		known := matrix[j*stride:][:j]
-		pivot := matrix[j*stride+j] - floats.Dot(known, known)
-		if !(pivot > 0) {
-			return false
-		}
-		matrix[j*stride+j] = math.Sqrt(pivot)
-		inverse := 1 / matrix[j*stride+j]
-		for i := j + 1; i < n; i++ {
-			row := matrix[i*stride:][:j+1]
-			row[j] = (row[j] - floats.Dot(row[:j], known)) * inverse
-		}
-	}
-	return true
 }
 
 // Solve overwrites vectors with their solutions, after Factorize. It holds the
@@ -73,16 +72,21 @@ func (b Batch) Solve(ctx context.Context, o Options, perMatrix int, vectors []fl
 	if err := fault.CheckSize("the vectors", vectors, len(b.Matrices)/b.Size/b.Size*perMatrix, n); err != nil {
 		return err
 	}
-	return b.each(ctx, o, func(index int, factor []float64) {
-		for k := range perMatrix {
-			x := vectors[(index*perMatrix+k)*n:][:n]
-			for i := range n {
-				x[i] = (x[i] - floats.Dot(factor[i*b.Size:][:i], x[:i])) / factor[i*b.Size+i]
-			}
-			for i := n - 1; i >= 0; i-- {
-				x[i] /= factor[i*b.Size+i]
-				floats.AddScaled(x[:i], -x[i], factor[i*b.Size:][:i])
-			}
+	area := b.Size * b.Size
+	return b.each(ctx, o, func(first int, factors []float64) {
+		for k := range len(factors) / area * perMatrix {
+			b.substitute(factors[k/perMatrix*area:], vectors[(first*perMatrix+k)*n:][:n])
 		}
 	})
+}
+
+// substitute overwrites x with (LLᵀ)⁻¹x.
+func (b Batch) substitute(factor, x []float64) {
+	for i := range x {
+		x[i] = (x[i] - floats.Dot(factor[i*b.Size:][:i], x[:i])) / factor[i*b.Size+i]
+	}
+	for i := len(x) - 1; i >= 0; i-- {
+		x[i] /= factor[i*b.Size+i]
+		floats.AddScaled(x[:i], -x[i], factor[i*b.Size:][:i])
+	}
 }

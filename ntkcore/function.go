@@ -35,10 +35,12 @@ type Entries interface {
 	FillGroups(ctx context.Context, o Options, size int, dst []float64) error
 }
 
+var errNilKernel = fault.Invalid("the kernel is nil")
+
 // Within returns the kernel between the rows of x.
 func Within(job *Job, f Function, x Data) (Entries, error) {
 	if f == nil {
-		return nil, fault.Invalid("the kernel is nil")
+		return nil, errNilKernel
 	}
 	prepared, err := f.Prepare(job, x)
 	if err != nil {
@@ -51,7 +53,7 @@ func Within(job *Job, f Function, x Data) (Entries, error) {
 func Between(job *Job, f Function, x, y Data) (Entries, error) {
 	switch {
 	case f == nil:
-		return nil, fault.Invalid("the kernel is nil")
+		return nil, errNilKernel
 	case x.features != y.features:
 		return nil, fault.Invalid("Y has %d features but X has %d", y.features, x.features)
 	}

@@ -35,7 +35,7 @@ type Allocator interface {
 type Progress struct {
 	Stage       string // such as "Tuning"
 	Unit        string // what Done counts, such as "steps"
-	Done, Total int    // Total is 0 if it is unknown
+	Done, Total int    // Total is 0 if it is unknown, and may be an estimate that changes
 	Note        string
 }
 

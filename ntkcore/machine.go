@@ -1,6 +1,8 @@
 package ntkcore
 
 import (
+	"math"
+
 	"fastntk/ntkcore/internal/simd"
 	"fastntk/ntkcore/internal/tile"
 )
@@ -113,7 +115,7 @@ func (p *pass) full(o Operand) simd.View {
 }
 
 func (p *pass) run() {
-	if size := (p.registers + 1) * p.registerSize(); len(p.memory) < size {
+	if size := p.registers * p.registerSize(); len(p.memory) < size {
 		p.memory = make([]float64, size)
 	}
 	n := p.width()
@@ -145,18 +147,25 @@ func (p *pass) lookUp(first simd.View, in Instruction, table *simd.Table) {
 	}
 }
 
-// series applies Horner's rule, with each term in the spare last register.
-func (p *pass) series(sum simd.View, in Instruction) {
-	term := p.register(p.registers)
-	for k := in.Terms - 1; k >= 0; k-- {
-		left := Operand{Left, in.B.Index + k}
-		right := p.full(Operand{Right, in.Second + k})
-		if k == in.Terms-1 {
-			p.binary(Multiply, sum, left, right)
-			continue
+// series applies Horner's rule.
+func (p *pass) series(sums simd.View, in Instruction) {
+	variables, n := p.full(in.A), p.width()
+	left, _ := p.fetch(in.B)
+	right, _ := p.fetch(Operand{Right, in.Second})
+	left.Stride = p.x.stride()
+	right.Stride = p.y.stride()
+	if !p.onDiagonal {
+		for i := 0; i < p.Rows; i += 8 {
+			p.Horner(sums.At(i, 0), variables.At(i, 0), left.At(0, i), right, n, in.Terms)
 		}
-		p.binary(Multiply, term, left, right)
-		p.binary(Multiply, sum, in.A, sum)
-		p.binary(Add, sum, Operand{Register, p.registers}, sum)
+		return
 	}
+	var row [tile.Size]float64
+	for k := in.Terms - 1; k >= 0; k-- {
+		lefts, rights := left.Row(k, n), right.Row(k, n)
+		for j, variable := range variables.Row(0, n) {
+			row[j] = math.FMA(row[j], variable, float64(lefts[j]*rights[j]))
+		}
+	}
+	copy(sums.Row(0, n), row[:])
 }

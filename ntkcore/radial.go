@@ -14,6 +14,7 @@ type radial struct {
 	table   *simd.Table
 	scale   float64
 	weights [4]float64
+	narrow  bool // as areNarrow reports
 }
 
 // matrix checks the formula against its rows. A nil y stands for x.
@@ -29,6 +30,7 @@ func (f *radial) matrix(gradient bool) (*Matrix, error) {
 	if err := checkPair(f.x, f.y); err != nil {
 		return nil, err
 	}
+	f.narrow = areNarrow(f.x, f.y)
 	largest := (f.scale * f.x.largestNorm()) * (f.scale * f.y.largestNorm())
 	for k := range outputs {
 		// The margin covers the tables' own error.
@@ -49,7 +51,11 @@ func (f *radial) tile(w *workspace, b tile.Block, dst []simd.View) {
 		norms[j] = f.scale * norm
 	}
 	for strip := range b.Split(f.x.stripRows(), tile.Size) {
-		gaps(w.Backend, w.z, f.x, f.y, strip)
+		if f.narrow {
+			narrowGaps(w.Backend, w.z, f.x, f.y, strip)
+		} else {
+			gaps(w.Backend, w.z, f.x, f.y, strip)
+		}
 		for i := range strip.Rows {
 			row := strip.I + i
 			first := dst[0].Row(row-b.I, n)

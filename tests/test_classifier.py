@@ -71,3 +71,55 @@ def test_bad_labels():
         NTKClassifier().fit(X, y, sample_weight=y == 1)
     with pytest.raises(ValueError, match="continuous"):
         NTKClassifier().fit(X, X[:, 0])
+
+
+def rare_class(rng, n):
+    X = rng.normal(size=(n, 3))
+    return X, np.where(X[:, 0] + 0.7 * rng.normal(size=n) > 1.6, "rare", "usual")
+
+
+def test_class_weights_multiply_the_odds(rng):
+    X, y = rare_class(rng, 300)
+    weights = rng.uniform(0.5, 2, 300)
+    totals = {label: weights[y == label].sum() for label in ("rare", "usual")}
+    balanced = {label: weights.sum() / 2 / total for label, total in totals.items()}
+    plain = NTKClassifier().fit(X, y, weights).predict_proba(X + 1)
+    for setting, factors in (({"rare": 4}, {"rare": 4, "usual": 1}), ("balanced", balanced)):
+        model = NTKClassifier(class_weight=setting).fit(X, y, weights)
+        want = plain * [factors["rare"], factors["usual"]]
+        np.testing.assert_allclose(model.predict_proba(X + 1), want / want.sum(1, keepdims=True))
+
+
+def test_balanced_weights_find_a_rare_class(rng):
+    X, y = rare_class(rng, 400)
+    new, truth = rare_class(rng, 3000)
+    plain, balanced = (NTKClassifier(class_weight=w).fit(X, y) for w in (None, "balanced"))
+    recalls = [
+        np.mean(model.predict(new[truth == "rare"]) == "rare") for model in (plain, balanced)
+    ]
+    assert recalls[0] < 0.55
+    assert recalls[1] > 0.75
+
+
+@pytest.mark.parametrize(
+    "setting", ["even", [1, 2], {"rare": -1}, {"Rare": 2}, {"rare": 0, "usual": 0}]
+)
+def test_bad_class_weights(rng, setting):
+    with pytest.raises(ValueError, match="class_weight"):
+        NTKClassifier(class_weight=setting).fit(*rare_class(rng, 100))
+
+
+def test_loo_predict_leaves_each_row_out(rng):
+    X, y = rare_class(rng, 120)
+    model = NTKClassifier().fit(np.vstack([X, X[:1] + 1]), [*y, "rare"], np.r_[np.ones(120), 0])
+    predicted, probabilities = model.loo_predict(return_proba=True)
+    K, indicator = model.kernel_(X), (y == "usual") * 1.0
+    for i in (0, 50, 119):
+        rest = np.arange(120) != i
+        alpha = np.linalg.solve(K[np.ix_(rest, rest)], indicator[rest] - indicator.mean())
+        score = indicator.mean() + K[i, rest] @ alpha
+        log_odds = model._slope * (2 * score - 1) + np.diff(model._offsets)[0]
+        np.testing.assert_allclose(probabilities[i, 1], 1 / (1 + np.exp(-log_odds)))
+    np.testing.assert_allclose(probabilities[120:], model.predict_proba(X[:1] + 1))
+    assert list(predicted) == list(model.classes_[probabilities.argmax(axis=1)])
+    assert list(model.loo_predict()) == list(predicted)

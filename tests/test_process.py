@@ -227,6 +227,7 @@ def use_every_operation(rng):
         model.predict_gradient(X, return_std=True)
         model.loo_predict()
     NTKRegressor().fit(X, X + y[:, None]).predict(X, return_cov=True)
+    NTKRegressor(kernel=NeuralTangentKernel(), tune_kernel=True).fit(X, y).partial_fit(X + 1, y)
 
 
 def test_no_argument_crashes_an_operation(rng, monkeypatch):

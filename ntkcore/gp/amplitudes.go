@@ -17,6 +17,8 @@ const (
 	leastAmplitude = 1e-12
 	// Second optima come with few rows, where more starts are cheap.
 	fewRows = 500
+	// From so many rows on, a step costs much, and a fraction of a nat changes no prediction.
+	manyRows = 1000
 )
 
 // starts lists the share of the first part in the signal, and the noise.
@@ -41,6 +43,7 @@ type trial struct {
 	data  Observations
 	terms *sets    // Vecchia's; nil for the exact evidence
 	noise *float64 // nil if it is tuned
+	warm  bool     // whether the first start is the optimum of similar data
 	rough bool     // whether the result need only be good enough to compare families
 
 	onStep func()
@@ -69,6 +72,14 @@ func (t trial) evidence(job *ntkcore.Job, family Family, sizes []float64, unit f
 	return &withScatter{merged: merged, scatter: scatter}, nil
 }
 
+// rows returns how many rows the evidence is of.
+func (t trial) rows() int {
+	if t.terms != nil {
+		return t.terms.len()
+	}
+	return t.data.Len()
+}
+
 // startsFor returns the distinct starts for so many parts, the first being near if that is given.
 func (t trial) startsFor(parts int, unit float64, near []float64) (distinct [][]float64) {
 	for k, start := range starts {
@@ -77,7 +88,7 @@ func (t trial) startsFor(parts int, unit float64, near []float64) (distinct [][]
 		if parts == 2 {
 			amplitudes = []float64{share, 1 - share, noise}
 		}
-		if k == 0 && near != nil {
+		if k == 0 && len(near) == parts+1 {
 			amplitudes = slices.Clone(near)
 		}
 		switch {
@@ -105,6 +116,11 @@ func (t trial) maximize(evidence evidence, starts [][]float64) (optimum, error) 
 	if t.rough {
 		c.tolerance = 0.05
 	}
+	if t.rows() >= manyRows {
+		targets := float64(t.data.Y.Cols)
+		c.tolerance = 0.3 * targets
+		c.trusted = 2 * targets
+	}
 	best := optimum{starts[0], math.Inf(-1), false}
 	for _, start := range starts {
 		found, err := c.from(start)
@@ -114,7 +130,7 @@ func (t trial) maximize(evidence evidence, starts [][]float64) (optimum, error) 
 		if found.value > best.value+1e-3 {
 			best = found
 		}
-		if isFinite(best.value) && (t.rough || hasSignal(best.amplitudes) && t.data.Len() > fewRows) {
+		if isFinite(best.value) && (t.rough || hasSignal(best.amplitudes) && (t.warm || t.data.Len() > fewRows)) {
 			break
 		}
 		c.cautious = true

@@ -97,13 +97,20 @@ func (t triangle) set(tile ntkcore.Tile, output int, factor float64) {
 	}
 }
 
-// addProduct adds (T + Tᵀ)·v to dst.
-func (t triangle) addProduct(dst, v Matrix) {
+// addHalfProduct adds T·v to dst.
+func (t triangle) addHalfProduct(dst, v Matrix) {
 	for k, band := range t {
 		first := k * bandRows
-		end := first + band.Rows
-		addProduct(rowsOf(dst, first, end), 1, blas.NoTrans, band, blas.NoTrans, rowsOf(v, first, v.Rows))
-		addProduct(rowsOf(dst, first, v.Rows), 1, blas.Trans, band, blas.NoTrans, rowsOf(v, first, end))
+		addProduct(rowsOf(dst, first, first+band.Rows), 1, blas.NoTrans, band, blas.NoTrans, rowsOf(v, first, v.Rows))
+	}
+}
+
+// addProduct adds (T + Tᵀ)·v to dst.
+func (t triangle) addProduct(dst, v Matrix) {
+	t.addHalfProduct(dst, v)
+	for k, band := range t {
+		first := k * bandRows
+		addProduct(rowsOf(dst, first, v.Rows), 1, blas.Trans, band, blas.NoTrans, rowsOf(v, first, first+band.Rows))
 	}
 }
 
@@ -200,26 +207,9 @@ func (e *exactEvidence) derivatives(scale float64) ([]float64, *mat.SymDense, er
 	return gradient, information, nil
 }
 
-// traces returns each tr(K⁻¹Kᵢ), at the cost of the factor.
 func (e *exactEvidence) traces(job *ntkcore.Job) ([]float64, error) {
-	if err := e.factor.invert(job); err != nil {
-		return nil, err
+	if e.y.Rows >= manyRows {
+		return e.estimatedTraces(job), nil
 	}
-	byRow := newMatrix(job, e.y.Rows, len(e.parts)+1)
-	err := forEach(job, e.y.Rows, e.rowsPerTask(), func(i int) {
-		inverse, terms := rowOf(e.work, i)[i:], rowOf(byRow, i)
-		for k, part := range e.parts {
-			terms[k] = 2 * floats.Dot(part.row(i), inverse)
-		}
-		terms[len(e.parts)] = inverse[0] * e.noise[i]
-	})
-	return columnSums(byRow), err
-}
-
-func columnSums(m Matrix) []float64 {
-	sums := make([]float64, m.Cols)
-	for i := range m.Rows {
-		floats.Add(sums, rowOf(m, i))
-	}
-	return sums
+	return e.exactTraces(job)
 }

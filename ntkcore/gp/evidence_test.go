@@ -143,3 +143,12 @@ func TestBestStepBeatsEveryAllowedStep(t *testing.T) {
 		}
 	}
 }
+
+func TestProbesEstimateTheTraces(t *testing.T) {
+	merged, _ := evidenceOf(t, observe(wave(300, 0)), false)
+	exact := merged.(*exactEvidence)
+	valueAt(exact, []float64{0.3, 0.8, 0.2})
+	ratios := exact.estimatedTraces(newJob(t))
+	floats.Div(ratios, must(exact.exactTraces(newJob(t))))
+	checkClose(t, "estimated against exact traces", ratios, []float64{1, 1, 1}, 0.03)
+}

@@ -47,8 +47,15 @@ func Solve(job *ntkcore.Job, prior Prior, data Observations, storage Matrix) (So
 	if err != nil {
 		return Solution{}, err
 	}
+	solved := solutionOf(factor, prior, data, alpha)
+	solved.Jitter = jitter
+	return solved, nil
+}
+
+// solutionOf solves for the targets in alpha.
+func solutionOf(factor Factor, prior Prior, data Observations, alpha Matrix) Solution {
 	logEvidence := factor.solveTargets(data.Y, alpha).logEvidence + data.scatter().logLikelihood(prior.Noise)
-	return Solution{factor, jitter, alpha, logEvidence}, nil
+	return Solution{Factor: factor, Alpha: alpha, LogEvidence: logEvidence}
 }
 
 // NewExact joins a mean and a factor that come from Solve on these observations.
@@ -60,7 +67,7 @@ func NewExact(mean *Mean, data Observations, factor Factor) (*Exact, error) {
 	err := errors.Join(
 		data.check(),
 		checkShape("alpha", mean.Alpha, n, data.Y.Cols),
-		checkShape("the factor", factor.U, n, n),
+		factor.checkOrder(n),
 	)
 	if err != nil {
 		return nil, err

@@ -15,6 +15,7 @@ import (
 
 // Factor is the Cholesky factor of a covariance K = UᵀU. Only the upper triangle of U
 // counts: to Fortran that is the lower one, which OpenBLAS factorises a quarter faster.
+// Its rows may be padded, which leaves room to [Extend] it.
 type Factor struct{ U Matrix }
 
 // factorBlock is the order of the blocks in which LAPACK sees a matrix. That keeps
@@ -112,7 +113,15 @@ func (f Factor) Solve(right Matrix) error {
 	return nil
 }
 
-func (f Factor) check() error { return checkShape("the factor", f.U, f.U.Rows, f.U.Rows) }
+func (f Factor) check() error { return f.checkOrder(f.U.Rows) }
+
+func (f Factor) checkOrder(n int) error {
+	u := f.U
+	if n < 0 || u.Rows != n || u.Cols != n || u.Stride < n || n > 0 && n-1 > (len(u.Data)-n)/u.Stride || len(u.Data) < n {
+		return fault.Invalid("the factor is %d × %d in %d numbers, but must be %d × %d", u.Rows, u.Cols, len(u.Data), n, n)
+	}
+	return nil
+}
 
 func (f Factor) solve(right Matrix) {
 	if !isEmpty(right) {

@@ -14,9 +14,12 @@ import (
 // Iteration says how [Iterate] solves.
 type Iteration struct {
 	Tolerance float64 // of each target's residual, relative to the target's norm
-	MaxPasses int
-	Rank      int // of the preconditioner, which takes Rank numbers per observation
-	Sampler   Sampler
+	// ErrorShare, unless 0, also lets a target stop once its residuals are this share of
+	// its errors in predicting unseen rows, as the iteration itself estimates those.
+	ErrorShare float64
+	MaxPasses  int
+	Rank       int // of the preconditioner, which takes Rank numbers per observation
+	Sampler    Sampler
 
 	// Product, if it is not nil, sets dst to the kernel of the training rows times v,
 	// in place of this package: on a cluster, say.
@@ -47,7 +50,8 @@ func Iterate(job *ntkcore.Job, prior Prior, data Observations, how Iteration) (a
 	if err != nil {
 		return Matrix{}, 0, err
 	}
-	solver := newConjugateGradients(job, data.Y, alpha, variances, how.Tolerance)
+	solver := newConjugateGradients(job, data.Y, alpha, variances, how)
+	solver.precisions = preconditioner.precisions(job)
 	for solver.review(job, passes) && passes < how.MaxPasses {
 		sound, err := solver.pass(covariance, preconditioner.apply)
 		if err != nil {
@@ -58,7 +62,7 @@ func Iterate(job *ntkcore.Job, prior Prior, data Observations, how Iteration) (a
 		}
 		passes++
 	}
-	if residual := floats.Max(solver.least); residual > how.Tolerance {
+	if residual := floats.Max(solver.least); len(solver.live) > 0 && residual > how.Tolerance {
 		job.Warnf(ntkcore.Unconverged, "Conjugate gradients stopped after %d passes at a relative residual of %.2g, "+
 			"above tol=%g. Raise max_iter, max_memory or the noise.", passes, residual, how.Tolerance)
 	}
@@ -95,9 +99,10 @@ func covarianceProduct(job *ntkcore.Job, prior Prior, data Observations, varianc
 // conjugateGradients solves for all targets together, so that they share each
 // pass over the kernel. A target drops out when it reaches the tolerance.
 type conjugateGradients struct {
-	tolerance float64
-	excesses  []float64 // per row; a wild row's residual is as much larger as its deviation
-	live      []int     // the targets that have not
+	how        Iteration
+	precisions []float64 // about the diagonal of K⁻¹
+	excesses   []float64 // per row; a wild row's residual is as much larger as its deviation
+	live       []int     // the targets that have not
 
 	best                          Matrix // rounding can make a singular system diverge
 	solution, residual, direction Matrix
@@ -106,9 +111,9 @@ type conjugateGradients struct {
 	norms, energies, least []float64 // per target; least is best's relative residual
 }
 
-func newConjugateGradients(job *ntkcore.Job, y, best Matrix, variances []float64, tolerance float64) *conjugateGradients {
+func newConjugateGradients(job *ntkcore.Job, y, best Matrix, variances []float64, how Iteration) *conjugateGradients {
 	s := &conjugateGradients{
-		tolerance: tolerance,
+		how:       how,
 		best:      best,
 		solution:  newMatrix(job, y.Rows, y.Cols),
 		residual:  copyOf(job, y),
@@ -151,10 +156,35 @@ func (s *conjugateGradients) squaredResiduals() []float64 {
 	return sums
 }
 
+// goals returns the relative residual that each target must reach. A row's
+// leave-one-out error is its entry of the solution, over that of K⁻¹'s diagonal.
+func (s *conjugateGradients) goals() []float64 {
+	goals := make([]float64, s.solution.Cols)
+	perRow := s.how.ErrorShare / math.Sqrt(float64(s.solution.Rows))
+	for i, precision := range s.precisions {
+		for target, alpha := range rowOf(s.solution, i) {
+			goals[target] += perRow * math.Abs(alpha) / (precision * math.Sqrt(s.excesses[i]))
+		}
+	}
+	for target, goal := range goals {
+		goals[target] = max(goal/s.norms[target], s.how.Tolerance)
+	}
+	return goals
+}
+
+// passesLeft extrapolates from the fall of a relative residual, which starts at 1.
+// It returns 0 if there has been none.
+func passesLeft(passes int, residual, goal float64) int {
+	if !(residual < 1) {
+		return 0
+	}
+	return int(math.Ceil(float64(passes) * math.Log(goal/residual) / math.Log(residual)))
+}
+
 // review keeps the best solutions so far, and reports whether any target is live.
 func (s *conjugateGradients) review(job *ntkcore.Job, passes int) bool {
 	s.live = s.live[:0]
-	worst := 0.0
+	worst, left, goals := 0.0, 0, s.goals()
 	for target, squares := range s.squaredResiduals() {
 		relative := math.Sqrt(squares) / s.norms[target]
 		if relative < s.least[target] {
@@ -163,12 +193,17 @@ func (s *conjugateGradients) review(job *ntkcore.Job, passes int) bool {
 				s.best.Data[at] = s.solution.Data[at]
 			}
 		}
-		if relative > s.tolerance {
+		if relative > goals[target] {
 			s.live = append(s.live, target)
+			left = max(left, passesLeft(passes, s.least[target], goals[target]))
 		}
 		worst = max(worst, relative)
 	}
-	job.Report(ntkcore.Progress{Stage: "Solving", Unit: "passes", Done: passes, Note: fmt.Sprintf("residual %.1e", worst)})
+	progress := ntkcore.Progress{Stage: "Solving", Unit: "passes", Done: passes, Note: fmt.Sprintf("residual %.1e", worst)}
+	if left > 0 || len(s.live) == 0 {
+		progress.Total = min(passes+left, s.how.MaxPasses)
+	}
+	job.Report(progress)
 	return len(s.live) > 0
 }
 

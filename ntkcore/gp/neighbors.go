@@ -85,11 +85,11 @@ func (p *Neighbors) eachConditional(job *ntkcore.Job, x ntkcore.Data, excluded [
 			return err
 		}
 		amplify := func(_ int, matrix Matrix) { floats.Scale(p.prior.Amplitude, matrix.Data) }
-		noise := func(k, i int) float64 {
-			if i == p.count {
+		noise := func(row int) float64 {
+			if row >= p.data.Len() { // the row to predict
 				return 0
 			}
-			return p.prior.Noise / p.data.Weights[given.set(k)[i]]
+			return p.prior.Noise / p.data.Weights[row]
 		}
 		if err := given.condition(job, amplify, noise); err != nil {
 			return err
@@ -110,7 +110,7 @@ func (p *Neighbors) predictBlock(job *ntkcore.Job, x ntkcore.Data, excluded []in
 		part := out.slice(first, first+given.len())
 		copy(part.Variances, given.variances)
 		for k := range given.len() {
-			addTargets(rowOf(part.Means, k), 1, rowOf(given.coefficients, k), p.data.Y, given.neighbors(k))
+			addTargets(rowOf(part.Means, k), rowOf(given.coefficients, k), p.data.Y, given.neighbors(k))
 		}
 		return nil
 	})

@@ -22,7 +22,9 @@ type climb struct {
 	evidence  evidence
 	lower     []float64 // the bound of each amplitude that moves; any further ones are fixed
 	tolerance float64   // the climb ends when a step promises less
-	onStep    func()
+	// A step that promises less than this is the last, and is taken without a look at its end.
+	trusted float64
+	onStep  func()
 
 	// A cautious climb shrinks no amplitude that matters more than fivefold at a
 	// time, so that it does not jump past the optimum nearest to its start.
@@ -87,7 +89,11 @@ func (c climb) from(start []float64) (optimum, error) {
 			room[k] = max(room[k], 0)
 		}
 		step := model.bestStep(room)
-		if model.gain(step) < c.tolerance {
+		gain := model.gain(step)
+		if end := c.moved(here.amplitudes, 1, step); gain < c.trusted && isMild(here.amplitudes, end) {
+			return optimum{end, here.value + gain, true}, nil
+		}
+		if gain < c.tolerance {
 			return optimum{here.amplitudes, here.value, true}, nil
 		}
 		if c.cautious {
@@ -105,6 +111,17 @@ func (c climb) from(start []float64) (optimum, error) {
 		here = next
 	}
 	return optimum{here.amplitudes, here.value, false}, nil
+}
+
+// isMild reports whether every amplitude keeps half of itself. No variance can then
+// collapse, which is what a quadratic model would not foresee.
+func isMild(before, after []float64) bool {
+	for k, amplitude := range before {
+		if after[k] < amplitude/2 {
+			return false
+		}
+	}
+	return true
 }
 
 func (c climb) lineSearch(here point, step []float64, slope float64) (next point, gained bool, err error) {

@@ -121,10 +121,7 @@ func (s *preconditioning) vecchia(job *ntkcore.Job) error {
 			return err
 		}
 		remainder := func(k int, matrix Matrix) { s.subtractSmooth(given.set(k), matrix) }
-		noise := func(k, i int) float64 {
-			row := given.set(k)[i]
-			return s.prior.Noise/s.data.Weights[row] + s.ridges[row]
-		}
+		noise := func(row int) float64 { return s.prior.Noise/s.data.Weights[row] + s.ridges[row] }
 		if err := given.condition(job, remainder, noise); err != nil {
 			return err
 		}
@@ -194,6 +191,13 @@ func (p *preconditioner) eachEntry(do func(row, column int, entry float64)) {
 			}
 		}
 	}
+}
+
+// precisions returns the diagonal of BᵀB, which is about that of the covariance's inverse.
+func (p *preconditioner) precisions(job *ntkcore.Job) []float64 {
+	diagonal := job.Floats(len(p.order))
+	p.eachEntry(func(_, column int, entry float64) { diagonal[column] += entry * entry })
+	return diagonal
 }
 
 // apply sets dst to Bᵀ(I + WWᵀ)⁻¹B·v, by Woodbury's identity.

@@ -111,16 +111,9 @@ func (l ScaleLoss) Evaluate(job *ntkcore.Job, point, gradient []float64) (float6
 		return 0, err
 	}
 
-	byNoise := &gradient[features+parts]
-	if !l.FixedNoise {
-		scatter := data.scatter().per(unit)
-		value -= scatter.logLikelihood(noise)
-		*byNoise = -noise * scatter.slope(noise)
-	}
-	for i, variance := range noises {
-		*byNoise += variance * rowOf(slope, i)[i]
-	}
-	return value + addScalePrior(point[:features], gradient[:features]), nil
+	ofScatter, byNoise := noiseTerms(data.scatter().per(unit), l.FixedNoise, noise, noises, slope)
+	gradient[features+parts] = byNoise
+	return value + ofScatter + addScalePrior(point[:features], gradient[:features]), nil
 }
 
 // scaledRows returns a dense copy of x and the unlabelled rows, times the scales.

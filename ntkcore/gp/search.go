@@ -1,6 +1,8 @@
 package gp
 
 import (
+	"math"
+
 	"gonum.org/v1/gonum/floats"
 
 	"fastntk/ntkcore"
@@ -67,6 +69,19 @@ func (s Space) grid(job *ntkcore.Job, x ntkcore.Data) (grid, error) {
 	return grid{s, [2]axis{inputBiases, depths}}, nil
 }
 
+// startNear makes the ordered axes start at their values nearest to an earlier optimum.
+func (g *grid) startNear(earlier Start) {
+	for k, value := range []float64{earlier.InputBias, float64(earlier.Depth)} {
+		a := &g.axes[k]
+		distance := func(i int) float64 { return math.Abs(math.Log(a.values[i] / value)) }
+		for i := range a.values {
+			if distance(i) < distance(a.start) {
+				a.start = i
+			}
+		}
+	}
+}
+
 func (g grid) hasChoice() bool { return len(g.axes[0].values)*len(g.axes[1].values) > 1 }
 
 func (g grid) family(at cell) Family {
@@ -107,13 +122,14 @@ type search struct {
 	known map[cell]Tuned
 }
 
-func (s search) best() (best Tuned, err error) {
+// best climbs from each start, first with amplitudes near these.
+func (s search) best(near []float64) (best cell, err error) {
 	for k, start := range s.grid.starts() {
-		top, err := s.climb(start)
+		top, err := s.climb(start, near)
 		if err != nil {
-			return Tuned{}, err
+			return cell{}, err
 		}
-		if k == 0 || top.LogEvidence > best.LogEvidence {
+		if k == 0 || s.known[top].LogEvidence > s.known[best].LogEvidence {
 			best = top
 		}
 	}
@@ -130,9 +146,9 @@ func (s search) tune(at cell, near []float64) (tuned Tuned, err error) {
 }
 
 // climb walks along the ordered axes until no neighbour is better.
-func (s search) climb(at cell) (Tuned, error) {
-	if _, err := s.tune(at, nil); err != nil {
-		return Tuned{}, err
+func (s search) climb(at cell, near []float64) (cell, error) {
+	if _, err := s.tune(at, near); err != nil {
+		return cell{}, err
 	}
 	for {
 		before := at
@@ -143,12 +159,12 @@ func (s search) climb(at cell) (Tuned, error) {
 			for _, direction := range []int{1, -1} {
 				var err error
 				if at, err = s.walk(at, k, direction); err != nil {
-					return Tuned{}, err
+					return cell{}, err
 				}
 			}
 		}
 		if at == before {
-			return s.known[at], nil
+			return at, nil
 		}
 	}
 }

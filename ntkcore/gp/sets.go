@@ -191,20 +191,15 @@ func (c conditionals) matrix(k int) Matrix {
 const setsPerTask = 16
 
 // condition finds the coefficients and the variances. First covariance finishes the
-// lower triangle of each set's matrix, and then its i-th row gets noise(k, i).
-func (c conditionals) condition(job *ntkcore.Job, covariance func(k int, matrix Matrix), noise func(k, i int) float64) error {
+// lower triangle of each set's matrix, and then each row gets its noise.
+func (c conditionals) condition(job *ntkcore.Job, covariance func(k int, matrix Matrix), noise func(row int) float64) error {
 	last := c.size - 1
 	err := forEach(job, c.len(), setsPerTask, func(k int) {
 		matrix := c.matrix(k)
 		covariance(k, matrix)
 		for i, row := range c.set(k) {
 			variance := &rowOf(matrix, i)[i]
-			if row == nearest.Missing {
-				*variance = 1
-				continue
-			}
-			// The relative jitter keeps equal rows without noise solvable.
-			*variance = *variance*(1+1e-11) + noise(k, i) + 1e-300
+			*variance = withNoise(row, *variance, noise(max(row, 0)))
 		}
 		copy(rowOf(c.coefficients, k), rowOf(matrix, last))
 	})
@@ -224,13 +219,21 @@ func (c conditionals) condition(job *ntkcore.Job, covariance func(k int, matrix 
 	return nil
 }
 
-// addTargets adds the targets of some rows, times factor and their coefficients, to sums.
-func addTargets(sums []float64, factor float64, coefficients []float64, y Matrix, rows []int) {
+// withNoise returns a row's entry on the diagonal of its set's covariance.
+func withNoise(row int, variance, noise float64) float64 {
+	if row == nearest.Missing {
+		return 1
+	}
+	return variance*(1+1e-11) + noise + 1e-300 // the relative jitter keeps equal rows without noise solvable
+}
+
+// addTargets adds the targets of some rows, times their coefficients, to sums.
+func addTargets(sums []float64, coefficients []float64, y Matrix, rows []int) {
 	for i, row := range rows {
 		if row == nearest.Missing {
 			continue
 		}
-		coefficient := factor * coefficients[i]
+		coefficient := coefficients[i]
 		for target, value := range rowOf(y, row) {
 			sums[target] += coefficient * value
 		}

@@ -1,6 +1,11 @@
 package gp
 
-import "fastntk/ntkcore"
+import (
+	"slices"
+
+	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/fault"
+)
 
 // Method says which evidence [Tune] maximises. Its zero value is the exact one,
 // which takes the memory of two square matrices.
@@ -14,8 +19,19 @@ type Method struct {
 	// KeepSignal gives a noise that is not fixed a small value, without asking the
 	// evidence: for targets of which it can say nothing, such as a row or two per class.
 	KeepSignal bool
+	// Start, unless nil, is where the search begins.
+	Start *Start
 	// Sampler draws the samples. If it is nil, Seed(0) does.
 	Sampler Sampler
+}
+
+// Start is the optimum of similar data, from an earlier [Tuned].
+type Start struct {
+	// Depth and InputBias are those of its kernel. They count only where a Space leaves them open.
+	Depth     int
+	InputBias float64
+	// Amplitudes count only if the family still has as many parts.
+	Amplitudes []float64
 }
 
 // With few rows the evidence often cannot tell a rough function from noise, and by a
@@ -34,6 +50,9 @@ const (
 func Tune(job *ntkcore.Job, data Observations, space Space, method Method) (Tuned, error) {
 	if err := data.check(); err != nil {
 		return Tuned{}, err
+	}
+	if start := method.Start; start != nil && slices.ContainsFunc(start.Amplitudes, func(a float64) bool { return !(a >= 0 && isFinite(a)) }) {
+		return Tuned{}, fault.Invalid("the amplitudes to start from must be finite and at least 0")
 	}
 	// On so few rows the two evidences are equal, and the exact one's climb does not depend on their order.
 	method.Vecchia = method.Vecchia && data.Len() > vecchiaNeighbors+1
@@ -69,24 +88,35 @@ func (m Method) maximize(job *ntkcore.Job, data Observations, space Space) (Tune
 	}
 	job = job.Scope()
 	defer job.Release()
-	chosen := Tuned{Family: grid.family(grid.starts()[0])}
+	var earlier []float64
+	if m.Start != nil {
+		grid.startNear(*m.Start)
+		earlier = m.Start.Amplitudes
+	}
+	first := grid.starts()[0]
+	family, near := grid.family(first), earlier
 	if grid.hasChoice() {
 		rough := m
 		rough.Rough = true
-		trial, err := rough.trial(job, "Choosing the kernel", data, chosen.Family.Kernel, space.Noise)
+		trial, err := rough.trial(job, "Choosing the kernel", data, family.Kernel, space.Noise)
 		if err != nil {
 			return Tuned{}, err
 		}
-		if chosen, err = (search{job, grid, trial, map[cell]Tuned{}}).best(); err != nil {
+		s := search{job, grid, trial, map[cell]Tuned{}}
+		best, err := s.best(earlier)
+		if err != nil {
 			return Tuned{}, err
+		}
+		if best != first || len(earlier) == 0 { // an earlier optimum is nearer than a sample's
+			family, near = s.known[best].Family, s.known[best].Amplitudes
 		}
 		job.Release()
 	}
-	trial, err := m.trial(job, "Tuning", data, chosen.Family.Kernel, space.Noise)
+	trial, err := m.trial(job, "Tuning", data, family.Kernel, space.Noise)
 	if err != nil {
 		return Tuned{}, err
 	}
-	tuned, err := trial.tune(job, chosen.Family, chosen.Amplitudes)
+	tuned, err := trial.tune(job, family, near)
 	if err != nil {
 		return Tuned{}, err
 	}
@@ -100,7 +130,7 @@ func (m Method) maximize(job *ntkcore.Job, data Observations, space Space) (Tune
 func (m Method) trial(job *ntkcore.Job, stage string, data Observations, metric ntkcore.Function, noise *float64) (t trial, err error) {
 	progress := ntkcore.Progress{Stage: stage, Unit: "steps"}
 	job.Report(progress)
-	t = trial{data: data, noise: noise, rough: m.Rough}
+	t = trial{data: data, noise: noise, warm: m.Start != nil, rough: m.Rough}
 	t.onStep = func() {
 		progress.Done++
 		job.Report(progress)

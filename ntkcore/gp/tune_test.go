@@ -88,6 +88,21 @@ func TestTheSearchEndsWhereNoNeighbourIsBetter(t *testing.T) {
 	}
 }
 
+func TestAStartAtTheOptimumSavesSteps(t *testing.T) {
+	data := observe(wave(80, 1))
+	tune := func(start *Start) (tuned Tuned, steps int) {
+		job := newJob(t)
+		job.OnProgress = func(ntkcore.Progress) { steps++ }
+		return must(Tune(job, data, Space{}, Method{Start: start})), steps
+	}
+	cold, coldSteps := tune(nil)
+	kernel := cold.Prior.Kernel.(ntkcore.ReLU)
+	warm, warmSteps := tune(&Start{kernel.Depth, kernel.InputBias, cold.Amplitudes})
+	if warm.LogEvidence < cold.LogEvidence-1e-3 || 2*warmSteps > coldSteps {
+		t.Errorf("%d steps reach %g, and from there %d reach %g", coldSteps, cold.LogEvidence, warmSteps, warm.LogEvidence)
+	}
+}
+
 func TestStoppingShortIsReported(t *testing.T) {
 	defer func(steps int) { maxNewtonSteps = steps }(maxNewtonSteps)
 	x, y := wave(40, 0)

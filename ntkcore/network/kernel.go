@@ -18,6 +18,7 @@ type Kernel struct {
 	conjugate   bool
 	derivatives Derivatives
 	compiled    atomic.Pointer[compiled]
+	slopes      atomic.Pointer[tape.Plan]
 }
 
 // compiled holds one of the two ways to compute a Kernel.
@@ -64,7 +65,7 @@ func (k *Kernel) compile(ctx context.Context) (*compiled, error) {
 	chain, isChain := k.asChain()
 	fresh := &compiled{chain: chain}
 	if !isChain {
-		plan, err := k.record(ctx)
+		plan, err := k.record(ctx, false)
 		if err != nil {
 			return nil, err
 		}
@@ -72,6 +73,21 @@ func (k *Kernel) compile(ctx context.Context) (*compiled, error) {
 	}
 	k.compiled.CompareAndSwap(nil, fresh)
 	return k.compiled.Load(), nil
+}
+
+// compileSlopes is compile for the derivatives in the rows.
+func (k *Kernel) compileSlopes(ctx context.Context) (*tape.Plan, error) {
+	if known := k.slopes.Load(); known != nil {
+		return known, nil
+	}
+	if err := k.network.Validate(); err != nil {
+		return nil, err
+	}
+	plan, err := k.record(ctx, true)
+	if err == nil {
+		k.slopes.Store(plan)
+	}
+	return plan, err
 }
 
 // Prepare implements [ntkcore.Function]. It warns, at most once, of a Hermite

@@ -249,6 +249,7 @@ func (a Activation) lower(l *lowering) error {
 	}
 	step := &l.segment().Steps[len(l.segment().Steps)-1]
 	step.Dual = dual
+	step.Partials = a.partials()
 	step.CheckVariances = varianceCheck(l.name, isKinked, precision.Single)
 	l.isGaussian = false
 	return nil

@@ -14,6 +14,12 @@ const (
 	byWeightStd
 )
 
+// Their places for derivatives in the rows.
+const (
+	byLogVariance = iota
+	byCosine
+)
+
 // state is what the recursion knows after a node.
 type state struct {
 	moments
@@ -29,18 +35,25 @@ type recursion struct {
 	*Kernel
 	tape         *tape.Tape
 	weight, bias tape.Jet // variances
+	ofRows       bool     // whether the derivatives are those of gradients.go, and not in the scales
 	inputs       int      // how many have been met
 	states       []state
 }
 
 // record compiles the kernel and its derivatives. The plan's inputs are the
-// network's, in order, and each is given its rows' variances.
-func (k *Kernel) record(ctx context.Context) (*tape.Plan, error) {
+// network's, in order, and each is given its rows' variances. For derivatives
+// ofRows, each variance is followed by a 1 where that input moves, and a 0 elsewhere.
+func (k *Kernel) record(ctx context.Context, ofRows bool) (*tape.Plan, error) {
+	derivatives := k.derivatives
+	if ofRows {
+		derivatives = 0
+	}
 	r := recursion{
 		Kernel: k,
 		tape:   tape.New(),
-		weight: squared(k.network.WeightStd, byWeightStd, k.derivatives&WeightStd != 0),
-		bias:   squared(k.network.BiasStd, byBiasStd, k.derivatives&BiasStd != 0),
+		ofRows: ofRows,
+		weight: squared(k.network.WeightStd, byWeightStd, derivatives&WeightStd != 0),
+		bias:   squared(k.network.BiasStd, byBiasStd, derivatives&BiasStd != 0),
 		states: make([]state, len(k.network.Nodes)),
 	}
 	for position := range r.states {
@@ -55,10 +68,13 @@ func (k *Kernel) record(ctx context.Context) (*tape.Plan, error) {
 		result = readOut.nngp
 	}
 	outputs := []tape.Value{result.Value}
-	if k.derivatives&BiasStd != 0 {
+	if ofRows {
+		outputs = append(outputs, result.Tangents[:]...)
+	}
+	if derivatives&BiasStd != 0 {
 		outputs = append(outputs, result.Tangents[byBiasStd])
 	}
-	if k.derivatives&WeightStd != 0 {
+	if derivatives&WeightStd != 0 {
 		outputs = append(outputs, result.Tangents[byWeightStd])
 	}
 	return r.tape.Compile(ctx, outputs)
@@ -107,8 +123,18 @@ func errOverflow(node string) error {
 }
 
 func (r *recursion) input() state {
-	m := fromGap(r.tape, r.tape.Given(r.inputs), r.tape.Gaps(r.inputs))
+	index := r.inputs
 	r.inputs++
+	if !r.ofRows {
+		m := fromGap(r.tape, r.tape.Given(index), r.tape.Gaps(index))
+		return state{moments: m, nngp: m.covariance()}
+	}
+	m := fromGap(r.tape, r.tape.Given(2*index), r.tape.Gaps(index))
+	moves := r.tape.Given(2*index + 1)
+	leftMoves, _ := moves.Sides()
+	m.variance.Tangents[byLogVariance] = moves.Mul(m.variance.Value)
+	m.near.Tangents[byCosine] = leftMoves.Scale(-0.5)
+	m.far.Tangents[byCosine] = leftMoves.Scale(0.5)
 	return state{moments: m, nngp: m.covariance()}
 }
 

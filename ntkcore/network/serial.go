@@ -1,6 +1,7 @@
 package network
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -109,7 +110,9 @@ func (s Serial) NNGP() *SerialKernel { return s.kernel(conv.NNGP) }
 
 func (s Serial) kernel(output conv.Output) *SerialKernel {
 	model, err := s.lower()
-	return &SerialKernel{output, slices.Clone(s.Shape), sync.OnceValues(func() (*conv.Kernel, error) {
+	s.Float32 = false
+	precise, _ := s.lower()
+	return &SerialKernel{output, slices.Clone(s.Shape), precise, sync.OnceValues(func() (*conv.Kernel, error) {
 		if err != nil {
 			return nil, err
 		}
@@ -125,6 +128,7 @@ func (s Serial) kernel(output conv.Output) *SerialKernel {
 type SerialKernel struct {
 	output   conv.Output
 	shape    []int
+	precise  conv.Model // in float64, for gradients
 	compiled func() (*conv.Kernel, error)
 }
 
@@ -133,6 +137,14 @@ func (k *SerialKernel) planned() (*conv.Kernel, error) {
 		return nil, fault.Invalid("the kernel must come from a Serial's NTK or NNGP")
 	}
 	return k.compiled()
+}
+
+func (k *SerialKernel) plannedFor(x ntkcore.Data) (*conv.Kernel, error) {
+	compiled, err := k.planned()
+	if err == nil && x.Features() != compiled.Features() {
+		return nil, fault.Invalid("X has %d features, but images of shape %v have %d", x.Features(), k.shape, compiled.Features())
+	}
+	return compiled, err
 }
 
 // Values returns how many pairs of places one entry takes through a layer. Each costs about a nanosecond or two.
@@ -147,18 +159,44 @@ func (k *SerialKernel) Values() (int, error) {
 // Prepare implements [ntkcore.Function]. It keeps each image's pixels, and two
 // numbers for each place at each activation.
 func (k *SerialKernel) Prepare(job *ntkcore.Job, x ntkcore.Data) (ntkcore.Prepared, error) {
-	compiled, err := k.planned()
+	compiled, err := k.plannedFor(x)
 	if err != nil {
 		return nil, err
-	}
-	if x.Features() != compiled.Features() {
-		return nil, fault.Invalid("X has %d features, but images of shape %v have %d", x.Features(), k.shape, compiled.Features())
 	}
 	images, err := compiled.Prepare(job, x)
 	if err != nil {
 		return nil, err
 	}
 	return preparedImages{compiled, k.output, images}, nil
+}
+
+// RowGradients implements [ntkcore.Differentiable], in float64 and on one thread. It holds
+// whole layers, 16 bytes for each of Values, and a pair takes about as long as 100 entries.
+func (k *SerialKernel) RowGradients(job *ntkcore.Job, x, y ntkcore.Data, coefficients, dst []float64) ([]float64, error) {
+	stride, strideErr := coefficientStride(coefficients, x, y)
+	_, yErr := k.plannedFor(y)
+	if err := cmp.Or(k.checkGradients(x, dst), yErr, strideErr); err != nil {
+		return nil, err
+	}
+	job = job.Scope()
+	defer job.Release()
+	sum, err := conv.NewDifferentiator(job, k.precise, k.output).RowGradients(x, y, coefficients, stride, dst)
+	return []float64{sum}, err
+}
+
+// DiagonalGradients implements [ntkcore.Differentiable].
+func (k *SerialKernel) DiagonalGradients(job *ntkcore.Job, x ntkcore.Data, dst []float64) error {
+	if err := k.checkGradients(x, dst); err != nil {
+		return err
+	}
+	job = job.Scope()
+	defer job.Release()
+	return conv.NewDifferentiator(job, k.precise, k.output).DiagonalGradients(x, dst)
+}
+
+func (k *SerialKernel) checkGradients(x ntkcore.Data, dst []float64) error {
+	_, err := k.plannedFor(x)
+	return cmp.Or(err, fault.CheckSize("the result", dst, x.Len(), x.Features()))
 }
 
 type preparedImages struct {

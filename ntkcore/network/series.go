@@ -30,16 +30,16 @@ func seriesResponse(t *tape.Tape, in moments, f hermite.Function) response {
 // A pair's sum changes with the cosine and with each row's variance.
 func meanProducts(series tape.Series, in moments, ofDerivative bool) (own, pair tape.Jet) {
 	plain := hermite.Sequence{OfDerivative: ofDerivative, Form: hermite.Plain}
-	byVariance := hermite.Sequence{OfDerivative: ofDerivative, Form: hermite.ByVariance}
-	byCosine := hermite.Sequence{OfDerivative: ofDerivative, Form: hermite.ByCosine}
-	own = in.variance.Chain(series.Dot(plain, plain), series.Dot(plain, byVariance).Scale(2))
+	inVariance := hermite.Sequence{OfDerivative: ofDerivative, Form: hermite.ByVariance}
+	inCosine := hermite.Sequence{OfDerivative: ofDerivative, Form: hermite.ByCosine}
+	own = in.variance.Chain(series.Dot(plain, plain), series.Dot(plain, inVariance).Scale(2))
 
 	cosine := in.cosine()
 	sum := func(left, right hermite.Sequence) tape.Value { return series.Sum(left, right, cosine.Value) }
 	p, q := in.variance.Sides()
-	throughLeft := p.Chain(tape.Value{}, sum(byVariance, plain))
-	throughRight := q.Chain(tape.Value{}, sum(plain, byVariance))
-	pair = cosine.Chain(sum(plain, plain), sum(byCosine, byCosine))
+	throughLeft := p.Chain(tape.Value{}, sum(inVariance, plain))
+	throughRight := q.Chain(tape.Value{}, sum(plain, inVariance))
+	pair = cosine.Chain(sum(plain, plain), sum(inCosine, inCosine))
 	// Adding the two sides first keeps the derivatives symmetric to the last bit.
 	return own, pair.Add(throughLeft.Add(throughRight))
 }

@@ -7,6 +7,7 @@ from ._estimators.regressor import NTKRegressor
 from ._kernels.gram import gram
 from ._kernels.ntk import NeuralTangentKernel
 from ._kernels.operator import kernel_operator
+from ._kernels.scaled import ScaledKernel
 from .networks._network import Network
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "NTKRegressor",
     "Network",
     "NeuralTangentKernel",
+    "ScaledKernel",
     "__version__",
     "gram",
     "kernel_operator",
@@ -21,7 +23,7 @@ __all__ = [
 ]
 
 # Pickles then name the public path, and survive a move of the private modules.
-for _class in (Network, NeuralTangentKernel, NTKClassifier, NTKRegressor):
+for _class in (Network, NeuralTangentKernel, NTKClassifier, NTKRegressor, ScaledKernel):
     _class.__module__ = __name__
 
 _moved.register()

@@ -95,6 +95,12 @@ def estimator_calls(solver):
     yield NTKRegressor(**options).fit(X + 1e3, y), "predict", {"return_std": True}, new + 1e3
     yield NTKRegressor(**options, kernel=2 * PLAIN).fit(X, y), "predict", {}, new
     yield NTKClassifier(**options).fit(X, y > 0), "decision_function", {}, new
+    yield NTKClassifier(**options, class_weight="balanced").fit(X, labels), "predict_proba", {}, new
+    grown = NTKRegressor(**options, warm_start=True).fit(X[:30], y[:30], noise_variance=0.04)
+    grown.partial_fit(X[30:], y[30:], noise_variance=np.linspace(0.01, 0.1, 10))
+    yield grown, "predict", {"return_std": True}, new
+    learned = NTKRegressor(**options, kernel=RBF(), tune_kernel=True, feature_scales="auto")
+    yield learned.fit(X, y), "predict", {"return_std": True}, new
 
 
 def calls():

@@ -3,13 +3,17 @@
 package simd
 
 var avx2 = &Backend{
-	Name:      "avx2",
-	outer:     outerAVX2,
-	gaps:      gapsAVX2,
-	lookup:    lookupAVX2,
-	transpose: transposeAVX2,
-	multiply:  multiplyAVX2,
-	binary:    binaryAVX2,
+	Name:           "avx2",
+	outer:          outerAVX2,
+	distances:      distancesAVX2,
+	horner:         hornerAVX2,
+	gaps:           gapsAVX2,
+	lookup:         lookupAVX2,
+	transpose:      transposeAVX2,
+	multiply:       multiplyAVX2,
+	binary:         binaryAVX2,
+	eliminate:      eliminateAVX2,
+	subtractScaled: subtractScaledAVX2,
 	double: laneRoutines{
 		products: productsDoubleAVX2,
 		sums:     sumsDoubleAVX2,
@@ -35,6 +39,16 @@ var avx2 = &Backend{
 //go:noescape
 func outerAVX2(c *float64, ldc int, a *float64, lda int, b *float64, ldb int, step int, panels int, terms int, accumulate int)
 
+// distancesAVX2 implements Backend.distances, which states its needs.
+//
+//go:noescape
+func distancesAVX2(c *float64, ldc int, a *float64, lda int, b *float64, ldb int, step int, panels int, terms int, accumulate int)
+
+// hornerAVX2 implements Backend.horner, which states its needs.
+//
+//go:noescape
+func hornerAVX2(dst *float64, ldd int, t *float64, ldt int, left *float64, leftStep int, right *float64, rightStep int, terms int, groups int)
+
 // gapsAVX2 implements Backend.gaps, which states its needs.
 //
 //go:noescape
@@ -59,6 +73,16 @@ func multiplyAVX2(sums *float64, across *float64, k *float64, ldk int, v *float6
 //
 //go:noescape
 func binaryAVX2(variant int, dst *float64, ldd int, a *float64, lda int, b *float64, ldb int, rows int, groups int)
+
+// eliminateAVX2 implements Backend.eliminate, which states its needs.
+//
+//go:noescape
+func eliminateAVX2(dst *float64, rows *float64, step int, known *float64, factor *float64, terms int, count int)
+
+// subtractScaledAVX2 implements Backend.subtractScaled, which states its needs.
+//
+//go:noescape
+func subtractScaledAVX2(dst *float64, factor *float64, src *float64, terms int)
 
 // productsDoubleAVX2 implements laneRoutines.products, which states its needs.
 //

@@ -314,6 +314,569 @@ l9:
 	VZEROUPPER
 	RET
 
+// func distancesAVX2(c *float64, ldc int, a *float64, lda int, b *float64, ldb int, step int, panels int, terms int, accumulate int)
+// Requires: AVX, FMA3
+TEXT ·distancesAVX2(SB), NOSPLIT, $0-80
+	MOVQ c+0(FP), BX
+	MOVQ b+32(FP), CX
+	MOVQ ldc+8(FP), DX
+	MOVQ lda+24(FP), SI
+	MOVQ ldb+40(FP), DI
+	MOVQ step+48(FP), R8
+	MOVQ accumulate+72(FP), R9
+	MOVQ panels+56(FP), R10
+
+l1:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	MOVQ   a+16(FP), R11
+	MOVQ   CX, R12
+	MOVQ   terms+64(FP), R13
+
+l2:
+	VMOVUPD      (R12), Y8
+	VMOVUPD      32(R12), Y9
+	VBROADCASTSD (R11), Y10
+	VSUBPD       Y8, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y0
+	VSUBPD       Y9, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y1
+	VBROADCASTSD 8(R11), Y10
+	VSUBPD       Y8, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y2
+	VSUBPD       Y9, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y3
+	VBROADCASTSD 16(R11), Y10
+	VSUBPD       Y8, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y4
+	VSUBPD       Y9, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y5
+	VBROADCASTSD 24(R11), Y10
+	VSUBPD       Y8, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y6
+	VSUBPD       Y9, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y7
+	LEAQ         (R11)(SI*8), R11
+	LEAQ         (R12)(DI*8), R12
+	DECQ         R13
+	JNZ          l2
+	TESTQ        R9, R9
+	JZ           l3
+	MOVQ         BX, R11
+	VMOVUPD      (R11), Y8
+	VADDPD       Y8, Y0, Y0
+	VMOVUPD      32(R11), Y8
+	VADDPD       Y8, Y1, Y1
+	LEAQ         (R11)(DX*8), R11
+	VMOVUPD      (R11), Y8
+	VADDPD       Y8, Y2, Y2
+	VMOVUPD      32(R11), Y8
+	VADDPD       Y8, Y3, Y3
+	LEAQ         (R11)(DX*8), R11
+	VMOVUPD      (R11), Y8
+	VADDPD       Y8, Y4, Y4
+	VMOVUPD      32(R11), Y8
+	VADDPD       Y8, Y5, Y5
+	LEAQ         (R11)(DX*8), R11
+	VMOVUPD      (R11), Y8
+	VADDPD       Y8, Y6, Y6
+	VMOVUPD      32(R11), Y8
+	VADDPD       Y8, Y7, Y7
+	LEAQ         (R11)(DX*8), R11
+
+l3:
+	MOVQ    BX, R11
+	VMOVUPD Y0, (R11)
+	VMOVUPD Y1, 32(R11)
+	LEAQ    (R11)(DX*8), R11
+	VMOVUPD Y2, (R11)
+	VMOVUPD Y3, 32(R11)
+	LEAQ    (R11)(DX*8), R11
+	VMOVUPD Y4, (R11)
+	VMOVUPD Y5, 32(R11)
+	LEAQ    (R11)(DX*8), R11
+	VMOVUPD Y6, (R11)
+	VMOVUPD Y7, 32(R11)
+	LEAQ    (R11)(DX*8), R11
+	VXORPD  Y0, Y0, Y0
+	VXORPD  Y1, Y1, Y1
+	VXORPD  Y2, Y2, Y2
+	VXORPD  Y3, Y3, Y3
+	VXORPD  Y4, Y4, Y4
+	VXORPD  Y5, Y5, Y5
+	VXORPD  Y6, Y6, Y6
+	VXORPD  Y7, Y7, Y7
+	MOVQ    a+16(FP), R11
+	MOVQ    CX, R12
+	MOVQ    terms+64(FP), R13
+
+l4:
+	VMOVUPD      (R12), Y8
+	VMOVUPD      32(R12), Y9
+	VBROADCASTSD 32(R11), Y10
+	VSUBPD       Y8, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y0
+	VSUBPD       Y9, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y1
+	VBROADCASTSD 40(R11), Y10
+	VSUBPD       Y8, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y2
+	VSUBPD       Y9, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y3
+	VBROADCASTSD 48(R11), Y10
+	VSUBPD       Y8, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y4
+	VSUBPD       Y9, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y5
+	VBROADCASTSD 56(R11), Y10
+	VSUBPD       Y8, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y6
+	VSUBPD       Y9, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y7
+	LEAQ         (R11)(SI*8), R11
+	LEAQ         (R12)(DI*8), R12
+	DECQ         R13
+	JNZ          l4
+	TESTQ        R9, R9
+	JZ           l5
+	MOVQ         BX, R11
+	LEAQ         (R11)(DX*8), R11
+	LEAQ         (R11)(DX*8), R11
+	LEAQ         (R11)(DX*8), R11
+	LEAQ         (R11)(DX*8), R11
+	VMOVUPD      (R11), Y8
+	VADDPD       Y8, Y0, Y0
+	VMOVUPD      32(R11), Y8
+	VADDPD       Y8, Y1, Y1
+	LEAQ         (R11)(DX*8), R11
+	VMOVUPD      (R11), Y8
+	VADDPD       Y8, Y2, Y2
+	VMOVUPD      32(R11), Y8
+	VADDPD       Y8, Y3, Y3
+	LEAQ         (R11)(DX*8), R11
+	VMOVUPD      (R11), Y8
+	VADDPD       Y8, Y4, Y4
+	VMOVUPD      32(R11), Y8
+	VADDPD       Y8, Y5, Y5
+	LEAQ         (R11)(DX*8), R11
+	VMOVUPD      (R11), Y8
+	VADDPD       Y8, Y6, Y6
+	VMOVUPD      32(R11), Y8
+	VADDPD       Y8, Y7, Y7
+	LEAQ         (R11)(DX*8), R11
+
+l5:
+	MOVQ    BX, R11
+	LEAQ    (R11)(DX*8), R11
+	LEAQ    (R11)(DX*8), R11
+	LEAQ    (R11)(DX*8), R11
+	LEAQ    (R11)(DX*8), R11
+	VMOVUPD Y0, (R11)
+	VMOVUPD Y1, 32(R11)
+	LEAQ    (R11)(DX*8), R11
+	VMOVUPD Y2, (R11)
+	VMOVUPD Y3, 32(R11)
+	LEAQ    (R11)(DX*8), R11
+	VMOVUPD Y4, (R11)
+	VMOVUPD Y5, 32(R11)
+	LEAQ    (R11)(DX*8), R11
+	VMOVUPD Y6, (R11)
+	VMOVUPD Y7, 32(R11)
+	LEAQ    (R11)(DX*8), R11
+	VXORPD  Y0, Y0, Y0
+	VXORPD  Y1, Y1, Y1
+	VXORPD  Y2, Y2, Y2
+	VXORPD  Y3, Y3, Y3
+	VXORPD  Y4, Y4, Y4
+	VXORPD  Y5, Y5, Y5
+	VXORPD  Y6, Y6, Y6
+	VXORPD  Y7, Y7, Y7
+	MOVQ    a+16(FP), R11
+	MOVQ    CX, R12
+	MOVQ    terms+64(FP), R13
+
+l6:
+	VMOVUPD      64(R12), Y8
+	VMOVUPD      96(R12), Y9
+	VBROADCASTSD (R11), Y10
+	VSUBPD       Y8, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y0
+	VSUBPD       Y9, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y1
+	VBROADCASTSD 8(R11), Y10
+	VSUBPD       Y8, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y2
+	VSUBPD       Y9, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y3
+	VBROADCASTSD 16(R11), Y10
+	VSUBPD       Y8, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y4
+	VSUBPD       Y9, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y5
+	VBROADCASTSD 24(R11), Y10
+	VSUBPD       Y8, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y6
+	VSUBPD       Y9, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y7
+	LEAQ         (R11)(SI*8), R11
+	LEAQ         (R12)(DI*8), R12
+	DECQ         R13
+	JNZ          l6
+	TESTQ        R9, R9
+	JZ           l7
+	MOVQ         BX, R11
+	VMOVUPD      64(R11), Y8
+	VADDPD       Y8, Y0, Y0
+	VMOVUPD      96(R11), Y8
+	VADDPD       Y8, Y1, Y1
+	LEAQ         (R11)(DX*8), R11
+	VMOVUPD      64(R11), Y8
+	VADDPD       Y8, Y2, Y2
+	VMOVUPD      96(R11), Y8
+	VADDPD       Y8, Y3, Y3
+	LEAQ         (R11)(DX*8), R11
+	VMOVUPD      64(R11), Y8
+	VADDPD       Y8, Y4, Y4
+	VMOVUPD      96(R11), Y8
+	VADDPD       Y8, Y5, Y5
+	LEAQ         (R11)(DX*8), R11
+	VMOVUPD      64(R11), Y8
+	VADDPD       Y8, Y6, Y6
+	VMOVUPD      96(R11), Y8
+	VADDPD       Y8, Y7, Y7
+	LEAQ         (R11)(DX*8), R11
+
+l7:
+	MOVQ    BX, R11
+	VMOVUPD Y0, 64(R11)
+	VMOVUPD Y1, 96(R11)
+	LEAQ    (R11)(DX*8), R11
+	VMOVUPD Y2, 64(R11)
+	VMOVUPD Y3, 96(R11)
+	LEAQ    (R11)(DX*8), R11
+	VMOVUPD Y4, 64(R11)
+	VMOVUPD Y5, 96(R11)
+	LEAQ    (R11)(DX*8), R11
+	VMOVUPD Y6, 64(R11)
+	VMOVUPD Y7, 96(R11)
+	LEAQ    (R11)(DX*8), R11
+	VXORPD  Y0, Y0, Y0
+	VXORPD  Y1, Y1, Y1
+	VXORPD  Y2, Y2, Y2
+	VXORPD  Y3, Y3, Y3
+	VXORPD  Y4, Y4, Y4
+	VXORPD  Y5, Y5, Y5
+	VXORPD  Y6, Y6, Y6
+	VXORPD  Y7, Y7, Y7
+	MOVQ    a+16(FP), R11
+	MOVQ    CX, R12
+	MOVQ    terms+64(FP), R13
+
+l8:
+	VMOVUPD      64(R12), Y8
+	VMOVUPD      96(R12), Y9
+	VBROADCASTSD 32(R11), Y10
+	VSUBPD       Y8, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y0
+	VSUBPD       Y9, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y1
+	VBROADCASTSD 40(R11), Y10
+	VSUBPD       Y8, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y2
+	VSUBPD       Y9, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y3
+	VBROADCASTSD 48(R11), Y10
+	VSUBPD       Y8, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y4
+	VSUBPD       Y9, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y5
+	VBROADCASTSD 56(R11), Y10
+	VSUBPD       Y8, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y6
+	VSUBPD       Y9, Y10, Y11
+	VFMADD231PD  Y11, Y11, Y7
+	LEAQ         (R11)(SI*8), R11
+	LEAQ         (R12)(DI*8), R12
+	DECQ         R13
+	JNZ          l8
+	TESTQ        R9, R9
+	JZ           l9
+	MOVQ         BX, R11
+	LEAQ         (R11)(DX*8), R11
+	LEAQ         (R11)(DX*8), R11
+	LEAQ         (R11)(DX*8), R11
+	LEAQ         (R11)(DX*8), R11
+	VMOVUPD      64(R11), Y8
+	VADDPD       Y8, Y0, Y0
+	VMOVUPD      96(R11), Y8
+	VADDPD       Y8, Y1, Y1
+	LEAQ         (R11)(DX*8), R11
+	VMOVUPD      64(R11), Y8
+	VADDPD       Y8, Y2, Y2
+	VMOVUPD      96(R11), Y8
+	VADDPD       Y8, Y3, Y3
+	LEAQ         (R11)(DX*8), R11
+	VMOVUPD      64(R11), Y8
+	VADDPD       Y8, Y4, Y4
+	VMOVUPD      96(R11), Y8
+	VADDPD       Y8, Y5, Y5
+	LEAQ         (R11)(DX*8), R11
+	VMOVUPD      64(R11), Y8
+	VADDPD       Y8, Y6, Y6
+	VMOVUPD      96(R11), Y8
+	VADDPD       Y8, Y7, Y7
+	LEAQ         (R11)(DX*8), R11
+
+l9:
+	MOVQ    BX, R11
+	LEAQ    (R11)(DX*8), R11
+	LEAQ    (R11)(DX*8), R11
+	LEAQ    (R11)(DX*8), R11
+	LEAQ    (R11)(DX*8), R11
+	VMOVUPD Y0, 64(R11)
+	VMOVUPD Y1, 96(R11)
+	LEAQ    (R11)(DX*8), R11
+	VMOVUPD Y2, 64(R11)
+	VMOVUPD Y3, 96(R11)
+	LEAQ    (R11)(DX*8), R11
+	VMOVUPD Y4, 64(R11)
+	VMOVUPD Y5, 96(R11)
+	LEAQ    (R11)(DX*8), R11
+	VMOVUPD Y6, 64(R11)
+	VMOVUPD Y7, 96(R11)
+	LEAQ    (R11)(DX*8), R11
+	ADDQ    $+128, BX
+	LEAQ    (CX)(R8*8), CX
+	DECQ    R10
+	JNZ     l1
+	VZEROUPPER
+	RET
+
+// func hornerAVX2(dst *float64, ldd int, t *float64, ldt int, left *float64, leftStep int, right *float64, rightStep int, terms int, groups int)
+// Requires: AVX, FMA3
+TEXT ·hornerAVX2(SB), NOSPLIT, $0-80
+	MOVQ dst+0(FP), BX
+	MOVQ t+16(FP), CX
+	MOVQ right+48(FP), DX
+	MOVQ leftStep+40(FP), SI
+	MOVQ rightStep+56(FP), DI
+	MOVQ groups+72(FP), R8
+
+l1:
+	MOVQ    CX, R9
+	MOVQ    ldt+24(FP), R10
+	VMOVUPD (R9), Y4
+	VXORPD  Y0, Y0, Y0
+	LEAQ    (R9)(R10*8), R9
+	VMOVUPD (R9), Y5
+	VXORPD  Y1, Y1, Y1
+	LEAQ    (R9)(R10*8), R9
+	VMOVUPD (R9), Y6
+	VXORPD  Y2, Y2, Y2
+	LEAQ    (R9)(R10*8), R9
+	VMOVUPD (R9), Y7
+	VXORPD  Y3, Y3, Y3
+	LEAQ    (R9)(R10*8), R9
+	MOVQ    left+32(FP), R9
+	MOVQ    DX, R10
+	MOVQ    terms+64(FP), R11
+
+l2:
+	VMOVUPD      (R10), Y8
+	VBROADCASTSD (R9), Y9
+	VMULPD       Y8, Y9, Y9
+	VFMADD213PD  Y9, Y4, Y0
+	VBROADCASTSD 8(R9), Y9
+	VMULPD       Y8, Y9, Y9
+	VFMADD213PD  Y9, Y5, Y1
+	VBROADCASTSD 16(R9), Y9
+	VMULPD       Y8, Y9, Y9
+	VFMADD213PD  Y9, Y6, Y2
+	VBROADCASTSD 24(R9), Y9
+	VMULPD       Y8, Y9, Y9
+	VFMADD213PD  Y9, Y7, Y3
+	LEAQ         (R9)(SI*8), R9
+	LEAQ         (R10)(DI*8), R10
+	DECQ         R11
+	JNZ          l2
+	MOVQ         BX, R9
+	MOVQ         ldd+8(FP), R10
+	VMOVUPD      Y0, (R9)
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      Y1, (R9)
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      Y2, (R9)
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      Y3, (R9)
+	LEAQ         (R9)(R10*8), R9
+	MOVQ         CX, R9
+	MOVQ         ldt+24(FP), R10
+	LEAQ         (R9)(R10*8), R9
+	LEAQ         (R9)(R10*8), R9
+	LEAQ         (R9)(R10*8), R9
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      (R9), Y4
+	VXORPD       Y0, Y0, Y0
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      (R9), Y5
+	VXORPD       Y1, Y1, Y1
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      (R9), Y6
+	VXORPD       Y2, Y2, Y2
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      (R9), Y7
+	VXORPD       Y3, Y3, Y3
+	LEAQ         (R9)(R10*8), R9
+	MOVQ         left+32(FP), R9
+	MOVQ         DX, R10
+	MOVQ         terms+64(FP), R11
+
+l3:
+	VMOVUPD      (R10), Y8
+	VBROADCASTSD 32(R9), Y9
+	VMULPD       Y8, Y9, Y9
+	VFMADD213PD  Y9, Y4, Y0
+	VBROADCASTSD 40(R9), Y9
+	VMULPD       Y8, Y9, Y9
+	VFMADD213PD  Y9, Y5, Y1
+	VBROADCASTSD 48(R9), Y9
+	VMULPD       Y8, Y9, Y9
+	VFMADD213PD  Y9, Y6, Y2
+	VBROADCASTSD 56(R9), Y9
+	VMULPD       Y8, Y9, Y9
+	VFMADD213PD  Y9, Y7, Y3
+	LEAQ         (R9)(SI*8), R9
+	LEAQ         (R10)(DI*8), R10
+	DECQ         R11
+	JNZ          l3
+	MOVQ         BX, R9
+	MOVQ         ldd+8(FP), R10
+	LEAQ         (R9)(R10*8), R9
+	LEAQ         (R9)(R10*8), R9
+	LEAQ         (R9)(R10*8), R9
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      Y0, (R9)
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      Y1, (R9)
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      Y2, (R9)
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      Y3, (R9)
+	LEAQ         (R9)(R10*8), R9
+	MOVQ         CX, R9
+	MOVQ         ldt+24(FP), R10
+	VMOVUPD      32(R9), Y4
+	VXORPD       Y0, Y0, Y0
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      32(R9), Y5
+	VXORPD       Y1, Y1, Y1
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      32(R9), Y6
+	VXORPD       Y2, Y2, Y2
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      32(R9), Y7
+	VXORPD       Y3, Y3, Y3
+	LEAQ         (R9)(R10*8), R9
+	MOVQ         left+32(FP), R9
+	MOVQ         DX, R10
+	MOVQ         terms+64(FP), R11
+
+l4:
+	VMOVUPD      32(R10), Y8
+	VBROADCASTSD (R9), Y9
+	VMULPD       Y8, Y9, Y9
+	VFMADD213PD  Y9, Y4, Y0
+	VBROADCASTSD 8(R9), Y9
+	VMULPD       Y8, Y9, Y9
+	VFMADD213PD  Y9, Y5, Y1
+	VBROADCASTSD 16(R9), Y9
+	VMULPD       Y8, Y9, Y9
+	VFMADD213PD  Y9, Y6, Y2
+	VBROADCASTSD 24(R9), Y9
+	VMULPD       Y8, Y9, Y9
+	VFMADD213PD  Y9, Y7, Y3
+	LEAQ         (R9)(SI*8), R9
+	LEAQ         (R10)(DI*8), R10
+	DECQ         R11
+	JNZ          l4
+	MOVQ         BX, R9
+	MOVQ         ldd+8(FP), R10
+	VMOVUPD      Y0, 32(R9)
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      Y1, 32(R9)
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      Y2, 32(R9)
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      Y3, 32(R9)
+	LEAQ         (R9)(R10*8), R9
+	MOVQ         CX, R9
+	MOVQ         ldt+24(FP), R10
+	LEAQ         (R9)(R10*8), R9
+	LEAQ         (R9)(R10*8), R9
+	LEAQ         (R9)(R10*8), R9
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      32(R9), Y4
+	VXORPD       Y0, Y0, Y0
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      32(R9), Y5
+	VXORPD       Y1, Y1, Y1
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      32(R9), Y6
+	VXORPD       Y2, Y2, Y2
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      32(R9), Y7
+	VXORPD       Y3, Y3, Y3
+	LEAQ         (R9)(R10*8), R9
+	MOVQ         left+32(FP), R9
+	MOVQ         DX, R10
+	MOVQ         terms+64(FP), R11
+
+l5:
+	VMOVUPD      32(R10), Y8
+	VBROADCASTSD 32(R9), Y9
+	VMULPD       Y8, Y9, Y9
+	VFMADD213PD  Y9, Y4, Y0
+	VBROADCASTSD 40(R9), Y9
+	VMULPD       Y8, Y9, Y9
+	VFMADD213PD  Y9, Y5, Y1
+	VBROADCASTSD 48(R9), Y9
+	VMULPD       Y8, Y9, Y9
+	VFMADD213PD  Y9, Y6, Y2
+	VBROADCASTSD 56(R9), Y9
+	VMULPD       Y8, Y9, Y9
+	VFMADD213PD  Y9, Y7, Y3
+	LEAQ         (R9)(SI*8), R9
+	LEAQ         (R10)(DI*8), R10
+	DECQ         R11
+	JNZ          l5
+	MOVQ         BX, R9
+	MOVQ         ldd+8(FP), R10
+	LEAQ         (R9)(R10*8), R9
+	LEAQ         (R9)(R10*8), R9
+	LEAQ         (R9)(R10*8), R9
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      Y0, 32(R9)
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      Y1, 32(R9)
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      Y2, 32(R9)
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      Y3, 32(R9)
+	LEAQ         (R9)(R10*8), R9
+	ADDQ         $+64, BX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	DECQ         R8
+	JNZ          l1
+	VZEROUPPER
+	RET
+
 // func gapsAVX2(z *float64, ldz int, x *float64, y *float64, width int, step int, panels int, near float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·gapsAVX2(SB), NOSPLIT, $0-64
@@ -1433,6 +1996,87 @@ l42:
 	JNZ       l41
 
 l40:
+	VZEROUPPER
+	RET
+
+// func eliminateAVX2(dst *float64, rows *float64, step int, known *float64, factor *float64, terms int, count int)
+// Requires: AVX, FMA3
+TEXT ·eliminateAVX2(SB), NOSPLIT, $0-56
+	MOVQ    dst+0(FP), BX
+	MOVQ    rows+8(FP), CX
+	MOVQ    step+16(FP), DX
+	MOVQ    terms+40(FP), SI
+	MOVQ    factor+32(FP), DI
+	VMOVUPD (DI), Y0
+	VMOVUPD 32(DI), Y1
+	MOVQ    count+48(FP), R8
+
+l1:
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	TESTQ  SI, SI
+	JZ     l2
+	MOVQ   CX, R9
+	MOVQ   known+24(FP), R10
+	MOVQ   terms+40(FP), R11
+
+l3:
+	VMOVUPD     (R9), Y4
+	VMOVUPD     (R10), Y5
+	VFMADD231PD Y5, Y4, Y2
+	VMOVUPD     32(R9), Y4
+	VMOVUPD     32(R10), Y5
+	VFMADD231PD Y5, Y4, Y3
+	ADDQ        $+64, R9
+	ADDQ        $+64, R10
+	DECQ        R11
+	JNZ         l3
+
+l2:
+	VMOVUPD (BX), Y4
+	VMOVUPD 32(BX), Y5
+	VSUBPD  Y2, Y4, Y4
+	VMULPD  Y0, Y4, Y4
+	VMOVUPD Y4, (BX)
+	VSUBPD  Y3, Y5, Y5
+	VMULPD  Y1, Y5, Y5
+	VMOVUPD Y5, 32(BX)
+	LEAQ    (BX)(DX*8), BX
+	LEAQ    (CX)(DX*8), CX
+	ADDQ    $+8, DX
+	DECQ    R8
+	JNZ     l1
+	VZEROUPPER
+	RET
+
+// func subtractScaledAVX2(dst *float64, factor *float64, src *float64, terms int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·subtractScaledAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), BX
+	MOVQ         src+16(FP), CX
+	MOVQ         factor+8(FP), DX
+	VMOVUPD      (DX), Y0
+	VMOVUPD      32(DX), Y1
+	MOVQ         $0x8000000000000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Y2
+	VXORPD       Y2, Y0, Y0
+	VXORPD       Y2, Y1, Y1
+	MOVQ         terms+24(FP), SI
+
+l1:
+	VMOVUPD     (BX), Y3
+	VMOVUPD     (CX), Y4
+	VFMADD231PD Y0, Y4, Y3
+	VMOVUPD     Y3, (BX)
+	VMOVUPD     32(BX), Y3
+	VMOVUPD     32(CX), Y4
+	VFMADD231PD Y1, Y4, Y3
+	VMOVUPD     Y3, 32(BX)
+	ADDQ        $+64, BX
+	ADDQ        $+64, CX
+	DECQ        SI
+	JNZ         l1
 	VZEROUPPER
 	RET
 

@@ -3,13 +3,17 @@
 package simd
 
 var avx512 = &Backend{
-	Name:      "avx512",
-	outer:     outerAVX512,
-	gaps:      gapsAVX512,
-	lookup:    lookupAVX512,
-	transpose: transposeAVX512,
-	multiply:  multiplyAVX512,
-	binary:    binaryAVX512,
+	Name:           "avx512",
+	outer:          outerAVX512,
+	distances:      distancesAVX512,
+	horner:         hornerAVX512,
+	gaps:           gapsAVX512,
+	lookup:         lookupAVX512,
+	transpose:      transposeAVX512,
+	multiply:       multiplyAVX512,
+	binary:         binaryAVX512,
+	eliminate:      eliminateAVX512,
+	subtractScaled: subtractScaledAVX512,
 	double: laneRoutines{
 		products: productsDoubleAVX512,
 		sums:     sumsDoubleAVX512,
@@ -35,6 +39,16 @@ var avx512 = &Backend{
 //go:noescape
 func outerAVX512(c *float64, ldc int, a *float64, lda int, b *float64, ldb int, step int, panels int, terms int, accumulate int)
 
+// distancesAVX512 implements Backend.distances, which states its needs.
+//
+//go:noescape
+func distancesAVX512(c *float64, ldc int, a *float64, lda int, b *float64, ldb int, step int, panels int, terms int, accumulate int)
+
+// hornerAVX512 implements Backend.horner, which states its needs.
+//
+//go:noescape
+func hornerAVX512(dst *float64, ldd int, t *float64, ldt int, left *float64, leftStep int, right *float64, rightStep int, terms int, groups int)
+
 // gapsAVX512 implements Backend.gaps, which states its needs.
 //
 //go:noescape
@@ -59,6 +73,16 @@ func multiplyAVX512(sums *float64, across *float64, k *float64, ldk int, v *floa
 //
 //go:noescape
 func binaryAVX512(variant int, dst *float64, ldd int, a *float64, lda int, b *float64, ldb int, rows int, groups int)
+
+// eliminateAVX512 implements Backend.eliminate, which states its needs.
+//
+//go:noescape
+func eliminateAVX512(dst *float64, rows *float64, step int, known *float64, factor *float64, terms int, count int)
+
+// subtractScaledAVX512 implements Backend.subtractScaled, which states its needs.
+//
+//go:noescape
+func subtractScaledAVX512(dst *float64, factor *float64, src *float64, terms int)
 
 // productsDoubleAVX512 implements laneRoutines.products, which states its needs.
 //

@@ -143,6 +143,260 @@ l3:
 	VZEROUPPER
 	RET
 
+// func distancesAVX512(c *float64, ldc int, a *float64, lda int, b *float64, ldb int, step int, panels int, terms int, accumulate int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·distancesAVX512(SB), NOSPLIT, $0-80
+	MOVQ c+0(FP), BX
+	MOVQ b+32(FP), CX
+	MOVQ ldc+8(FP), DX
+	MOVQ lda+24(FP), SI
+	MOVQ ldb+40(FP), DI
+	MOVQ step+48(FP), R8
+	MOVQ accumulate+72(FP), R9
+	MOVQ panels+56(FP), R10
+
+l1:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	VXORPD Z6, Z6, Z6
+	VXORPD Z7, Z7, Z7
+	VXORPD Z8, Z8, Z8
+	VXORPD Z9, Z9, Z9
+	VXORPD Z10, Z10, Z10
+	VXORPD Z11, Z11, Z11
+	VXORPD Z12, Z12, Z12
+	VXORPD Z13, Z13, Z13
+	VXORPD Z14, Z14, Z14
+	VXORPD Z15, Z15, Z15
+	MOVQ   a+16(FP), R11
+	MOVQ   CX, R12
+	MOVQ   terms+64(FP), R13
+
+l2:
+	VMOVUPD      (R12), Z16
+	VMOVUPD      64(R12), Z17
+	VBROADCASTSD (R11), Z18
+	VSUBPD       Z16, Z18, Z19
+	VFMADD231PD  Z19, Z19, Z0
+	VSUBPD       Z17, Z18, Z19
+	VFMADD231PD  Z19, Z19, Z1
+	VBROADCASTSD 8(R11), Z18
+	VSUBPD       Z16, Z18, Z19
+	VFMADD231PD  Z19, Z19, Z2
+	VSUBPD       Z17, Z18, Z19
+	VFMADD231PD  Z19, Z19, Z3
+	VBROADCASTSD 16(R11), Z18
+	VSUBPD       Z16, Z18, Z19
+	VFMADD231PD  Z19, Z19, Z4
+	VSUBPD       Z17, Z18, Z19
+	VFMADD231PD  Z19, Z19, Z5
+	VBROADCASTSD 24(R11), Z18
+	VSUBPD       Z16, Z18, Z19
+	VFMADD231PD  Z19, Z19, Z6
+	VSUBPD       Z17, Z18, Z19
+	VFMADD231PD  Z19, Z19, Z7
+	VBROADCASTSD 32(R11), Z18
+	VSUBPD       Z16, Z18, Z19
+	VFMADD231PD  Z19, Z19, Z8
+	VSUBPD       Z17, Z18, Z19
+	VFMADD231PD  Z19, Z19, Z9
+	VBROADCASTSD 40(R11), Z18
+	VSUBPD       Z16, Z18, Z19
+	VFMADD231PD  Z19, Z19, Z10
+	VSUBPD       Z17, Z18, Z19
+	VFMADD231PD  Z19, Z19, Z11
+	VBROADCASTSD 48(R11), Z18
+	VSUBPD       Z16, Z18, Z19
+	VFMADD231PD  Z19, Z19, Z12
+	VSUBPD       Z17, Z18, Z19
+	VFMADD231PD  Z19, Z19, Z13
+	VBROADCASTSD 56(R11), Z18
+	VSUBPD       Z16, Z18, Z19
+	VFMADD231PD  Z19, Z19, Z14
+	VSUBPD       Z17, Z18, Z19
+	VFMADD231PD  Z19, Z19, Z15
+	LEAQ         (R11)(SI*8), R11
+	LEAQ         (R12)(DI*8), R12
+	DECQ         R13
+	JNZ          l2
+	TESTQ        R9, R9
+	JZ           l3
+	MOVQ         BX, R11
+	VMOVUPD      (R11), Z16
+	VADDPD       Z16, Z0, Z0
+	VMOVUPD      64(R11), Z16
+	VADDPD       Z16, Z1, Z1
+	LEAQ         (R11)(DX*8), R11
+	VMOVUPD      (R11), Z16
+	VADDPD       Z16, Z2, Z2
+	VMOVUPD      64(R11), Z16
+	VADDPD       Z16, Z3, Z3
+	LEAQ         (R11)(DX*8), R11
+	VMOVUPD      (R11), Z16
+	VADDPD       Z16, Z4, Z4
+	VMOVUPD      64(R11), Z16
+	VADDPD       Z16, Z5, Z5
+	LEAQ         (R11)(DX*8), R11
+	VMOVUPD      (R11), Z16
+	VADDPD       Z16, Z6, Z6
+	VMOVUPD      64(R11), Z16
+	VADDPD       Z16, Z7, Z7
+	LEAQ         (R11)(DX*8), R11
+	VMOVUPD      (R11), Z16
+	VADDPD       Z16, Z8, Z8
+	VMOVUPD      64(R11), Z16
+	VADDPD       Z16, Z9, Z9
+	LEAQ         (R11)(DX*8), R11
+	VMOVUPD      (R11), Z16
+	VADDPD       Z16, Z10, Z10
+	VMOVUPD      64(R11), Z16
+	VADDPD       Z16, Z11, Z11
+	LEAQ         (R11)(DX*8), R11
+	VMOVUPD      (R11), Z16
+	VADDPD       Z16, Z12, Z12
+	VMOVUPD      64(R11), Z16
+	VADDPD       Z16, Z13, Z13
+	LEAQ         (R11)(DX*8), R11
+	VMOVUPD      (R11), Z16
+	VADDPD       Z16, Z14, Z14
+	VMOVUPD      64(R11), Z16
+	VADDPD       Z16, Z15, Z15
+	LEAQ         (R11)(DX*8), R11
+
+l3:
+	MOVQ    BX, R11
+	VMOVUPD Z0, (R11)
+	VMOVUPD Z1, 64(R11)
+	LEAQ    (R11)(DX*8), R11
+	VMOVUPD Z2, (R11)
+	VMOVUPD Z3, 64(R11)
+	LEAQ    (R11)(DX*8), R11
+	VMOVUPD Z4, (R11)
+	VMOVUPD Z5, 64(R11)
+	LEAQ    (R11)(DX*8), R11
+	VMOVUPD Z6, (R11)
+	VMOVUPD Z7, 64(R11)
+	LEAQ    (R11)(DX*8), R11
+	VMOVUPD Z8, (R11)
+	VMOVUPD Z9, 64(R11)
+	LEAQ    (R11)(DX*8), R11
+	VMOVUPD Z10, (R11)
+	VMOVUPD Z11, 64(R11)
+	LEAQ    (R11)(DX*8), R11
+	VMOVUPD Z12, (R11)
+	VMOVUPD Z13, 64(R11)
+	LEAQ    (R11)(DX*8), R11
+	VMOVUPD Z14, (R11)
+	VMOVUPD Z15, 64(R11)
+	LEAQ    (R11)(DX*8), R11
+	ADDQ    $+128, BX
+	LEAQ    (CX)(R8*8), CX
+	DECQ    R10
+	JNZ     l1
+	VZEROUPPER
+	RET
+
+// func hornerAVX512(dst *float64, ldd int, t *float64, ldt int, left *float64, leftStep int, right *float64, rightStep int, terms int, groups int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·hornerAVX512(SB), NOSPLIT, $0-80
+	MOVQ dst+0(FP), BX
+	MOVQ t+16(FP), CX
+	MOVQ right+48(FP), DX
+	MOVQ leftStep+40(FP), SI
+	MOVQ rightStep+56(FP), DI
+	MOVQ groups+72(FP), R8
+
+l1:
+	MOVQ    CX, R9
+	MOVQ    ldt+24(FP), R10
+	VMOVUPD (R9), Z8
+	VXORPD  Z0, Z0, Z0
+	LEAQ    (R9)(R10*8), R9
+	VMOVUPD (R9), Z9
+	VXORPD  Z1, Z1, Z1
+	LEAQ    (R9)(R10*8), R9
+	VMOVUPD (R9), Z10
+	VXORPD  Z2, Z2, Z2
+	LEAQ    (R9)(R10*8), R9
+	VMOVUPD (R9), Z11
+	VXORPD  Z3, Z3, Z3
+	LEAQ    (R9)(R10*8), R9
+	VMOVUPD (R9), Z12
+	VXORPD  Z4, Z4, Z4
+	LEAQ    (R9)(R10*8), R9
+	VMOVUPD (R9), Z13
+	VXORPD  Z5, Z5, Z5
+	LEAQ    (R9)(R10*8), R9
+	VMOVUPD (R9), Z14
+	VXORPD  Z6, Z6, Z6
+	LEAQ    (R9)(R10*8), R9
+	VMOVUPD (R9), Z15
+	VXORPD  Z7, Z7, Z7
+	LEAQ    (R9)(R10*8), R9
+	MOVQ    left+32(FP), R9
+	MOVQ    DX, R10
+	MOVQ    terms+64(FP), R11
+
+l2:
+	VMOVUPD      (R10), Z16
+	VBROADCASTSD (R9), Z17
+	VMULPD       Z16, Z17, Z17
+	VFMADD213PD  Z17, Z8, Z0
+	VBROADCASTSD 8(R9), Z17
+	VMULPD       Z16, Z17, Z17
+	VFMADD213PD  Z17, Z9, Z1
+	VBROADCASTSD 16(R9), Z17
+	VMULPD       Z16, Z17, Z17
+	VFMADD213PD  Z17, Z10, Z2
+	VBROADCASTSD 24(R9), Z17
+	VMULPD       Z16, Z17, Z17
+	VFMADD213PD  Z17, Z11, Z3
+	VBROADCASTSD 32(R9), Z17
+	VMULPD       Z16, Z17, Z17
+	VFMADD213PD  Z17, Z12, Z4
+	VBROADCASTSD 40(R9), Z17
+	VMULPD       Z16, Z17, Z17
+	VFMADD213PD  Z17, Z13, Z5
+	VBROADCASTSD 48(R9), Z17
+	VMULPD       Z16, Z17, Z17
+	VFMADD213PD  Z17, Z14, Z6
+	VBROADCASTSD 56(R9), Z17
+	VMULPD       Z16, Z17, Z17
+	VFMADD213PD  Z17, Z15, Z7
+	LEAQ         (R9)(SI*8), R9
+	LEAQ         (R10)(DI*8), R10
+	DECQ         R11
+	JNZ          l2
+	MOVQ         BX, R9
+	MOVQ         ldd+8(FP), R10
+	VMOVUPD      Z0, (R9)
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      Z1, (R9)
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      Z2, (R9)
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      Z3, (R9)
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      Z4, (R9)
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      Z5, (R9)
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      Z6, (R9)
+	LEAQ         (R9)(R10*8), R9
+	VMOVUPD      Z7, (R9)
+	LEAQ         (R9)(R10*8), R9
+	ADDQ         $+64, BX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	DECQ         R8
+	JNZ          l1
+	VZEROUPPER
+	RET
+
 // func gapsAVX512(z *float64, ldz int, x *float64, y *float64, width int, step int, panels int, near float64)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·gapsAVX512(SB), NOSPLIT, $0-64
@@ -1007,6 +1261,72 @@ l42:
 	JNZ     l41
 
 l40:
+	VZEROUPPER
+	RET
+
+// func eliminateAVX512(dst *float64, rows *float64, step int, known *float64, factor *float64, terms int, count int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·eliminateAVX512(SB), NOSPLIT, $0-56
+	MOVQ    dst+0(FP), BX
+	MOVQ    rows+8(FP), CX
+	MOVQ    step+16(FP), DX
+	MOVQ    terms+40(FP), SI
+	MOVQ    factor+32(FP), DI
+	VMOVUPD (DI), Z0
+	MOVQ    count+48(FP), R8
+
+l1:
+	VXORPD Z1, Z1, Z1
+	TESTQ  SI, SI
+	JZ     l2
+	MOVQ   CX, R9
+	MOVQ   known+24(FP), R10
+	MOVQ   terms+40(FP), R11
+
+l3:
+	VMOVUPD     (R9), Z2
+	VMOVUPD     (R10), Z3
+	VFMADD231PD Z3, Z2, Z1
+	ADDQ        $+64, R9
+	ADDQ        $+64, R10
+	DECQ        R11
+	JNZ         l3
+
+l2:
+	VMOVUPD (BX), Z2
+	VSUBPD  Z1, Z2, Z2
+	VMULPD  Z0, Z2, Z2
+	VMOVUPD Z2, (BX)
+	LEAQ    (BX)(DX*8), BX
+	LEAQ    (CX)(DX*8), CX
+	ADDQ    $+8, DX
+	DECQ    R8
+	JNZ     l1
+	VZEROUPPER
+	RET
+
+// func subtractScaledAVX512(dst *float64, factor *float64, src *float64, terms int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·subtractScaledAVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), BX
+	MOVQ         src+16(FP), CX
+	MOVQ         factor+8(FP), DX
+	VMOVUPD      (DX), Z0
+	MOVQ         $0x8000000000000000, AX
+	VMOVQ        AX, X1
+	VBROADCASTSD X1, Z1
+	VXORPD       Z1, Z0, Z0
+	MOVQ         terms+24(FP), SI
+
+l1:
+	VMOVUPD     (BX), Z2
+	VMOVUPD     (CX), Z3
+	VFMADD231PD Z0, Z3, Z2
+	VMOVUPD     Z2, (BX)
+	ADDQ        $+64, BX
+	ADDQ        $+64, CX
+	DECQ        SI
+	JNZ         l1
 	VZEROUPPER
 	RET
 

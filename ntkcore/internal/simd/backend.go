@@ -22,6 +22,10 @@ type Backend struct {
 
 	// outer is Outer on panels*Panel columns.
 	outer func(c *float64, ldc int, a *float64, lda int, b *float64, ldb, step, panels, terms, accumulate int)
+	// distances is outer with the squares of differences in the place of products.
+	distances func(c *float64, ldc int, a *float64, lda int, b *float64, ldb, step, panels, terms, accumulate int)
+	// horner is Horner on 8*groups columns. left and right point to their last terms, and their steps lead back.
+	horner func(dst *float64, ldd int, t *float64, ldt int, left *float64, leftStep int, right *float64, rightStep, terms, groups int)
 	// gaps is Gaps on panels*Panel columns; y's panels lie step apart.
 	gaps func(z *float64, ldz int, x, y *float64, width, step, panels int, near float64)
 	// lookup is Lookup on 8*groups entries, at most MaxRun; second may be nil.
@@ -33,6 +37,10 @@ type Backend struct {
 	multiply func(sums, across, k *float64, ldk int, v, u *float64, groups int)
 	// binary is Binary on 8*groups columns; variant is 2*op + 1, plus 1 if scalar.
 	binary func(variant int, dst *float64, ldd int, a *float64, lda int, b *float64, ldb, rows, groups int)
+	// eliminate is EliminateColumn; the second row lies step words after the first, in dst as in rows. terms may be 0.
+	eliminate func(dst, rows *float64, step int, known, factor *float64, terms, count int)
+	// subtractScaled is SubtractScaled on so many cells.
+	subtractScaled func(dst, factor, src *float64, terms int)
 
 	double, single laneRoutines
 }

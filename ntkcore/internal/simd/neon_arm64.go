@@ -3,13 +3,17 @@
 package simd
 
 var neon = &Backend{
-	Name:      "neon",
-	outer:     outerNEON,
-	gaps:      gapsNEON,
-	lookup:    lookupNEON,
-	transpose: transposeNEON,
-	multiply:  multiplyNEON,
-	binary:    binaryNEON,
+	Name:           "neon",
+	outer:          outerNEON,
+	distances:      distancesNEON,
+	horner:         hornerNEON,
+	gaps:           gapsNEON,
+	lookup:         lookupNEON,
+	transpose:      transposeNEON,
+	multiply:       multiplyNEON,
+	binary:         binaryNEON,
+	eliminate:      eliminateNEON,
+	subtractScaled: subtractScaledNEON,
 	double: laneRoutines{
 		products: productsDoubleNEON,
 		sums:     sumsDoubleNEON,
@@ -35,6 +39,16 @@ var neon = &Backend{
 //go:noescape
 func outerNEON(c *float64, ldc int, a *float64, lda int, b *float64, ldb int, step int, panels int, terms int, accumulate int)
 
+// distancesNEON implements Backend.distances, which states its needs.
+//
+//go:noescape
+func distancesNEON(c *float64, ldc int, a *float64, lda int, b *float64, ldb int, step int, panels int, terms int, accumulate int)
+
+// hornerNEON implements Backend.horner, which states its needs.
+//
+//go:noescape
+func hornerNEON(dst *float64, ldd int, t *float64, ldt int, left *float64, leftStep int, right *float64, rightStep int, terms int, groups int)
+
 // gapsNEON implements Backend.gaps, which states its needs.
 //
 //go:noescape
@@ -59,6 +73,16 @@ func multiplyNEON(sums *float64, across *float64, k *float64, ldk int, v *float6
 //
 //go:noescape
 func binaryNEON(variant int, dst *float64, ldd int, a *float64, lda int, b *float64, ldb int, rows int, groups int)
+
+// eliminateNEON implements Backend.eliminate, which states its needs.
+//
+//go:noescape
+func eliminateNEON(dst *float64, rows *float64, step int, known *float64, factor *float64, terms int, count int)
+
+// subtractScaledNEON implements Backend.subtractScaled, which states its needs.
+//
+//go:noescape
+func subtractScaledNEON(dst *float64, factor *float64, src *float64, terms int)
 
 // productsDoubleNEON implements laneRoutines.products, which states its needs.
 //

@@ -8,15 +8,19 @@ import (
 // portable is the plain version of every routine: the fallback, and the
 // reference for the assembly.
 var portable = &Backend{
-	Name:      "portable",
-	outer:     outerPortable,
-	gaps:      gapsPortable,
-	lookup:    lookupPortable,
-	transpose: transposePortable,
-	multiply:  multiplyPortable,
-	binary:    binaryPortable,
-	double:    portableLanes[float64](),
-	single:    portableLanes[float32](),
+	Name:           "portable",
+	outer:          outerPortable,
+	distances:      distancesPortable,
+	horner:         hornerPortable,
+	gaps:           gapsPortable,
+	lookup:         lookupPortable,
+	transpose:      transposePortable,
+	multiply:       multiplyPortable,
+	binary:         binaryPortable,
+	eliminate:      eliminatePortable,
+	subtractScaled: subtractScaledPortable,
+	double:         portableLanes[float64](),
+	single:         portableLanes[float32](),
 }
 
 // view undoes View.span.
@@ -41,6 +45,40 @@ func outerPortable(c *float64, ldc int, a *float64, lda int, b *float64, ldb, st
 			}
 			out.Data[i*ldc+j] = sum
 		}
+	}
+}
+
+func distancesPortable(c *float64, ldc int, a *float64, lda int, b *float64, ldb, step, panels, terms, accumulate int) {
+	out, left := view(c, ldc, 8, panels*Panel), view(a, lda, terms, 8)
+	right := view(b, ldb, terms, (panels-1)*step+Panel)
+	for i := range 8 {
+		row := out.Row(i, panels*Panel)
+		if accumulate == 0 {
+			clear(row)
+		}
+		for j := range row {
+			sum := 0.0
+			for k := range terms {
+				difference := left.Data[k*lda+i] - right.Data[k*ldb+j/Panel*step+j%Panel]
+				sum += difference * difference
+			}
+			row[j] += sum
+		}
+	}
+}
+
+func hornerPortable(dst *float64, ldd int, t *float64, ldt int, left *float64, leftStep int, right *float64, rightStep, terms, groups int) {
+	n := 8 * groups
+	out, variables := view(dst, ldd, 8, n), view(t, ldt, 8, n)
+	for i := range 8 {
+		var sums [MaxRun]float64
+		for k := range terms {
+			own, others := *wordAt(left, k*leftStep+i), unsafe.Slice(wordAt(right, k*rightStep), n)
+			for j, variable := range variables.Row(i, n) {
+				sums[j] = math.FMA(sums[j], variable, float64(own*others[j]))
+			}
+		}
+		copy(out.Row(i, n), sums[:n])
 	}
 }
 

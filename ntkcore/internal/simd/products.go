@@ -31,6 +31,26 @@ func (be *Backend) Gaps(z View, x, y []float64, width, panels int) {
 		width, step, panels, Near)
 }
 
+// SquaredDistances sets 8 rows and panels*Panel columns of z to |x-y|², summed as Gaps
+// does it. x starts at the first of 8 rows of a panel, and y at a panel.
+func (be *Backend) SquaredDistances(z View, x, y []float64, width, panels int) {
+	step := width * Panel
+	be.distances(z.span(8, panels*Panel), z.Stride, start(x, step-Panel+8), Panel, start(y, panels*step), Panel, step, panels, width, 0)
+}
+
+// Horner sets 8 rows and n columns, a multiple of 8 up to MaxRun, to
+//
+//	dst[i][j] = Σ_k left[k][i] · right[k][j] · t[i][j]ᵏ,  k < terms.
+//
+// Each step is one fused multiply-add.
+func (be *Backend) Horner(dst, t, left, right View, n, terms int) {
+	if n%8 != 0 || n > MaxRun {
+		panic("simd: bad block size")
+	}
+	be.horner(dst.span(8, n), dst.Stride, t.span(8, n), t.Stride,
+		left.At(terms-1, 0).span(1, 8), -left.Stride, right.At(terms-1, 0).span(1, n), -right.Stride, terms, n/8)
+}
+
 // Transpose writes the transpose of src, which is rows × columns, to dst.
 func (be *Backend) Transpose(dst, src View, rows, columns int) {
 	tall, wide := rows&^7, columns&^7

@@ -65,6 +65,28 @@ func TestOuterMatchesPortable(t *testing.T) {
 	}
 }
 
+func TestSquaredDistancesMatchPortable(t *testing.T) {
+	for _, width := range []int{1, 2, 7} {
+		agree(t, 1e-14, func(be *Backend) []float64 {
+			z := fenced(8, 3*Panel)
+			be.SquaredDistances(z, random(width*Panel, 1)[8:], random(3*width*Panel, 2), width, 3)
+			return z.Data
+		})
+	}
+}
+
+func TestHornerMatchesPortable(t *testing.T) {
+	for _, terms := range []int{1, 2, 19} {
+		for _, n := range []int{8, 40, MaxRun} {
+			agree(t, 0, func(be *Backend) []float64 {
+				dst := fenced(8, n)
+				be.Horner(dst, fenced(8, n), fenced(terms, 8), fenced(terms, n), n, terms)
+				return dst.Data
+			})
+		}
+	}
+}
+
 func TestGapsMatchPortable(t *testing.T) {
 	for _, width := range []int{1, 2, 7} {
 		x, y := random(width*Panel, 1), random(3*width*Panel, 2)

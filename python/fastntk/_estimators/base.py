@@ -1,8 +1,7 @@
 """What the regressor and the classifier share."""
 
 import copy
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -11,10 +10,11 @@ from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._gp import fitting
-from .._gp.fitting import Problem, Settings
+from .._gp import fitting, growth
 from .._gp.prior import Prior
+from .._gp.problem import Problem
 from .._gp.process import Process
+from .._gp.settings import Settings
 from .._kernels import structure
 from .._util import arrays, checks, lazy
 from .._util.typing import Data, Floats, RandomState, Result, Rows, State
@@ -22,6 +22,12 @@ from . import precomputed, settings, storage
 
 Estimator = TypeVar("Estimator", bound="NTKEstimator")
 ROWS = {"accept_sparse": "csr", "dtype": np.float64}
+
+#: Checks rows and whatever else a call was given, for an estimator that it may change.
+#: The last argument says whether this is the first data.
+Reader = Callable[[Estimator, Data, Settings, bool], Problem]
+
+_FEW_VALUES = 10_000
 
 PARAMETERS = """Parameters
     ----------
@@ -39,10 +45,13 @@ PARAMETERS = """Parameters
     feature_scales : None, "auto" or array of shape (features,), default=None
         Factors for the features. "auto" learns them by the evidence, on up to 2,000 rows.
     kernel : scikit-learn kernel or "precomputed", optional
-        A kernel to use instead, such as `Network.dense(...).ntk()`. Only its amplitude
-        and the noise are fitted, and `depth`, `input_bias`, `bias` and `feature_scales`
-        must keep their defaults. With "precomputed", X is the kernel's matrix: (n, n) in
-        `fit`, and (m, n) in predictions. See docs/gram.md.
+        A kernel to use instead, such as `Network.dense(...).ntk()`. Its amplitude
+        and the noise are fitted; `depth`, `input_bias` and `bias` must keep their defaults.
+        With "precomputed", X is the kernel's matrix: (n, n) in `fit`, and (m, n) in
+        predictions. See docs/gram.md.
+    tune_kernel : bool, default=False
+        Whether to tune the hyperparameters of `kernel` too, within their bounds and
+        from their given values, on up to 2,000 rows.
     solver : "auto", "cholesky", "iterative" or "neighbors", default="auto"
         Exact; exact in the mean; or from each row's neighbours. See docs/scaling.md.
     max_memory : None, int or str, default=None
@@ -50,20 +59,25 @@ PARAMETERS = """Parameters
         that is available always limits it too.
     n_neighbors : int, default=63
         The rows behind each approximate prediction or deviation; at most 127.
-    tol : float, default=1e-3
-        The relative residual at which the iterative solver stops.
+    tol : "auto" or float, default="auto"
+        The relative residual at which the iterative solver stops. "auto" is 1e-3 or,
+        beyond 10,000 rows, a twentieth of the model's own error if that comes first.
     max_iter : int, default=300
         The most passes that the iterative solver makes.
     random_state : int, RandomState or None, default=0
         Chooses the rows on which large fits are tuned.
     verbose : bool, default=False
         Whether to show progress bars.
+    warm_start : bool, default=False
+        Whether `fit` starts its tuning from the last fit's optimum. It still forgets
+        that fit's rows.{own_parameters}
 
     Attributes
     ----------
     depth_, input_bias_, bias_, noise_ : the values in use; the first three are None
         if `kernel` is given.
-    feature_scales_ : the scales in use, or None. Learned ones have geometric mean 1.
+    feature_scales_ : the scales in use, or None. Learned ones have geometric mean 1,
+        unless `kernel` is given.
     origin_ : the centre that is subtracted from rows far from the origin, or None.
     solver_ : the solver in use.
     n_iter_ : the passes that the iterative solver made, or 1.
@@ -75,13 +89,15 @@ PARAMETERS = """Parameters
 
 def documented(cls: type[Estimator]) -> type[Estimator]:
     """Put the shared parameters into a class's docstring."""
-    cls.__doc__ = (cls.__doc__ or "").replace("{parameters}", PARAMETERS)
+    parameters = PARAMETERS.replace("{own_parameters}", cls._OWN_PARAMETERS)
+    cls.__doc__ = (cls.__doc__ or "").replace("{parameters}", parameters)
     return cls
 
 
-class NTKEstimator(BaseEstimator, ABC):
+class NTKEstimator(BaseEstimator):
     """A Gaussian process on real targets, which subclasses derive from y."""
 
+    _OWN_PARAMETERS = ""
     _processes: list[Process]  # one for all targets, or one for each
 
     def __init__(
@@ -96,10 +112,12 @@ class NTKEstimator(BaseEstimator, ABC):
         solver: str = "auto",
         max_memory: str | float | None = None,
         n_neighbors: int = 63,
-        tol: float = 1e-3,
+        tol: str | float = "auto",
         max_iter: int = 300,
         random_state: RandomState = 0,
         verbose: bool = False,
+        tune_kernel: bool = False,
+        warm_start: bool = False,
     ) -> None:
         self.depth = depth
         self.input_bias = input_bias
@@ -114,47 +132,62 @@ class NTKEstimator(BaseEstimator, ABC):
         self.max_iter = max_iter
         self.random_state = random_state
         self.verbose = verbose
+        self.tune_kernel = tune_kernel
+        self.warm_start = warm_start
 
-    def fit(self: Estimator, X: Data, y: Data, sample_weight: Data | None = None) -> Estimator:
-        """Tune the kernel and condition on X (n, d) and y.
-
-        A row's noise variance is divided by its `sample_weight`; a new observation is taken
-        to have the median weight. If the fit fails, the estimator stays as it was.
-        If X is a Dask array, the iterative solver's products, or a costly kernel's
-        matrix, are computed on the cluster.
-        """
+    def _fit_by(self: Estimator, read: Reader[Estimator], X: Data) -> Estimator:
+        """Fit a copy, so that a failure changes nothing."""
         draft = lazy.snapshot(self)
         checked = settings.read(self, on_cluster=lazy.is_dask(X))
-        X, y = checks.present(X, "X"), checks.present(y, "y")
+        X = checks.present(X, "X")
         if settings.is_precomputed(self):
             known, rows = precomputed.read(X)
-            draft._fit(rows, y, sample_weight, checked.keeping(known)._replace(inspect_rows=False))
-            validate_data(draft, X, skip_check_array=True)  # the features are the matrix's columns
+            checked = checked.keeping(known)._replace(inspect_rows=False)
         else:
             rows = structure.flattened(checked.kernel, X)
-            draft._fit(
-                rows, y, sample_weight, checked._replace(inspect_rows=not checks.has_images(X))
-            )
+            checked = checked._replace(inspect_rows=not checks.has_images(X))
+        draft._tune(read(draft, rows, checked, True), checked)
+        if settings.is_precomputed(self):
+            validate_data(draft, X, skip_check_array=True)  # the features are the matrix's columns
         self.__dict__ = draft.__dict__
         return self
 
-    @abstractmethod
-    def _fit(self, X: Data, y: Data, sample_weight: Data | None, settings: Settings) -> None:
-        """Check the data, turn y into real targets, and call `_fit_processes`."""
+    def _partial_fit_by(self: Estimator, read: Reader[Estimator], X: Data) -> Estimator:
+        """As `_fit_by`, but add to any earlier rows."""
+        if not hasattr(self, "_processes"):
+            return self._fit_by(read, X)
+        self._require_kernel("partial_fit", "the new rows' own kernel")
+        draft = lazy.snapshot(self)
+        checked = settings.read(self, on_cluster=lazy.is_dask(X))
+        rows = structure.flattened(self._prior.kernel, checks.present(X, "X"))
+        whole = growth.joined(self._processes, read(draft, rows, checked, False))
+        if growth.needs_tuning(self._processes, whole):
+            draft._tune(whole, checked._replace(inspect_rows=not checks.has_images(X)))
+        else:
+            draft._adopt(growth.extend(self._processes, whole, checked))
+        self.__dict__ = draft.__dict__
+        return self
 
-    def _fit_processes(self, problem: Problem, settings: Settings) -> None:
-        """Fit, and set the public attributes."""
-        self._processes = fitting.fit(problem, settings)
+    def _tune(self, problem: Problem, settings: Settings) -> None:
+        """Fit afresh, and set the public attributes."""
+        earlier = getattr(self, "_processes", ()) if self.warm_start else ()
         self._per_target = settings.per_target
-        solvers = [process.solver for process in self._processes]
-        kernels = [solver.prior.kernel for solver in solvers]
-        for name in ("depth", "input_bias", "bias", "feature_scales"):
-            tuned = [
-                getattr(kernel, name) if settings.kernel is None else None for kernel in kernels
-            ]
+        self._adopt(fitting.fit(problem, settings, earlier))
+        priors = [process.solver.prior for process in self._processes]
+        is_ours = settings.kernel is None
+        for name in ("depth", "input_bias", "bias"):
+            tuned = [getattr(prior.kernel, name) if is_ours else None for prior in priors]
             setattr(self, name + "_", self._attribute(tuned))
-        self.origin_ = copy.copy(kernels[0].origin) if settings.kernel is None else None
-        self.noise_ = self._attribute([solver.prior.noise for solver in solvers])
+        has_scales = settings.learn_scales or settings.given_scales is not None
+        scales = [prior.kernel.feature_scales if has_scales else None for prior in priors]
+        self.feature_scales_ = self._attribute(scales)
+        self.origin_ = copy.copy(priors[0].kernel.origin) if is_ours else None
+        self.noise_ = self._attribute([prior.noise for prior in priors])
+
+    def _adopt(self, processes: list[Process]) -> None:
+        """Take these processes, and set the attributes that depend on their rows."""
+        self._processes = processes
+        solvers = [process.solver for process in processes]
         self.log_marginal_likelihood_value_ = sum(solver.log_evidence for solver in solvers)
         self.solver_ = solvers[0].name
         self.n_iter_ = max(solver.passes for solver in solvers)
@@ -174,7 +207,7 @@ class NTKEstimator(BaseEstimator, ABC):
 
     @property
     def _prior(self) -> Prior:
-        """The first process's prior. Any given kernel is the same in all."""
+        """The first process's prior. Any given kernel takes the same input in all."""
         return self._processes[0].solver.prior
 
     @property
@@ -188,7 +221,20 @@ class NTKEstimator(BaseEstimator, ABC):
         if self._is_precomputed:
             raise precomputed.refusal(what, needs)
 
+    def _is_few_plain_rows(self, X: Data) -> bool:
+        """Return whether X would pass scikit-learn's checks unchanged. They cost more than a row."""
+        return (
+            type(X) is np.ndarray
+            and X.dtype == np.float64
+            and X.shape[1:] == (getattr(self, "n_features_in_", None),)
+            and 0 < X.size <= _FEW_VALUES
+            and not hasattr(self, "feature_names_in_")
+            and bool(np.isfinite(X).all())
+        )
+
     def _test_rows(self, X: Data) -> Rows:
+        if self._is_few_plain_rows(X):
+            return X
         check_is_fitted(self)
         X = structure.flattened(self._prior.kernel, checks.present(X, "X"))
         if self._is_precomputed:

@@ -1,19 +1,23 @@
 """Classification."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 from scipy.special import log_softmax, softmax
 from sklearn.base import ClassifierMixin
+from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._gp import fitting
-from .._gp.fitting import Problem, Settings
+from .._gp.problem import Problem
 from .._gp.process import Process
+from .._gp.settings import Settings
 from .._util import arrays, checks, lazy, memory
-from .._util.typing import Data, Floats, Ints, Result, Rows
+from .._util.typing import Data, Floats, Ints, RandomState, Result, Rows
+from . import labels
 from .base import ROWS, NTKEstimator, documented
 from .calibration import calibrate
 
@@ -21,19 +25,55 @@ _MOST_CALIBRATION_ROWS = 10_000
 _FEWEST_CALIBRATION_ROWS = 200
 
 
-def _per_class(scores: Floats) -> Floats:
-    """Return one column per class, also where one indicator stood for two."""
-    return scores if scores.shape[1] > 1 else np.hstack([1 - scores, scores])
-
-
 def _share_alone(process: Process, codes: Ints) -> float:
     """Return the share of the rows without which their class has none, even among their copies."""
-    used = process.used_rows()
-    places, classes = process.originals.places[used], codes.max() + 1
+    used = process.given.used_rows()
+    places, classes = process.given.places[used], codes.max() + 1
     distinct_pairs = np.unique(places * classes + codes[used])
     rows_per_class = np.bincount(distinct_pairs % classes)
     has_scatter = process.solver.data.copies[places] > 0
     return float(np.mean((rows_per_class[codes[used]] == 1) & ~has_scatter))
+
+
+def _problem(
+    y: Data,
+    sample_weight: Data | None,
+    classes: Data | None,
+    model: "NTKClassifier",
+    X: Data,
+    settings: Settings,
+    is_first: bool,
+) -> Problem:
+    """With its first three arguments, this is a `Reader`. Without `classes`, y gives them."""
+    if settings.per_target:
+        raise ValueError("noise='per_target' is for NTKRegressor; all classes share one noise.")
+    feature_names = checks.column_names(X)
+    X, y = validate_data(model, X, checks.present(y, "y"), reset=is_first, **ROWS)
+    check_classification_targets(y)
+    if is_first:
+        model.classes_ = np.unique(y if classes is None else classes)
+    codes = labels.codes(y, model.classes_)
+    weights = checks.sample_weight(sample_weight, len(y), may_all_be_zero=not is_first)
+    if is_first:
+        seen = codes[weights > 0] if classes is None else model.classes_
+        if len(np.unique(seen)) < 2 or not weights.any():
+            raise ValueError(
+                "y has only one class with any weight; a classifier needs at least two."
+            )
+        _require_room(X, weights, len(model.classes_), settings)
+    Y = labels.indicators(codes, len(model.classes_))
+    return Problem(X, Y, weights, feature_names, indicators=True)
+
+
+def _require_room(X: Rows, weights: Floats, classes: int, settings: Settings) -> None:
+    if classes == 2:
+        return
+    try:
+        fitting.require_room(X, weights, classes, settings)
+    except MemoryError as error:
+        raise MemoryError(
+            f"{error} Each of y's {classes:,} classes is a target; if y is a quantity, use NTKRegressor."
+        ) from None
 
 
 @documented
@@ -46,40 +86,120 @@ class NTKClassifier(ClassifierMixin, NTKEstimator):
 
     {parameters}
     classes_ : the sorted labels.
+
+    Examples
+    --------
+    >>> from fastntk import NTKClassifier
+    >>> model = NTKClassifier().fit([[0, 1], [0, 2], [3, 0], [4, 0]], ["a", "a", "b", "b"])
+    >>> model.predict([[5, 1]]).tolist()
+    ['b']
     """
 
-    def _fit(self, X: Data, y: Data, sample_weight: Data | None, settings: Settings) -> None:
-        if settings.per_target:
-            raise ValueError("noise='per_target' is for NTKRegressor; all classes share one noise.")
-        feature_names = checks.column_names(X)
-        X, y = validate_data(self, X, y, **ROWS)
-        check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        weights = checks.sample_weight(sample_weight, len(y))
-        if np.ptp(codes[weights > 0]) == 0:
-            raise ValueError(
-                "y has only one class with any weight; a classifier needs at least two."
-            )
-        if len(self.classes_) > 2:
-            self._require_room(X, weights, settings)
-        self._fit_processes(
-            Problem(X, self._indicators(codes), weights, feature_names, indicators=True), settings
+    _OWN_PARAMETERS = """
+    class_weight : None, "balanced" or dict, default=None
+        A factor on each class's probability, as if its rows were so many times as
+        frequent. "balanced" makes all classes equally frequent."""
+
+    class_weight: str | Mapping[object, float] | None = None  # for pickles of format 1
+    classes_: Result
+
+    def __init__(
+        self,
+        *,
+        depth: str | int | Sequence[int] = "auto",
+        input_bias: str | float | Sequence[float] = "auto",
+        bias: str | float = "auto",
+        noise: str | float = "auto",
+        feature_scales: Data | None = None,
+        kernel: Kernel | str | None = None,
+        solver: str = "auto",
+        max_memory: str | float | None = None,
+        n_neighbors: int = 63,
+        tol: str | float = "auto",
+        max_iter: int = 300,
+        random_state: RandomState = 0,
+        verbose: bool = False,
+        tune_kernel: bool = False,
+        warm_start: bool = False,
+        class_weight: str | Mapping[object, float] | None = None,
+    ) -> None:
+        super().__init__(
+            depth=depth,
+            input_bias=input_bias,
+            bias=bias,
+            noise=noise,
+            feature_scales=feature_scales,
+            kernel=kernel,
+            solver=solver,
+            max_memory=max_memory,
+            n_neighbors=n_neighbors,
+            tol=tol,
+            max_iter=max_iter,
+            random_state=random_state,
+            verbose=verbose,
+            tune_kernel=tune_kernel,
+            warm_start=warm_start,
         )
-        self._calibrate(codes, weights, settings)
+        self.class_weight = class_weight
 
-    def _require_room(self, X: Rows, weights: Floats, settings: Settings) -> None:
-        classes = len(self.classes_)
-        try:
-            fitting.require_room(X, weights, classes, settings)
-        except MemoryError as error:
-            raise MemoryError(
-                f"{error} Each of y's {classes:,} classes is a target; if y is a quantity, use NTKRegressor."
-            ) from None
+    def fit(self, X: Data, y: Data, sample_weight: Data | None = None) -> "NTKClassifier":
+        """Tune the kernel, condition on the rows, and calibrate. A failure changes nothing.
 
-    def _indicators(self, codes: Ints) -> Floats:
-        # With two classes, the second one's indicator says it all.
-        columns = np.arange(len(self.classes_)) if len(self.classes_) > 2 else [1]
-        return np.equal.outer(codes, columns).astype(float)
+        Parameters
+        ----------
+        X : array of shape (n, d)
+            For a Dask array, the iterative solver's products, or a costly kernel's
+            matrix, are computed on the cluster.
+        y : labels of shape (n,)
+        sample_weight : array of shape (n,), optional
+            Each divides its row's noise variance, and weighs it in the calibration.
+
+        Returns
+        -------
+        NTKClassifier
+            This estimator.
+
+        Examples
+        --------
+        >>> NTKClassifier().fit([[1, 1], [3, 4]], ["a", "b"]).classes_.tolist()
+        ['a', 'b']
+        """
+        return self._fit_by(partial(_problem, y, sample_weight, None), X)
+
+    def partial_fit(
+        self, X: Data, y: Data, classes: Data | None = None, sample_weight: Data | None = None
+    ) -> "NTKClassifier":
+        """Add rows at the hyperparameters and the calibration already found, or else `fit`.
+
+        The exact solver takes O(n²) time for each row. A failure changes nothing.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+        classes : array of labels, optional
+            All that will ever occur. An unfitted estimator needs them; later they must be the same.
+
+        Returns
+        -------
+        NTKClassifier
+            This estimator.
+
+        Examples
+        --------
+        >>> model = NTKClassifier().partial_fit([[0, 1], [1, 0]], [0, 1], classes=[0, 1, 2])
+        >>> model.partial_fit([[-3, -3]], [2]).predict([[-3, -2]])
+        array([2])
+        """
+        labels.check_for_partial_fit(classes, getattr(self, "classes_", None), self.class_weight)
+        return self._partial_fit_by(partial(_problem, y, sample_weight, classes), X)
+
+    def _tune(self, problem: Problem, settings: Settings) -> None:
+        codes = labels.per_class(problem.Y).argmax(axis=1)
+        shifts = labels.log_class_weights(self.class_weight, self.classes_, codes, problem.weights)
+        super()._tune(problem, settings)
+        self._calibrate(codes, problem.weights, settings)
+        self._offsets += shifts
 
     def _calibrate(self, codes: Ints, weights: Floats, settings: Settings) -> None:
         (process,) = self._processes
@@ -90,7 +210,7 @@ class NTKClassifier(ClassifierMixin, NTKEstimator):
             self._slope = 4 + 2 * math.log(classes / 2)
             self._offsets = np.zeros(classes)
             return
-        used = process.used_rows()
+        used = process.given.used_rows()
         # Calibration holds about ten arrays of all scores, and may take half of the budget.
         affordable = settings.budget() / (2 * 10 * 8 * classes)
         count = int(np.clip(affordable, _FEWEST_CALIBRATION_ROWS, _MOST_CALIBRATION_ROWS))
@@ -98,15 +218,18 @@ class NTKClassifier(ClassifierMixin, NTKEstimator):
         # The weights are scaled to count the observations, as the evidence counts them.
         data = process.solver.data
         counts = weights[rows] * np.sum(1 + data.copies) / data.weights.sum()
-        scores = _per_class(process.leave_out(rows).means)
-        labels = _per_class(self._indicators(codes[rows]))
-        self._slope, self._offsets = calibrate(scores, labels, counts[:, None])
+        scores = labels.per_class(process.leave_out(rows).means)
+        truth = labels.per_class(process.given.Y[rows])
+        self._slope, self._offsets = calibrate(scores, truth, counts[:, None])
+
+    def _calibrated(self, means: Floats) -> Floats:
+        return self._slope * labels.per_class(means) + self._offsets
 
     def _logits(self, X: Rows) -> Iterator[tuple[slice, Floats]]:
         """Yield the logits of a few rows at a time."""
         (process,) = self._processes
         for rows in arrays.blocks(X.shape[0], 2 * len(self.classes_)):
-            yield rows, self._slope * _per_class(self._means(process, X[rows])) + self._offsets
+            yield rows, self._calibrated(self._means(process, X[rows]))
 
     def _from_logits(self, X: Data, transform: Callable[[Floats], Floats]) -> Floats:
         X = self._test_rows(X)
@@ -143,6 +266,36 @@ class NTKClassifier(ClassifierMixin, NTKEstimator):
             return self._lazily("predict", X)
         best = [logits.argmax(axis=1) for _, logits in self._logits(self._test_rows(X))]
         return self.classes_[np.concatenate(best)]
+
+    def loo_predict(self, return_proba: bool = False) -> Result:
+        """Predict the label of each row given to `fit` from the others, in closed form.
+
+        The hyperparameters and the calibration stay as fitted. A row is left out together
+        with its repeats if all have its label. Unless the solver is "cholesky", each row is
+        predicted from its neighbours only.
+
+        Parameters
+        ----------
+        return_proba : bool, default=False
+
+        Returns
+        -------
+        labels : ndarray of shape (n,)
+        probabilities : ndarray of shape (n, classes)
+            Only with `return_proba`.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> X, y = load_iris(return_X_y=True)
+        >>> bool((NTKClassifier().fit(X, y).loo_predict() == y).mean() > 0.9)
+        True
+        """
+        check_is_fitted(self)
+        (process,) = self._processes
+        logits = self._calibrated(process.leave_one_out(include_noise=False).means)
+        predicted = self.classes_[logits.argmax(axis=1)]
+        return (predicted, softmax(logits, axis=1)) if return_proba else predicted
 
     def score(self, X: Data, y: Data, sample_weight: Data | None = None) -> float:
         """Return the share of the labels y that are predicted at X."""

@@ -1,10 +1,15 @@
 """Bring an estimator's pickled state from each released format to the next, in place."""
 
+import numpy as np
+
+from .._gp.observations import TargetScale
 from .._kernels.ntk import tuned_ntk
 from .._util.typing import State
 
 
 def _from_format_1(state: State) -> None:
+    state["tune_kernel"] = False
+    state["warm_start"] = False
     if "solver_state" not in state:  # not fitted
         return
     kernel = state.pop("given_kernel")
@@ -15,6 +20,7 @@ def _from_format_1(state: State) -> None:
     data["copies"], data["scatter"] = data.pop("repeats").T
     renamed = {"evidence": "log_evidence", "passes": "n_passes"}
     solved = {renamed.get(name, name): value for name, value in state.pop("solver_state").items()}
+    targets = TargetScale(state.pop("_y_mean"), state.pop("_y_scale"))
     process = {
         "solver": state["solver_"],
         "prior": {
@@ -25,13 +31,15 @@ def _from_format_1(state: State) -> None:
         },
         "data": data,
         "solved": solved,
-        "targets": {"mean": state.pop("_y_mean"), "scale": state.pop("_y_scale")},
-        "originals": {
+        "targets": targets._asdict(),
+        "given": {
             "places": state.pop("_places"),
-            "Y": state.pop("_targets"),
+            "Y": targets.restore(state.pop("_targets")),
             "weights": state.pop("_weights"),
+            "noise_variances": None,
+            "unused_rows": state.pop("_unused_rows", None),  # classifiers did not keep them
         },
-        "unused_rows": state.pop("_unused_rows", None),  # classifiers did not keep them
+        "tuning": {"amplitudes": np.empty(0), "rows": len(data["Y"]) if data["Y"].any() else 0},
         "new_noise": state.pop("_new_noise"),
     }
     state["processes"] = [process]

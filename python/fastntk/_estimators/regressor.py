@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -9,8 +10,9 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils import assert_all_finite, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._gp.fitting import Problem, Settings
+from .._gp.problem import Problem
 from .._gp.process import Process
+from .._gp.settings import Settings
 from .._util import checks, lazy, memory
 from .._util.typing import Data, Floats, RandomState, Result
 from .base import ROWS, NTKEstimator, documented
@@ -18,6 +20,8 @@ from .base import ROWS, NTKEstimator, documented
 
 def _refuse_incomplete_targets(y: Data, names: Sequence[object]) -> None:
     """Name the target of several that has no finite value in some row."""
+    if getattr(y, "ndim", None) == 1:
+        return
     try:
         Y = check_array(y, dtype=np.float64, ensure_all_finite=False)
     except (TypeError, ValueError):  # one target, or another fault, which is named later
@@ -30,6 +34,46 @@ def _refuse_incomplete_targets(y: Data, names: Sequence[object]) -> None:
         )
 
 
+def _noise_variances(values: Data, shape: tuple[int, int]) -> Floats:
+    """Return one variance for each row and target."""
+    variances = checks.floats(values, "noise_variance")
+    if variances.shape not in ((), shape[:1], shape, (1, shape[1])):
+        raise ValueError(
+            f"noise_variance has shape {variances.shape}, but must be one number, one per row "
+            f"{shape[:1]}, one per target {(1, shape[1])}, or one for each of both {shape}."
+        )
+    if not np.all((variances >= 0) & np.isfinite(variances)):
+        raise ValueError(
+            "noise_variance must be finite and at least 0; to ignore a row, give it a sample_weight of 0."
+        )
+    return np.broadcast_to(variances[:, None] if variances.ndim == 1 else variances, shape)
+
+
+def _problem(
+    y: Data,
+    sample_weight: Data | None,
+    noise_variance: Data | None,
+    model: "NTKRegressor",
+    X: Data,
+    _: Settings,
+    is_first: bool,
+) -> Problem:
+    """With its first three arguments, this is a `Reader`."""
+    y = checks.present(y, "y")
+    feature_names, target_names = checks.column_names(X), checks.column_names(y)
+    _refuse_incomplete_targets(y, target_names)
+    X, y = validate_data(model, X, y, reset=is_first, multi_output=True, y_numeric=True, **ROWS)
+    if sparse.issparse(y) or y.dtype.kind not in "fiub":
+        raise ValueError("y must be a dense array of numbers; for class labels use NTKClassifier.")
+    if is_first:
+        model._one_target = y.ndim == 1
+    Y = y.reshape(len(y), -1).astype(np.float64, copy=False)
+    assert_all_finite(Y, input_name="y")  # scikit-learn lets None through in object arrays
+    weights = checks.sample_weight(sample_weight, len(Y), may_all_be_zero=not is_first)
+    variances = None if noise_variance is None else _noise_variances(noise_variance, Y.shape)
+    return Problem(X, Y, weights, feature_names, target_names, noise_variances=variances)
+
+
 @documented
 class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
     """Gaussian process regression with a neural tangent kernel that tunes itself.
@@ -39,21 +83,93 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
     rescaled, so standardise them first. See docs/estimators.md.
 
     {parameters}
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastntk import NTKRegressor
+    >>> X = np.linspace(-1, 1, 40)[:, None]
+    >>> model = NTKRegressor().fit(X, X[:, 0] ** 2)
+    >>> model.predict([[0.5]]).round(2)
+    array([0.25])
     """
 
-    def _fit(self, X: Data, y: Data, sample_weight: Data | None, settings: Settings) -> None:
-        feature_names, target_names = checks.column_names(X), checks.column_names(y)
-        _refuse_incomplete_targets(y, target_names)
-        X, y = validate_data(self, X, y, multi_output=True, y_numeric=True, **ROWS)
-        if sparse.issparse(y) or y.dtype.kind not in "fiub":
-            raise ValueError(
-                "y must be a dense array of numbers; for class labels use NTKClassifier."
-            )
-        self._one_target = y.ndim == 1
-        Y = y.reshape(len(y), -1).astype(np.float64, copy=False)
-        assert_all_finite(Y, input_name="y")  # scikit-learn lets None through in object arrays
-        weights = checks.sample_weight(sample_weight, len(Y))
-        self._fit_processes(Problem(X, Y, weights, feature_names, target_names), settings)
+    _one_target: bool
+
+    def fit(
+        self,
+        X: Data,
+        y: Data,
+        sample_weight: Data | None = None,
+        noise_variance: Data | None = None,
+    ) -> "NTKRegressor":
+        """Tune the kernel, and condition on the rows. If that fails, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : array of shape (n, d)
+            For a Dask array, the iterative solver's products, or a costly kernel's
+            matrix, are computed on the cluster.
+        y : array of shape (n,) or (n, t)
+        sample_weight : array of shape (n,), optional
+            Each divides its row's noise variance.
+        noise_variance : float, or array of shape (n,), (1, t) or (n, t), optional
+            The known variance of the measurement errors, in the square of y's unit. It
+            takes the place of `noise`, and each of several targets gets its own kernel.
+            A new observation is taken to have the median noise.
+
+        Returns
+        -------
+        NTKRegressor
+            This estimator.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> X = np.linspace(-1, 1, 40)[:, None]
+        >>> model = NTKRegressor().fit(X, X[:, 0], noise_variance=0.01)
+        >>> bool(model.predict([[0]], return_std=True, include_noise=False)[1] < 0.1)
+        True
+        """
+        return self._fit_by(partial(_problem, y, sample_weight, noise_variance), X)
+
+    def partial_fit(
+        self,
+        X: Data,
+        y: Data,
+        sample_weight: Data | None = None,
+        noise_variance: Data | None = None,
+    ) -> "NTKRegressor":
+        """Add rows at the hyperparameters already tuned; on an unfitted estimator, `fit`.
+
+        The exact solver takes O(n²) time for each row. If a call fails, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X, y, sample_weight, noise_variance
+            As for `fit`. Give `noise_variance` in every call, or in none.
+
+        Returns
+        -------
+        NTKRegressor
+            This estimator.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> X = np.linspace(-1, 1, 40)[:, None]
+        >>> model = NTKRegressor().fit(X, X[:, 0] ** 2)
+        >>> model.partial_fit([[3]], [9]).predict([[3]]).round(1)
+        array([9.])
+        """
+        return self._partial_fit_by(partial(_problem, y, sample_weight, noise_variance), X)
+
+    def _tune(self, problem: Problem, settings: Settings) -> None:
+        if problem.noise_variances is not None:
+            if settings.noise is not None:
+                raise ValueError("Give noise or noise_variance, not both; leave noise at 'auto'.")
+            settings = settings._replace(per_target=settings.per_target or problem.Y.shape[1] > 1)
+        super()._tune(problem, settings)
 
     def _joined(self, parts: Sequence[Floats]) -> Floats:
         """Join the processes' results along the last axis, the targets'; drop that if y had none."""

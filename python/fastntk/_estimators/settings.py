@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.gaussian_process.kernels import Kernel
 
 from .._gp.controls import Controls
-from .._gp.fitting import Settings
 from .._gp.sampler import Sampler
+from .._gp.settings import Settings
 from .._gp.solvers.choice import SOLVERS
 from .._gp.solvers.neighbors import MAX_NEIGHBORS
 from .._gp.tuning import AnyNTK
@@ -74,13 +74,13 @@ def _given_kernel(estimator: BaseEstimator) -> Kernel | None:
     for name in ("depth", "input_bias", "bias"):
         if not _is_auto(getattr(estimator, name), name):
             raise ValueError(f"{name} cannot be given beside kernel; set it in the kernel instead.")
-    if estimator.feature_scales is not None:
-        raise ValueError(
-            "feature_scales cannot be given beside kernel; multiply X by the result of "
-            "selection.learn_feature_scales(X, y, kernel=kernel) instead."
-        )
     if not is_precomputed(estimator):
         return clone(structure.noise_free(estimator.kernel))
+    if estimator.feature_scales is not None or estimator.tune_kernel:
+        raise ValueError(
+            "feature_scales and tune_kernel need the rows and the kernel itself, "
+            "which kernel='precomputed' lacks; leave them out, or pass the kernel."
+        )
     if estimator.solver != "auto" and SOLVERS[estimator.solver].approximate:
         raise ValueError(
             f"solver={estimator.solver!r} looks for each row's neighbours, but with "
@@ -98,7 +98,9 @@ def read(estimator: BaseEstimator, on_cluster: bool) -> Settings:
     controls = Controls(
         budget=_bytes(estimator.max_memory),
         n_neighbors=checks.whole(estimator.n_neighbors, "n_neighbors", 1, MAX_NEIGHBORS),
-        tol=checks.real(estimator.tol, "tol", positive=True),
+        tol=None
+        if _is_auto(estimator.tol, "tol")
+        else checks.real(estimator.tol, "tol", positive=True),
         max_iter=checks.whole(estimator.max_iter, "max_iter", 1),
         sampler=Sampler(checks.seed(estimator.random_state)),
         verbose=bool(estimator.verbose),
@@ -109,11 +111,13 @@ def read(estimator: BaseEstimator, on_cluster: bool) -> Settings:
         input_biases=_candidates(estimator.input_bias, "input_bias", checks.real),
         bias=_number(estimator.bias, "bias", infinite=True),
     )
+    checks.flag(estimator.warm_start, "warm_start")
     learn_scales = _is_auto(estimator.feature_scales, "feature_scales")
     per_target = isinstance(estimator.noise, str) and estimator.noise == "per_target"
     return Settings(
         ntk=ntk,
         kernel=_given_kernel(estimator),
+        tune_kernel=checks.flag(estimator.tune_kernel, "tune_kernel"),
         noise=None if per_target else _number(estimator.noise, "noise"),
         per_target=per_target,
         learn_scales=learn_scales,

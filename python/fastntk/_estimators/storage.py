@@ -6,9 +6,10 @@ one, and a sample in tests/stored.
 
 import dataclasses
 
-from .._gp.observations import Observations, Originals, TargetScale
+from .._gp.observations import Observations, TargetScale
 from .._gp.prior import Prior
-from .._gp.process import Process
+from .._gp.problem import Given
+from .._gp.process import Process, Tuning
 from .._gp.solvers.choice import SOLVERS
 from .._kernels.known import KnownEntries
 from .._util.typing import Rows, State
@@ -51,8 +52,8 @@ def _dump_process(process: Process) -> State:
         "data": vars(solved.pop("data")),
         "solved": solved,
         "targets": process.targets._asdict(),
-        "originals": process.originals._asdict(),
-        "unused_rows": process.unused_rows,
+        "given": process.given._asdict(),
+        "tuning": process.tuning._asdict(),
         "new_noise": process.new_noise,
     }
 
@@ -87,7 +88,7 @@ def _load_process(state: State) -> Process:
     return Process(
         solver=SOLVERS[state["solver"]](prior, data, **state["solved"]),
         targets=TargetScale(**state["targets"]),
-        originals=Originals(**state["originals"]),
-        unused_rows=state["unused_rows"],
+        given=Given(**state["given"]),
+        tuning=Tuning(**state["tuning"]),
         new_noise=state["new_noise"],
     )

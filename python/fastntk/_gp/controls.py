@@ -16,11 +16,15 @@ class Controls(NamedTuple):
 
     budget: float = math.inf  # bytes
     n_neighbors: int = 63
-    tol: float = 1e-3
+    tol: float | None = None  # None lets the iterative solver decide
     max_iter: int = 300
     sampler: Sampler = Sampler(0)
     verbose: bool = False
     on_cluster: bool = False
+
+    def less(self, size: float) -> "Controls":
+        """Return the same with so many bytes of the budget spent."""
+        return self._replace(budget=self.budget - size)
 
     @contextmanager
     def progress(self) -> Iterator[Argument]:

@@ -71,10 +71,6 @@ class Originals(NamedTuple):
     Y: Floats
     weights: Floats
 
-    def take(self, rows: Ints) -> "Originals":
-        """Return some of them."""
-        return Originals(self.places[rows], self.Y[rows], self.weights[rows])
-
 
 def merge(X: Rows, Y: Floats, weights: Floats) -> tuple[Observations, Ints]:
     """Merge equal rows, as gp.Merge does, into a copy. Also return where each row went."""

@@ -32,6 +32,12 @@ class Prior(NamedTuple):
         adapter = self.adapter
         return (self.amplitude * adapter.factor, *adapter.describe(X).arguments, self.noise)
 
+    def extended(self, X: Rows) -> "Prior":
+        """Return the same prior for more training rows. Any kept matrix gains their entries."""
+        if self.known is None:
+            return self
+        return self._replace(known=KnownEntries(self.kernel, X, self.known(X)))
+
     def variances(self, X: Rows) -> Floats:
         """Return the function's variance at each row."""
         return self.amplitude * self.adapter.diagonal(X)

@@ -6,11 +6,17 @@ import numpy as np
 
 from .._util import arrays
 from .._util.typing import Floats, Ints, Rows
-from .observations import Originals, TargetScale
+from .observations import TargetScale
+from .problem import UNUSED, Given
 from .solvers.base import Moments, Solver
+from .tuning import Start
 
-#: The place of an observation without weight, which the solver does not see.
-UNUSED = -1
+
+class Tuning(NamedTuple):
+    """What later fits need to know of how a prior was tuned."""
+
+    amplitudes: Floats  # as in gp.Tuned; empty in format 1
+    rows: int  # 0 if no target varied
 
 
 class Prediction(NamedTuple):
@@ -25,11 +31,22 @@ class Process(NamedTuple):
 
     solver: Solver
     targets: TargetScale
-    originals: Originals
-    unused_rows: Rows
+    given: Given
+    tuning: Tuning
 
     #: The noise variance of a new observation, which has the median weight.
     new_noise: float
+
+    @classmethod
+    def of(cls, solver: Solver, targets: TargetScale, given: Given, tuning: Tuning) -> "Process":
+        """Return the process, with the noise of a new observation worked out."""
+        noise = solver.prior.noise
+        precisions = given.precisions(targets, noise)[given.used_rows()]
+        return cls(solver, targets, given, tuning, noise / float(np.median(precisions)))
+
+    def start(self) -> Start | None:
+        """Return its optimum for a later tuning to start from, if it had anything to tune on."""
+        return Start(self.solver.prior.kernel, self.tuning.amplitudes) if self.tuning.rows else None
 
     def _variances(self, variances: Floats, include_noise: bool) -> Floats:
         # Rounding can take a variance that should be zero just below it.
@@ -76,22 +93,18 @@ class Process(NamedTuple):
         scale = self.targets.scale
         return Prediction(slopes.means * scale, deviation_slopes[..., None] * scale)
 
-    def used_rows(self) -> Ints:
-        """Return the positions of the given rows that have weight."""
-        return np.flatnonzero(self.originals.places != UNUSED)
-
     def leave_out(self, rows: Ints, include_noise: bool = True) -> Prediction:
-        """Predict some of the `used_rows`, each from all the others."""
-        moments = self.solver.leave_one_out(self.originals.take(rows))
-        return self._restored(moments, include_noise)
+        """Predict some of the given rows that have weight, each from all the others."""
+        originals = self.given.originals(rows, self.targets, self.solver.prior.noise)
+        return self._restored(self.solver.leave_one_out(originals), include_noise)
 
     def leave_one_out(self, include_noise: bool) -> Prediction:
         """Predict each given row from all the others."""
-        result = Prediction(*np.empty((2, *self.originals.Y.shape)))
-        used = self.used_rows()
+        result = Prediction(*np.empty((2, *self.given.Y.shape)))
+        used = self.given.used_rows()
         result.means[used], result.deviations[used] = self.leave_out(used, include_noise)
-        unused = self.originals.places == UNUSED
+        unused = self.given.places == UNUSED
         if unused.any():
-            predicted = self.predict(self.unused_rows, include_noise)
+            predicted = self.predict(self.given.rows_without_weight(), include_noise)
             result.means[unused], result.deviations[unused] = predicted
         return result

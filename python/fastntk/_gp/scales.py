@@ -116,8 +116,8 @@ def balanced(scales: Floats) -> Floats:
     return scales / np.exp(np.log(scales).mean())
 
 
-def learn_scales(loss: ScaleLoss, *, verbose: bool) -> Floats:
-    """Minimise from equal scales and the amplitudes of the loss's start."""
+def learn_scales(loss: ScaleLoss, earlier: Floats | None = None, *, verbose: bool) -> Floats:
+    """Minimise from earlier or equal scales, and from the amplitudes of the loss's start."""
     features, free_noise = loss.data.X.shape[1], loss.free_noise
     *signal, noise = loss.start.amplitudes
     # An amplitude near zero has no slope in its logarithm, so it starts well above.
@@ -127,12 +127,12 @@ def learn_scales(loss: ScaleLoss, *, verbose: bool) -> Floats:
     bounds += [(math.log(_LEAST_AMPLITUDE), value + 10) for value in logs]
     if not free_noise:
         bounds[-1] = (logs[-1], logs[-1])
-    point = np.r_[np.zeros(features), logs]
+    point = np.r_[np.zeros(features) if earlier is None else np.log(earlier), logs]
 
     with Stages(verbose) as stages:
         minimizer = _Minimizer(np.array(bounds), stages)
         n = len(loss.data)
-        if loss.objective is EVIDENCE and n > 1000:
+        if loss.objective is EVIDENCE and n > 1000 and earlier is None:
             # Most of the way can be found on a part of the rows, at a tenth of the cost.
             point = minimizer.run(loss._replace(sample=Sampler(0).sample(n, n * 2 // 5)), point).x
             if free_noise:

@@ -8,7 +8,7 @@ from sklearn.gaussian_process.kernels import Kernel
 
 from .._kernels.interface import adapt
 from .._kernels.known import KnownEntries
-from .._kernels.ntk import tuned_ntk
+from .._kernels.ntk import NeuralTangentKernel, tuned_ntk
 from .._native import tables
 from .._native.abi import Out
 from .._native.call import Arguments, call
@@ -87,6 +87,19 @@ class Tuned(NamedTuple):
     log_evidence: float
 
 
+class Start(NamedTuple):
+    """An earlier optimum: its kernel, and the `Amplitudes` of gp.Tuned if they are known."""
+
+    kernel: Kernel
+    amplitudes: Floats
+
+    def arguments(self) -> Arguments:
+        """Describe it to the core."""
+        if type(self.kernel) is not NeuralTangentKernel:
+            return (True, 0, 0.0, self.amplitudes)
+        return (True, int(self.kernel.depth), float(self.kernel.input_bias), self.amplitudes)
+
+
 def tune(
     data: Observations,
     space: Space,
@@ -96,6 +109,7 @@ def tune(
     vecchia: bool = False,
     rough: bool = False,
     keep_signal: bool = False,
+    start: Start | None = None,
 ) -> Tuned:
     """Maximise the evidence over a space, and over the noise if that is None; see gp.Method."""
     amplitudes = np.empty(2 + space.any_bias)
@@ -111,6 +125,7 @@ def tune(
             float(controls.budget),
             rough,
             keep_signal,
+            *((False,) if start is None else start.arguments()),
             *controls.sampler.arguments(),
             *map(Out, (amplitudes, summary, settings)),
         )

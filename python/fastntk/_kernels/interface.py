@@ -18,6 +18,7 @@ from . import structure
 from .base import Description, Geometry, NativeKernel, scaled_distance
 from .known import KnownEntries
 from .products import BlockProduct, FusedProduct, Product, SumProduct
+from .scaled import ScaledKernel
 
 _DIAGONAL_BLOCK = 64
 
@@ -56,6 +57,8 @@ def adapt(
         return _Remembering(known)
     if structure.is_native(kernel):
         return _Ours(kernel, 1.0)
+    if type(kernel) is ScaledKernel:
+        return _Scaled(kernel)
     (factor, first), *others = structure.terms(kernel)
     if structure.is_native(first) and factor > 0 and not (others or plain_distance):
         return _Ours(first, float(factor))
@@ -82,6 +85,35 @@ class _Ours:
     def product(self, X: Rows, Y: Rows | None) -> Product:
         fused = FusedProduct(self.describe(X), X, Y)
         return fused if self.factor == 1 else SumProduct(X.shape[0], [(self.factor, fused)], 0, 0)
+
+
+class _Scaled:
+    def __init__(self, kernel: ScaledKernel) -> None:
+        self._kernel = kernel
+        self._inner = adapt(kernel.kernel)
+        self.factor = self._inner.factor
+
+    def describe(self, X: Rows) -> Description:
+        inner = self._inner.describe(X)
+        arguments = ("scaled", *inner.arguments, self._kernel._scales(X.shape[1]))
+        return inner._replace(arguments=arguments)
+
+    def is_costly(self, features: int) -> bool:
+        return self._inner.is_costly(features)
+
+    def geometry(self, features: int) -> Geometry:
+        inner, scales = self._inner.geometry(features), self._kernel._scales(features)
+        return inner._replace(
+            origin=None if inner.origin is None else inner.origin / scales,
+            scales=scales if inner.scales is None else inner.scales * scales,
+        )
+
+    def diagonal(self, X: Rows) -> Floats:
+        return self._inner.diagonal(self._kernel._scaled(X))
+
+    def product(self, X: Rows, Y: Rows | None) -> Product:
+        scaled = self._kernel._scaled
+        return self._inner.product(scaled(X), None if Y is None else scaled(Y))
 
 
 class _Foreign:

@@ -15,6 +15,7 @@ from sklearn.gaussian_process.kernels import (
 
 from .._util.typing import Data, Rows
 from .base import NativeKernel, checked_pair
+from .scaled import ScaledKernel
 
 #: Beyond so many multiply-adds, an entry takes far longer to compute than to look up.
 COSTLY_WORK = 1e5
@@ -49,7 +50,7 @@ def flattened(kernel: Kernel | None, X: Data, name: str = "X") -> Data:
     """Return unchecked input as rows, if one of our kernels inside this one takes it as images."""
     if isinstance(kernel, KernelOperator):
         return flattened(kernel.k2, flattened(kernel.k1, X, name), name)
-    if isinstance(kernel, Exponentiation):
+    if isinstance(kernel, Exponentiation | ScaledKernel):
         return flattened(kernel.kernel, X, name)
     return kernel._flatten(X, name) if isinstance(kernel, NativeKernel) else X
 

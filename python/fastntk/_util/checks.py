@@ -133,16 +133,18 @@ def seed(random_state: RandomState) -> int:
     return int(check_random_state(random_state).randint(2**31 - 1))
 
 
-def sample_weight(weights: Data, n: int) -> Floats:
-    """Return one finite weight per row, none negative and not all zero."""
-    if weights is None or isinstance(weights, numbers.Real):
-        weights = np.full(n, 1.0 if weights is None else weights)
+def sample_weight(weights: Data, n: int, may_all_be_zero: bool = False) -> Floats:
+    """Return one finite weight per row, none negative and, by default, not all zero."""
+    if weights is None:
+        return np.ones(n)
+    if isinstance(weights, numbers.Real):
+        weights = np.full(n, weights)
     weights = array(weights, "sample_weight", ensure_2d=False)
     if weights.shape != (n,):
         raise ValueError(
             f"sample_weight has shape {weights.shape}, but needs one entry per row: ({n},)."
         )
-    if weights.min() < 0 or weights.max() == 0:
+    if weights.min() < 0 or not (weights.any() or may_all_be_zero):
         raise ValueError("sample_weight must not be negative, and needs a weight that is not zero.")
     return weights
 

@@ -23,12 +23,13 @@ class Stages:
             self._bar.close()
 
     def report(self, stage: str, unit: str, done: int, total: int = 0, note: str = "") -> None:
-        """Say how far a stage has come. A `total` of 0 is unknown."""
+        """Say how far a stage has come. A `total` of 0 is unknown; any other may change."""
         if not self.show:
             return
         if self._bar is None or stage != self._stage:
             self._close()
             self._stage = stage
             self._bar = tqdm(desc=stage, unit=" " + unit, total=total or None)
+        self._bar.total = total or None
         self._bar.set_postfix_str(note, refresh=False)
         self._bar.update(done - self._bar.n)

@@ -39,7 +39,7 @@ def learn_feature_scales(
         "semi_supervised", the evidence per row less `variance_weight` times the mean
         predictive variance at `X_unlabeled`.
     kernel : by default the NTK of depth 1, whose biases are fitted too; the scales then
-        have geometric mean 1. Kernels other than NeuralTangentKernel are differentiated
+        have geometric mean 1. Kernels other than fastntk's are differentiated
         numerically, at the cost of two matrices for each feature.
     """
     if objective not in _OBJECTIVES:

@@ -12,7 +12,7 @@ const leafSize = 32
 // node k gives the first half of its points to node 2k and the rest to 2k+1.
 type tree struct {
 	width     int
-	points    []float64 // in the order of the leaves
+	points    []float64 // in the order of the leaves, and three more for measure to read
 	positions []int     // of those points, as they were given
 	axes      []int     // per node: the coordinate that it splits
 	cuts      []float64 // per node: no point of its first half lies above, and none of the rest below
@@ -33,7 +33,7 @@ func newTree(job *ntkcore.Job, points ntkcore.Data) (*tree, error) {
 	nodes := 4*n/leafSize + 2
 	t := &tree{
 		width:     points.Features(),
-		points:    job.Floats(n * points.Features()),
+		points:    job.Floats((n + 3) * points.Features()),
 		positions: job.Ints(n),
 		axes:      job.Ints(nodes),
 		cuts:      job.Floats(nodes),
@@ -186,16 +186,29 @@ func (d *descent) visit(s span, distance float64) {
 }
 
 func (d *descent) scan(s span) {
-	query, limit := d.query, d.best.limit()
-	for i := s.first; i < s.end; i++ {
-		distance := 0.0
-		for k, value := range d.points[i*len(query):][:len(query)] {
-			difference := value - query[k]
-			distance += difference * difference
-		}
+	var distances [leafSize + 3]float64
+	for i := s.first; i < s.end; i += 4 {
+		d.measure((*[4]float64)(distances[i-s.first:]), d.points[i*d.width:])
+	}
+	limit := d.best.limit()
+	for k, distance := range distances[:s.end-s.first] {
 		if distance <= limit {
-			d.best.offer(distance, d.positions[i])
+			d.best.offer(distance, d.positions[s.first+k])
 			limit = d.best.limit()
 		}
 	}
+}
+
+// measure finds the squared distances of four points at once, so that no sum waits for another.
+func (d *descent) measure(distances *[4]float64, points []float64) {
+	n := len(d.query)
+	first, second, third, fourth := points[:n], points[n:][:n], points[2*n:][:n], points[3*n:][:n]
+	var a, b, c, e float64
+	for k, value := range d.query {
+		a += (first[k] - value) * (first[k] - value)
+		b += (second[k] - value) * (second[k] - value)
+		c += (third[k] - value) * (third[k] - value)
+		e += (fourth[k] - value) * (fourth[k] - value)
+	}
+	*distances = [4]float64{a, b, c, e}
 }

@@ -3,13 +3,26 @@ package main
 // panel is simd.Panel: the rows in a packed panel.
 const panel = 16
 
-var outer = routine{
-	"outer",
-	[]param{
+var (
+	outer     = pairwise("outer", func(p *program, sum, x, y vec) { p.fma(sum, x, y) })
+	distances = pairwise("distances", func(p *program, sum, x, y vec) {
+		difference := p.vec()
+		p.op(sub, difference, x, y)
+		p.fma(sum, difference, difference)
+		p.free(difference)
+	})
+)
+
+// addTerm adds a function of two coordinates to a sum.
+type addTerm func(p *program, sum, x, y vec)
+
+// pairwise makes a routine that sums a term over the coordinates, for each pair of rows.
+func pairwise(name string, term addTerm) routine {
+	params := []param{
 		{"c", pointer}, {"ldc", integer}, {"a", pointer}, {"lda", integer}, {"b", pointer}, {"ldb", integer},
 		{"step", integer}, {"panels", integer}, {"terms", integer}, {"accumulate", integer},
-	},
-	func(p *program) {
+	}
+	return routine{name, params, func(p *program) {
 		// As many accumulators as the registers allow: 8×16, 4×8 or 4×8 entries.
 		rows, columns := 4, 8
 		if p.lanes() == 8 {
@@ -38,7 +51,7 @@ var outer = routine{
 					}
 					left, right := p.arg("a"), p.clone(b)
 					p.repeat("terms", func() {
-						rankOne(p, acc, mem{left, i}, mem{right, j}, width)
+						rankOne(p, term, acc, mem{left, i}, mem{right, j}, width)
 						p.advanceBy(left, lda)
 						p.advanceBy(right, ldb)
 					})
@@ -57,12 +70,12 @@ var outer = routine{
 			p.advance(c, panel)
 			p.advanceBy(b, step)
 		})
-	},
+	}}
 }
 
-// rankOne adds the outer product of the vectors at left and right to acc,
+// rankOne adds the terms of all pairs from the vectors at left and right to acc,
 // whose rows are width registers long.
-func rankOne(p *program, acc []vec, left, right mem, width int) {
+func rankOne(p *program, term addTerm, acc []vec, left, right mem, width int) {
 	y, x := p.vecs(width), p.vec()
 	for w := range y {
 		p.load(y[w], mem{right.base, right.offset + w*p.lanes()})
@@ -70,7 +83,7 @@ func rankOne(p *program, acc []vec, left, right mem, width int) {
 	for r := range len(acc) / width {
 		p.splat(x, mem{left.base, left.offset + r})
 		for w := range y {
-			p.fma(acc[r*width+w], x, y[w])
+			term(p, acc[r*width+w], x, y[w])
 		}
 	}
 	p.free(append(y, x)...)

@@ -3,7 +3,6 @@ package conv
 import (
 	"context"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -28,7 +27,7 @@ func Compile(model Model) *Kernel {
 	k := &Kernel{model: model, record: model.layOutRecord()}
 	k.entry = newPlan(model.Segments, k.record)
 	for s, segment := range model.Segments {
-		if slices.ContainsFunc(segment.Steps, func(step Step) bool { return step.Dual != nil }) {
+		if segment.hasActivation() {
 			k.variances = append(k.variances, newPlan(model.Segments[:s+1], k.record))
 		}
 	}

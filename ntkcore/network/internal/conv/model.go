@@ -10,7 +10,11 @@
 // Different images lie in the lanes of the vectors, so every slice runs at full width.
 package conv
 
-import "fastntk/ntkcore/internal/simd"
+import (
+	"slices"
+
+	"fastntk/ntkcore/internal/simd"
+)
 
 // Model is a network that has been checked, and lowered to steps on two axes.
 type Model struct {
@@ -44,6 +48,8 @@ type Step struct {
 	Affine  *simd.Affine
 
 	Dual *simd.Dual // nil for no activation
+	// Partials is the same dual for one pair, with its derivatives.
+	Partials func(p, q, c float64) Partials
 	// CheckVariances is told the largest variance that enters the activation, for each image.
 	CheckVariances func(largest float64) error
 }
@@ -63,6 +69,10 @@ func (w Window) source(p, a int) (place int, exists bool) {
 		place = (place%w.In + w.In) % w.In
 	}
 	return place, place >= 0 && place < w.In
+}
+
+func (s Segment) hasActivation() bool {
+	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Dual != nil })
 }
 
 func (s Segment) isGlobal() bool {

@@ -38,6 +38,19 @@ func (r *run) extend(positions []int) bool {
 	return true
 }
 
+// each calls visit for each result and each position that it sums.
+func (t *taps) each(visit func(to, from int)) {
+	first := 0
+	for _, r := range t.runs {
+		for _, position := range r.first {
+			for k := range r.count {
+				visit(first+k, position+k*r.step)
+			}
+		}
+		first += r.count
+	}
+}
+
 // tapsOf collects the positions that sources appends for each pair of a layout.
 func tapsOf(out layout, sources func(positions []int, p, q int) []int) *taps {
 	t := new(taps)

@@ -15,6 +15,7 @@ from ..._native.call import Handle, call
 from ..._util import arrays
 from ..._util.once import once
 from ..._util.typing import Floats, Rows
+from .. import rounding
 from ..controls import Controls
 from ..factor import Factor
 from ..observations import Observations, Originals
@@ -79,6 +80,17 @@ class Solver(ABC):
         cls, prior: Prior, data: Observations, controls: Controls, estimate: float
     ) -> "Solver":
         """Condition a prior on data. The `estimate` of its log evidence serves failing an exact one."""
+
+    def extended(self, data: Observations, controls: Controls) -> "Solver":
+        """Condition the same prior on more data. This solver stays as it is."""
+        estimate = self.log_evidence * len(data) / len(self.data)
+        return self.condition(self._repaired(self.prior.extended(data.X)), data, controls, estimate)
+
+    @staticmethod
+    def _repaired(prior: Prior) -> Prior:
+        if prior.known is not None:
+            rounding.repair(prior.known.matrix)
+        return prior
 
     @abstractmethod
     def _predictor(self, variances: bool) -> Handle:

@@ -1,5 +1,6 @@
 """The exact posterior, from one dense factorisation."""
 
+import contextlib
 import dataclasses
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from ..._kernels.known import KnownEntries
 from ..._native import tables
 from ..._native.abi import Out
-from ..._native.call import Handle, call
+from ..._native.call import Handle, SingularError, call
 from ..._util import arrays, memory
 from ..._util.once import once
 from ..._util.typing import Floats, Rows
@@ -16,6 +17,9 @@ from ..factor import Factor
 from ..observations import Observations
 from ..prior import Prior
 from .base import Size, Solver, mean_handle
+
+#: With a changed weight for every so many rows, a new factorisation is as quick as the updates.
+_ROWS_PER_CHANGE = 100
 
 
 def _solve(prior: Prior, data: Observations, warn: bool) -> tuple[Factor, Floats, float]:
@@ -34,6 +38,29 @@ def _solve(prior: Prior, data: Observations, warn: bool) -> tuple[Factor, Floats
         Out(log_evidence),
     )
     return factor, alpha, float(log_evidence[0])
+
+
+def _extend(
+    prior: Prior, data: Observations, earlier_weights: Floats, factor: Factor
+) -> tuple[Floats, float]:
+    """Complete the factor, and return K⁻¹Y and the log evidence."""
+    alpha, log_evidence = np.empty(data.Y.shape), np.empty(1)
+    entries = (len(data) - len(earlier_weights) + data.Y.shape[1]) * len(data)
+    call(
+        "extend_exactly",
+        *prior.arguments(data.X),
+        *data.arguments(),
+        arrays.plain(earlier_weights),
+        *factor.arguments(),
+        Out(alpha),
+        Out(log_evidence),
+        work=prior.adapter.describe(data.X).work(data.X, entries) + entries * len(data),
+    )
+    return alpha, float(log_evidence[0])
+
+
+def _are_equal(X: Rows, Y: Rows) -> bool:
+    return not (X != Y).sum()
 
 
 @dataclasses.dataclass(eq=False)
@@ -59,10 +86,26 @@ class Cholesky(Solver):
     @classmethod
     def solve(cls, prior: Prior, data: Observations) -> "Cholesky":
         """Condition a prior on data."""
-        factor, alpha, log_evidence = _solve(prior, data, warn=True)
+        return cls._solved(prior, data, *_solve(prior, data, warn=True))
+
+    @classmethod
+    def _solved(
+        cls, prior: Prior, data: Observations, factor: Factor, alpha: Floats, log_evidence: float
+    ) -> "Cholesky":
         solver = cls(prior, data, log_evidence, alpha)
         vars(solver)["_factor"] = factor
         return solver
+
+    def extended(self, data: Observations, controls: Controls) -> "Cholesky":
+        prior, known = self.prior.extended(data.X), len(self.data)
+        if len(data) >= known and _are_equal(data.X[:known], self.data.X):
+            changes = np.count_nonzero(data.weights[:known] != self.data.weights)
+            if changes <= max(known / _ROWS_PER_CHANGE, 4):
+                with contextlib.suppress(SingularError):
+                    factor = self._factor.enlarged(len(data), shared=not changes)
+                    solution = _extend(prior, data, self.data.weights, factor)
+                    return self._solved(prior, data, factor, *solution)
+        return self.solve(self._repaired(prior), data)
 
     @once
     def _factor(self) -> Factor:

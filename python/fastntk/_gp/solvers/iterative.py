@@ -19,6 +19,10 @@ from .neighbors import Neighbors
 
 _LEAST_RANK = 50
 _MOST_RANK = 4000
+# What tol="auto" stands for: a relative residual or, on many rows, a share of the errors.
+_TOLERANCE = 1e-3
+_ERROR_SHARE = 0.05
+_MOST_ROWS_TO_TOLERANCE = 10_000
 
 
 @dataclasses.dataclass(eq=False)
@@ -49,13 +53,17 @@ class Iterative(Solver):
     ) -> "Iterative":
         alpha, passes = np.empty(data.Y.shape), np.empty(1)
         on_cluster = controls.on_cluster and prior.known is None
+        stops_by_errors = (
+            controls.tol is None and prior.noise and len(data) > _MOST_ROWS_TO_TOLERANCE
+        )
         with controls.progress() as progress:
             call(
                 "iterate",
                 progress,
                 *prior.arguments(data.X),
                 *data.arguments(),
-                controls.tol,
+                controls.tol or _TOLERANCE,
+                _ERROR_SHARE if stops_by_errors else 0.0,
                 controls.max_iter,
                 cls._rank(Size.of(data, len(data)), controls.budget),
                 *controls.sampler.arguments(),

@@ -1,0 +1,101 @@
+"""Any kernel, on rescaled features."""
+
+import numpy as np
+from scipy import sparse
+from sklearn.gaussian_process.kernels import Hyperparameter, Kernel
+
+from .._util import checks
+from .._util.typing import Data, Floats, Result, Rows
+from .ntk import NeuralTangentKernel
+
+
+class ScaledKernel(Kernel):
+    """k(s·x, s·z), for a kernel k and one fixed scale per feature.
+
+    An estimator's `kernel_` holds one if `feature_scales` was given beside `kernel`.
+    Its hyperparameters are those of k.
+
+    Parameters
+    ----------
+    kernel : scikit-learn kernel
+    feature_scales : array of shape (features,)
+        Positive factors.
+
+    Examples
+    --------
+    >>> from fastntk import ScaledKernel
+    >>> from sklearn.gaussian_process.kernels import DotProduct
+    >>> ScaledKernel(DotProduct(0), [1, 10])([[1, 1]])
+    array([[101.]])
+    """
+
+    def __init__(self, kernel: Kernel, feature_scales: Data) -> None:
+        self.kernel = kernel
+        self.feature_scales = feature_scales
+
+    def get_params(self, deep: bool = True) -> dict[str, object]:
+        """Return the parameters and, if `deep`, those of the inner kernel as `kernel__name`."""
+        inner = self.kernel.get_params() if deep else {}
+        nested = {f"kernel__{name}": value for name, value in inner.items()}
+        return {"kernel": self.kernel, "feature_scales": self.feature_scales, **nested}
+
+    @property
+    def hyperparameters(self) -> list[Hyperparameter]:
+        """Those of the inner kernel."""
+        return [h._replace(name=f"kernel__{h.name}") for h in self.kernel.hyperparameters]
+
+    @property
+    def theta(self) -> Floats:
+        """That of the inner kernel."""
+        return self.kernel.theta
+
+    @theta.setter
+    def theta(self, theta: Floats) -> None:
+        self.kernel.theta = theta
+
+    @property
+    def bounds(self) -> Floats:
+        """Those of the inner kernel."""
+        return self.kernel.bounds
+
+    def _scales(self, features: int) -> Floats:
+        return checks.scales(self.feature_scales, features)
+
+    def _scaled(self, X: Data) -> Rows:
+        if checks.has_images(X):
+            images = checks.floats(X, "X")
+            return images * self._scales(images[0].size).reshape(images.shape[1:])
+        rows = checks.rows(X)
+        scales = self._scales(rows.shape[1])
+        if sparse.issparse(rows):
+            return sparse.csr_array(rows).multiply(scales).tocsr()
+        return rows * scales
+
+    def __call__(self, X: Data, Y: Data | None = None, eval_gradient: bool = False) -> Result:
+        """Return what the inner kernel does for the scaled rows."""
+        others = None if Y is None else self._scaled(Y)
+        return self.kernel(self._scaled(X), others, eval_gradient=eval_gradient)
+
+    def diag(self, X: Data) -> Floats:
+        """Return the diagonal of K(X), shape (n,)."""
+        return self.kernel.diag(self._scaled(X))
+
+    def is_stationary(self) -> bool:
+        """Return whether the inner kernel is."""
+        return bool(self.kernel.is_stationary())
+
+    def __repr__(self) -> str:
+        scales = np.ravel(self.feature_scales)
+        text = np.array2string(scales, precision=3, separator=", ", threshold=10)
+        return f"ScaledKernel({self.kernel!r}, {text})"
+
+
+def unscaled(kernel: Kernel) -> Kernel:
+    """Return the kernel inside a ScaledKernel, or any other as it is."""
+    return kernel.kernel if isinstance(kernel, ScaledKernel) else kernel
+
+
+def feature_scales_of(kernel: Kernel) -> Floats | None:
+    """Return the scales that an estimator has given a kernel, if any."""
+    has_scales = isinstance(kernel, ScaledKernel | NeuralTangentKernel)
+    return kernel.feature_scales if has_scales else None
