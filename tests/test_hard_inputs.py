@@ -438,3 +438,11 @@ def test_threads_share_one_factorisation_of_a_loaded_model(monkeypatch):
         results = list(pool.map(lambda _: loaded.predict(B, True), range(8)))
     assert len(calls) == 1
     assert_allclose(results, [model.predict(B, True)] * 8)
+
+
+@pytest.mark.parametrize("factor", [1e3, 1e9])
+def test_a_wild_row_does_not_flatten_the_probabilities(factor):
+    rows = np.random.default_rng(0).normal(size=(400, 4))
+    labels = np.sin(rows[:, 0]) + rows[:, 1] * rows[:, 2] / 2 > 0
+    rows[:6] *= factor
+    assert NTKClassifier().fit(rows[:300], labels[:300]).score(rows[300:], labels[300:]) > 0.85

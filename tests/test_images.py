@@ -245,3 +245,31 @@ def test_the_docstrings_examples(module):
             )
         )
     assert runner.tries > 0 == runner.failures
+
+
+@pytest.mark.parametrize("solver", ["cholesky", "iterative", "neighbors"])
+def test_a_cheap_float32_kernel_fits_smooth_data(rng, solver):
+    frequencies = rng.uniform(1, 2, 300)
+    series = np.sin(frequencies[:, None] * np.linspace(0, 3, 16))
+    kernel = Network.convolutional((16, 1), 2).ntk(dtype="float32")
+    model = NTKRegressor(kernel=kernel, solver=solver).fit(series[:250], frequencies[:250])
+    assert model.score(series[250:], frequencies[250:]) > 0.999
+
+
+def test_gradients_of_a_float32_fit_are_those_of_a_float64_one(rng):
+    images, y = rng.normal(size=(21, 4, 4, 1)), rng.normal(size=20)
+    single, double = (
+        NTKRegressor(kernel=Network.myrtle((4, 4, 1)).ntk(dtype=dtype), noise=0.1)
+        .fit(images[1:], y)
+        .predict_gradient(images[:1], return_std=True)
+        for dtype in ("float32", "float64")
+    )
+    for got, want in zip(single, double, strict=True):
+        assert abs(got - want).max() < 0.01 * abs(want).max()
+
+
+def test_the_repr_shows_the_layers():
+    layers = [Conv(3), Conv(3), Conv(2, 2, "valid", "erf"), AvgPool(2), Flatten()]
+    shown = "2 Conv(3), Conv(2, stride=2, valid, erf), AvgPool(2), Flatten on 8 × 8 × 1"
+    assert shown in repr(Network.serial(np.array([8, 8, 1]), layers))
+    assert "Conv(3, valid), Flatten on 28 × 28 × 1" in repr(Network.local((28, 28)))

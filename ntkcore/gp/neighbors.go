@@ -95,7 +95,7 @@ func (p *Neighbors) eachConditional(job *ntkcore.Job, x ntkcore.Data, excluded [
 			return err
 		}
 		if total := floats.Sum(given.variances); math.IsNaN(total) || math.IsInf(total, 0) {
-			return fault.Invalid("a neighbourhood's kernel matrix is not positive definite; raise the noise")
+			return fault.Invalid("a neighbourhood's kernel matrix is not positive definite; raise the noise, or compute the kernel in float64")
 		}
 		return visit(job, first, given)
 	})

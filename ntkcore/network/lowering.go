@@ -44,13 +44,16 @@ func (s Serial) lower() (conv.Model, error) {
 		return conv.Model{}, fault.Invalid("the shape %v is too large: at most %d places along a side, and %d places or channels",
 			s.Shape, maxSide, maxPlaces)
 	}
+	if len(s.Layers) == 0 {
+		return conv.Model{}, fault.Invalid("the network has no layers; if it comes from a builder, check the depth")
+	}
 	l.places = l.image
 	l.model = conv.Model{Channels: channels, Precision: simd.Precision{Single: s.Float32}, Segments: []conv.Segment{{Places: l.image}}}
 	if err := l.lowerAll("layer ", s.Layers); err != nil {
 		return conv.Model{}, err
 	}
 	l.name = "the read-out"
-	if l.places != [2]int{1, 1} || len(s.Layers) == 0 {
+	if l.places != [2]int{1, 1} {
 		return conv.Model{}, l.errorf("needs one place, but gets %s; end the layers with Flatten or GlobalAvgPool", l.show(l.places))
 	}
 	err := Dense{}.lower(l)

@@ -19,7 +19,7 @@ type Serial struct {
 	Layers []SerialLayer
 	// The scales of the read-out, and of every layer without its own.
 	WeightStd, BiasStd float64
-	// Float32 computes twice as many entries at a time, to about six digits.
+	// Float32 computes twice as many entries at a time, to four or five digits.
 	Float32 bool
 }
 
@@ -75,7 +75,7 @@ type Block struct{ Layers []SerialLayer }
 // Flatten or a GlobalAvgPool.
 func Convolutional(shape []int, depth, window int, activation Activation, readOut SerialLayer, weightStd, biasStd float64) Serial {
 	network := Serial{Shape: shape, WeightStd: weightStd, BiasStd: biasStd}
-	if depth >= 0 && depth <= ntkcore.MaxDepth { // otherwise the kernels report that there are no layers
+	if depth >= 0 && depth <= ntkcore.MaxDepth { // otherwise it has no layers, which its kernels refuse
 		layer := Conv{Window: Square(window), Activation: activation}
 		network.Layers = append(slices.Repeat([]SerialLayer{layer}, depth), readOut)
 	}
@@ -84,7 +84,7 @@ func Convolutional(shape []int, depth, window int, activation Activation, readOu
 
 // Myrtle returns the network of Shankar et al. (2020) of depth 5, 7 or 10: three groups of
 // 3 × 3 ReLU convolutions, with 2 × 2 pools between them and a global one after.
-// Any other depth gives a network without layers, whose kernels report the mistake.
+// Any other depth gives a network without layers, which its kernels refuse.
 func Myrtle(shape []int, depth int, weightStd, biasStd float64) Serial {
 	network := Serial{Shape: shape, WeightStd: weightStd, BiasStd: biasStd}
 	layer := Conv{Window: Square(3), Activation: Activation{Kind: ReLU}}
@@ -147,7 +147,7 @@ func (k *SerialKernel) plannedFor(x ntkcore.Data) (*conv.Kernel, error) {
 	return compiled, err
 }
 
-// Values returns how many pairs of places one entry takes through a layer. Each costs about a nanosecond or two.
+// Values returns how many pairs of places one entry takes, summed over the layers. Each costs about a nanosecond or two.
 func (k *SerialKernel) Values() (int, error) {
 	compiled, err := k.planned()
 	if err != nil {

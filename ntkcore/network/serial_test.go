@@ -288,7 +288,7 @@ func TestBadSerialsAreRefusedByLayer(t *testing.T) {
 		"layer 2.1 lies in a residual block":           serial(image, bare, Block{[]SerialLayer{Conv{Window: Square(3), Padding: Valid}}}),
 		"must end with a Conv":                         serial(image, bare, Block{[]SerialLayer{same}}),
 		"without a closed form":                        serial(image, Dense{Activation: Activation{Kind: Tanh}}),
-		"the read-out needs one place":                 Myrtle(image, 6, 1, 0),
+		"the network has no layers":                    Myrtle(image, 6, 1, 0),
 		"images of shape [3 3 1] have 9":               serial([]int{3, 3, 1}, Flatten{}),
 		"layer 1 gets a variance":                      Convolutional(image, 1, 3, Activation{Kind: Erf}, Flatten{}, 1e5, 0),
 	} {

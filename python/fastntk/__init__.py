@@ -1,5 +1,8 @@
 """Neural tangent kernels for scikit-learn, with a Go core."""
 
+import importlib
+from types import ModuleType
+
 from . import _moved
 from ._config import __version__, show_config
 from ._estimators.classifier import NTKClassifier
@@ -27,3 +30,20 @@ for _class in (Network, NeuralTangentKernel, NTKClassifier, NTKRegressor, Scaled
     _class.__module__ = __name__
 
 _moved.register()
+
+_SUBMODULES = (
+    "dynamics",
+    "finite",
+    "matching",
+    "plotting",
+    "preprocessing",
+    "selection",
+    "spectrum",
+)
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Import a submodule on first use."""
+    if name not in _SUBMODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return importlib.import_module(f"{__name__}.{name}")

@@ -145,6 +145,11 @@ class NTKEstimator(BaseEstimator):
             checked = checked.keeping(known)._replace(inspect_rows=False)
         else:
             rows = structure.flattened(checked.kernel, X)
+            if checks.has_images(rows):
+                raise ValueError(
+                    f"X has {np.ndim(rows)} axes, but this kernel takes rows. Flatten each image, "
+                    "or pass a convolutional kernel, such as kernel=Network.myrtle(shape).ntk()."
+                )
             checked = checked._replace(inspect_rows=not checks.has_images(X))
         draft._tune(read(draft, rows, checked, True), checked)
         if settings.is_precomputed(self):

@@ -11,11 +11,14 @@ from .._util.typing import Floats
 _LOG_SLOPE = np.log(4)
 _LOG_SLOPE_DEVIATION = 1.0
 _OFFSET_DEVIATION = 0.5
+# A wild row has a wild score. On the wrong side, that alone would flatten the slope.
+_SCORE_RANGE = (-1, 2)
 
 
 def calibrate(scores: Floats, labels: Floats, weights: Floats) -> tuple[float, Floats]:
     """Fit softmax(slope·scores + offsets) to one-hot labels; both are (n, classes), weights (n, 1)."""
     classes = scores.shape[1]
+    scores = np.clip(scores, *_SCORE_RANGE)
     centre = np.r_[_LOG_SLOPE, np.zeros(classes)]
     deviations = np.r_[_LOG_SLOPE_DEVIATION, np.full(classes, _OFFSET_DEVIATION)]
 

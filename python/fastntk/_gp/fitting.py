@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._kernels import blocks
+from .._kernels import blocks, structure
 from .._kernels.gram import choose_workers
 from .._kernels.interface import adapt
 from .._kernels.known import KnownEntries
@@ -53,7 +53,7 @@ def _with_any_matrix(
 ) -> tuple[GivenKernel, Settings]:
     """For a costly or a precomputed kernel, settle the solver, and the matrix that processes share."""
     kernel = space.kernel
-    if settings.known is None and not adapt(kernel).is_costly(problem.X.shape[1]):
+    if settings.known is None and not structure.is_costly(kernel, problem.X.shape[1]):
         return space, settings
     data = distinct(problem.X, problem.weights)
     size = Size.of(data, len(problem.Y))._replace(targets=problem.Y.shape[1])

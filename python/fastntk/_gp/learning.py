@@ -6,7 +6,7 @@ Both go by the exact evidence of a sample, whatever the solver.
 import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
 
-from .._kernels.interface import adapt
+from .._kernels import structure
 from .._kernels.scaled import ScaledKernel, feature_scales_of
 from .._util.typing import Floats
 from . import hyperparameters, scales
@@ -59,7 +59,7 @@ def _learned_kernel(
     features, controls = data.X.shape[1], settings.controls
     if not data.Y.size:
         return ScaledKernel(kernel, np.ones(features)) if settings.learn_scales else kernel
-    if adapt(kernel).is_costly(features):
+    if structure.is_costly(kernel, features):
         data = data.sample(_MOST_COSTLY_ROWS, controls.sampler)
     earlier = _earlier_scales(start, features) if settings.learn_scales else None
     if settings.tune_kernel and start is not None:

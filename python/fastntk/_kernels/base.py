@@ -73,6 +73,9 @@ class NativeKernel(Kernel):
         """Return unchecked input, such as images, as rows. Rows must pass, and Dask stay lazy."""
         return X
 
+    def _is_float32(self) -> bool:
+        return False
+
     def _geometry(self, features: int) -> Geometry:
         return Geometry()
 

@@ -32,9 +32,6 @@ class Adapter(Protocol):
     def describe(self, X: Rows) -> Description:
         """Describe the kernel to the core, or raise if it cannot take rows like these."""
 
-    def is_costly(self, features: int) -> bool:
-        """Return whether entries are worth keeping, rather than computing them again."""
-
     def geometry(self, features: int) -> Geometry:
         """Say how the kernel sees rows, as far as that is known."""
 
@@ -73,9 +70,6 @@ class _Ours:
     def describe(self, X: Rows) -> Description:
         return self._kernel._describe(X.shape[1])
 
-    def is_costly(self, features: int) -> bool:
-        return self._kernel._describe(features).entry_work > structure.COSTLY_WORK
-
     def geometry(self, features: int) -> Geometry:
         return self._kernel._geometry(features)
 
@@ -97,9 +91,6 @@ class _Scaled:
         inner = self._inner.describe(X)
         arguments = ("scaled", *inner.arguments, self._kernel._scales(X.shape[1]))
         return inner._replace(arguments=arguments)
-
-    def is_costly(self, features: int) -> bool:
-        return self._inner.is_costly(features)
 
     def geometry(self, features: int) -> Geometry:
         inner, scales = self._inner.geometry(features), self._kernel._scales(features)
@@ -133,9 +124,6 @@ class _Foreign:
         functions = map(Function, (self._fill, self._diagonal, self._apply))
         arguments = ("host", *functions, *self._distance(X.shape[1]))
         return Description(arguments, entry_work=0, setup_work=LONG)
-
-    def is_costly(self, features: int) -> bool:
-        return structure.entry_work(self._kernel, features) > structure.COSTLY_WORK
 
     def _distance(self, features: int) -> Arguments:
         if self._plain_distance:

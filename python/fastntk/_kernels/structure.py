@@ -46,6 +46,12 @@ def entry_work(kernel: Kernel, features: int) -> float:
     return sum(part._describe(features).entry_work for part in natives(kernel))
 
 
+def is_costly(kernel: Kernel, features: int) -> bool:
+    """Return whether a fit should keep the matrix. Only there can float32's rounding be repaired."""
+    is_rounded = any(part._is_float32() for part in natives(kernel))
+    return is_rounded or entry_work(kernel, features) > COSTLY_WORK
+
+
 def flattened(kernel: Kernel | None, X: Data, name: str = "X") -> Data:
     """Return unchecked input as rows, if one of our kernels inside this one takes it as images."""
     if isinstance(kernel, KernelOperator):

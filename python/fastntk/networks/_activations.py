@@ -114,6 +114,10 @@ class Activation:
         power, _ = self._dual(1, 1, 1, with_gains=False)
         return dataclasses.replace(self, scale=self.scale / math.sqrt(power))
 
+    @property
+    def _name(self) -> str:
+        return str(getattr(self.function, "__name__", self.function))
+
     def _arguments(self) -> Arguments:
         """Describe it to the core; see cabi/networks.go."""
         if callable(self.function):

@@ -95,6 +95,9 @@ class NetworkKernel(NativeKernel):
     def _flatten(self, X: Data, name: str) -> Data:
         return self.network._flatten(X, name)
 
+    def _is_float32(self) -> bool:
+        return dtype_name(self.dtype, self.network) == "float32"
+
     def _geometry(self, features: int) -> Geometry:
         return Geometry(scales_known=not self.network._shape)  # faint pixels are no mistake
 

@@ -1,6 +1,7 @@
 """The layers of a convolutional network."""
 
 import dataclasses
+import itertools
 from collections.abc import Sequence
 from typing import TypeAlias
 
@@ -20,6 +21,10 @@ def _checked_size(size: Size, name: str) -> Size:
 
 
 def _check_weighted(layer: "Conv | Dense") -> None:
+    if isinstance(layer.activation, int):
+        raise TypeError(
+            f"{layer.activation} is no activation. Every layer is infinitely wide, so leave the width out."
+        )
     if layer.activation is not None:
         object.__setattr__(layer, "activation", as_activation(layer.activation))
     if layer.weight_std is not None:
@@ -48,7 +53,7 @@ class Conv:
     >>> from fastntk import Network
     >>> from fastntk.networks import Conv, Flatten
     >>> Network.serial((9, 9, 1), [Conv(3, stride=2, padding="valid"), Flatten()])
-    Network(1 relu layers on 9 × 9 × 1, weight_std=1, bias_std=0)
+    Network(Conv(3, stride=2, valid), Flatten on 9 × 9 × 1, weight_std=1, bias_std=0)
     """
 
     window: Size = 3
@@ -82,7 +87,7 @@ class Dense:
     >>> from fastntk import Network
     >>> from fastntk.networks import Conv, Dense, GlobalAvgPool
     >>> Network.serial((20, 1), [Conv(5), GlobalAvgPool(), Dense("erf")])
-    Network(2 relu/erf layers on 20 × 1, weight_std=1, bias_std=0)
+    Network(Conv(5), GlobalAvgPool, Dense(erf) on 20 × 1, weight_std=1, bias_std=0)
     """
 
     activation: ActivationLike | None = "relu"
@@ -188,3 +193,29 @@ def checked_layers(layers: object) -> tuple[SerialLayer, ...]:
                 f"Residual or Activation from fastntk.networks, not {layer!r}."
             )
     return tuple(layers)
+
+
+def summary(layers: Sequence[SerialLayer]) -> str:
+    """Name the layers in a line, with what differs from the defaults, and count repeats."""
+    runs = [(label, len(list(run))) for label, run in itertools.groupby(map(_label, layers))]
+    return ", ".join(label if count == 1 else f"{count} {label}" for label, count in runs)
+
+
+def _label(layer: SerialLayer) -> str:
+    if isinstance(layer, Activation):
+        return layer._name
+    details: list[object] = []
+    if isinstance(layer, Residual):
+        details.append(summary(layer.layers))
+    if isinstance(layer, Conv | AvgPool):
+        details.append(layer.window)
+        if layer.stride != (1 if isinstance(layer, Conv) else layer.window):
+            details.append(f"stride={layer.stride}")
+    if isinstance(layer, Conv) and layer.padding != "same":
+        details.append(layer.padding)
+    if isinstance(layer, Conv | Dense):
+        activation = "linear" if layer.activation is None else as_activation(layer.activation)._name
+        if activation != "relu":
+            details.append(activation)
+    name = type(layer).__name__
+    return f"{name}({', '.join(map(str, details))})" if details else name

@@ -14,12 +14,20 @@ from numpy.typing import DTypeLike
 from .._util import checks
 from .._util.once import once, without_cached
 from .._util.typing import Data, State
-from ._activations import Activation, ActivationLike, as_activation
+from ._activations import ActivationLike, as_activation
 from ._compiled import Compiled
 from ._graph import Input, Layer, Node, Step, Sum, lower
 from ._kernel import Bounds, NetworkKernel, dtype_name
-from ._layers import AvgPool, Conv, Dense, Flatten, GlobalAvgPool, SerialLayer, checked_layers
-from ._serial import CompiledLayers, Shape, checked_shape, flattened, leaves
+from ._layers import (
+    AvgPool,
+    Conv,
+    Flatten,
+    GlobalAvgPool,
+    SerialLayer,
+    checked_layers,
+    summary,
+)
+from ._serial import CompiledLayers, Shape, checked_shape, flattened
 
 MAX_DEPTH = 1000
 _MYRTLE_GROUPS = {5: (2, 1, 1), 7: (2, 2, 2), 10: (3, 3, 3)}
@@ -180,6 +188,8 @@ class Network:
         network = cls.__new__(cls)
         network._shape = checked_shape(shape)
         network._layers = checked_layers(layers)
+        if not network._layers:
+            raise ValueError("layers is empty; it needs at least a Flatten or a GlobalAvgPool.")
         network._set_scales(weight_std, bias_std, math.prod(network._shape))
         network.ntk()._describe(math.prod(network._shape))  # checks each layer against its input
         return network
@@ -215,7 +225,7 @@ class Network:
         Examples
         --------
         >>> Network.convolutional((150, 1), depth=3, window=9)
-        Network(3 relu layers on 150 × 1, weight_std=1, bias_std=0)
+        Network(3 Conv(9), GlobalAvgPool on 150 × 1, weight_std=1, bias_std=0)
         """
         if readout not in ("pool", "flatten"):
             raise ValueError(f"readout must be 'pool' or 'flatten', not {readout!r}.")
@@ -246,8 +256,9 @@ class Network:
 
         Examples
         --------
-        >>> Network.myrtle((32, 32, 3)).ntk(dtype="float32")
-        ntk(4 relu layers on 32 × 32 × 3, weight_std=1.4, bias_std=0, dtype=float32)
+        >>> kernel = Network.myrtle((32, 32, 3)).ntk(dtype="float32")
+        >>> kernel(np.ones((1, 32, 32, 3))).shape
+        (1, 1)
         """
         groups = _MYRTLE_GROUPS.get(checks.whole(depth, "depth"))
         if groups is None:
@@ -305,18 +316,13 @@ class Network:
 
     @property
     def _label(self) -> str:
-        activations: list[object]
-        if self._steps:
-            activations = [step.activation for step in self._steps]
-            hidden = sum(step.kind == "dense" for step in self._steps) - 1
-        else:
-            layers = list(leaves(self._layers))
-            activations = [getattr(layer, "activation", layer) for layer in layers]
-            hidden = sum(isinstance(layer, Conv | Dense) for layer in layers)
-        functions = (found.function for found in activations if isinstance(found, Activation))
-        names = dict.fromkeys(getattr(f, "__name__", str(f)) for f in functions)
-        label = f"{hidden} {'/'.join(names) or 'linear'} layers"
-        return label if self._steps else f"{label} on {' × '.join(map(str, self._shape))}"
+        place = f" on {' × '.join(map(str, self._shape))}" if self._shape else ""
+        if self._layers:
+            return summary(self._layers) + place
+        names = dict.fromkeys(step.activation._name for step in self._steps if step.activation)
+        hidden = sum(step.kind == "dense" for step in self._steps) - 1
+        noun = "local nodes" if self._shape else "layers"
+        return f"{hidden} {'/'.join(names) or 'linear'} {noun}{place}"
 
     def __repr__(self) -> str:
         return f"Network({self._label}, weight_std={self.weight_std:.3g}, bias_std={self.bias_std:.3g})"

@@ -24,6 +24,7 @@ _WORK_PER_VALUE = 40  # multiply-adds
 
 def checked_shape(shape: object) -> Shape:
     """Return (height, width, channels) or (steps, channels)."""
+    shape = shape.tolist() if isinstance(shape, np.ndarray) else shape
     if not isinstance(shape, Sequence) or len(shape) not in (2, 3):
         raise ValueError(
             f"shape must be (height, width, channels), or (steps, channels) for a series, not {shape!r}."
@@ -94,12 +95,6 @@ def _arguments(layers: Sequence[SerialLayer], shape: Shape) -> Iterator[Argument
             yield from ("activation", *layer._arguments())
         else:
             yield "flatten" if isinstance(layer, Flatten) else "global pool"
-
-
-def leaves(layers: Sequence[SerialLayer]) -> Iterator[SerialLayer]:
-    """Yield the layers, with those of residual blocks in their place."""
-    for layer in layers:
-        yield from leaves(layer.layers) if isinstance(layer, Residual) else [layer]
 
 
 def _build(network: Arguments, *settings: float | bool) -> Description:

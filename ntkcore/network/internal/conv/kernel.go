@@ -34,7 +34,7 @@ func Compile(model Model) *Kernel {
 	return k
 }
 
-// Values returns how many pairs of places one entry takes through a layer.
+// Values returns how many pairs of places one entry takes, summed over the layers.
 func (k *Kernel) Values() int { return k.entry.values }
 
 // Features returns the length of a flattened image.

@@ -131,6 +131,8 @@ class Solver(ABC):
 
     def gradients(self, X: Rows, variances: bool) -> Moments:
         """Return the derivatives of `predict` in each feature."""
+        if self.prior.known is not None:
+            return self._without_matrix().gradients(X, variances)
         m, features = X.shape
         means = np.empty((m, features, self.data.Y.shape[1]))
         result = Moments(means, np.empty((m * variances, features)))
@@ -138,6 +140,10 @@ class Solver(ABC):
         work = 3 * means.size * self._row_work(variances)
         call("differentiate", self._predictor(variances), *arguments, work=work)
         return _finite(result)
+
+    def _without_matrix(self) -> "Solver":
+        """Return the same posterior on the kernel itself, whose gradients may be analytic."""
+        return dataclasses.replace(self, prior=self.prior._replace(known=None))
 
     def leave_one_out(self, originals: Originals) -> Moments:
         """Predict some observations, each from all the others."""

@@ -107,6 +107,10 @@ class Cholesky(Solver):
                     return self._solved(prior, data, factor, *solution)
         return self.solve(self._repaired(prior), data)
 
+    def _without_matrix(self) -> "Cholesky":
+        prior = self.prior._replace(known=None)
+        return self._solved(prior, self.data, self._factor, self.alpha, self.log_evidence)
+
     @once
     def _factor(self) -> Factor:
         return _solve(self.prior, self.data, warn=False)[0]
