@@ -3,6 +3,8 @@ package ntkcore
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"fastntk/ntkcore/internal/simd"
 	"fastntk/ntkcore/internal/tile"
 )
@@ -156,7 +158,11 @@ func (p *pass) series(sums simd.View, in Instruction) {
 	right.Stride = p.y.stride()
 	if !p.onDiagonal {
 		for i := 0; i < p.Rows; i += 8 {
-			p.Horner(sums.At(i, 0), variables.At(i, 0), left.At(0, i), right, n, in.Terms)
+			sizes := p.negatedSizes(variables.At(i, 0), min(8, p.Rows-i))
+			for j := 0; j < n; j += 8 {
+				terms := neededTerms(-floats.Min(sizes[j:min(j+8, p.Columns)]), in.Terms)
+				p.Horner(sums.At(i, j), variables.At(i, j), left.At(0, i), right.At(0, j), 8, terms)
+			}
 		}
 		return
 	}
@@ -168,4 +174,25 @@ func (p *pass) series(sums simd.View, in Instruction) {
 		}
 	}
 	copy(sums.Row(0, n), row[:])
+}
+
+// negatedSizes returns minus the largest size in each column of up to 8 rows.
+func (p *pass) negatedSizes(values simd.View, rows int) []float64 {
+	n, negated := p.width(), simd.View{Data: p.spare[:], Stride: tile.Size}
+	least := simd.View{Data: p.spare[:n]}
+	p.Binary(simd.Multiply, negated, minusOne, true, values, rows, n)
+	p.Binary(simd.Minimum, least, least, false, negated, rows, n)
+	p.Binary(simd.Minimum, least, least, false, values, rows, n)
+	return least.Data
+}
+
+var minusOne = simd.View{Data: []float64{-1}}
+
+// neededTerms returns after how many terms the powers of a variable of this size are below e⁻²⁵.
+// Only nearly parallel rows need a whole series. It uses -log t ≥ 2(1-t)/(1+t).
+func neededTerms(size float64, terms int) int {
+	if needed := 25 * (1 + size) / (2 * (1 - size)); needed > 0 && needed < float64(terms-1) {
+		return int(needed) + 1
+	}
+	return terms
 }

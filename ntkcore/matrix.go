@@ -38,6 +38,7 @@ type workspace struct {
 	z      simd.View
 	tiles  []simd.View
 	memory []float64 // the registers of a Program
+	spare  [8 * tile.Size]float64
 }
 
 func newTile() simd.View {

@@ -83,7 +83,10 @@ func covarianceProduct(job *ntkcore.Job, prior Prior, data Observations, varianc
 	}
 	noise := data.noiseShares(job, prior.Noise)
 	if prior.Noise == 0 { // a singular matrix would make the iteration diverge
-		floats.ScaleTo(noise, 1e-7, variances)
+		typical := typicalSquare(variances)
+		for i, variance := range variances {
+			noise[i] = 1e-7 * typical * excess(variance, typical)
+		}
 	}
 	return func(dst, v Matrix) error {
 		if err := kernel(dst, v); err != nil {
@@ -104,7 +107,7 @@ type conjugateGradients struct {
 	excesses   []float64 // per row; a wild row's residual is as much larger as its deviation
 	live       []int     // the targets that have not
 
-	best                          Matrix // rounding can make a singular system diverge
+	best, leftOver                Matrix // the result, and its residual; see smooth
 	solution, residual, direction Matrix
 	in, out                       []float64 // room for the live columns
 
@@ -115,8 +118,10 @@ func newConjugateGradients(job *ntkcore.Job, y, best Matrix, variances []float64
 	s := &conjugateGradients{
 		how:       how,
 		best:      best,
+		least:     make([]float64, y.Cols),
 		solution:  newMatrix(job, y.Rows, y.Cols),
 		residual:  copyOf(job, y),
+		leftOver:  copyOf(job, y),
 		direction: newMatrix(job, y.Rows, y.Cols),
 		in:        job.Floats(len(y.Data)),
 		out:       job.Floats(len(y.Data)),
@@ -126,11 +131,10 @@ func newConjugateGradients(job *ntkcore.Job, y, best Matrix, variances []float64
 	for i, variance := range variances {
 		s.excesses[i] = excess(variance, typical)
 	}
-	s.norms = s.squaredResiduals()
+	s.norms = s.products(y, y)
 	for target, squares := range s.norms {
 		s.norms[target] = max(math.Sqrt(squares), 1e-300)
 		s.energies = append(s.energies, 1)
-		s.least = append(s.least, math.Inf(1))
 	}
 	return s
 }
@@ -146,14 +150,29 @@ func columnProducts(a, b Matrix) []float64 {
 	return sums
 }
 
-func (s *conjugateGradients) squaredResiduals() []float64 {
-	sums := make([]float64, s.residual.Cols)
+// products returns the inner product of each column of two matrices of residuals.
+func (s *conjugateGradients) products(a, b Matrix) []float64 {
+	sums := make([]float64, a.Cols)
 	for i, excess := range s.excesses {
-		for target, value := range rowOf(s.residual, i) {
-			sums[target] += value * value / excess
+		for target, value := range rowOf(a, i) {
+			sums[target] += value * rowOf(b, i)[target] / excess
 		}
 	}
 	return sums
+}
+
+// smooth moves best to the least residual on its way to the solution (Schönauer's smoothing). The
+// solution's own residual jumps about, and where rounding takes over a singular system, it diverges.
+func (s *conjugateGradients) smooth() {
+	way := shaped(s.residual.Rows, s.residual.Cols, floats.SubTo(s.in, s.residual.Data, s.leftOver.Data))
+	falls, squares := s.products(s.leftOver, way), s.products(way, way)
+	s.eachLive(func(at, _, column int) {
+		if share := -falls[s.live[column]] / squares[s.live[column]]; share > 0 {
+			share = min(share, 1)
+			s.best.Data[at] += share * (s.solution.Data[at] - s.best.Data[at])
+			s.leftOver.Data[at] += share * way.Data[at]
+		}
+	})
 }
 
 // goals returns the relative residual that each target must reach. A row's
@@ -162,7 +181,7 @@ func (s *conjugateGradients) goals() []float64 {
 	goals := make([]float64, s.solution.Cols)
 	perRow := s.how.ErrorShare / math.Sqrt(float64(s.solution.Rows))
 	for i, precision := range s.precisions {
-		for target, alpha := range rowOf(s.solution, i) {
+		for target, alpha := range rowOf(s.best, i) {
 			goals[target] += perRow * math.Abs(alpha) / (precision * math.Sqrt(s.excesses[i]))
 		}
 	}
@@ -181,18 +200,13 @@ func passesLeft(passes int, residual, goal float64) int {
 	return int(math.Ceil(float64(passes) * math.Log(goal/residual) / math.Log(residual)))
 }
 
-// review keeps the best solutions so far, and reports whether any target is live.
+// review reports the progress, and whether any target is live.
 func (s *conjugateGradients) review(job *ntkcore.Job, passes int) bool {
 	s.live = s.live[:0]
 	worst, left, goals := 0.0, 0, s.goals()
-	for target, squares := range s.squaredResiduals() {
+	for target, squares := range s.products(s.leftOver, s.leftOver) {
 		relative := math.Sqrt(squares) / s.norms[target]
-		if relative < s.least[target] {
-			s.least[target] = relative
-			for at := target; at < len(s.best.Data); at += s.best.Cols {
-				s.best.Data[at] = s.solution.Data[at]
-			}
-		}
+		s.least[target] = relative
 		if relative > goals[target] {
 			s.live = append(s.live, target)
 			left = max(left, passesLeft(passes, s.least[target], goals[target]))
@@ -246,5 +260,6 @@ func (s *conjugateGradients) pass(covariance, precondition operator) (sound bool
 		s.solution.Data[whole] += length * in.Data[packed]
 		s.residual.Data[whole] -= length * out.Data[packed]
 	})
+	s.smooth()
 	return true, nil
 }

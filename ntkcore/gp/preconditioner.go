@@ -9,6 +9,8 @@ import (
 
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/gp/internal/nearest"
+	"fastntk/ntkcore/internal/simd"
+	"fastntk/ntkcore/internal/small"
 )
 
 // On 40,000 protein rows, 7 to 15 neighbours gave faster convergence than 31.
@@ -30,10 +32,11 @@ type preconditioner struct {
 // preconditioning is the state of a preconditioner's set-up.
 type preconditioning struct {
 	*preconditioner
-	prior  Prior
-	data   Observations // in the random order
-	ridges []float64    // per row, enough to stand out from the rounding of its variance
-	done   int
+	prior   Prior
+	data    Observations // in the random order
+	ridges  []float64    // per row, enough to stand out from the rounding of its variance
+	done    int
+	backend *simd.Backend
 }
 
 func newPreconditioner(job *ntkcore.Job, prior Prior, data Observations, variances []float64, rank int, sampler Sampler) (*preconditioner, error) {
@@ -51,6 +54,9 @@ func newPreconditioner(job *ntkcore.Job, prior Prior, data Observations, varianc
 	scope := job.Scope()
 	defer scope.Release()
 	setup := preconditioning{preconditioner: p, prior: prior, data: data.take(scope, order), ridges: scope.Floats(n)}
+	if setup.backend, err = simd.ByName(job.Options.Backend); err != nil {
+		return nil, err
+	}
 	typical := typicalSquare(variances)
 	for i, row := range order {
 		setup.ridges[i] = 1e-8 * typical * excess(variances[row], typical)
@@ -142,10 +148,18 @@ func (s *preconditioning) subtractSmooth(set []int, matrix Matrix) {
 		for j, right := range set[:i+1] {
 			if left != nearest.Missing && right != nearest.Missing {
 				entry := &rowOf(matrix, i)[j]
-				*entry = s.prior.Amplitude**entry - floats.Dot(rowOf(s.w, left), rowOf(s.w, right))
+				*entry = s.prior.Amplitude**entry - dot(s.backend, rowOf(s.w, left), rowOf(s.w, right))
 			}
 		}
 	}
+}
+
+// dot is floats.Dot on the widest vectors.
+func dot(be *simd.Backend, a, b []float64) float64 {
+	var sums [small.Lanes]float64
+	whole := len(a) / small.Lanes * small.Lanes
+	small.Dot(be, sums[:], a[:whole], b[:whole])
+	return floats.Sum(sums[:]) + floats.Dot(a[whole:], b[whole:])
 }
 
 // combine overwrites U with W, and factorises the core in memory from job.

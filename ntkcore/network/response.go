@@ -43,7 +43,7 @@ func (a Activation) respondUnscaled(t *tape.Tape, in moments, node string, needs
 	case Sin:
 		return sinResponse(t, in)
 	case Tanh:
-		return seriesResponse(t, in, hermite.Function{Name: label, Apply: tanh, Odd: true, NeedsDerivative: needsGain})
+		return seriesResponse(t, in, hermite.Function{Name: label, Apply: tanh, Concurrent: true, Odd: true, NeedsDerivative: needsGain})
 	}
 	return seriesResponse(t, in, hermite.Function{Name: label, Apply: a.Function, NeedsDerivative: needsGain})
 }

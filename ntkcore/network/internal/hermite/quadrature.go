@@ -13,12 +13,12 @@ import (
 	"math"
 	"sync"
 
-	"gonum.org/v1/gonum/blas"
-	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/fault"
+	"fastntk/ntkcore/internal/simd"
+	"fastntk/ntkcore/internal/tile"
 )
 
 // The integrals use the trapezoid rule on ±12 deviations, which is
@@ -35,9 +35,10 @@ const (
 
 // Function is an activation to expand.
 type Function struct {
-	Name  string                         // for errors, such as "tanh at node 2"
-	Apply func(dst, src []float64) error // called only on the caller's goroutine
-	Odd   bool                           // φ(-u) = -φ(u), so the even orders vanish
+	Name       string                         // for errors, such as "tanh at node 2"
+	Apply      func(dst, src []float64) error // called only on the caller's goroutine, unless Concurrent
+	Concurrent bool
+	Odd        bool // φ(-u) = -φ(u), so the even orders vanish
 
 	// NeedsDerivative says that E[φ′(u) φ′(v)] is wanted, which rules out a jump.
 	NeedsDerivative bool
@@ -53,7 +54,12 @@ func (f Function) Step() int {
 
 // evaluate applies the function, which may overwrite points, and checks its values.
 func (f Function) evaluate(values, points []float64) error {
-	reach := floats.Norm(points, math.Inf(1))
+	reach := 0.0
+	for _, point := range points {
+		if size := math.Abs(point); size > reach {
+			reach = size
+		}
+	}
 	if err := f.Apply(values, points); err != nil {
 		return fmt.Errorf("%s failed: %w", f.Name, err)
 	}
@@ -65,9 +71,12 @@ func (f Function) evaluate(values, points []float64) error {
 	return nil
 }
 
-// weightedPolynomials holds each polynomial times the nodes' weights, one order per row.
-var weightedPolynomials = sync.OnceValue(func() []float64 {
-	table := make([]float64, (mostTerms+extraOrders)*nodes)
+// perParity is how many polynomials of one parity there are, padded for the micro-kernel.
+const perParity = (mostTerms+extraOrders)/16*8 + 8
+
+// weightedPolynomials holds the even and the odd polynomials times the nodes' weights, one node per row.
+var weightedPolynomials = sync.OnceValue(func() (byParity [2]simd.View) {
+	table := make([]float64, 2*perParity*nodes)
 	weights := table[:nodes]
 	for i := range weights {
 		node := float64(i) * spacing
@@ -78,7 +87,7 @@ var weightedPolynomials = sync.OnceValue(func() []float64 {
 
 	// √(k+1) hₖ₊₁(ξ) = ξ hₖ(ξ) - √k hₖ₋₁(ξ)
 	previous := make([]float64, nodes)
-	for k := range mostTerms + extraOrders - 1 {
+	for k := range 2*perParity - 1 {
 		current := table[k*nodes:][:nodes]
 		next := table[(k+1)*nodes:][:nodes]
 		root := math.Sqrt(float64(k))
@@ -89,7 +98,11 @@ var weightedPolynomials = sync.OnceValue(func() []float64 {
 		}
 		previous = current
 	}
-	return table
+	for parity := range byParity {
+		byParity[parity] = simd.View{Data: make([]float64, nodes*perParity), Stride: perParity}
+		simd.Available[0].Transpose(byParity[parity], simd.View{Data: table[parity*nodes:], Stride: 2 * nodes}, perParity, nodes)
+	}
+	return byParity
 })
 
 // coefficients holds bₖ for some deviations, order by order, without those that vanish.
@@ -110,26 +123,29 @@ func (f Function) integrate(job *ntkcore.Job, deviations []float64, orders int) 
 	result := coefficients{columns: len(deviations), orders: orders, step: f.Step()}
 	result.values = job.Floats(orders / result.step * result.columns)
 
-	scope := job.Scope()
-	defer scope.Release()
-	room := 2 * nodes * min(len(deviations), batchRows) / result.step
-	points := scope.Floats(room)
-	values := scope.Floats(room)
-	for first := 0; first < len(deviations); first += batchRows {
-		if err := job.Context.Err(); err != nil {
-			return coefficients{}, err
-		}
-		batch := deviations[first:min(first+batchRows, len(deviations))]
-		even, odd, err := f.parts(batch, values, points)
-		if err != nil {
-			return coefficients{}, err
-		}
-		result.project(1, first, odd)
-		if !f.Odd {
-			result.project(0, first, even)
-		}
+	be, err := simd.ByName(job.Options.Backend)
+	if err != nil {
+		return coefficients{}, fault.Invalid("%w", err)
 	}
-	return result, nil
+	scope := job.Scope()
+	if !f.Concurrent {
+		scope.Options.Threads = 1 // which is the caller's
+	}
+	room := 2 * nodes * min(len(deviations), batchRows) / result.step
+	buffers := sync.Pool{New: func() any { return &[2][]float64{make([]float64, room), make([]float64, room)} }}
+	return result, scope.Parallel(len(deviations), batchRows, func(first, end int) error {
+		buffer := buffers.Get().(*[2][]float64)
+		defer buffers.Put(buffer)
+		even, odd, err := f.parts(deviations[first:end], buffer[0], buffer[1])
+		if err != nil {
+			return err
+		}
+		result.project(be, 1, first, odd)
+		if !f.Odd {
+			result.project(be, 0, first, even)
+		}
+		return nil
+	})
 }
 
 // parts returns φ(σξ) ± φ(-σξ) for each deviation σ and then each node ξ, stored
@@ -159,13 +175,19 @@ func (f Function) parts(deviations, values, points []float64) (even, odd []float
 	return even, odd, err
 }
 
-// project fills the orders of one parity, from column first on, from that part of φ.
-func (c coefficients) project(parity, first int, part []float64) {
-	orders := (c.orders + 1 - parity) / 2
-	batch := len(part) / nodes
-	polynomials := blas64.General{Rows: orders, Cols: nodes, Stride: 2 * nodes, Data: weightedPolynomials()[parity*nodes:]}
-	samples := blas64.General{Rows: batch, Cols: nodes, Stride: nodes, Data: part}
-	start := parity/c.step*c.columns + first
-	product := blas64.General{Rows: orders, Cols: batch, Stride: 2 / c.step * c.columns, Data: c.values[start:]}
-	blas64.Gemm(blas.NoTrans, blas.Trans, 1, polynomials, samples, 0, product)
+// project fills the orders of one parity, from column first on, from that part of φ. It uses
+// no BLAS, whose threads would go on spinning while the kernel's need the cores.
+func (c coefficients) project(be *simd.Backend, parity, first int, part []float64) {
+	orders, batch := (c.orders+1-parity)/2, len(part)/nodes
+	samples := simd.View{Data: make([]float64, nodes*simd.Panel), Stride: simd.Panel}
+	sums := simd.View{Data: make([]float64, 8*simd.Panel), Stride: simd.Panel}
+	for b := range (tile.Block{Rows: orders, Columns: batch}).Split(orders, simd.Panel) {
+		be.Transpose(samples, simd.View{Data: part[b.J*nodes:], Stride: nodes}, b.Columns, nodes)
+		for eight := range b.Split(8, simd.Panel) {
+			be.Outer(sums, weightedPolynomials()[parity].At(0, eight.I), samples, simd.Panel, 1, nodes, false)
+			for k := range eight.Rows {
+				copy(c.order(2*(eight.I+k) + parity)[first+b.J:], sums.Row(k, b.Columns))
+			}
+		}
+	}
 }

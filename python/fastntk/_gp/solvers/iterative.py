@@ -21,7 +21,7 @@ _LEAST_RANK = 50
 _MOST_RANK = 4000
 # What tol="auto" stands for: a relative residual or, on many rows, a share of the errors.
 _TOLERANCE = 1e-3
-_ERROR_SHARE = 0.05
+_ERROR_SHARE = 0.1
 _MOST_ROWS_TO_TOLERANCE = 10_000
 
 
@@ -38,12 +38,12 @@ class Iterative(Solver):
 
     @staticmethod
     def least_bytes(size: Size) -> int:
-        return Neighbors.least_bytes(size) + 8 * size.rows * (_LEAST_RANK + 9 * size.targets + 40)
+        return Neighbors.least_bytes(size) + 8 * size.rows * (_LEAST_RANK + 10 * size.targets + 40)
 
     @classmethod
     def _rank(cls, size: Size, budget: float) -> int:
-        # Setting up costs n·rank², and a pass n², so this rank balances the two.
-        balanced = 7.5 * math.sqrt(size.rows)
+        # Setting up costs n·rank², and a pass n²·(25 + width), so this rank balances the two.
+        balanced = 1.15 * math.sqrt(size.rows * (25 + size.width))
         affordable = _LEAST_RANK + max(budget - cls.least_bytes(size), 0) / (16 * size.rows)
         return int(min(balanced, affordable, _MOST_RANK))
 
