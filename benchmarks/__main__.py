@@ -16,6 +16,7 @@ SUITES = (
     "matching",
     "scaling",
     "speed",
+    "tables",
     "networks",
     "images",
     "few_shot",

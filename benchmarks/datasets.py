@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from fastntk._util.typing import Floats
 from numpy.typing import NDArray
+from sklearn.datasets import make_friedman1
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
@@ -25,6 +26,14 @@ class Split(NamedTuple):
     X_test: Floats
     y: Targets
     y_test: Targets
+
+
+class RawSplit(NamedTuple):
+    X: pd.DataFrame
+    X_test: pd.DataFrame
+    y: Targets
+    y_test: Targets
+    has_classes: bool
 
 
 def folder() -> Path:
@@ -80,6 +89,23 @@ def protein() -> Problem:
 
 def letter() -> Problem:
     return _split_off_target(table("letter.csv.gz"))
+
+
+def synthetic(n: int, features: int = 8) -> Split:
+    """Friedman 1 with standardised features and a noise of 1, and 10,000 rows to test."""
+    X, y = make_friedman1(n + 10_000, features, noise=1, random_state=0)
+    X = (X - 0.5) * 12**0.5
+    return Split(X[10_000:], X[:10_000], y[10_000:], y[:10_000])
+
+
+def raw_table(name: str, most_rows: int, seed: int) -> RawSplit:
+    """Shuffle, train on 70% or `most_rows`, and test on up to 3,000. Numeric codes become text."""
+    about = table("tables/index.csv").fillna("").set_index("name").loc[name]
+    frame = pd.read_csv(_path(f"tables/{name}.csv.gz"), keep_default_na=False, na_values=[""])
+    frame = frame.sample(frac=1, random_state=seed)
+    X = frame.iloc[:, :-1].astype(dict.fromkeys(filter(None, about.categorical.split(";")), str))
+    y, n = frame.iloc[:, -1].to_numpy(), min(int(0.7 * len(frame)), most_rows)
+    return RawSplit(X[:n], X[n:][:3000], y[:n], y[n:][:3000], about.task == "classification")
 
 
 def first(problem: Problem, rows: int) -> Problem:

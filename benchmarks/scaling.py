@@ -10,10 +10,9 @@ from fastntk._estimators import settings
 from fastntk._gp.factor import Factor
 from fastntk._gp.solvers.iterative import Iterative
 from matplotlib.figure import Figure
-from sklearn.datasets import make_friedman1
 
 from . import datasets, harness
-from .datasets import Split, first
+from .datasets import Split, first, synthetic
 from .harness import in_fresh_process, seconds, target, timed
 
 
@@ -23,12 +22,6 @@ class Run(NamedTuple):
     peak: float  # gigabytes
     rmse: float
     coverage: float
-
-
-def synthetic(n: int, features: int = 8) -> Split:
-    X, y = make_friedman1(n + 10_000, features, noise=1, random_state=0)
-    X = (X - 0.5) * 12**0.5
-    return Split(X[10_000:], X[:10_000], y[10_000:], y[:10_000])
 
 
 def operator_memory() -> float:

@@ -14,9 +14,8 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
 
 from . import datasets, harness
-from .datasets import Split
+from .datasets import Split, synthetic
 from .harness import cost, seconds, speedup, target, timed
-from .scaling import synthetic
 
 
 class Fit(NamedTuple):

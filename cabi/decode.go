@@ -54,6 +54,8 @@ func (c *call) kernel() ntkcore.Function {
 		return kept[ntkcore.Function](c)
 	case "scaled":
 		return ntkcore.WithFeatureScales(c.kernel(), c.floats())
+	case "table":
+		return c.tableKernel()
 	case "host":
 		return c.hostKernel()
 	default:

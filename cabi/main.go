@@ -42,6 +42,7 @@ var operations = map[string]func(*call) error{
 	"typical_norm":    typicalNorm,
 	"tune":            tune,
 	"parameter_loss":  parameterLoss,
+	"learn_table":     learnTable,
 	"scale_loss":      scaleLoss,
 
 	"solve_exactly":  solveExactly,

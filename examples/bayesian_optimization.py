@@ -98,8 +98,8 @@ for name, update in methods.items():
     runs = [regrets(update, seed) for seed in range(SEEDS)]
     seconds = (time.perf_counter() - started) / SEEDS
     low, median, high = np.percentile(runs, [25, 50, 75], axis=0)
-    spread = f"quartiles {low[-1]:.3f} and {high[-1]:.3f}"
-    print(f"{name}: median regret {median[-1]:.3f} ({spread}), {seconds:.2f} s a run")
+    spread = f"quartiles {low[-1]:.2g} and {high[-1]:.2g}"
+    print(f"{name}: median regret {median[-1]:.2g} ({spread}), {seconds:.2f} s a run")
     axes.semilogy(counts, median, label=name)
     axes.fill_between(counts, low, high, alpha=0.2)
 axes.set(xlabel="evaluations", ylabel=f"regret: median and quartiles of {SEEDS} runs")

@@ -13,7 +13,7 @@ import fastntk
 import joblib
 import numpy as np
 import pytest
-from fastntk import Network, NeuralTangentKernel, NTKRegressor, selection
+from fastntk import Network, NeuralTangentKernel, NTKRegressor, TabularClassifier, selection
 from fastntk._gp.factor import solve_once
 from fastntk._kernels.interface import adapt
 from fastntk._native import call, threads
@@ -227,6 +227,7 @@ def use_every_operation(rng):
         model.predict_gradient(X, return_std=True)
         model.loo_predict()
     NTKRegressor().fit(X, X + y[:, None]).predict(X, return_cov=True)
+    TabularClassifier().fit(np.c_[X, y > 0].astype(object), y > 0)
     NTKRegressor(kernel=NeuralTangentKernel(), tune_kernel=True).fit(X, y).partial_fit(X + 1, y)
 
 

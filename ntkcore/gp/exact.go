@@ -2,6 +2,7 @@ package gp
 
 import (
 	"errors"
+	"slices"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/floats"
@@ -170,10 +171,17 @@ func (e *Exact) Covariance(job *ntkcore.Job, x ntkcore.Data, dst Matrix) error {
 func (e *Exact) withoutOwnRow(job *ntkcore.Job, rows []int, out Prediction) error {
 	job = job.Scope()
 	defer job.Release()
-	precisions := e.factor.inverseDiagonal(job)
+	if len(rows) == 0 {
+		return nil
+	}
+	// The last rows and columns of K⁻¹ depend only on those of the factor.
+	first := slices.Min(rows)
+	size := e.data.Len() - first
+	precisions := Factor{blockOf(e.factor.U, first, first, size, size)}.inverseDiagonal(job)
 	for at, i := range rows {
-		floats.AddScaledTo(rowOf(out.Means, at), rowOf(e.data.Y, i), -1/precisions[i], rowOf(e.mean.Alpha, i))
-		out.Variances[at] = 1/precisions[i] - e.mean.prior.Noise/e.data.Weights[i]
+		precision := precisions[i-first]
+		floats.AddScaledTo(rowOf(out.Means, at), rowOf(e.data.Y, i), -1/precision, rowOf(e.mean.Alpha, i))
+		out.Variances[at] = 1/precision - e.mean.prior.Noise/e.data.Weights[i]
 	}
 	return nil
 }

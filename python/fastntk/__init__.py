@@ -11,6 +11,8 @@ from ._kernels.gram import gram
 from ._kernels.ntk import NeuralTangentKernel
 from ._kernels.operator import kernel_operator
 from ._kernels.scaled import ScaledKernel
+from ._tabular.classifier import TabularClassifier
+from ._tabular.regressor import TabularRegressor
 from .networks._network import Network
 
 __all__ = [
@@ -19,6 +21,8 @@ __all__ = [
     "Network",
     "NeuralTangentKernel",
     "ScaledKernel",
+    "TabularClassifier",
+    "TabularRegressor",
     "__version__",
     "gram",
     "kernel_operator",
@@ -26,7 +30,8 @@ __all__ = [
 ]
 
 # Pickles then name the public path, and survive a move of the private modules.
-for _class in (Network, NeuralTangentKernel, NTKClassifier, NTKRegressor, ScaledKernel):
+_ESTIMATORS = (NTKClassifier, NTKRegressor, TabularClassifier, TabularRegressor)
+for _class in (*_ESTIMATORS, Network, NeuralTangentKernel, ScaledKernel):
     _class.__module__ = __name__
 
 _moved.register()

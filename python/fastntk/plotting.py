@@ -1,17 +1,18 @@
 """Draw fastntk's results. Needs Matplotlib, from the extra `plot`.
 
-Each function takes finished results and an optional `ax`, and returns the axes.
+Each function takes finished results and an optional `ax`, or `axes` for several panels, and returns the axes.
 Where it takes a mapping, the keys label the curves. Masked values are not drawn.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 from sklearn.utils import Bunch
 
+from ._tabular.base import TabularEstimator
 from ._util.typing import Data
 from .finite import Convergence
 from .matching import LaplaceMatch, PosteriorMatch
@@ -19,6 +20,7 @@ from .spectrum import AngleProfile, Spectrum
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 __all__ = [
     "plot_averaged",
@@ -30,20 +32,38 @@ __all__ = [
     "plot_samples",
     "plot_spectra",
     "plot_training",
+    "plot_warps",
 ]
 
 # Curves often coincide, so they differ in more than colour.
 _STYLES = ("-", "--", ":", "-.")
 
 
-def _axes(ax: Axes | None) -> Axes:
-    if ax is not None:
-        return ax
+def _figure(size: tuple[float, float] | None = None) -> Figure:
     try:
         import matplotlib.pyplot as plt
     except ImportError as error:
         raise ImportError("Plots need Matplotlib: pip install matplotlib") from error
-    return plt.subplots(layout="constrained")[1]
+    return plt.figure(figsize=size, layout="constrained")
+
+
+def _axes(ax: Axes | None) -> Axes:
+    return _figure().add_subplot() if ax is None else ax
+
+
+def _panels(count: int, axes: Sequence[Axes] | None) -> list[Axes]:
+    """Return so many of the given axes, or of a new figure's."""
+    if axes is not None:
+        given = list(np.ravel(np.array(axes, dtype=object)))
+        if len(given) < count:
+            raise ValueError(
+                f"This plot has {count} panels, but only {len(given)} axes were given."
+            )
+        return given[:count]
+    across = min(count, 4)
+    down = -(-count // across)
+    figure = _figure((2.7 * across, 2.3 * down))
+    return [figure.add_subplot(down, across, k + 1) for k in range(count)]
 
 
 def _curves(
@@ -206,3 +226,57 @@ def plot_feature_scales(scales: Data, names: Data | None = None, *, ax: Axes | N
     ax.barh(range(len(order)), np.asanyarray(scales)[order], tick_label=labels[order])
     ax.set(xlabel="feature scale")
     return ax
+
+
+def plot_warps(
+    model: TabularEstimator, columns: Data | None = None, *, axes: Sequence[Axes] | None = None
+) -> list[Axes]:
+    """Draw what a model for tables has made of its numeric columns, each titled with its importance.
+
+    Where a warp is steep, the prediction may change quickly. Each dot is a knot, at a quantile of the column.
+
+    Parameters
+    ----------
+    model : a fitted TabularRegressor or TabularClassifier
+    columns : list of names, optional
+        By default the 12 most important columns of numbers or times. Categories have no warp.
+    axes : list of Axes, optional
+
+    Returns
+    -------
+    list of Axes
+        One for each column.
+
+    Examples
+    --------
+    >>> from fastntk import TabularRegressor
+    >>> from sklearn.datasets import load_diabetes
+    >>> model = TabularRegressor().fit(*load_diabetes(return_X_y=True, as_frame=True, scaled=False))
+    >>> len(plot_warps(model, ["bmi", "bp"]))
+    2
+    """
+    if not isinstance(model, TabularEstimator):
+        raise TypeError(
+            f"Expected a TabularRegressor or TabularClassifier, not a {type(model).__name__}."
+        )
+    warps = model.warps_
+    names = [source.name for source in model._encoding.sources]
+    importances = dict(zip(names, model.feature_importances_.tolist(), strict=True))
+    if columns is None:
+        columns = sorted(warps, key=lambda name: -importances[name])[:12]
+    shown = [columns] if isinstance(columns, str) else list(columns)
+    if not shown or not set(shown) <= set(warps):
+        raise ValueError(
+            f"Cannot draw warps for {shown}; the columns that have one are {list(warps)}."
+        )
+    panels = _panels(len(shown), axes)
+    for ax, name in zip(panels, shown, strict=True):
+        knots, heights = warps[name]
+        ax.plot(knots, heights, ".-")
+        ax.set_title(f"{name}: {importances[name]:.0%}", parse_math=False, fontsize="medium")
+        if knots.dtype.kind == "M":
+            ax.tick_params("x", labelrotation=45)
+        elif knots[0] > 0 and knots[-1] > 30 * np.median(knots):
+            ax.set_xscale("log")
+    panels[0].set_ylabel("warp")
+    return panels

@@ -10,7 +10,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from fastntk import Network, NeuralTangentKernel, NTKClassifier, NTKRegressor, kernel_operator
+from fastntk import (
+    Network,
+    NeuralTangentKernel,
+    NTKClassifier,
+    NTKRegressor,
+    TabularClassifier,
+    TabularRegressor,
+    kernel_operator,
+)
 from fastntk.dynamics import GradientDescent
 from fastntk.finite import FiniteNetwork
 from fastntk.matching import match_laplace, match_posterior
@@ -113,10 +121,15 @@ def calls():
     precomputed = NTKRegressor(kernel="precomputed").fit(PLAIN(X), y, sample_weight)
     yield precomputed, "predict", {}, PLAIN(new, X)
     yield precomputed, "loo_predict", {}, True
-    single = NTKClassifier(kernel=SERIAL.ntk(dtype="float32")).fit(X.reshape(-1, 2, 2), labels)
+    single = NTKClassifier(kernel=SERIAL.ntk(dtype="float32")).fit(X.reshape(-1, 2, 2), y > 0)
     yield single, "predict", {}, new
     yield FiniteNetwork(SERIAL, 4, 5), "ntk", {}, new
     yield ZCA().fit(X.reshape(-1, 2, 2)), "transform", {}, new
+    table = pd.DataFrame({"a": np.where(y > 1, np.nan, X[:, 0]), "b": X[:, 1], "label": labels})
+    table["day"] = pd.date_range("2020", periods=40).strftime("%d.%m.%Y")
+    rows = table[:3].to_numpy().tolist()
+    yield TabularRegressor().fit(table, np.exp(y), sample_weight), "predict_interval", {}, rows
+    yield TabularClassifier(class_weight="balanced").fit(table, labels), "predict_proba", {}, rows
     exact = NTKRegressor().fit(X, y)
     yield exact, "sample_y", {"n_samples": 2}, new[:1]
     yield exact.kernel_, "__call__", {}, new

@@ -14,6 +14,9 @@ var avx2 = &Backend{
 	binary:         binaryAVX2,
 	eliminate:      eliminateAVX2,
 	subtractScaled: subtractScaledAVX2,
+	spans:          spansAVX2,
+	signs:          signsAVX2,
+	decay:          decayAVX2,
 	double: laneRoutines{
 		products: productsDoubleAVX2,
 		sums:     sumsDoubleAVX2,
@@ -83,6 +86,21 @@ func eliminateAVX2(dst *float64, rows *float64, step int, known *float64, factor
 //
 //go:noescape
 func subtractScaledAVX2(dst *float64, factor *float64, src *float64, terms int)
+
+// spansAVX2 implements Backend.spans, which states its needs.
+//
+//go:noescape
+func spansAVX2(first *float64, second *float64, x *float64, y *float64, weights *float64, terms int, panels int)
+
+// signsAVX2 implements Backend.signs, which states its needs.
+//
+//go:noescape
+func signsAVX2(first *float64, second *float64, a *float64, b *float64, stride int, x *float64, ldx int, y *float64, mask float64, rows int, terms int)
+
+// decayAVX2 implements Backend.decay, which states its needs.
+//
+//go:noescape
+func decayAVX2(value *float64, slope *float64, src *float64, rate float64, squarings int, groups int)
 
 // productsDoubleAVX2 implements laneRoutines.products, which states its needs.
 //

@@ -2080,6 +2080,236 @@ l1:
 	VZEROUPPER
 	RET
 
+// func spansAVX2(first *float64, second *float64, x *float64, y *float64, weights *float64, terms int, panels int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·spansAVX2(SB), NOSPLIT, $0-56
+	MOVQ         first+0(FP), BX
+	MOVQ         second+8(FP), CX
+	MOVQ         y+24(FP), DX
+	MOVQ         $0x7fffffffffffffff, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Y0
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X1
+	VBROADCASTSD X1, Y1
+	MOVQ         panels+48(FP), SI
+
+l1:
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	VXORPD Y8, Y8, Y8
+	VXORPD Y9, Y9, Y9
+	MOVQ   x+16(FP), DI
+	MOVQ   weights+32(FP), R8
+	MOVQ   terms+40(FP), R9
+
+l2:
+	VBROADCASTSD (DI), Y10
+	VBROADCASTSD (R8), Y11
+	VBROADCASTSD 8(R8), Y12
+	VMOVUPD      (DX), Y13
+	VSUBPD       Y10, Y13, Y13
+	VANDPD       Y0, Y13, Y13
+	VMINPD       Y1, Y13, Y13
+	VFMADD231PD  Y11, Y13, Y2
+	VFMADD231PD  Y12, Y13, Y6
+	VMOVUPD      32(DX), Y13
+	VSUBPD       Y10, Y13, Y13
+	VANDPD       Y0, Y13, Y13
+	VMINPD       Y1, Y13, Y13
+	VFMADD231PD  Y11, Y13, Y3
+	VFMADD231PD  Y12, Y13, Y7
+	VMOVUPD      64(DX), Y13
+	VSUBPD       Y10, Y13, Y13
+	VANDPD       Y0, Y13, Y13
+	VMINPD       Y1, Y13, Y13
+	VFMADD231PD  Y11, Y13, Y4
+	VFMADD231PD  Y12, Y13, Y8
+	VMOVUPD      96(DX), Y13
+	VSUBPD       Y10, Y13, Y13
+	VANDPD       Y0, Y13, Y13
+	VMINPD       Y1, Y13, Y13
+	VFMADD231PD  Y11, Y13, Y5
+	VFMADD231PD  Y12, Y13, Y9
+	ADDQ         $+128, DI
+	ADDQ         $+128, DX
+	ADDQ         $+16, R8
+	DECQ         R9
+	JNZ          l2
+	VMOVUPD      Y2, (BX)
+	VMOVUPD      Y3, 32(BX)
+	VMOVUPD      Y4, 64(BX)
+	VMOVUPD      Y5, 96(BX)
+	ADDQ         $+128, BX
+	VMOVUPD      Y6, (CX)
+	VMOVUPD      Y7, 32(CX)
+	VMOVUPD      Y8, 64(CX)
+	VMOVUPD      Y9, 96(CX)
+	ADDQ         $+128, CX
+	DECQ         SI
+	JNZ          l1
+	VZEROUPPER
+	RET
+
+// func signsAVX2(first *float64, second *float64, a *float64, b *float64, stride int, x *float64, ldx int, y *float64, mask float64, rows int, terms int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·signsAVX2(SB), NOSPLIT, $0-88
+	MOVQ         first+0(FP), BX
+	MOVQ         second+8(FP), CX
+	MOVQ         x+40(FP), DX
+	MOVQ         y+56(FP), SI
+	MOVQ         stride+32(FP), DI
+	MOVQ         ldx+48(FP), R8
+	MOVQ         $0x6570000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Y0
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X1
+	VBROADCASTSD X1, Y1
+	MOVQ         $0xbff0000000000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Y2
+	VBROADCASTSD mask+64(FP), Y3
+	MOVQ         terms+80(FP), R9
+
+l1:
+	VMOVUPD (SI), Y4
+	VMULPD  Y0, Y4, Y4
+	VMOVUPD (BX), Y5
+	VMOVUPD (CX), Y6
+	VMOVUPD 32(SI), Y7
+	VMULPD  Y0, Y7, Y7
+	VMOVUPD 32(BX), Y8
+	VMOVUPD 32(CX), Y9
+	MOVQ    a+16(FP), R10
+	MOVQ    b+24(FP), R11
+	MOVQ    DX, R12
+	MOVQ    rows+72(FP), R13
+
+l2:
+	VBROADCASTSD (R12), Y10
+	VMULPD       Y0, Y10, Y10
+	VSUBPD       Y10, Y4, Y11
+	VMINPD       Y1, Y11, Y11
+	VMAXPD       Y2, Y11, Y11
+	VANDPD       Y3, Y11, Y11
+	VMOVUPD      (R10), Y12
+	VFMADD231PD  Y12, Y11, Y5
+	VMOVUPD      (R11), Y12
+	VFMADD231PD  Y12, Y11, Y6
+	VSUBPD       Y10, Y7, Y11
+	VMINPD       Y1, Y11, Y11
+	VMAXPD       Y2, Y11, Y11
+	VANDPD       Y3, Y11, Y11
+	VMOVUPD      32(R10), Y12
+	VFMADD231PD  Y12, Y11, Y8
+	VMOVUPD      32(R11), Y12
+	VFMADD231PD  Y12, Y11, Y9
+	LEAQ         (R12)(R8*8), R12
+	LEAQ         (R10)(DI*8), R10
+	LEAQ         (R11)(DI*8), R11
+	DECQ         R13
+	JNZ          l2
+	VMOVUPD      Y5, (BX)
+	VMOVUPD      Y8, 32(BX)
+	VMOVUPD      Y6, (CX)
+	VMOVUPD      Y9, 32(CX)
+	VMOVUPD      64(SI), Y4
+	VMULPD       Y0, Y4, Y4
+	VMOVUPD      64(BX), Y5
+	VMOVUPD      64(CX), Y6
+	VMOVUPD      96(SI), Y7
+	VMULPD       Y0, Y7, Y7
+	VMOVUPD      96(BX), Y8
+	VMOVUPD      96(CX), Y9
+	MOVQ         a+16(FP), R10
+	MOVQ         b+24(FP), R11
+	MOVQ         DX, R12
+	MOVQ         rows+72(FP), R13
+
+l3:
+	VBROADCASTSD (R12), Y10
+	VMULPD       Y0, Y10, Y10
+	VSUBPD       Y10, Y4, Y11
+	VMINPD       Y1, Y11, Y11
+	VMAXPD       Y2, Y11, Y11
+	VANDPD       Y3, Y11, Y11
+	VMOVUPD      64(R10), Y12
+	VFMADD231PD  Y12, Y11, Y5
+	VMOVUPD      64(R11), Y12
+	VFMADD231PD  Y12, Y11, Y6
+	VSUBPD       Y10, Y7, Y11
+	VMINPD       Y1, Y11, Y11
+	VMAXPD       Y2, Y11, Y11
+	VANDPD       Y3, Y11, Y11
+	VMOVUPD      96(R10), Y12
+	VFMADD231PD  Y12, Y11, Y8
+	VMOVUPD      96(R11), Y12
+	VFMADD231PD  Y12, Y11, Y9
+	LEAQ         (R12)(R8*8), R12
+	LEAQ         (R10)(DI*8), R10
+	LEAQ         (R11)(DI*8), R11
+	DECQ         R13
+	JNZ          l3
+	VMOVUPD      Y5, 64(BX)
+	VMOVUPD      Y8, 96(BX)
+	VMOVUPD      Y6, 64(CX)
+	VMOVUPD      Y9, 96(CX)
+	ADDQ         $+8, DX
+	ADDQ         $+128, BX
+	ADDQ         $+128, CX
+	ADDQ         $+128, SI
+	DECQ         R9
+	JNZ          l1
+	VZEROUPPER
+	RET
+
+// func decayAVX2(value *float64, slope *float64, src *float64, rate float64, squarings int, groups int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·decayAVX2(SB), NOSPLIT, $0-48
+	MOVQ         value+0(FP), BX
+	MOVQ         slope+8(FP), CX
+	MOVQ         src+16(FP), DX
+	VBROADCASTSD rate+24(FP), Y0
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X1
+	VBROADCASTSD X1, Y1
+	MOVQ         groups+40(FP), SI
+
+l1:
+	VMOVUPD     (DX), Y2
+	VMOVUPD     32(DX), Y3
+	VFMADD213PD Y1, Y0, Y2
+	VDIVPD      Y2, Y1, Y2
+	VORPD       Y2, Y2, Y4
+	VFMADD213PD Y1, Y0, Y3
+	VDIVPD      Y3, Y1, Y3
+	VORPD       Y3, Y3, Y5
+	MOVQ        squarings+32(FP), DI
+
+l2:
+	VMULPD  Y4, Y4, Y4
+	VMULPD  Y5, Y5, Y5
+	DECQ    DI
+	JNZ     l2
+	VMOVUPD Y4, (BX)
+	VMULPD  Y2, Y4, Y4
+	VMOVUPD Y4, (CX)
+	VMOVUPD Y5, 32(BX)
+	VMULPD  Y3, Y5, Y5
+	VMOVUPD Y5, 32(CX)
+	ADDQ    $+64, BX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	DECQ    SI
+	JNZ     l1
+	VZEROUPPER
+	RET
+
 // func productsDoubleAVX2(dst *float64, x *float64, z *float64, channels int, count int, paired int)
 // Requires: AVX, FMA3
 TEXT ·productsDoubleAVX2(SB), NOSPLIT, $0-48

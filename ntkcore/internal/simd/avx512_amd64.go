@@ -14,6 +14,9 @@ var avx512 = &Backend{
 	binary:         binaryAVX512,
 	eliminate:      eliminateAVX512,
 	subtractScaled: subtractScaledAVX512,
+	spans:          spansAVX512,
+	signs:          signsAVX512,
+	decay:          decayAVX512,
 	double: laneRoutines{
 		products: productsDoubleAVX512,
 		sums:     sumsDoubleAVX512,
@@ -83,6 +86,21 @@ func eliminateAVX512(dst *float64, rows *float64, step int, known *float64, fact
 //
 //go:noescape
 func subtractScaledAVX512(dst *float64, factor *float64, src *float64, terms int)
+
+// spansAVX512 implements Backend.spans, which states its needs.
+//
+//go:noescape
+func spansAVX512(first *float64, second *float64, x *float64, y *float64, weights *float64, terms int, panels int)
+
+// signsAVX512 implements Backend.signs, which states its needs.
+//
+//go:noescape
+func signsAVX512(first *float64, second *float64, a *float64, b *float64, stride int, x *float64, ldx int, y *float64, mask float64, rows int, terms int)
+
+// decayAVX512 implements Backend.decay, which states its needs.
+//
+//go:noescape
+func decayAVX512(value *float64, slope *float64, src *float64, rate float64, squarings int, groups int)
 
 // productsDoubleAVX512 implements laneRoutines.products, which states its needs.
 //

@@ -1330,6 +1330,180 @@ l1:
 	VZEROUPPER
 	RET
 
+// func spansAVX512(first *float64, second *float64, x *float64, y *float64, weights *float64, terms int, panels int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·spansAVX512(SB), NOSPLIT, $0-56
+	MOVQ         first+0(FP), BX
+	MOVQ         second+8(FP), CX
+	MOVQ         y+24(FP), DX
+	MOVQ         $0x7fffffffffffffff, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Z0
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X1
+	VBROADCASTSD X1, Z1
+	MOVQ         panels+48(FP), SI
+
+l1:
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	MOVQ   x+16(FP), DI
+	MOVQ   weights+32(FP), R8
+	MOVQ   terms+40(FP), R9
+
+l2:
+	VBROADCASTSD (DI), Z6
+	VBROADCASTSD (R8), Z7
+	VBROADCASTSD 8(R8), Z8
+	VMOVUPD      (DX), Z9
+	VSUBPD       Z6, Z9, Z9
+	VANDPD       Z0, Z9, Z9
+	VMINPD       Z1, Z9, Z9
+	VFMADD231PD  Z7, Z9, Z2
+	VFMADD231PD  Z8, Z9, Z4
+	VMOVUPD      64(DX), Z9
+	VSUBPD       Z6, Z9, Z9
+	VANDPD       Z0, Z9, Z9
+	VMINPD       Z1, Z9, Z9
+	VFMADD231PD  Z7, Z9, Z3
+	VFMADD231PD  Z8, Z9, Z5
+	ADDQ         $+128, DI
+	ADDQ         $+128, DX
+	ADDQ         $+16, R8
+	DECQ         R9
+	JNZ          l2
+	VMOVUPD      Z2, (BX)
+	VMOVUPD      Z3, 64(BX)
+	ADDQ         $+128, BX
+	VMOVUPD      Z4, (CX)
+	VMOVUPD      Z5, 64(CX)
+	ADDQ         $+128, CX
+	DECQ         SI
+	JNZ          l1
+	VZEROUPPER
+	RET
+
+// func signsAVX512(first *float64, second *float64, a *float64, b *float64, stride int, x *float64, ldx int, y *float64, mask float64, rows int, terms int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·signsAVX512(SB), NOSPLIT, $0-88
+	MOVQ         first+0(FP), BX
+	MOVQ         second+8(FP), CX
+	MOVQ         x+40(FP), DX
+	MOVQ         y+56(FP), SI
+	MOVQ         stride+32(FP), DI
+	MOVQ         ldx+48(FP), R8
+	MOVQ         $0x6570000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Z0
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X1
+	VBROADCASTSD X1, Z1
+	MOVQ         $0xbff0000000000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Z2
+	VBROADCASTSD mask+64(FP), Z3
+	MOVQ         terms+80(FP), R9
+
+l1:
+	VMOVUPD (SI), Z4
+	VMULPD  Z0, Z4, Z4
+	VMOVUPD (BX), Z5
+	VMOVUPD (CX), Z6
+	MOVQ    a+16(FP), R10
+	MOVQ    b+24(FP), R11
+	MOVQ    DX, R12
+	MOVQ    rows+72(FP), R13
+
+l2:
+	VBROADCASTSD (R12), Z7
+	VMULPD       Z0, Z7, Z7
+	VSUBPD       Z7, Z4, Z8
+	VMINPD       Z1, Z8, Z8
+	VMAXPD       Z2, Z8, Z8
+	VANDPD       Z3, Z8, Z8
+	VMOVUPD      (R10), Z9
+	VFMADD231PD  Z9, Z8, Z5
+	VMOVUPD      (R11), Z9
+	VFMADD231PD  Z9, Z8, Z6
+	LEAQ         (R12)(R8*8), R12
+	LEAQ         (R10)(DI*8), R10
+	LEAQ         (R11)(DI*8), R11
+	DECQ         R13
+	JNZ          l2
+	VMOVUPD      Z5, (BX)
+	VMOVUPD      Z6, (CX)
+	VMOVUPD      64(SI), Z4
+	VMULPD       Z0, Z4, Z4
+	VMOVUPD      64(BX), Z5
+	VMOVUPD      64(CX), Z6
+	MOVQ         a+16(FP), R10
+	MOVQ         b+24(FP), R11
+	MOVQ         DX, R12
+	MOVQ         rows+72(FP), R13
+
+l3:
+	VBROADCASTSD (R12), Z7
+	VMULPD       Z0, Z7, Z7
+	VSUBPD       Z7, Z4, Z8
+	VMINPD       Z1, Z8, Z8
+	VMAXPD       Z2, Z8, Z8
+	VANDPD       Z3, Z8, Z8
+	VMOVUPD      64(R10), Z9
+	VFMADD231PD  Z9, Z8, Z5
+	VMOVUPD      64(R11), Z9
+	VFMADD231PD  Z9, Z8, Z6
+	LEAQ         (R12)(R8*8), R12
+	LEAQ         (R10)(DI*8), R10
+	LEAQ         (R11)(DI*8), R11
+	DECQ         R13
+	JNZ          l3
+	VMOVUPD      Z5, 64(BX)
+	VMOVUPD      Z6, 64(CX)
+	ADDQ         $+8, DX
+	ADDQ         $+128, BX
+	ADDQ         $+128, CX
+	ADDQ         $+128, SI
+	DECQ         R9
+	JNZ          l1
+	VZEROUPPER
+	RET
+
+// func decayAVX512(value *float64, slope *float64, src *float64, rate float64, squarings int, groups int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·decayAVX512(SB), NOSPLIT, $0-48
+	MOVQ         value+0(FP), BX
+	MOVQ         slope+8(FP), CX
+	MOVQ         src+16(FP), DX
+	VBROADCASTSD rate+24(FP), Z0
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X1
+	VBROADCASTSD X1, Z1
+	MOVQ         groups+40(FP), SI
+
+l1:
+	VMOVUPD     (DX), Z2
+	VFMADD213PD Z1, Z0, Z2
+	VDIVPD      Z2, Z1, Z2
+	VORPD       Z2, Z2, Z3
+	MOVQ        squarings+32(FP), DI
+
+l2:
+	VMULPD  Z3, Z3, Z3
+	DECQ    DI
+	JNZ     l2
+	VMOVUPD Z3, (BX)
+	VMULPD  Z2, Z3, Z3
+	VMOVUPD Z3, (CX)
+	ADDQ    $+64, BX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	DECQ    SI
+	JNZ     l1
+	VZEROUPPER
+	RET
+
 // func productsDoubleAVX512(dst *float64, x *float64, z *float64, channels int, count int, paired int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·productsDoubleAVX512(SB), NOSPLIT, $0-48

@@ -41,6 +41,12 @@ type Backend struct {
 	eliminate func(dst, rows *float64, step int, known, factor *float64, terms, count int)
 	// subtractScaled is SubtractScaled on so many cells.
 	subtractScaled func(dst, factor, src *float64, terms int)
+	// spans is Spans, for so many features.
+	spans func(first, second, x, y, weights *float64, terms, panels int)
+	// signs is Signs; the bits of mask are those of a sign that stay.
+	signs func(first, second, a, b *float64, stride int, x *float64, ldx int, y *float64, mask float64, rows, terms int)
+	// decay is Decay on 8*groups entries, with the rate divided by α.
+	decay func(value, slope, src *float64, rate float64, squarings, groups int)
 
 	double, single laneRoutines
 }

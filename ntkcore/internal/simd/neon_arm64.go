@@ -14,6 +14,9 @@ var neon = &Backend{
 	binary:         binaryNEON,
 	eliminate:      eliminateNEON,
 	subtractScaled: subtractScaledNEON,
+	spans:          spansNEON,
+	signs:          signsNEON,
+	decay:          decayNEON,
 	double: laneRoutines{
 		products: productsDoubleNEON,
 		sums:     sumsDoubleNEON,
@@ -83,6 +86,21 @@ func eliminateNEON(dst *float64, rows *float64, step int, known *float64, factor
 //
 //go:noescape
 func subtractScaledNEON(dst *float64, factor *float64, src *float64, terms int)
+
+// spansNEON implements Backend.spans, which states its needs.
+//
+//go:noescape
+func spansNEON(first *float64, second *float64, x *float64, y *float64, weights *float64, terms int, panels int)
+
+// signsNEON implements Backend.signs, which states its needs.
+//
+//go:noescape
+func signsNEON(first *float64, second *float64, a *float64, b *float64, stride int, x *float64, ldx int, y *float64, mask float64, rows int, terms int)
+
+// decayNEON implements Backend.decay, which states its needs.
+//
+//go:noescape
+func decayNEON(value *float64, slope *float64, src *float64, rate float64, squarings int, groups int)
 
 // productsDoubleNEON implements laneRoutines.products, which states its needs.
 //

@@ -3291,6 +3291,351 @@ l1:
 	BNE l1
 	RET
 
+// func spansNEON(first *float64, second *float64, x *float64, y *float64, weights *float64, terms int, panels int)
+TEXT ·spansNEON(SB), NOSPLIT, $0-56
+	MOVD first+0(FP), R0
+	MOVD second+8(FP), R1
+	MOVD y+24(FP), R2
+	MOVD $0x7fffffffffffffff, R15
+	VDUP R15, V0.D2
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V1.D2
+	MOVD panels+48(FP), R3
+
+l1:
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	VEOR V16.B16, V16.B16, V16.B16
+	VEOR V17.B16, V17.B16, V17.B16
+	MOVD x+16(FP), R4
+	MOVD weights+32(FP), R5
+	MOVD terms+40(FP), R6
+
+l2:
+	ADD $0, R4, R15
+	VLD1R (R15), [V18.D2]
+	ADD $0, R5, R15
+	VLD1R (R15), [V19.D2]
+	ADD $8, R5, R15
+	VLD1R (R15), [V20.D2]
+	FMOVQ 0(R2), F21
+	WORD $0x4ef2d6b5 // fsub v21.2d, v21.2d, v18.2d
+	VAND V0.B16, V21.B16, V21.B16
+	WORD $0x4ee1f6b5 // fmin v21.2d, v21.2d, v1.2d
+	VFMLA V19.D2, V21.D2, V2.D2
+	VFMLA V20.D2, V21.D2, V10.D2
+	FMOVQ 16(R2), F21
+	WORD $0x4ef2d6b5 // fsub v21.2d, v21.2d, v18.2d
+	VAND V0.B16, V21.B16, V21.B16
+	WORD $0x4ee1f6b5 // fmin v21.2d, v21.2d, v1.2d
+	VFMLA V19.D2, V21.D2, V3.D2
+	VFMLA V20.D2, V21.D2, V11.D2
+	FMOVQ 32(R2), F21
+	WORD $0x4ef2d6b5 // fsub v21.2d, v21.2d, v18.2d
+	VAND V0.B16, V21.B16, V21.B16
+	WORD $0x4ee1f6b5 // fmin v21.2d, v21.2d, v1.2d
+	VFMLA V19.D2, V21.D2, V4.D2
+	VFMLA V20.D2, V21.D2, V12.D2
+	FMOVQ 48(R2), F21
+	WORD $0x4ef2d6b5 // fsub v21.2d, v21.2d, v18.2d
+	VAND V0.B16, V21.B16, V21.B16
+	WORD $0x4ee1f6b5 // fmin v21.2d, v21.2d, v1.2d
+	VFMLA V19.D2, V21.D2, V5.D2
+	VFMLA V20.D2, V21.D2, V13.D2
+	FMOVQ 64(R2), F21
+	WORD $0x4ef2d6b5 // fsub v21.2d, v21.2d, v18.2d
+	VAND V0.B16, V21.B16, V21.B16
+	WORD $0x4ee1f6b5 // fmin v21.2d, v21.2d, v1.2d
+	VFMLA V19.D2, V21.D2, V6.D2
+	VFMLA V20.D2, V21.D2, V14.D2
+	FMOVQ 80(R2), F21
+	WORD $0x4ef2d6b5 // fsub v21.2d, v21.2d, v18.2d
+	VAND V0.B16, V21.B16, V21.B16
+	WORD $0x4ee1f6b5 // fmin v21.2d, v21.2d, v1.2d
+	VFMLA V19.D2, V21.D2, V7.D2
+	VFMLA V20.D2, V21.D2, V15.D2
+	FMOVQ 96(R2), F21
+	WORD $0x4ef2d6b5 // fsub v21.2d, v21.2d, v18.2d
+	VAND V0.B16, V21.B16, V21.B16
+	WORD $0x4ee1f6b5 // fmin v21.2d, v21.2d, v1.2d
+	VFMLA V19.D2, V21.D2, V8.D2
+	VFMLA V20.D2, V21.D2, V16.D2
+	FMOVQ 112(R2), F21
+	WORD $0x4ef2d6b5 // fsub v21.2d, v21.2d, v18.2d
+	VAND V0.B16, V21.B16, V21.B16
+	WORD $0x4ee1f6b5 // fmin v21.2d, v21.2d, v1.2d
+	VFMLA V19.D2, V21.D2, V9.D2
+	VFMLA V20.D2, V21.D2, V17.D2
+	ADD $128, R4
+	ADD $128, R2
+	ADD $16, R5
+	SUBS $1, R6
+	BNE l2
+	FMOVQ F2, 0(R0)
+	FMOVQ F3, 16(R0)
+	FMOVQ F4, 32(R0)
+	FMOVQ F5, 48(R0)
+	FMOVQ F6, 64(R0)
+	FMOVQ F7, 80(R0)
+	FMOVQ F8, 96(R0)
+	FMOVQ F9, 112(R0)
+	ADD $128, R0
+	FMOVQ F10, 0(R1)
+	FMOVQ F11, 16(R1)
+	FMOVQ F12, 32(R1)
+	FMOVQ F13, 48(R1)
+	FMOVQ F14, 64(R1)
+	FMOVQ F15, 80(R1)
+	FMOVQ F16, 96(R1)
+	FMOVQ F17, 112(R1)
+	ADD $128, R1
+	SUBS $1, R3
+	BNE l1
+	RET
+
+// func signsNEON(first *float64, second *float64, a *float64, b *float64, stride int, x *float64, ldx int, y *float64, mask float64, rows int, terms int)
+TEXT ·signsNEON(SB), NOSPLIT, $0-88
+	MOVD first+0(FP), R0
+	MOVD second+8(FP), R1
+	MOVD x+40(FP), R2
+	MOVD y+56(FP), R3
+	MOVD stride+32(FP), R4
+	MOVD ldx+48(FP), R5
+	MOVD $0x6570000000000000, R15
+	VDUP R15, V0.D2
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V1.D2
+	MOVD $0xbff0000000000000, R15
+	VDUP R15, V2.D2
+	MOVD mask+64(FP), R15
+	VDUP R15, V3.D2
+	MOVD terms+80(FP), R6
+
+l1:
+	FMOVQ 0(R3), F4
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	FMOVQ 0(R0), F5
+	FMOVQ 0(R1), F6
+	FMOVQ 16(R3), F7
+	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
+	FMOVQ 16(R0), F8
+	FMOVQ 16(R1), F9
+	FMOVQ 32(R3), F10
+	WORD $0x6e60dd4a // fmul v10.2d, v10.2d, v0.2d
+	FMOVQ 32(R0), F11
+	FMOVQ 32(R1), F12
+	FMOVQ 48(R3), F13
+	WORD $0x6e60ddad // fmul v13.2d, v13.2d, v0.2d
+	FMOVQ 48(R0), F14
+	FMOVQ 48(R1), F15
+	MOVD a+16(FP), R7
+	MOVD b+24(FP), R8
+	MOVD R2, R9
+	MOVD rows+72(FP), R10
+
+l2:
+	ADD $0, R9, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e60de10 // fmul v16.2d, v16.2d, v0.2d
+	WORD $0x4ef0d491 // fsub v17.2d, v4.2d, v16.2d
+	WORD $0x4ee1f631 // fmin v17.2d, v17.2d, v1.2d
+	WORD $0x4e62f631 // fmax v17.2d, v17.2d, v2.2d
+	VAND V3.B16, V17.B16, V17.B16
+	FMOVQ 0(R7), F18
+	VFMLA V18.D2, V17.D2, V5.D2
+	FMOVQ 0(R8), F18
+	VFMLA V18.D2, V17.D2, V6.D2
+	WORD $0x4ef0d4f1 // fsub v17.2d, v7.2d, v16.2d
+	WORD $0x4ee1f631 // fmin v17.2d, v17.2d, v1.2d
+	WORD $0x4e62f631 // fmax v17.2d, v17.2d, v2.2d
+	VAND V3.B16, V17.B16, V17.B16
+	FMOVQ 16(R7), F18
+	VFMLA V18.D2, V17.D2, V8.D2
+	FMOVQ 16(R8), F18
+	VFMLA V18.D2, V17.D2, V9.D2
+	WORD $0x4ef0d551 // fsub v17.2d, v10.2d, v16.2d
+	WORD $0x4ee1f631 // fmin v17.2d, v17.2d, v1.2d
+	WORD $0x4e62f631 // fmax v17.2d, v17.2d, v2.2d
+	VAND V3.B16, V17.B16, V17.B16
+	FMOVQ 32(R7), F18
+	VFMLA V18.D2, V17.D2, V11.D2
+	FMOVQ 32(R8), F18
+	VFMLA V18.D2, V17.D2, V12.D2
+	WORD $0x4ef0d5b1 // fsub v17.2d, v13.2d, v16.2d
+	WORD $0x4ee1f631 // fmin v17.2d, v17.2d, v1.2d
+	WORD $0x4e62f631 // fmax v17.2d, v17.2d, v2.2d
+	VAND V3.B16, V17.B16, V17.B16
+	FMOVQ 48(R7), F18
+	VFMLA V18.D2, V17.D2, V14.D2
+	FMOVQ 48(R8), F18
+	VFMLA V18.D2, V17.D2, V15.D2
+	ADD R5<<3, R9
+	ADD R4<<3, R7
+	ADD R4<<3, R8
+	SUBS $1, R10
+	BNE l2
+	FMOVQ F5, 0(R0)
+	FMOVQ F8, 16(R0)
+	FMOVQ F11, 32(R0)
+	FMOVQ F14, 48(R0)
+	FMOVQ F6, 0(R1)
+	FMOVQ F9, 16(R1)
+	FMOVQ F12, 32(R1)
+	FMOVQ F15, 48(R1)
+	FMOVQ 64(R3), F4
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	FMOVQ 64(R0), F5
+	FMOVQ 64(R1), F6
+	FMOVQ 80(R3), F7
+	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
+	FMOVQ 80(R0), F8
+	FMOVQ 80(R1), F9
+	FMOVQ 96(R3), F10
+	WORD $0x6e60dd4a // fmul v10.2d, v10.2d, v0.2d
+	FMOVQ 96(R0), F11
+	FMOVQ 96(R1), F12
+	FMOVQ 112(R3), F13
+	WORD $0x6e60ddad // fmul v13.2d, v13.2d, v0.2d
+	FMOVQ 112(R0), F14
+	FMOVQ 112(R1), F15
+	MOVD a+16(FP), R7
+	MOVD b+24(FP), R8
+	MOVD R2, R9
+	MOVD rows+72(FP), R10
+
+l3:
+	ADD $0, R9, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e60de10 // fmul v16.2d, v16.2d, v0.2d
+	WORD $0x4ef0d491 // fsub v17.2d, v4.2d, v16.2d
+	WORD $0x4ee1f631 // fmin v17.2d, v17.2d, v1.2d
+	WORD $0x4e62f631 // fmax v17.2d, v17.2d, v2.2d
+	VAND V3.B16, V17.B16, V17.B16
+	FMOVQ 64(R7), F18
+	VFMLA V18.D2, V17.D2, V5.D2
+	FMOVQ 64(R8), F18
+	VFMLA V18.D2, V17.D2, V6.D2
+	WORD $0x4ef0d4f1 // fsub v17.2d, v7.2d, v16.2d
+	WORD $0x4ee1f631 // fmin v17.2d, v17.2d, v1.2d
+	WORD $0x4e62f631 // fmax v17.2d, v17.2d, v2.2d
+	VAND V3.B16, V17.B16, V17.B16
+	FMOVQ 80(R7), F18
+	VFMLA V18.D2, V17.D2, V8.D2
+	FMOVQ 80(R8), F18
+	VFMLA V18.D2, V17.D2, V9.D2
+	WORD $0x4ef0d551 // fsub v17.2d, v10.2d, v16.2d
+	WORD $0x4ee1f631 // fmin v17.2d, v17.2d, v1.2d
+	WORD $0x4e62f631 // fmax v17.2d, v17.2d, v2.2d
+	VAND V3.B16, V17.B16, V17.B16
+	FMOVQ 96(R7), F18
+	VFMLA V18.D2, V17.D2, V11.D2
+	FMOVQ 96(R8), F18
+	VFMLA V18.D2, V17.D2, V12.D2
+	WORD $0x4ef0d5b1 // fsub v17.2d, v13.2d, v16.2d
+	WORD $0x4ee1f631 // fmin v17.2d, v17.2d, v1.2d
+	WORD $0x4e62f631 // fmax v17.2d, v17.2d, v2.2d
+	VAND V3.B16, V17.B16, V17.B16
+	FMOVQ 112(R7), F18
+	VFMLA V18.D2, V17.D2, V14.D2
+	FMOVQ 112(R8), F18
+	VFMLA V18.D2, V17.D2, V15.D2
+	ADD R5<<3, R9
+	ADD R4<<3, R7
+	ADD R4<<3, R8
+	SUBS $1, R10
+	BNE l3
+	FMOVQ F5, 64(R0)
+	FMOVQ F8, 80(R0)
+	FMOVQ F11, 96(R0)
+	FMOVQ F14, 112(R0)
+	FMOVQ F6, 64(R1)
+	FMOVQ F9, 80(R1)
+	FMOVQ F12, 96(R1)
+	FMOVQ F15, 112(R1)
+	ADD $8, R2
+	ADD $128, R0
+	ADD $128, R1
+	ADD $128, R3
+	SUBS $1, R6
+	BNE l1
+	RET
+
+// func decayNEON(value *float64, slope *float64, src *float64, rate float64, squarings int, groups int)
+TEXT ·decayNEON(SB), NOSPLIT, $0-48
+	MOVD value+0(FP), R0
+	MOVD slope+8(FP), R1
+	MOVD src+16(FP), R2
+	MOVD rate+24(FP), R15
+	VDUP R15, V0.D2
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V1.D2
+	MOVD groups+40(FP), R3
+
+l1:
+	FMOVQ 0(R2), F2
+	FMOVQ 16(R2), F3
+	FMOVQ 32(R2), F4
+	FMOVQ 48(R2), F5
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.D2, V2.D2, V31.D2
+	VORR V31.B16, V31.B16, V2.B16
+	WORD $0x6e62fc22 // fdiv v2.2d, v1.2d, v2.2d
+	VORR V2.B16, V2.B16, V6.B16
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.D2, V3.D2, V31.D2
+	VORR V31.B16, V31.B16, V3.B16
+	WORD $0x6e63fc23 // fdiv v3.2d, v1.2d, v3.2d
+	VORR V3.B16, V3.B16, V7.B16
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.D2, V4.D2, V31.D2
+	VORR V31.B16, V31.B16, V4.B16
+	WORD $0x6e64fc24 // fdiv v4.2d, v1.2d, v4.2d
+	VORR V4.B16, V4.B16, V8.B16
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	WORD $0x6e65fc25 // fdiv v5.2d, v1.2d, v5.2d
+	VORR V5.B16, V5.B16, V9.B16
+	MOVD squarings+32(FP), R4
+
+l2:
+	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
+	WORD $0x6e67dce7 // fmul v7.2d, v7.2d, v7.2d
+	WORD $0x6e68dd08 // fmul v8.2d, v8.2d, v8.2d
+	WORD $0x6e69dd29 // fmul v9.2d, v9.2d, v9.2d
+	SUBS $1, R4
+	BNE l2
+	FMOVQ F6, 0(R0)
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	FMOVQ F6, 0(R1)
+	FMOVQ F7, 16(R0)
+	WORD $0x6e63dce7 // fmul v7.2d, v7.2d, v3.2d
+	FMOVQ F7, 16(R1)
+	FMOVQ F8, 32(R0)
+	WORD $0x6e64dd08 // fmul v8.2d, v8.2d, v4.2d
+	FMOVQ F8, 32(R1)
+	FMOVQ F9, 48(R0)
+	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
+	FMOVQ F9, 48(R1)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $64, R2
+	SUBS $1, R3
+	BNE l1
+	RET
+
 // func productsDoubleNEON(dst *float64, x *float64, z *float64, channels int, count int, paired int)
 TEXT ·productsDoubleNEON(SB), NOSPLIT, $0-48
 	MOVD dst+0(FP), R0

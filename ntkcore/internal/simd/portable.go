@@ -19,6 +19,9 @@ var portable = &Backend{
 	binary:         binaryPortable,
 	eliminate:      eliminatePortable,
 	subtractScaled: subtractScaledPortable,
+	spans:          spansPortable,
+	signs:          signsPortable,
+	decay:          decayPortable,
 	double:         portableLanes[float64](),
 	single:         portableLanes[float32](),
 }

@@ -87,6 +87,23 @@ func TestHornerMatchesPortable(t *testing.T) {
 	}
 }
 
+func TestSpansSignsAndDecayMatchPortable(t *testing.T) {
+	for _, width := range []int{1, 5} {
+		y := random(2*width*Panel, 2)
+		y[3] = y[0] // a tie
+		agree(t, 1e-14, func(be *Backend) []float64 {
+			out := fenced(8, 2*width*Panel)
+			be.Spans(out.At(0, 0).Data, out.At(1, 0).Data, y[5:], y, random(2*width, 3), 2)
+			be.Decay(out.At(2, 0).Data, out.At(3, 0).Data, y, 0.7, width)
+			for k, absolute := range []bool{false, true} {
+				be.Signs(out.At(4+2*k, 0).Data, out.At(5+2*k, 0).Data, fenced(7, Panel), View{random(200, 4), Panel + 3},
+					View{y, 2}, y[:width*Panel], 7, absolute)
+			}
+			return out.Data
+		})
+	}
+}
+
 func TestGapsMatchPortable(t *testing.T) {
 	for _, width := range []int{1, 2, 7} {
 		x, y := random(width*Panel, 1), random(3*width*Panel, 2)

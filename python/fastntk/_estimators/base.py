@@ -19,6 +19,7 @@ from .._kernels import structure
 from .._util import arrays, checks, lazy
 from .._util.typing import Data, Floats, RandomState, Result, Rows, State
 from . import precomputed, settings, storage
+from .raw import naming_raw_columns
 
 Estimator = TypeVar("Estimator", bound="NTKEstimator")
 ROWS = {"accept_sparse": "csr", "dtype": np.float64}
@@ -61,7 +62,7 @@ PARAMETERS = """Parameters
         The rows behind each approximate prediction or deviation; at most 127.
     tol : "auto" or float, default="auto"
         The relative residual at which the iterative solver stops. "auto" is 1e-3 or,
-        beyond 10,000 rows, a twentieth of the model's own error if that comes first.
+        beyond 10,000 rows, a tenth of the model's own error if that comes first.
     max_iter : int, default=300
         The most passes that the iterative solver makes.
     random_state : int, RandomState or None, default=0
@@ -244,7 +245,8 @@ class NTKEstimator(BaseEstimator):
         X = structure.flattened(self._prior.kernel, checks.present(X, "X"))
         if self._is_precomputed:
             precomputed.check_test_matrix(X, self.n_features_in_)
-        return validate_data(self, X, reset=False, **ROWS)
+        with naming_raw_columns(X):
+            return validate_data(self, X, reset=False, **ROWS)
 
     def _means(self, process: Process, X: Rows) -> Floats:
         """Return a process's means, given the result of `_test_rows`."""

@@ -13,26 +13,16 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._gp import fitting
 from .._gp.problem import Problem
-from .._gp.process import Process
 from .._gp.settings import Settings
 from .._util import arrays, checks, lazy, memory
 from .._util.typing import Data, Floats, Ints, RandomState, Result, Rows
 from . import labels
 from .base import ROWS, NTKEstimator, documented
 from .calibration import calibrate
+from .raw import naming_raw_columns
 
 _MOST_CALIBRATION_ROWS = 10_000
 _FEWEST_CALIBRATION_ROWS = 200
-
-
-def _share_alone(process: Process, codes: Ints) -> float:
-    """Return the share of the rows without which their class has none, even among their copies."""
-    used = process.given.used_rows()
-    places, classes = process.given.places[used], codes.max() + 1
-    distinct_pairs = np.unique(places * classes + codes[used])
-    rows_per_class = np.bincount(distinct_pairs % classes)
-    has_scatter = process.solver.data.copies[places] > 0
-    return float(np.mean((rows_per_class[codes[used]] == 1) & ~has_scatter))
 
 
 def _problem(
@@ -48,7 +38,8 @@ def _problem(
     if settings.per_target:
         raise ValueError("noise='per_target' is for NTKRegressor; all classes share one noise.")
     feature_names = checks.column_names(X)
-    X, y = validate_data(model, X, checks.present(y, "y"), reset=is_first, **ROWS)
+    with naming_raw_columns(X):
+        X, y = validate_data(model, X, checks.present(y, "y"), reset=is_first, **ROWS)
     check_classification_targets(y)
     if is_first:
         model.classes_ = np.unique(y if classes is None else classes)
@@ -204,19 +195,17 @@ class NTKClassifier(ClassifierMixin, NTKEstimator):
     def _calibrate(self, codes: Ints, weights: Floats, settings: Settings) -> None:
         (process,) = self._processes
         classes = len(self.classes_)
-        if _share_alone(process, codes) >= 0.25:
-            # Such rows cannot be predicted from the others, and would teach that scores mean
-            # nothing. With this slope, a perfect score gives a probability of 0.98 or more.
+        used, data = process.given.used_rows(), process.solver.data
+        if labels.are_often_alone(codes[used], process.given.places[used], data.copies):
+            # With this slope, a perfect score gives a probability of 0.98 or more.
             self._slope = 4 + 2 * math.log(classes / 2)
             self._offsets = np.zeros(classes)
             return
-        used = process.given.used_rows()
         # Calibration holds about ten arrays of all scores, and may take half of the budget.
         affordable = settings.budget() / (2 * 10 * 8 * classes)
         count = int(np.clip(affordable, _FEWEST_CALIBRATION_ROWS, _MOST_CALIBRATION_ROWS))
         rows = used[settings.controls.sampler.order(len(used))[:count]]
         # The weights are scaled to count the observations, as the evidence counts them.
-        data = process.solver.data
         counts = weights[rows] * np.sum(1 + data.copies) / data.weights.sum()
         scores = labels.per_class(process.leave_out(rows).means)
         truth = labels.per_class(process.given.Y[rows])

@@ -33,6 +33,16 @@ def per_class(scores: Floats) -> Floats:
     return scores if scores.shape[1] > 1 else np.hstack([1 - scores, scores])
 
 
+def are_often_alone(codes: Ints, places: Ints, copies: Floats) -> bool:
+    """Return whether a quarter of the rows are the only ones of their class, even among their copies.
+
+    Such rows cannot be predicted from the others, and would teach a calibration that scores mean nothing.
+    """
+    classes = codes.max() + 1
+    rows_per_class = np.bincount(np.unique(places * classes + codes) % classes)
+    return bool(np.mean((rows_per_class[codes] == 1) & (copies[places] == 0)) >= 0.25)
+
+
 def log_class_weights(setting: object, classes: Data, codes: Ints, weights: Floats) -> Floats:
     """Return what an estimator's `class_weight` adds to each class's logit.
 

@@ -16,6 +16,7 @@ from .._gp.settings import Settings
 from .._util import checks, lazy, memory
 from .._util.typing import Data, Floats, RandomState, Result
 from .base import ROWS, NTKEstimator, documented
+from .raw import naming_raw_columns
 
 
 def _refuse_incomplete_targets(y: Data, names: Sequence[object]) -> None:
@@ -62,7 +63,8 @@ def _problem(
     y = checks.present(y, "y")
     feature_names, target_names = checks.column_names(X), checks.column_names(y)
     _refuse_incomplete_targets(y, target_names)
-    X, y = validate_data(model, X, y, reset=is_first, multi_output=True, y_numeric=True, **ROWS)
+    with naming_raw_columns(X):
+        X, y = validate_data(model, X, y, reset=is_first, multi_output=True, y_numeric=True, **ROWS)
     if sparse.issparse(y) or y.dtype.kind not in "fiub":
         raise ValueError("y must be a dense array of numbers; for class labels use NTKClassifier.")
     if is_first:

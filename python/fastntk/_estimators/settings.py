@@ -49,7 +49,8 @@ def _depth(value: object, name: str) -> int:
     return checks.whole(value, name, 0, MAX_DEPTH)
 
 
-def _bytes(value: object) -> float:
+def read_bytes(value: object) -> float:
+    """Read `max_memory`."""
     if value is None:
         return math.inf
     if not isinstance(value, str):
@@ -96,7 +97,7 @@ def read(estimator: BaseEstimator, on_cluster: bool) -> Settings:
             f"solver must be 'auto' or one of {list(SOLVERS)}, not {estimator.solver!r}."
         )
     controls = Controls(
-        budget=_bytes(estimator.max_memory),
+        budget=read_bytes(estimator.max_memory),
         n_neighbors=checks.whole(estimator.n_neighbors, "n_neighbors", 1, MAX_NEIGHBORS),
         tol=None
         if _is_auto(estimator.tol, "tol")

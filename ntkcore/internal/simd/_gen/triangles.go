@@ -10,10 +10,7 @@ var eliminate = routine{
 		dst, rows, step, terms := p.arg("dst"), p.arg("rows"), p.arg("step"), p.arg("terms")
 		factors := p.cellAt(p.arg("factor"))
 		p.repeat("count", func() {
-			sums := p.vecs(len(factors))
-			for _, sum := range sums {
-				p.zero(sum)
-			}
+			sums := p.zeros(len(factors))
 			p.ifSet(terms, func() {
 				row, known := p.clone(rows), p.arg("known")
 				p.sweep("terms", []gpr{row, known}, func(at int) {

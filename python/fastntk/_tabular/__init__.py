@@ -1,0 +1,1 @@
+"""Estimators for raw tables, which learn their kernel."""

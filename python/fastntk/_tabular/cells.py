@@ -1,0 +1,178 @@
+"""What the cells of a column mean: numbers, times or levels, however they are stored."""
+
+import datetime
+import math
+import numbers
+import re
+from collections.abc import Callable, Hashable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from .._util.typing import Bools, Floats, Ints
+from .table import Column
+
+T = TypeVar("T")
+
+#: Among numbers and times, these stand for a missing one. Among levels they are levels.
+_MARKERS = {"na", "n/a", "#n/a", "nan", "nat", "null", "none", "?", "-", "--", "."}
+_TRUTHS = {"true": 1.0, "false": 0.0}
+_SCALARS = (str, numbers.Number, np.generic, datetime.date, datetime.time, datetime.timedelta)
+
+ISO = "ISO 8601"
+_DAYS = [f"{a}{s}{b}{s}{c}" for s in "/.-" for a, b, c in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"))]
+_DAYS += ["%Y/%m/%d", "%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d-%b-%Y", "%d-%b-%y"]
+_DAYS += ["%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"]
+_CLOCKS = ["%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M:%S %p"]
+#: The ways to write a time that are recognised, as for `strptime`.
+SPELLINGS = [ISO, *_DAYS, *_CLOCKS, *(f"{day} {clock}" for day in _DAYS for clock in _CLOCKS)]
+
+_WRITTEN_NUMBER = re.compile(r"[-+(]?[$€£¥]?\s?[-+]?\d[\d.,'\s]*(e[-+]?\d+)?[%$€£¥)]?")
+_WRITTEN_TIME = re.compile(r"\d{1,4}([./-])\w{1,3}\1\d{1,4}\b.*|\d{1,2}:\d\d.*")
+
+
+def distinct(column: Column) -> tuple[list[object], Ints]:
+    """Return a column's distinct cells, with None for an empty one, and each row's place among them."""
+    if column.values.dtype.kind not in "OUST":
+        values, places = np.unique(column.values, return_inverse=True)
+        return [None if value != value else value for value in values], places
+    seen: dict[object, int] = {}
+    for row, cell in enumerate(cells := column.values.tolist()):
+        if not (isinstance(cell, str) or _is_empty(cell) or isinstance(cell, (*_SCALARS, bytes))):
+            raise TypeError(
+                f"Column {column.name!r} has a {type(cell).__name__} in row {row}, "
+                "but each cell of this argument must be a string, a number or a time."
+            )
+    places = np.array([seen.setdefault(cell, len(seen)) for cell in cells])
+    return [_tidied(cell) for cell in seen], places
+
+
+def _is_empty(cell: object) -> bool:
+    # pandas' NA is not even unequal to itself.
+    return cell is None or type(cell).__name__ == "NAType" or (cell != cell) is True
+
+
+def folded(text: str) -> str:
+    """Return text without letter case and needless spaces."""
+    return " ".join(text.split()).casefold()
+
+
+def _tidied(cell: object) -> object:
+    if isinstance(cell, bytes):
+        cell = cell.decode(errors="replace")
+    if isinstance(cell, str):
+        return folded(cell) or None
+    return None if _is_empty(cell) or (isinstance(cell, np.generic) and cell != cell) else cell
+
+
+def is_missing(cell: object) -> bool:
+    """Return whether one of the `distinct` cells counts as missing among numbers or times."""
+    return cell is None or (isinstance(cell, str) and cell in _MARKERS)
+
+
+def empty_rows(column: Column) -> Bools:
+    """Return which of a column's cells are empty."""
+    cells, places = distinct(column)
+    return np.array([cell is None for cell in cells])[places]
+
+
+def number(cell: object) -> float | None:
+    """Return a cell as a number, if it is one. Durations and times of day count in seconds."""
+    if isinstance(cell, datetime.timedelta | np.timedelta64):
+        return float(np.timedelta64(cell) / np.timedelta64(1, "s"))
+    if isinstance(cell, datetime.time):
+        return 3600 * cell.hour + 60 * cell.minute + cell.second + cell.microsecond / 1e6
+    if isinstance(cell, str) and (cell in _TRUTHS or "_" in cell):  # float() reads 1_0 as 10
+        return _TRUTHS.get(cell)
+    if isinstance(cell, np.datetime64 | np.complexfloating):
+        return None
+    try:
+        return float(cell)  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        return None
+    except OverflowError:
+        return math.inf
+
+
+def instant(cell: object, spelling: str = ISO) -> float | None:
+    """Return a cell as seconds since 1970, if it is a time. One without a zone counts as UTC."""
+    if isinstance(cell, np.datetime64):
+        return float((cell - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
+    if isinstance(cell, str):
+        cell = _parsed(cell.upper(), spelling) or _parsed(cell.upper(), ISO)
+    if not isinstance(cell, datetime.date):
+        return None
+    if not isinstance(cell, datetime.datetime):
+        cell = datetime.datetime(cell.year, cell.month, cell.day)
+    return (cell if cell.tzinfo else cell.replace(tzinfo=datetime.timezone.utc)).timestamp()
+
+
+def _parsed(text: str, spelling: str) -> datetime.datetime | None:
+    try:
+        if spelling == ISO:
+            return datetime.datetime.fromisoformat(text.replace("Z", "+00:00"))
+        return datetime.datetime.strptime(text, spelling)
+    except ValueError:
+        return None
+
+
+def looks_like_a_number(cell: object) -> bool:
+    """Return whether a cell is a number, or one as people write them, such as "1.234,5 €"."""
+    return number(cell) is not None or bool(_WRITTEN_NUMBER.fullmatch(str(cell)))
+
+
+def looks_like_a_time(cell: object) -> bool:
+    """Return whether a cell is a time, in any spelling."""
+    return instant(cell) is not None or bool(_WRITTEN_TIME.fullmatch(str(cell)))
+
+
+def level(cell: object) -> str:
+    """Return the name of a cell's level. 1, 1.0 and "01" are the same, and so are True and "true"."""
+    if cell is None:
+        return ""
+    if isinstance(cell, numbers.Integral) or (isinstance(cell, str) and cell.isdecimal()):
+        return str(cell if isinstance(cell, np.timedelta64) else int(cell))
+    value = number(cell)
+    if value is None or not math.isfinite(value):
+        return str(cell)
+    return str(int(value)) if value.is_integer() else repr(value)
+
+
+def as_floats(column: Column, read: Callable[[object], float | None], expected: str) -> Floats:
+    """Return a column with NaN for what is missing, or raise at the first cell that `read` refuses."""
+    kind = column.values.dtype.kind
+    if kind in "fiub" and read is number:
+        values = column.values.astype(np.float64)
+    elif kind == "M" and read is not number:
+        values = (column.values - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    else:
+        cells, places = distinct(column)
+        found = [math.nan if is_missing(cell) else read(cell) for cell in cells]
+        if None in found:
+            row = int(np.array([value is None for value in found])[places].argmax())
+            raise column.fault(row, f"holds {expected}, but has", _remedy(cells[places[row]], row))
+        values = np.array(found)[places]
+    if (too_large := np.abs(values) > 1e300).any():
+        remedy = (
+            "Replace an infinity, or a number beyond 1e300, with a smaller one or an empty cell."
+        )
+        raise column.fault(int(too_large.argmax()), "has", remedy)
+    return values
+
+
+def _remedy(cell: object, row: int) -> str:
+    if isinstance(cell, str) and looks_like_a_time(cell):
+        return "Convert the column, say with pandas.to_datetime and its format."
+    if isinstance(cell, str) and looks_like_a_number(cell):
+        return "Drop any units, and read the file with its decimal and thousands separators."
+    header = " If that is its header, skip the title above it when you read the file." * (row < 3)
+    return f"Correct or empty such cells, or name the column in categorical_features.{header}"
+
+
+def spellings_of(cells: Sequence[Hashable]) -> list[str]:
+    """Return the spellings in which all these cells are times, without those that change nothing."""
+    fitting = [s for s in SPELLINGS if all(instant(cell, s) is not None for cell in cells[:20])]
+    readings: dict[tuple[float | None, ...], str] = {}
+    for spelling in fitting[:1] if ISO in fitting else fitting:
+        readings.setdefault(tuple(instant(cell, spelling) for cell in cells), spelling)
+    return [spelling for reading, spelling in readings.items() if None not in reading]

@@ -1,0 +1,214 @@
+"""Classification on a raw table."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+
+from .._estimators import labels
+from .._util import memory
+from .._util.typing import Data, Floats, RandomState, Result
+from .._util.warn import warn
+from . import cells
+from .base import TabularEstimator, Training, documented
+from .experts import Recipe
+from .stacking import Softmax
+from .table import Column
+
+
+@documented
+class TabularClassifier(ClassifierMixin, TabularEstimator):
+    """Classification on a table as it comes, with honest probabilities and nothing to tune.
+
+    It learns a warp and a weight for each column, inside a kernel that a Gaussian process
+    then uses. Numbers of any scale, text, categories, dates and empty cells are all
+    welcome, and columns are matched by name. See docs/tables.md.
+
+    {parameters}
+    classes_ : the sorted labels.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from fastntk import TabularClassifier
+    >>> frame = pd.DataFrame({"age": range(60), "ticket": ["day", "year", None] * 20})
+    >>> model = TabularClassifier().fit(frame, (frame.age >= 18) & (frame.ticket == "year"))
+    >>> model.predict(pd.DataFrame({"age": [9, 40], "ticket": "Year"})).tolist()
+    [False, True]
+    """
+
+    _OWN_PARAMETERS = """
+    class_weight : None, "balanced" or dict, default=None
+        A factor on each class's probability, as if its rows were so many times as
+        frequent. "balanced" makes all classes equally frequent."""
+    _ERROR = "log loss"
+    _softmax: Softmax
+
+    def __init__(
+        self,
+        *,
+        categorical_features: Data | None = None,
+        max_memory: str | float | None = None,
+        random_state: RandomState = 0,
+        verbose: bool = False,
+        class_weight: str | Mapping[object, float] | None = None,
+    ) -> None:
+        super().__init__(
+            categorical_features=categorical_features,
+            max_memory=max_memory,
+            random_state=random_state,
+            verbose=verbose,
+        )
+        self.class_weight = class_weight
+
+    def fit(self, X: Data, y: Data, sample_weight: Data | None = None) -> "TabularClassifier":
+        """Learn the kernels, solve, and calibrate. If that fails, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : DataFrame, or array of shape (n, d)
+            Of pandas, Polars or PyArrow. Rows that are empty in both X and y are left out.
+        y : labels of shape (n,)
+        sample_weight : array of shape (n,), optional
+            Each divides its row's noise variance, and weighs it in the calibration.
+
+        Returns
+        -------
+        TabularClassifier
+            This estimator.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_wine
+        >>> TabularClassifier().fit(*load_wine(return_X_y=True)).estimated_score_ > 0.95
+        True
+        """
+        return self._fit(X, y, sample_weight)
+
+    def _read_targets(self, y: Column) -> NDArray[Any]:
+        return y.values
+
+    def _learn(self, training: Training, y: NDArray[Any]) -> None:
+        self.classes_, codes = np.unique(_labels(y), return_inverse=True)
+        classes, weights = len(self.classes_), training.weights
+        if classes < 2:
+            raise ValueError(
+                "y has only one class with any weight; a classifier needs at least two."
+            )
+        shifts = labels.log_class_weights(self.class_weight, self.classes_, codes, weights)
+        plan = training.plan(classes)
+        Y = labels.indicators(codes, classes)
+        recipes = [Recipe(Y, are_classes=True, log_loss=log_loss) for log_loss in (False, True)]
+        taught = training.teach(recipes, plan)
+        self._experts = [each.expert for each in taught]
+
+        opinions = [opinion for each in taught for opinion in each.opinions]
+        tested, counts = plan.tested(training.rows.places), taught[0].counts()
+        if labels.are_often_alone(codes, training.rows.places, taught[0].data.copies):
+            softmax = Softmax.assumed(len(opinions), classes)
+        else:
+            softmax = Softmax.fit(opinions, labels.per_class(Y[tested]), counts)
+        self._softmax = softmax._replace(offsets=softmax.offsets + shifts)
+        honest, truth = self._softmax(opinions), codes[tested]
+        self.estimated_error_ = float(np.average(-honest[range(len(truth)), truth], weights=counts))
+        self.estimated_score_ = float(np.average(honest.argmax(axis=1) == truth, weights=counts))
+
+    def _logs(self, X: Floats) -> list[Floats]:
+        """Return the log probabilities of encoded rows, block by block."""
+        blocks = map(self._opinions, self._in_blocks(X, 8 * len(self.classes_)))
+        return [self._softmax([opinion for own in block for opinion in own]) for block in blocks]
+
+    def _outputs(self, X: Floats) -> Floats:
+        return np.exp(np.concatenate(self._logs(X)))
+
+    def predict_log_proba(self, X: Data) -> Floats:
+        """Return the logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : DataFrame, or array of shape (m, d)
+
+        Returns
+        -------
+        ndarray of shape (m, classes)
+
+        Examples
+        --------
+        >>> TabularClassifier().fit([[1], [2], [8], [9]], list("aabb")).predict_log_proba([[0]]).shape
+        (1, 2)
+        """
+        encoded = self._encoded(X)
+        what = f"A probability for each of {len(encoded):,} rows and {len(self.classes_):,} classes"
+        memory.require(16 * len(encoded) * len(self.classes_), what, "Pass fewer rows at a time.")
+        return np.concatenate(self._logs(encoded))
+
+    def predict_proba(self, X: Data) -> Floats:
+        """Return the probability of each class in `classes_`.
+
+        Parameters
+        ----------
+        X : DataFrame, or array of shape (m, d)
+            If both this and the fitted table have column names, they are matched by
+            those, and further columns are ignored. Otherwise they are matched by position.
+
+        Returns
+        -------
+        ndarray of shape (m, classes)
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> X, y = load_iris(return_X_y=True)
+        >>> TabularClassifier().fit(X, y).predict_proba(X[:1]).round(1)
+        array([[1., 0., 0.]])
+        """
+        return np.exp(self.predict_log_proba(X))
+
+    def predict(self, X: Data) -> Result:
+        """Return the most probable label of each row.
+
+        Parameters
+        ----------
+        X : DataFrame, or array of shape (m, d)
+
+        Returns
+        -------
+        ndarray of shape (m,)
+
+        Examples
+        --------
+        >>> TabularClassifier().fit([[1], [2], [8], [9]], list("aabb")).predict([[7]]).tolist()
+        ['b']
+        """
+        best = self.predict_log_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+
+def _labels(y: NDArray[Any]) -> NDArray[Any]:
+    """Return checked labels. Empty rows, now gone, may have made objects of numbers or of booleans."""
+    if y.dtype == object and not all(isinstance(label, str) for label in y):
+        if any(isinstance(label, str) for label in y):
+            raise ValueError("y mixes text with other labels; convert them all to one type.")
+        y = np.array(y.tolist())
+    if y.dtype.kind == "f" and np.isinf(y).any():
+        raise ValueError("y contains infinity, which is no label; drop such rows.")
+    check_classification_targets(y)
+    _warn_of_spellings(np.unique(y).tolist())
+    return y
+
+
+def _warn_of_spellings(classes: list[object]) -> None:
+    """Warn of labels that differ only as a typing slip would. Single letters may be meant so."""
+    seen: dict[str, object] = {}
+    for label in classes:
+        if not isinstance(label, str) or len(label) < 2:
+            continue
+        if (other := seen.setdefault(cells.folded(label), label)) is not label:
+            warn(
+                f"y has both {other!r} and {label!r}, which count as two classes. "
+                "If they are one, tidy the labels first, say with str.strip and str.lower."
+            )
+            return

@@ -1,0 +1,108 @@
+"""A user's frame or array, as named columns of NumPy values."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import check_array, column_or_1d
+
+from .._util import lazy
+from .._util.typing import Data
+
+
+class Column(NamedTuple):
+    """Numbers, datetime64, timedelta64, or objects."""
+
+    name: Hashable  # in an array, its position
+    values: NDArray[Any]
+    is_categorical: bool = False  # by its dtype
+
+    def fault(self, row: int, problem: str, remedy: str) -> ValueError:
+        """Return the error for one of its cells."""
+        value = self.values[row]
+        shown = value.item() if isinstance(value, np.number | np.str_) else value
+        return ValueError(f"Column {self.name!r} {problem} {shown!r}, in row {row}. {remedy}")
+
+
+class Table(NamedTuple):
+    """At least one column, of at least one row."""
+
+    columns: list[Column]
+    has_names: bool
+
+    def __len__(self) -> int:
+        return len(self.columns[0].values)
+
+
+def read(X: Data) -> Table:
+    """Read a frame of any library that narwhals knows, an array, or a list of rows."""
+    frame = nw.from_native(lazy.computed(X), pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+    if not isinstance(frame, nw.DataFrame):
+        array = _as_array(X)
+        return Table([Column(k, values) for k, values in enumerate(array.T)], has_names=False)
+    if 0 in frame.shape:
+        raise ValueError(f"X has shape {frame.shape}, but needs at least one row and one column.")
+    return Table([column_of(series) for series in frame.iter_columns()], has_names=True)
+
+
+def column_of(series: Data) -> Column:
+    """Read a series of narwhals."""
+    is_categorical = series.dtype in (nw.Categorical, nw.Enum)
+    if series.dtype.is_nested():
+        raise TypeError(f"Column {series.name!r} holds lists or records; flatten it, or drop it.")
+    values = series.to_numpy()
+    if values.dtype == object:  # each library has its own missing values
+        values = _emptied(values, series.is_null().to_numpy())
+    return Column(series.name, values, is_categorical)
+
+
+def read_target(y: Data, rows: int, estimator: str) -> Column:
+    """Read a series, a vector, or a table of one column."""
+    if y is None:
+        raise ValueError(f"{estimator} requires y to be passed, but the target y is None.")
+    series = nw.from_native(lazy.computed(y), series_only=True, pass_through=True)
+    if isinstance(series, nw.Series):
+        values = column_of(series).values
+    else:
+        is_mixed = isinstance(y, list | tuple) and len(set(map(type, y))) > 1
+        values = np.asarray(_unmasked(lazy.computed(y)), dtype=object if is_mixed else None)
+        if values.ndim != 1:
+            values = column_or_1d(values, warn=True)
+    if values.dtype.kind == "c":
+        raise ValueError("Complex data not supported; fit the real and imaginary parts of y apart.")
+    if len(values) != rows:
+        raise ValueError(f"X and y have inconsistent numbers of samples: {rows} and {len(values)}.")
+    return Column("y", values)
+
+
+def _emptied(values: Data, is_empty: Data) -> NDArray[Any]:
+    return np.where(is_empty, np.array(None), values)
+
+
+def _unmasked(data: Data) -> Data:
+    """Return an array with its masked cells empty."""
+    is_masked = isinstance(data, np.ma.MaskedArray)
+    return _emptied(data.data, np.ma.getmaskarray(data)) if is_masked else data
+
+
+def _as_array(X: Data) -> NDArray[Any]:
+    X = _unmasked(lazy.computed(X))
+    # NumPy would turn the numbers of a list that also holds text into text.
+    dtype = object if isinstance(X, list | tuple) else None
+    return check_array(X, dtype=dtype, ensure_all_finite=False, input_name="X")
+
+
+def _loosely(name: Hashable) -> str:
+    return str(name).lstrip("\ufeff").strip().casefold()
+
+
+def position_of(name: Hashable, names: Sequence[Hashable]) -> int | None:
+    """Find a name, or else the only one that differs from it in letter case or outer spaces."""
+    if name in names:
+        return names.index(name)
+    similar = [k for k, other in enumerate(names) if _loosely(other) == _loosely(name)]
+    return similar[0] if len(similar) == 1 else None
