@@ -222,3 +222,30 @@ def test_pipelines_and_refits():
     assert fitted.feature_importances_.argmax() == 2
     assert fitted.fit(frame.to_numpy()[:, 2:], y).feature_importances_.argmax() == 0
     assert not hasattr(fitted, "feature_names_in_")
+
+
+def test_a_table_that_lists_few_cases_many_times():
+    X = np.tile([[0, 0], [0, 1], [1, 0], [1, 1]], (100, 1))
+    classifier = TabularClassifier().fit(X, X[:, 0] ^ X[:, 1])
+    assert classifier.predict_proba(X[:4])[range(4), [0, 1, 1, 0]].min() > 0.95
+    regressor = TabularRegressor().fit([[level] for level in "abc" * 50], [1, 5, 2] * 50)
+    np.testing.assert_allclose(regressor.predict([["a"], ["b"], ["c"]]), [1, 5, 2], atol=0.02)
+    assert regressor.estimated_score_ > 0.99
+
+
+def test_a_single_column_of_many_levels():
+    X, y = [[f"level {k % 40}"] for k in range(200)], np.arange(200) % 40
+    assert TabularRegressor().fit(X, y).score(X, y) > 0.99
+
+
+def test_intervals_widen_for_a_new_level():
+    rng = np.random.default_rng(0)
+    effects, towns, x = rng.normal(size=300), np.r_[np.arange(500) % 20, 20:300], rng.random(780)
+    y = effects[towns] + x + 0.05 * rng.normal(size=780)
+    X = np.column_stack([towns, x])
+    model = TabularRegressor(categorical_features=[0]).fit(X[:400], y[:400])
+    low, high = model.predict_interval(X[400:]).T
+    assert np.mean(((low < y[400:]) & (y[400:] < high))[100:]) > 0.75
+    assert np.max((high - low)[:100]) < 0.4
+    with pytest.warns(UserWarning, match="none of the levels"):
+        model.predict(X[500:])

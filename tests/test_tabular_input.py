@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import io
+import uuid
 
 import numpy as np
 import pandas as pd
@@ -214,3 +215,36 @@ def test_the_plain_estimators_name_the_column_and_point_here(Estimator, column, 
         column = "town"  # scikit-learn takes Polars' dates as numbers
     with pytest.raises((TypeError, ValueError), match=f"Column '{column}'.*TabularRegressor"):
         Estimator().fit(form(CLEAN)[["rooms", column]], CLEAN.garden)
+
+
+def test_intervals_periods_and_uuids():
+    steps = np.arange(60)
+    frame = pd.DataFrame(
+        {
+            "band": pd.cut(steps % 7, 3),
+            "month": pd.period_range("2000-01", periods=60, freq="M"),
+            "key": [uuid.UUID(int=7**30 + int(k)) for k in steps],
+        }
+    )
+    model = TabularRegressor().fit(frame, steps)
+    assert model.feature_kinds_.tolist() == ["category", "time", "identifier"]
+
+
+def test_levels_do_not_depend_on_how_they_are_stored():
+    days = pd.to_datetime(["2020-01-01", "2020-03-05", "2021-07-09"] * 20)
+    frame = pd.DataFrame({"day": days, "dose": [0.1, 0.3] * 30})
+    y = days.month + 10 * frame.dose
+    model = TabularRegressor(categorical_features=["day", "dose"]).fit(frame, y)
+    for day in (days.date, days.strftime("%Y-%m-%d")):
+        other = pd.DataFrame({"day": day, "dose": frame.dose.astype("float32")})
+        np.testing.assert_array_equal(model.predict(other), model.predict(frame))
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [("0.{} kg", "Drop any units"), ("10.0.{}.1", "categorical_features"), (1j, "is complex")],
+)
+def test_columns_that_only_resemble_numbers(cell, message):
+    cells = [cell.format(k) if isinstance(cell, str) else cell * k for k in range(50)]
+    with pytest.raises(ValueError, match=f"'odd'.*{message}"):
+        TabularRegressor().fit(pd.DataFrame({"x": range(50), "odd": cells}), range(50))

@@ -192,7 +192,7 @@ func (k *Kernel) Embed(job *ntkcore.Job, x ntkcore.Data) (ntkcore.Data, error) {
 	for column := range metric.Categories {
 		metric.Categories[column].Scale = scale(k.Categories[column].Influence)
 	}
-	width := k.width() - 1
+	width := max(k.width()-1, 1) // a table of rare levels alone has no coordinate but the bias
 	values := job.Floats(x.Len() * width)
 	err := job.Parallel(x.Len(), 512, func(first, end int) error {
 		scratch, coordinates, places := x.Scratch(), make([]float64, width+1), make([]float64, k.columns())

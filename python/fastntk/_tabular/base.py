@@ -158,18 +158,21 @@ class TabularEstimator(BaseEstimator):
         It is computed on first use, on up to 400 training rows. Columns that tell the same split their share.
         """
         check_is_fitted(self)
-        return self._importances.copy()
+        squares = (self._effects / (self._effects.max() or 1)) ** 2
+        return squares / (squares.sum() or 1)
 
     @once
-    def _importances(self) -> Floats:
+    def _effects(self) -> Floats:
+        """Return the root mean square change in the outputs when each column alone is shuffled."""
         X = self._experts[0].members[0].X[:_IMPORTANCE_ROWS]  # they are in random order
         before, changes = self._outputs(X), np.zeros(self.n_features_in_)
+        unit = np.ptp(before) or 1
         sources = np.array([feature.source for feature in self._encoding.features])
         for source in np.unique(sources):
             shuffled = np.where(sources == source, np.roll(X, 1, axis=0), X)
-            change = (self._outputs(shuffled) - before) / (np.ptp(before) or 1)
-            changes[source] = np.mean(change**2)
-        return changes / (changes.sum() or 1)
+            change = (self._outputs(shuffled) - before) / unit
+            changes[source] = unit * np.sqrt(np.mean(change**2))
+        return changes
 
     @property
     def warps_(self) -> dict[Hashable, tuple[NDArray[Any], Floats]]:

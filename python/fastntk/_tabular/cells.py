@@ -4,30 +4,39 @@ import datetime
 import math
 import numbers
 import re
-from collections.abc import Callable, Hashable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Collection, Hashable, Sequence
+from functools import partial
 
 import numpy as np
 
 from .._util.typing import Bools, Floats, Ints
 from .table import Column
 
-T = TypeVar("T")
-
 #: Among numbers and times, these stand for a missing one. Among levels they are levels.
 _MARKERS = {"na", "n/a", "#n/a", "nan", "nat", "null", "none", "?", "-", "--", "."}
 _TRUTHS = {"true": 1.0, "false": 0.0}
-_SCALARS = (str, numbers.Number, np.generic, datetime.date, datetime.time, datetime.timedelta)
+_SCALARS = (
+    numbers.Number,
+    np.bool_,
+    np.datetime64,
+    datetime.date,
+    datetime.time,
+    datetime.timedelta,
+)
 
 ISO = "ISO 8601"
 _DAYS = [f"{a}{s}{b}{s}{c}" for s in "/.-" for a, b, c in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"))]
 _DAYS += ["%Y/%m/%d", "%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d-%b-%Y", "%d-%b-%y"]
 _DAYS += ["%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"]
+_MONTHS = ["%Y-%m", "%m/%Y", "%b %Y", "%B %Y"]
 _CLOCKS = ["%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M:%S %p"]
 #: The ways to write a time that are recognised, as for `strptime`.
-SPELLINGS = [ISO, *_DAYS, *_CLOCKS, *(f"{day} {clock}" for day in _DAYS for clock in _CLOCKS)]
+SPELLINGS = [ISO, *_DAYS, *_MONTHS, *_CLOCKS]
+SPELLINGS += [f"{day} {clock}" for day in _DAYS for clock in _CLOCKS]
 
-_WRITTEN_NUMBER = re.compile(r"[-+(]?[$€£¥]?\s?[-+]?\d[\d.,'\s]*(e[-+]?\d+)?[%$€£¥)]?")
+_WRITTEN_NUMBER = re.compile(
+    r"[-+(]?[$€£¥]?\s?[-+]?\d[\d.,'\s]*(e[-+]?\d+)?([%$€£¥)]| [a-z°μ/²³]{1,5})?"
+)
 _WRITTEN_TIME = re.compile(r"\d{1,4}([./-])\w{1,3}\1\d{1,4}\b.*|\d{1,2}:\d\d.*")
 
 
@@ -38,13 +47,17 @@ def distinct(column: Column) -> tuple[list[object], Ints]:
         return [None if value != value else value for value in values], places
     seen: dict[object, int] = {}
     for row, cell in enumerate(cells := column.values.tolist()):
-        if not (isinstance(cell, str) or _is_empty(cell) or isinstance(cell, (*_SCALARS, bytes))):
+        if not (isinstance(cell, str | bytes) or _is_one_value(cell)):
             raise TypeError(
                 f"Column {column.name!r} has a {type(cell).__name__} in row {row}, "
                 "but each cell of this argument must be a string, a number or a time."
             )
     places = np.array([seen.setdefault(cell, len(seen)) for cell in cells])
     return [_tidied(cell) for cell in seen], places
+
+
+def _is_one_value(cell: object) -> bool:
+    return isinstance(cell, Hashable) and not isinstance(cell, Collection | complex)
 
 
 def _is_empty(cell: object) -> bool:
@@ -60,9 +73,10 @@ def folded(text: str) -> str:
 def _tidied(cell: object) -> object:
     if isinstance(cell, bytes):
         cell = cell.decode(errors="replace")
-    if isinstance(cell, str):
-        return folded(cell) or None
-    return None if _is_empty(cell) or (isinstance(cell, np.generic) and cell != cell) else cell
+    if _is_empty(cell) or (isinstance(cell, np.generic) and cell != cell):
+        return None
+    # Intervals, periods, UUIDs and the like count as their text.
+    return cell if isinstance(cell, _SCALARS) else folded(str(cell)) or None
 
 
 def is_missing(cell: object) -> bool:
@@ -127,45 +141,62 @@ def looks_like_a_time(cell: object) -> bool:
 
 
 def level(cell: object) -> str:
-    """Return the name of a cell's level. 1, 1.0 and "01" are the same, and so are True and "true"."""
+    """Return the name of a cell's level. 1, 1.0 and "01" are the same, and so are True and "true".
+
+    A time is the same however it is stored, and so is a short fraction in single and double precision.
+    """
     if cell is None:
         return ""
     if isinstance(cell, numbers.Integral) or (isinstance(cell, str) and cell.isdecimal()):
         return str(cell if isinstance(cell, np.timedelta64) else int(cell))
-    value = number(cell)
+    value = number(str(cell) if isinstance(cell, np.float32) else cell)
+    if value is None and (seconds := instant(cell)) is not None:
+        return f"time {seconds!r}"
     if value is None or not math.isfinite(value):
         return str(cell)
     return str(int(value)) if value.is_integer() else repr(value)
 
 
-def as_floats(column: Column, read: Callable[[object], float | None], expected: str) -> Floats:
-    """Return a column with NaN for what is missing, or raise at the first cell that `read` refuses."""
-    kind = column.values.dtype.kind
-    if kind in "fiub" and read is number:
+def as_numbers(column: Column, remedy: str = "") -> Floats:
+    """Return a column with NaN for what is missing, or raise at the first cell that is no number."""
+    if column.values.dtype.kind in "fiub":
         values = column.values.astype(np.float64)
-    elif kind == "M" and read is not number:
-        values = (column.values - np.datetime64(0, "s")) / np.timedelta64(1, "s")
     else:
-        cells, places = distinct(column)
-        found = [math.nan if is_missing(cell) else read(cell) for cell in cells]
-        if None in found:
-            row = int(np.array([value is None for value in found])[places].argmax())
-            raise column.fault(row, f"holds {expected}, but has", _remedy(cells[places[row]], row))
-        values = np.array(found)[places]
+        values = _read(column, number, "numbers", remedy)
     if (too_large := np.abs(values) > 1e300).any():
-        remedy = (
+        usual = (
             "Replace an infinity, or a number beyond 1e300, with a smaller one or an empty cell."
         )
-        raise column.fault(int(too_large.argmax()), "has", remedy)
+        raise column.fault(int(too_large.argmax()), "has", remedy or usual)
     return values
 
 
+def as_times(column: Column, spelling: str) -> Floats:
+    """Return a column in seconds, with NaN for what is missing, or raise at a cell that is no time."""
+    if column.values.dtype.kind == "M":
+        return (column.values - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    return _read(column, partial(instant, spelling=spelling), "times")
+
+
+def _read(
+    column: Column, read: Callable[[object], float | None], expected: str, remedy: str = ""
+) -> Floats:
+    cells, places = distinct(column)
+    found = [math.nan if is_missing(cell) else read(cell) for cell in cells]
+    if None in found:
+        row = int(np.array([value is None for value in found])[places].argmax())
+        remedy = remedy or _remedy(cells[places[row]], row)
+        raise column.fault(row, f"holds {expected}, but has", remedy)
+    return np.array(found)[places]
+
+
 def _remedy(cell: object, row: int) -> str:
+    if_codes = "If its cells are codes, name it in categorical_features, or drop it."
     if isinstance(cell, str) and looks_like_a_time(cell):
-        return "Convert the column, say with pandas.to_datetime and its format."
+        return f"Convert the column, say with pandas.to_datetime and its format. {if_codes}"
     if isinstance(cell, str) and looks_like_a_number(cell):
-        return "Drop any units, and read the file with its decimal and thousands separators."
-    header = " If that is its header, skip the title above it when you read the file." * (row < 3)
+        return f"Drop any units, and read the file with its decimal and thousands separators. {if_codes}"
+    header = " If that is a header, skip the title above it when you read the file." * (row < 3)
     return f"Correct or empty such cells, or name the column in categorical_features.{header}"
 
 

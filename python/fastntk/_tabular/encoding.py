@@ -2,13 +2,13 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Hashable, Sequence
-from functools import partial
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from .._util.typing import Bools, Data, Floats, Ints
+from .._util.warn import warn
 from . import cells
 from .table import Column, Table, position_of
 
@@ -58,8 +58,8 @@ class Source(NamedTuple):
     def numbers(self, column: Column) -> Floats:
         """Read a column like this one, which holds numbers or times."""
         if self.kind == "time":
-            return cells.as_floats(column, partial(cells.instant, spelling=self.spelling), "times")
-        return cells.as_floats(column, cells.number, "numbers")
+            return cells.as_times(column, self.spelling)
+        return cells.as_numbers(column)
 
 
 class Encoding(NamedTuple):
@@ -90,7 +90,19 @@ class Encoding(NamedTuple):
                 values[:] = np.nan_to_num(
                     feature.of_numbers(read[feature.source]), nan=feature.fill
                 )
+        for source, is_new in self.new_levels(result):
+            if len(is_new) > _FEW_CELLS and is_new.all():
+                warn(
+                    f"Column {self.sources[source].name!r} has none of the levels that the model was "
+                    "fitted with. If they are not really new, spell them as they were then."
+                )
         return result
+
+    def new_levels(self, X: Floats) -> Iterator[tuple[int, Bools]]:
+        """Yield the position of each column in which encoded rows have a new level, and those rows."""
+        for values, feature in zip(X.T, self.features, strict=True):
+            if feature.part == "level" and (is_new := values == _NEW_LEVEL).any():
+                yield feature.source, is_new
 
     def _matched(self, table: Table, estimator: str) -> dict[int, Column]:
         """Return the columns that are in use, by their position in the fitted table."""
@@ -112,15 +124,20 @@ class Encoding(NamedTuple):
         return {k: table.columns[position] for k, position in found.items() if position is not None}
 
 
+def _counted(column: Column, used: Bools) -> Counter[object]:
+    """Count the cells in the rows that are used."""
+    distinct, places = cells.distinct(column)
+    counts = Counter[object]()
+    for place, count in zip(*np.unique(places[used], return_counts=True), strict=True):
+        counts[distinct[place]] += count
+    return counts
+
+
 def _kind_of(column: Column, used: Bools) -> Source:
     """Decide by the cells in the rows that are used."""
     if column.values.dtype.kind in "fiubmM":
         return Source(column.name, "time" if column.values.dtype.kind == "M" else "number")
-    distinct, places = cells.distinct(column)
-    counts = Counter[object]()
-    for place, count in zip(*np.unique(places[used], return_counts=True), strict=True):
-        if not cells.is_missing(distinct[place]):
-            counts[distinct[place]] += count
+    counts = {cell: n for cell, n in _counted(column, used).items() if not cells.is_missing(cell)}
     present, many = list(counts), len(counts) > _FEW_CELLS
     if present and all(cells.number(cell) is not None for cell in present):
         return Source(column.name, "number")
@@ -137,15 +154,14 @@ def _kind_of(column: Column, used: Bools) -> Source:
         return Source(column.name, "time")
     if many and np.mean([cells.looks_like_a_number(cell) for cell in present]) >= _MOST:
         return Source(column.name, "number")
-    is_identifier = many and len(counts) >= _MOST * counts.total()
+    is_identifier = many and len(counts) >= _MOST * sum(counts.values())
     return Source(column.name, "identifier" if is_identifier else "category")
 
 
 def _level_features(source: int, column: Column, used: Bools) -> list[Feature]:
-    distinct, places = cells.distinct(column)
     counts = Counter[str]()
-    for place, count in zip(*np.unique(places[used], return_counts=True), strict=True):
-        counts[cells.level(distinct[place])] += count
+    for cell, count in _counted(column, used).items():
+        counts[cells.level(cell)] += count
     levels = tuple(sorted(counts, key=lambda level: (-counts[level], level)))
     return [Feature(source, "level", levels=levels)] if len(levels) > 1 else []
 

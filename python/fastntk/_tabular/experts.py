@@ -1,4 +1,8 @@
-"""Gaussian processes on learned kernels, and their predictions of rows that taught them nothing."""
+"""Gaussian processes on learned kernels, and their predictions of rows that taught them nothing.
+
+A Recipe is one form of the targets. For each fold it gives a Lesson, from which the core learns a
+kernel. The process on that kernel is a Member, and a recipe's members make an Expert.
+"""
 
 import dataclasses
 from collections.abc import Sequence
@@ -24,6 +28,7 @@ from .folds import BLOCK_ROWS, Fold, Plan
 _NEIGHBORS = 63
 _EVIDENCE_STEPS = 22
 _LOG_LOSS_STEPS = 15
+_FEWEST_REPEATS = 5  # of the typical row, for copies that agree to count as observations
 
 
 class Recipe(NamedTuple):
@@ -50,12 +55,16 @@ class Rows(NamedTuple):
         return cls(distinct.X[order], numbers, order, np.argsort(order)[places])
 
     def observe(self, Y: Floats, weights: Floats) -> tuple[Observations, Originals]:
-        """Merge the given rows' targets, with the weights scaled so that the typical one is 1."""
+        """Merge the given rows' targets, with the weights scaled so that the typical one is 1.
+
+        Copies that agree usually come from a join or from resampling, and count as one observation.
+        In a table that lists few cases many times, they are what new rows will be like.
+        """
         merged = merge(self.places[:, None].astype(float), Y, weights)[0].take(self.order)
-        unit = np.median(merged.weights / (1 + merged.copies))
-        data = Observations(
-            self.X, merged.Y, merged.weights / unit, merged.copies, merged.scatter / unit
-        )
+        repeats = np.bincount(self.places).astype(np.float64)
+        copies = repeats - 1 if np.median(repeats) >= _FEWEST_REPEATS else merged.copies
+        unit = np.median(merged.weights / (1 + copies))
+        data = Observations(self.X, merged.Y, merged.weights / unit, copies, merged.scatter / unit)
         return data, Originals(self.places, Y, weights / unit)
 
 

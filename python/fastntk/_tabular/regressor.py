@@ -72,13 +72,11 @@ class TabularRegressor(RegressorMixin, TabularEstimator):
         return self._fit(X, y, sample_weight)
 
     def _read_targets(self, y: Column) -> NDArray[Any]:
-        try:
-            values = cells.as_floats(y, cells.number, "numbers")
-        except ValueError as error:
-            fault = str(error).partition(". ")[0]
-            raise ValueError(
-                f"{fault}. A target must be a finite number; for class labels, use TabularClassifier."
-            ) from None
+        remedy = (
+            "A target must be a finite number; convert dates to one, "
+            "and for class labels use TabularClassifier."
+        )
+        values = cells.as_numbers(y, remedy)
         if (marked := np.isnan(values) & ~cells.empty_rows(y)).any():
             raise y.fault(int(marked.argmax()), "has", "Drop the rows without a target.")
         return values
@@ -124,7 +122,14 @@ class TabularRegressor(RegressorMixin, TabularEstimator):
             means.append(self._outputs(rows))
             deviations = self._deviations(self._nearby.predict(rows, True).variances)
             scales.append(self._spread.scales(Clues(rows, means[-1], deviations)))
-        return np.concatenate(means), np.concatenate(scales)
+        return np.concatenate(means), self._widened(np.concatenate(scales), encoded)
+
+    def _widened(self, scales: Floats, X: Floats) -> Floats:
+        """Add to the scales how much the known levels differ, wherever a row's level is new."""
+        for source, is_new in self._encoding.new_levels(X):
+            deviation = self._effects[source] / np.sqrt(2)  # of one level, not between two
+            scales[is_new] = np.hypot(scales[is_new], deviation / (self._spread.deviation or 1))
+        return scales
 
     def predict(self, X: Data, return_std: bool = False) -> Result:
         """Return the expected target of each row.
@@ -176,6 +181,8 @@ class TabularRegressor(RegressorMixin, TabularEstimator):
         levels = _probabilities(quantiles, "quantiles")
         means, scales = self._means_and_scales(X)
         result = means[:, None] + scales[:, None] * self._spread.quantiles(np.ravel(levels))
+        if self._logarithm is not None:  # such as counts and prices
+            result = result.clip(0)
         return result if levels.ndim else result[:, 0]
 
     def predict_interval(self, X: Data, coverage: float = 0.9) -> Floats:

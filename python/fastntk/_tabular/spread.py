@@ -18,6 +18,7 @@ _DEVIATION_SLOPE = (1.0, 0.5)  # mean and deviation
 _POWER_DEVIATION = 0.5
 _STEP_DEVIATION = 0.3
 _FEATURES_DEVIATION = 0.6
+_CONSTANT_DEVIATION = 10.0  # which leaves the overall scale free
 
 
 class Clues(NamedTuple):
@@ -44,7 +45,7 @@ class Basis(NamedTuple):
         return cls(predictions, np.reshape(features, (numbers, len(_FEATURE_KNOTS))))
 
     def __call__(self, clues: Clues) -> Floats:
-        """Return them in units of their priors' deviations, (m, functions). The first is 1."""
+        """Return them in units of their priors' deviations, (m, functions). The first is constant."""
         knots, numbers = self.prediction_knots, len(self.feature_knots)
         ramps = np.clip((clues.predictions[:, None] - knots[:-1]) / np.diff(knots), 0, 1)
         # The errors of a skewed target grow as a power of its distance from the bottom.
@@ -57,7 +58,7 @@ class Basis(NamedTuple):
             features += [values == level for level in range(_FREQUENT_LEVELS)]
         return np.column_stack(
             [
-                np.full(len(ramps), 10.0),
+                np.full(len(ramps), _CONSTANT_DEVIATION),
                 _DEVIATION_SLOPE[1] * np.log(clues.deviations),
                 _POWER_DEVIATION * np.log(rise + 0.3),
                 _STEP_DEVIATION * ramps,
@@ -92,7 +93,7 @@ class Spread(NamedTuple):
             return float(value), (counts * (1 - surprises)) @ functions + point
 
         found = minimize(loss, np.zeros(len(centres) + 1), jac=True, method="L-BFGS-B", tol=1e-9).x
-        found[0] = -centres @ found[1:] / 10
+        found[0] = -centres @ found[1:] / _CONSTANT_DEVIATION
         spread = cls(basis, found, np.empty(0), np.empty(0), 0.0)
         return spread._with_shape(errors / spread.scales(clues), counts)
 

@@ -54,7 +54,12 @@ def column_of(series: Data) -> Column:
     is_categorical = series.dtype in (nw.Categorical, nw.Enum)
     if series.dtype.is_nested():
         raise TypeError(f"Column {series.name!r} holds lists or records; flatten it, or drop it.")
-    values = series.to_numpy()
+    is_too_long = series.dtype in (nw.Int128, nw.UInt128)  # for NumPy's integers
+    values = np.array(series.to_list(), dtype=object) if is_too_long else series.to_numpy()
+    if values.dtype.kind == "c":
+        raise ValueError(
+            f"Column {series.name!r} is complex; give its real and imaginary parts a column each."
+        )
     if values.dtype == object:  # each library has its own missing values
         values = _emptied(values, series.is_null().to_numpy())
     return Column(series.name, values, is_categorical)
