@@ -4,7 +4,7 @@ SIMD := ntkcore/internal/simd
 QEMU := $(shell command -v qemu-aarch64-static || command -v qemu-aarch64)
 GO_SOURCES := go.mod go.sum $(shell find cabi ntkcore -type f ! -name '*_test.go')
 
-.PHONY: demo test lint test-go test-python test-install bench peer released generate
+.PHONY: demo test lint test-go test-python test-install test-torch bench peer released generate
 
 demo: .venv/.installed
 	$(BIN)/python examples/quickstart.py
@@ -39,6 +39,12 @@ test-python: .venv/.installed
 
 test-install: .venv/.installed
 	bash tests/check_install.sh
+
+# PyPI's PyTorch for Linux brings gigabytes of CUDA, so this takes conda-forge's build for CPUs.
+test-torch:
+	test -e .venv-torch/bin/pip || micromamba create -y -q -p $(CURDIR)/.venv-torch -c conda-forge python=3.12 pytorch-cpu pip
+	.venv-torch/bin/pip install -q . pytest
+	.venv-torch/bin/pytest -q tests/torch
 
 # make bench SUITES=kernel runs one suite.
 wanted = $(or $(if $(SUITES),,all),$(filter $(1),$(SUITES)))

@@ -21,6 +21,7 @@ SUITES = (
     "images",
     "few_shot",
     "selection",
+    "learning",
 )
 
 

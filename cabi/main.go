@@ -43,6 +43,7 @@ var operations = map[string]func(*call) error{
 	"tune":            tune,
 	"parameter_loss":  parameterLoss,
 	"learn_table":     learnTable,
+	"row_loss":        rowLoss,
 	"scale_loss":      scaleLoss,
 
 	"solve_exactly":  solveExactly,

@@ -1,29 +1,44 @@
 package main
 
-import "fastntk/ntkcore/network"
+import (
+	"fastntk/ntkcore"
+	"fastntk/ntkcore/network"
+)
 
-// activation reads kind, slope, scale, and for a custom one a function of its inputs and results.
+// activation reads kind, slope, scale, and for a custom one a function of its inputs and
+// results, or for one by its dual a function of p, q, c, the products and the gains.
 func (c *call) activation() network.Activation {
 	activation := network.Activation{Kind: network.ActivationKind(c.int()), Slope: c.float(), Scale: c.float()}
 	if activation.Kind == network.Custom {
 		function := c.hostFunction()
 		activation.Function = func(dst, src []float64) error { return function.run(src, dst) }
 	}
+	if activation.Kind == network.ByDual {
+		function := c.hostFunction()
+		activation.GivenDual = func(products, gains, p, q, c []float64) error { return function.run(p, q, c, products, gains) }
+	}
 	return activation
 }
 
 // nodes reads a count and so many activations, the nodes' names,
 // and a list of integers. That holds, per node, its kind, the position of its
-// activation or -1, the number of its parents or columns, and those.
+// activation or -1, the number of its parents or columns, and those. Last come each
+// node's own deviations of weights and of biases, or -1 for none.
 func (c *call) nodes() (nodes []network.Node) {
 	var activations []network.Activation
 	for range c.int() {
 		activations = append(activations, c.activation())
 	}
-	names, words := c.names(), c.ints()
-	for _, name := range names {
+	names, words, scales := c.names(), c.ints(), c.floats()
+	own := func(at int) *float64 {
+		if scales[at] < 0 {
+			return nil
+		}
+		return &scales[at]
+	}
+	for k, name := range names {
 		kind, activation, count := network.NodeKind(words[0]), words[1], words[2]
-		node := network.Node{Kind: kind, Name: name}
+		node := network.Node{Kind: kind, Name: name, WeightStd: own(2 * k), BiasStd: own(2*k + 1)}
 		if activation >= 0 {
 			node.Activation = activations[activation]
 		}
@@ -40,7 +55,7 @@ func (c *call) nodes() (nodes []network.Node) {
 }
 
 // newNetworkKernel: nodes, the deviations of weights and of biases, whether it is
-// the NTK, whether with the derivative in the latter and in the former, a new handle.
+// the NTK, whether with the derivative in the latter and in the former, whether at every depth, a new handle.
 func newNetworkKernel(c *call) error {
 	net := network.Network{Nodes: c.nodes(), WeightStd: c.float(), BiasStd: c.float()}
 	kernel := net.NNGP()
@@ -53,7 +68,15 @@ func newNetworkKernel(c *call) error {
 			derivatives |= scale
 		}
 	}
-	c.keep(kernel.WithDerivatives(derivatives))
+	kernel = kernel.WithDerivatives(derivatives)
+	if c.bool() {
+		kernel = kernel.AtEveryDepth()
+	}
+	if net.HasGivenDual() {
+		c.keep(struct{ ntkcore.Function }{kernel}) // whose gradients then go by differences
+	} else {
+		c.keep(kernel)
+	}
 	return nil
 }
 

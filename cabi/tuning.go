@@ -121,3 +121,12 @@ func parameterLoss(c *call) error {
 	c.reply(must(loss.Evaluate(c.job, c.float(), c.float(), c.floats())))
 	return nil
 }
+
+// rowLoss: objective, prior, a matrix of targets, X; then room for the gradient in X, and for the
+// value with its derivatives in the amplitude and the noise.
+func rowLoss(c *call) error {
+	loss := gp.RowLoss{Objective: c.objective(), Prior: c.prior(), Y: c.matrix()}
+	slopes := must(loss.Evaluate(c.job, c.data(), c.floats()))
+	c.reply(slopes.Value, slopes.ByAmplitude, slopes.ByNoise)
+	return nil
+}

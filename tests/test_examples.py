@@ -1,10 +1,13 @@
 """The examples and the README's code run, and the reference lists every public name."""
 
+import doctest
 import importlib
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
+from fastntk import Network
 
 ROOT = Path(__file__).parents[1]
 MODULES = [
@@ -13,6 +16,8 @@ MODULES = [
     ".finite",
     ".preprocessing",
     ".dynamics",
+    ".learning",
+    ".torch",
     ".selection",
     ".matching",
     ".spectrum",
@@ -39,3 +44,19 @@ def test_the_reference_is_complete(module):
     reference = (ROOT / "docs/reference.md").read_text()
     names = importlib.import_module("fastntk" + module).__all__
     assert [name for name in names if not re.search(rf"`{name}\b", reference)] == []
+
+
+@pytest.mark.parametrize("module", sorted(set(MODULES) - {".torch"}))
+def test_the_examples_in_the_docstrings(module, monkeypatch):
+    monkeypatch.setenv("MPLBACKEND", "Agg")
+    package, runner = importlib.import_module("fastntk" + module), doctest.DocTestRunner()
+    names = {"np": np, "Network": Network, **vars(package)}
+    for name in set(package.__all__) - {"__version__"}:
+        for test in doctest.DocTestFinder().find(getattr(package, name), module=False, globs=names):
+            runner.run(test)
+    assert runner.failures == 0
+
+
+def test_pytorch_loads_only_on_first_use(run_python):
+    code = "import sys, fastntk.torch; fastntk.torch.EmpiricalKernel(None); print('torch' in sys.modules)"
+    assert run_python(code).strip() == "False"

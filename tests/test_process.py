@@ -221,6 +221,7 @@ def use_every_operation(rng):
     adapt(NeuralTangentKernel()).product(X, X + 1).both_ways(X, X)
     selection.LinearPosterior(NeuralTangentKernel(), X, np.eye(12), y, 0.1).predict(X, True)
     solve_once(np.eye(12), X)
+    fastntk.learning.KernelFlow(max_steps=1).fit(X, y)
     selection.learn_feature_scales(X, y, "kernel_flows")
     for solver in ("cholesky", "iterative", "neighbors"):
         model = NTKRegressor(solver=solver, depth=1, input_bias=1).fit(X, y)

@@ -99,7 +99,7 @@ func (l ScaleLoss) Evaluate(job *ntkcore.Job, point, gradient []float64) (float6
 	noises := data.noiseShares(job, noise*unit)
 
 	rows := l.scaledRows(job, data.X, l.Scales(point))
-	value, slope, err := l.objective(job, prior, rows, data.Y, noises)
+	value, slope, err := objectiveAt(job, l.Objective, prior, rows, data.Y, noises)
 	clear(gradient)
 	if err == ErrSingular {
 		return singularLoss, nil
@@ -123,19 +123,6 @@ func (l ScaleLoss) scaledRows(job *ntkcore.Job, x ntkcore.Data, scales []float64
 		floats.Mul(row, scales)
 	}
 	return rows
-}
-
-func (l ScaleLoss) objective(job *ntkcore.Job, prior Prior, rows ntkcore.Data, y Matrix, noises []float64) (float64, Matrix, error) {
-	prepared, err := prior.Kernel.Prepare(job, rows)
-	if err != nil {
-		return 0, Matrix{}, err
-	}
-	covariance := newMatrix(job, rows.Len(), rows.Len())
-	if err := prior.fill(job, prepared, nil, covariance); err != nil {
-		return 0, Matrix{}, err
-	}
-	addToDiagonal(blockOf(covariance, 0, 0, y.Rows, y.Rows), func(i int) float64 { return noises[i] })
-	return l.Objective.Evaluate(job, covariance, y)
 }
 
 // signalGradient turns the slope in the covariance into the gradients in the

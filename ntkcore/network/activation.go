@@ -17,6 +17,8 @@ type Activation struct {
 	// slice. It gets large batches, and only on the goroutine that called Prepare,
 	// Against or Dual. Its values must be finite out to 12 deviations of its input.
 	Function func(dst, src []float64) error
+	// GivenDual stands for f in ByDual. It does what [Activation.Dual] does, and is called as Function is.
+	GivenDual func(products, gains, p, q, c []float64) error
 }
 
 // ActivationKind names the function f of an Activation.
@@ -32,11 +34,12 @@ const (
 	GELU                            // u Φ(u), with Φ the normal distribution function
 	Tanh                            // tanh(u), by a Hermite series
 	Custom                          // Function, by a Hermite series
+	ByDual                          // whatever has the GivenDual
 )
 
 var activationNames = [...]string{
 	Identity: "identity", ReLU: "relu", LeakyReLU: "leaky_relu", Abs: "abs",
-	Erf: "erf", Sin: "sin", GELU: "gelu", Tanh: "tanh", Custom: "custom",
+	Erf: "erf", Sin: "sin", GELU: "gelu", Tanh: "tanh", Custom: "custom", ByDual: "a given dual",
 }
 
 func (k ActivationKind) isKnown() bool { return k >= 0 && int(k) < len(activationNames) }
@@ -63,6 +66,8 @@ func (a Activation) validate() error {
 		return fault.Invalid("a custom activation needs a function")
 	case a.Kind != Custom && a.Function != nil:
 		return fault.Invalid("a function belongs to a custom activation only, not to %s", a.Kind)
+	case (a.Kind == ByDual) != (a.GivenDual != nil):
+		return fault.Invalid("a dual must be given for the kind ByDual, and for no other")
 	}
 	return nil
 }

@@ -13,14 +13,14 @@ func (k *Kernel) asChain() (*ntkcore.Chain, bool) {
 	layers := k.network.Nodes[1:]
 	hidden := len(layers) - 1
 	// A Chain has no output for the derivative in BiasStd.
-	if k.network.BiasStd > 0 || k.derivatives&BiasStd != 0 || hidden > ntkcore.MaxDepth {
+	if k.network.BiasStd > 0 || k.derivatives&BiasStd != 0 || k.everyDepth || hidden > ntkcore.MaxDepth {
 		return nil, false
 	}
 	slopes := make([]float64, len(layers))
 	logScale := 0.0
 	for previous, node := range layers {
 		slope, isKink := node.Activation.kink()
-		if node.Kind != Layer || !isKink || !slices.Equal(node.Parents, []int{previous}) {
+		if node.Kind != Layer || !isKink || node.hasOwnScales() || !slices.Equal(node.Parents, []int{previous}) {
 			return nil, false
 		}
 		slopes[previous] = slope

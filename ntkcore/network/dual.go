@@ -3,6 +3,8 @@ package network
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/network/internal/hermite"
@@ -38,6 +40,9 @@ func (a Activation) Dual(job *ntkcore.Job, products, gains, p, q, c []float64) e
 			return fault.Invalid("p has %d entries, but q, c or a result has %d", len(p), len(array))
 		}
 	}
+	if a.Kind == ByDual {
+		return a.givenDual(job, products, gains, gaussians{p, q, c})
+	}
 	plan, err := a.dualPlan(job, gains != nil)
 	if err != nil {
 		return err
@@ -53,6 +58,26 @@ func (a Activation) Dual(job *ntkcore.Job, products, gains, p, q, c []float64) e
 		worst = worst.Worse(accuracy)
 	}
 	worst.Warn(job)
+	return nil
+}
+
+func (a Activation) givenDual(job *ntkcore.Job, products, gains []float64, g gaussians) error {
+	if err := g.validate(); err != nil {
+		return err
+	}
+	if gains == nil {
+		gains = job.Floats(len(products))
+	}
+	if err := a.GivenDual(products, gains, g.p, g.q, g.c); err != nil {
+		return err
+	}
+	floats.Scale(a.scale()*a.scale(), products)
+	floats.Scale(a.scale()*a.scale(), gains)
+	for i, product := range products {
+		if math.IsNaN(product+gains[i]) || math.IsInf(product+gains[i], 0) {
+			return fault.Invalid("the given dual is not finite at p = %g, q = %g and c = %g", g.p[i], g.q[i], g.c[i])
+		}
+	}
 	return nil
 }
 

@@ -17,6 +17,7 @@ type Kernel struct {
 	network     Network
 	conjugate   bool
 	derivatives Derivatives
+	everyDepth  bool
 	compiled    atomic.Pointer[compiled]
 	slopes      atomic.Pointer[tape.Plan]
 }
@@ -50,6 +51,18 @@ func (k *Kernel) WithDerivatives(derivatives Derivatives) *Kernel {
 	return &Kernel{network: k.network, conjugate: k.conjugate, derivatives: derivatives}
 }
 
+// MaxSweep is the most activations that [Kernel.AtEveryDepth] takes.
+const MaxSweep = 256
+
+// AtEveryDepth returns the kernel with an output for each activation, in the order of the nodes:
+// that of the network which ends there with the same read-out. All come from one pass.
+func (k *Kernel) AtEveryDepth() *Kernel {
+	if k == nil {
+		return nil // which Prepare reports
+	}
+	return &Kernel{network: k.network, conjugate: k.conjugate, everyDepth: true}
+}
+
 // compile does its work once, unless it is cancelled. Goroutines that arrive
 // together each do it, so that none waits where it cannot be cancelled.
 func (k *Kernel) compile(ctx context.Context) (*compiled, error) {
@@ -61,6 +74,9 @@ func (k *Kernel) compile(ctx context.Context) (*compiled, error) {
 	}
 	if err := k.network.Validate(); err != nil {
 		return nil, err
+	}
+	if depths := len(k.network.activations()); k.everyDepth && (depths < 1 || depths > MaxSweep) {
+		return nil, fault.Invalid("a sweep of the depths takes from 1 to %d activations, not %d", MaxSweep, depths)
 	}
 	chain, isChain := k.asChain()
 	fresh := &compiled{chain: chain}
@@ -83,6 +99,9 @@ func (k *Kernel) compileSlopes(ctx context.Context) (*tape.Plan, error) {
 	if err := k.network.Validate(); err != nil {
 		return nil, err
 	}
+	if k.everyDepth || k.network.HasGivenDual() {
+		return nil, fault.Invalid("neither a sweep of the depths nor an activation that is given by its dual has analytic gradients")
+	}
 	plan, err := k.record(ctx, true)
 	if err == nil {
 		k.slopes.Store(plan)
@@ -95,6 +114,9 @@ func (k *Kernel) compileSlopes(ctx context.Context) (*tape.Plan, error) {
 func (k *Kernel) Prepare(job *ntkcore.Job, x ntkcore.Data) (ntkcore.Prepared, error) {
 	if k == nil {
 		return nil, fault.Invalid("the kernel is nil")
+	}
+	if k.network.HasGivenDual() {
+		return k.prepareForDuals(job, x)
 	}
 	code, err := k.compile(job.Context)
 	if err != nil {

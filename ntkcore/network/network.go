@@ -1,6 +1,7 @@
 package network
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 )
@@ -24,6 +25,15 @@ type Node struct {
 	Parents    []int      // of a Layer or a Sum, by position
 	Columns    []int      // of an Input, and they may repeat; nil means all
 	Activation Activation // of a Layer or a Sum; by default none
+	// A Layer may have scales of its own, in which the kernels have no derivatives.
+	WeightStd, BiasStd *float64
+}
+
+func (n Node) hasOwnScales() bool { return n.WeightStd != nil || n.BiasStd != nil }
+
+// scalesOf returns a Layer's own scales, or else the network's.
+func (n Network) scalesOf(node Node) (weightStd, biasStd float64) {
+	return *cmp.Or(node.WeightStd, &n.WeightStd), *cmp.Or(node.BiasStd, &n.BiasStd)
 }
 
 // NodeKind says what a Node does before its activation.
@@ -49,12 +59,27 @@ func (n Network) name(position int) string {
 	return strconv.Itoa(position)
 }
 
+// activations returns the positions of the nodes that have one.
+func (n Network) activations() (positions []int) {
+	for position, node := range n.Nodes {
+		if node.Activation.Kind != Identity {
+			positions = append(positions, position)
+		}
+	}
+	return positions
+}
+
 // clone returns a copy that shares no memory with n.
 func (n Network) clone() Network {
 	n.Nodes = slices.Clone(n.Nodes)
 	for i, node := range n.Nodes {
 		n.Nodes[i].Parents = slices.Clone(node.Parents)
 		n.Nodes[i].Columns = slices.Clone(node.Columns)
+		for _, scale := range []**float64{&n.Nodes[i].WeightStd, &n.Nodes[i].BiasStd} {
+			if *scale != nil {
+				*scale = new(**scale)
+			}
+		}
 	}
 	return n
 }

@@ -62,11 +62,10 @@ func (k *Kernel) record(ctx context.Context, ofRows bool) (*tape.Plan, error) {
 		}
 		r.states[position] = r.node(position)
 	}
-	readOut := r.states[len(r.states)-1]
-	result := readOut.ntk
-	if k.conjugate {
-		result = readOut.nngp
+	if k.everyDepth {
+		return r.tape.Compile(ctx, r.readOuts())
 	}
+	result := r.resultOf(r.states[len(r.states)-1])
 	outputs := []tape.Value{result.Value}
 	if ofRows {
 		outputs = append(outputs, result.Tangents[:]...)
@@ -78,6 +77,23 @@ func (k *Kernel) record(ctx context.Context, ofRows bool) (*tape.Plan, error) {
 		outputs = append(outputs, result.Tangents[byWeightStd])
 	}
 	return r.tape.Compile(ctx, outputs)
+}
+
+func (r *recursion) resultOf(readOut state) tape.Jet {
+	if r.conjugate {
+		return readOut.nngp
+	}
+	return readOut.ntk
+}
+
+// readOuts returns the kernels of the read-out, were it to follow each of the activations.
+func (r *recursion) readOuts() (outputs []tape.Value) {
+	readOut := r.network.Nodes[len(r.states)-1]
+	for _, position := range r.network.activations() {
+		readOut.Parents = []int{position}
+		outputs = append(outputs, r.resultOf(r.layer(readOut, true)).Value)
+	}
+	return outputs
 }
 
 // squared returns std², and if wanted its derivative in log std at this place.
@@ -96,7 +112,7 @@ func (r *recursion) node(position int) state {
 	case Input:
 		s = r.input()
 	case Layer:
-		s = r.layer(node.Parents, position == len(r.states)-1)
+		s = r.layer(node, position == len(r.states)-1)
 	case Sum:
 		s = r.sum(node.Parents)
 	}
@@ -155,19 +171,27 @@ func (r *recursion) sum(parents []int) state {
 	return state{moments: m, nngp: m.covariance(), ntk: ntk, ownNTK: ownNTK}
 }
 
-func (r *recursion) layer(parents []int, isReadOut bool) state {
-	weight := r.weight.Scale(1 / float64(len(parents)))
+func (r *recursion) layer(node Node, isReadOut bool) state {
+	parents, weight, bias := node.Parents, r.weight, r.bias
+	weightStd, biasStd := r.network.scalesOf(node)
+	if node.WeightStd != nil {
+		weight = tape.Number(weightStd * weightStd)
+	}
+	if node.BiasStd != nil {
+		bias = tape.Number(biasStd * biasStd)
+	}
+	weight = weight.Scale(1 / float64(len(parents)))
 	parts, ntk, ownNTK := r.gather(parents)
 	for i := range parts {
 		parts[i].variance = weight.Mul(parts[i].variance)
 	}
-	if r.network.BiasStd > 0 {
-		parts = append(parts, moments{variance: r.bias, far: one}) // the same for all rows
+	if biasStd > 0 {
+		parts = append(parts, moments{variance: bias, far: one}) // the same for all rows
 	}
 	s := state{moments: mix(parts)}
 	if isReadOut {
 		// No cusp follows, so the plain sum is as accurate, and far shorter.
-		s.nngp = weight.Mul(r.totalCovariance(parents)).Add(r.bias)
+		s.nngp = weight.Mul(r.totalCovariance(parents)).Add(bias)
 	} else {
 		s.nngp = s.covariance()
 	}

@@ -24,7 +24,7 @@ type Serial struct {
 }
 
 // SerialLayer is a [Conv], [Dense], [AvgPool], [GlobalAvgPool], [Flatten], [Block] or
-// bare [Activation]. Activations must have a closed form: neither Tanh nor Custom.
+// bare [Activation]. Activations must have a closed form: not Tanh, Custom or ByDual.
 type SerialLayer interface {
 	lower(l *lowering) error
 }

@@ -36,7 +36,12 @@ func (n Network) validateNode(position int) error {
 	if err := node.Activation.validate(); err != nil {
 		return fault.Invalid("node %s has a bad activation: %w", name, err)
 	}
+	weightStd, biasStd := n.scalesOf(node)
 	switch {
+	case node.hasOwnScales() && node.Kind != Layer:
+		return fault.Invalid("node %s has scales, which only a layer may have", name)
+	case !(weightStd > 0 && biasStd >= 0) || math.IsInf(weightStd+biasStd, 0):
+		return fault.Invalid("node %s needs a finite weight_std above 0, and a finite bias_std of at least 0", name)
 	case node.Kind == Input:
 		return validateInput(node, name)
 	case node.Kind != Layer && node.Kind != Sum:

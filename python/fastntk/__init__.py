@@ -39,11 +39,13 @@ _moved.register()
 _SUBMODULES = (
     "dynamics",
     "finite",
+    "learning",
     "matching",
     "plotting",
     "preprocessing",
     "selection",
     "spectrum",
+    "torch",
 )
 
 

@@ -2,13 +2,14 @@
 
 A model is a Network, a NeuralTangentKernel, or any scikit-learn kernel to serve as
 the NTK. Only the first two also describe the random outputs at initialisation,
-which deviations need. The formulas are those of Lee et al. (2019).
+which deviations need. `GradientDescent` also takes a FiniteNetwork, or "precomputed".
+The formulas are those of Lee et al. (2019).
 """
 
 import copy
 import itertools
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.integrate import solve_ivp
@@ -20,6 +21,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from ._util import arrays, checks, memory
 from ._util.interrupt import interruptibly
 from ._util.typing import Data, Floats, Result
+from .finite import FiniteNetwork
 from .networks._behind import behind, rows_for, tangent_kernel
 from .networks._network import Network
 
@@ -28,11 +30,12 @@ __all__ = ["CrossEntropyPath", "GradientDescent", "cross_entropy_path"]
 _MAX_EVALUATIONS = 100_000
 
 
-def _initial_covariance(model: Network | Kernel, X: Floats, Y: Floats | None) -> Floats:
+def _initial_covariance(model: object, X: Floats, Y: Floats | None) -> Floats:
     network = behind(model, X.shape[1])
     if network is None:
         raise ValueError(
-            "A kernel alone does not give the initial outputs' spread; pass a Network instead."
+            "A kernel alone, or one sampled network, does not give the initial outputs' spread; "
+            "pass a Network instead."
         )
     return network.initial_covariance(X, Y)
 
@@ -44,52 +47,110 @@ def _times(times: Data) -> Floats:
     return values
 
 
+Model: TypeAlias = Network | Kernel | FiniteNetwork | str
+
+
+def _rows(model: Model, X: Data) -> Floats:
+    if isinstance(model, FiniteNetwork):
+        model(X)  # checks the rows, which may be images
+        return checks.floats(X, "X")
+    return checks.array(X, "X") if isinstance(model, str) else rows_for(model, X)
+
+
+def _gram(model: Model, X: Floats, training: Floats | None) -> Floats:
+    """Return the NTK with the training rows, or among them. A finite network's has a row for each output."""
+    if isinstance(model, FiniteNetwork):
+        return model.ntk(X, training, full=True).reshape(len(X) * model.n_outputs, -1)
+    if not isinstance(model, str):
+        return tangent_kernel(model)(X, training)
+    if X.shape[1] != len(X if training is None else training):
+        raise ValueError(
+            f"A precomputed matrix needs a column for each training row, but has shape {X.shape}."
+        )
+    if training is None and not np.allclose(X, X.T, atol=1e-5 * abs(X).max()):
+        raise ValueError(
+            "The precomputed matrix is not symmetric; pass the kernel among the training rows."
+        )
+    return X
+
+
 class GradientDescent:
     """Full-batch training on the loss |f(X) - y|²/(2n), solved by one eigendecomposition.
 
     Parameters
     ----------
-    model : see the module.
-    X, y : the training rows (n, d) and targets, (n,) or (n, t).
+    model : see the module. A FiniteNetwork gives its empirical NTK and its present outputs, and so
+        the exact path of its linearisation; y then needs the shape of its outputs.
+    X, y : the training rows (n, d) and targets, (n,) or (n, t). With "precomputed", X is the
+        NTK's matrix, and `predict` takes its (m, n) block for new rows.
     learning_rate : the step size. The loss sums over targets, where that of
         neural-tangents averages: with t targets, its rate r is `learning_rate=r / t`.
     discrete : if true, times count whole steps. By default time is continuous (gradient
         flow), which steps of a small learning rate follow.
+    ridge : adds ridge·|θ - θ₀|²/(2n) to the loss, and so `ridge` to the NTK's diagonal. Training
+        then ends at the mean of a Gaussian process with that noise.
 
     Attributes
     ----------
     max_learning_rate : discrete steps diverge from this rate on.
+
+    Examples
+    --------
+    >>> from fastntk.dynamics import GradientDescent
+    >>> training = GradientDescent("precomputed", [[3.0]], [8.0], ridge=1.0)
+    >>> training.predict([[3.0]], times=[0, float("inf")]).ravel()
+    array([0., 6.])
     """
+
+    _ridge = 0.0  # for those that were pickled without it
 
     def __init__(
         self,
-        model: Network | Kernel,
+        model: Model,
         X: Data,
         y: Data,
         learning_rate: float = 1.0,
         *,
         discrete: bool = False,
+        ridge: float = 0.0,
     ) -> None:
-        kernel = tangent_kernel(model)
+        if isinstance(model, str) and model != "precomputed":
+            raise TypeError(f"model must be a network, a kernel or 'precomputed', not {model!r}.")
+        self._X = _rows(model, X).copy()
         self._model = copy.deepcopy(model)
-        self._X = rows_for(model, X).copy()
+        self._ridge = checks.real(ridge, "ridge")
         y = checks.array(y, "y", ensure_2d=False)
         check_consistent_length(self._X, y)
         n = len(y)
         self._target_shape = y.shape[1:]
         self._discrete = checks.flag(discrete, "discrete")
         rate = checks.real(learning_rate, "learning_rate", positive=True)
-        memory.require(40 * n * n, f"The eigendecomposition for {n:,} rows", "Pass fewer rows.")
-        values, self._vectors = arrays.eigh(kernel(self._X))
+        goals = self._goals(y)
+        what = f"The eigendecomposition for {len(goals):,} rows"
+        memory.require(40 * len(goals) ** 2, what, "Pass fewer rows.")
+        values, self._vectors = arrays.eigh(_gram(model, self._X, None))
+        if isinstance(model, str) and values[0] < -1e-3 * abs(values[-1]):
+            raise ValueError("The precomputed matrix has negative eigenvalues, so it is no NTK.")
         # Directions lost in rounding, as with repeated rows, are never learned.
-        self._values = np.where(values > 1e-13 * max(values[-1], 0), values, 0.0)
-        self.max_learning_rate = 2 * n / float(values[-1]) if values[-1] > 0 else math.inf
+        self._values = np.where(values > 1e-13 * max(values[-1], 0), values + self._ridge, 0.0)
+        self.max_learning_rate = 2 * n / float(self._values[-1]) if values[-1] > 0 else math.inf
         if discrete and rate >= self.max_learning_rate:
             raise ValueError(
                 f"Steps diverge at learning_rate={rate:g}; keep it below {self.max_learning_rate:.4g}."
             )
         self._rates = rate * self._values / n
-        self._y = self._vectors.T @ y.reshape(n, -1)
+        self._y = self._vectors.T @ goals
+
+    def _goals(self, y: Floats) -> Floats:
+        """Return how far the outputs have to move, with a row for each of the NTK's."""
+        if not isinstance(self._model, FiniteNetwork):
+            return y.reshape(len(y), -1)
+        outputs = self._model(self._X)
+        if outputs.size != y.size:
+            raise ValueError(
+                f"y has shape {y.shape}, but the network's outputs have {outputs.shape}."
+            )
+        return (y.ravel() - outputs.ravel())[:, None]
 
     def _learned(self, times: Floats) -> Floats:
         """Return the share of each eigendirection's error that is gone, (times, n)."""
@@ -115,19 +176,23 @@ class GradientDescent:
 
         Also return, if asked, the deviations (times, m) or the covariance (times, m, m),
         which all targets share. A single time gives no first axis. One network with
-        initial outputs f₀ follows f₀(X) plus the mean for the targets y - f₀.
+        initial outputs f₀ follows f₀(X) plus the mean for the targets y - f₀, which
+        is what a FiniteNetwork as the model gives.
         """
         if return_std and return_cov:
             raise ValueError("Ask for return_std or return_cov, not both.")
-        X = rows_for(self._model, X)
+        X = _rows(self._model, X)
         times = _times(times)
         gains = self._learned(times) / np.where(self._values > 0, self._values, 1)
-        m, n = len(X), len(self._X)
+        n = len(self._y)
+        m = len(X) * n // len(self._X)
         size = len(gains) * m * (m if return_cov else self._y.shape[1]) + 4 * m * n
         memory.require(8 * size, "This prediction", "Pass fewer rows or times.")
-        cross = self._rotated(tangent_kernel(self._model)(X, self._X))
+        cross = self._rotated(_gram(self._model, X, self._X))
         means = cross @ (gains[:, :, None] * self._y)
-        means = means.reshape(*times.shape, m, *self._target_shape)
+        means = means.reshape(*times.shape, len(X), *self._target_shape)
+        if isinstance(self._model, FiniteNetwork):
+            means += self._model(X).reshape(len(X), *self._target_shape)
         if not (return_std or return_cov):
             return means
         own = _initial_covariance(self._model, X, X if return_cov else None)
@@ -146,14 +211,18 @@ class GradientDescent:
         return means, spreads.reshape(*times.shape, *own.shape)
 
     def loss(self, times: Data, *, expected: bool = False) -> Floats:
-        """Return the training loss of the mean output or, if `expected`, the mean of the networks' losses."""
+        """Return the training loss of the mean output or, if `expected`, the mean of the networks' losses.
+
+        The ridge's own term is left out.
+        """
         times = _times(times)
         energy = np.sum(self._y**2, axis=1)
         if expected:
             initial_variances = np.maximum(self._rotated_covariance().diagonal(), 0)
             energy += self._y.shape[1] * initial_variances
-        left = (1 - self._learned(times)) ** 2
-        return (left @ energy / (2 * len(energy))).reshape(times.shape)
+        fitted = 1 - self._ridge / np.where(self._values > 0, self._values, np.inf)
+        left = (1 - fitted * self._learned(times)) ** 2
+        return (left @ energy / (2 * len(self._X))).reshape(times.shape)
 
 
 class CrossEntropyPath(NamedTuple):

@@ -10,11 +10,12 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-from sklearn.utils import Bunch
+from sklearn.utils import Bunch, check_consistent_length
 
 from ._tabular.base import TabularEstimator
 from ._util.typing import Data
 from .finite import Convergence
+from .learning import KernelFlow
 from .matching import LaplaceMatch, PosteriorMatch
 from .spectrum import AngleProfile, Spectrum
 
@@ -26,6 +27,7 @@ __all__ = [
     "plot_averaged",
     "plot_convergence",
     "plot_feature_scales",
+    "plot_flow",
     "plot_match",
     "plot_means",
     "plot_profiles",
@@ -51,8 +53,8 @@ def _axes(ax: Axes | None) -> Axes:
     return _figure().add_subplot() if ax is None else ax
 
 
-def _panels(count: int, axes: Sequence[Axes] | None) -> list[Axes]:
-    """Return so many of the given axes, or of a new figure's."""
+def _panels(count: int, axes: Sequence[Axes] | None, size: tuple[float, float]) -> list[Axes]:
+    """Return so many of the given axes, or of a new figure's, each of this size in inches."""
     if axes is not None:
         given = list(np.ravel(np.array(axes, dtype=object)))
         if len(given) < count:
@@ -62,7 +64,7 @@ def _panels(count: int, axes: Sequence[Axes] | None) -> list[Axes]:
         return given[:count]
     across = min(count, 4)
     down = -(-count // across)
-    figure = _figure((2.7 * across, 2.3 * down))
+    figure = _figure((size[0] * across, size[1] * down))
     return [figure.add_subplot(down, across, k + 1) for k in range(count)]
 
 
@@ -269,7 +271,7 @@ def plot_warps(
         raise ValueError(
             f"Cannot draw warps for {shown}; the columns that have one are {list(warps)}."
         )
-    panels = _panels(len(shown), axes)
+    panels = _panels(len(shown), axes, size=(2.7, 2.3))
     for ax, name in zip(panels, shown, strict=True):
         knots, heights = warps[name]
         ax.plot(knots, heights, ".-")
@@ -280,3 +282,62 @@ def plot_warps(
             ax.set_xscale("log")
     panels[0].set_ylabel("warp")
     return panels
+
+
+def plot_flow(
+    flow: KernelFlow, X: Data, y: Data, *, axes: Sequence[Axes] | None = None
+) -> list[Axes]:
+    """Draw the paths of some rows along a flow, and how its ρ fell.
+
+    Parameters
+    ----------
+    flow : a fitted KernelFlow
+    X : array of shape (n, d)
+        Its first 500 rows are drawn: beyond two features, in the two directions
+        along which they end up varying most.
+    y : array of shape (n,)
+        It colours the rows.
+    axes : two Axes, optional
+
+    Returns
+    -------
+    list of Axes
+
+    Examples
+    --------
+    >>> from fastntk.learning import KernelFlow
+    >>> from sklearn.datasets import make_moons
+    >>> X, y = make_moons(60, random_state=0)
+    >>> paths, rho = plot_flow(KernelFlow(max_steps=10).fit(X, y), X, y)
+    """
+    check_consistent_length(X, y)
+    paths = np.array(list(flow.staged_transform(X[:500])))
+    if paths.shape[2] > 2:
+        paths = (
+            paths @ np.linalg.svd(paths[-1] - paths[-1].mean(axis=0), full_matrices=False)[2][:2].T
+        )
+    elif paths.shape[2] == 1:  # the steps go upwards
+        paths = np.dstack([paths, np.indices(paths.shape)[0]])
+    colours = np.unique(np.asarray(y)[:500], return_inverse=True)[1]
+    rows, curves = _panels(2, axes, size=(4.5, 3.6))
+    rows.plot(paths[..., 0], paths[..., 1], color="0.75", linewidth=0.6, zorder=1)
+    rows.scatter(
+        paths[0, :, 0], paths[0, :, 1], c=colours, s=6, alpha=0.4, cmap="coolwarm", label="start"
+    )
+    rows.scatter(
+        paths[-1, :, 0],
+        paths[-1, :, 1],
+        c=colours,
+        s=22,
+        cmap="coolwarm",
+        edgecolor="black",
+        linewidth=0.4,
+        label="end",
+    )
+    rows.legend()
+    curves.plot(flow.rho_, label="batch")
+    curves.plot(flow.validation_rho_, "--", label="held-out rows")
+    curves.axvline(flow.n_steps_, color="black", linestyle=":", label="kept")
+    curves.set(xlabel="step", ylabel="ρ", ylim=(0, None))
+    curves.legend()
+    return [rows, curves]

@@ -21,6 +21,7 @@ from fastntk import (
 )
 from fastntk.dynamics import GradientDescent
 from fastntk.finite import FiniteNetwork
+from fastntk.learning import ConformalKernel, KernelFlow, NeuralFeatureMap
 from fastntk.matching import match_laplace, match_posterior
 from fastntk.networks import Activation, AvgPool, Conv, Dense, Flatten, Input, Layer, Residual, Sum
 from fastntk.preprocessing import ZCA
@@ -130,6 +131,12 @@ def calls():
     rows = table[:3].to_numpy().tolist()
     yield TabularRegressor().fit(table, np.exp(y), sample_weight), "predict_interval", {}, rows
     yield TabularClassifier(class_weight="balanced").fit(table, labels), "predict_proba", {}, rows
+    yield KernelFlow(max_steps=3).fit(X, X[:, 0]), "transform", {}, new
+    yield NeuralFeatureMap(max_steps=20).fit(X, X[:, 0]), "transform", {}, new
+    yield ConformalKernel.from_data(PLAIN, X, labels), "__call__", {}, new
+    wide = FiniteNetwork(Network.dense(1, "erf", [1.2, 0.8], [0.1, 0.3]), 4, 5, n_outputs=2)
+    yield wide.linearized(), "__call__", {}, new
+    yield GradientDescent(wide, X[:9], X[:9, :2], ridge=0.1), "predict", {}, new
     exact = NTKRegressor().fit(X, y)
     yield exact, "sample_y", {"n_samples": 2}, new[:1]
     yield exact.kernel_, "__call__", {}, new

@@ -62,19 +62,24 @@ class Description(NamedTuple):
         return self.setup_work + entries * (self.entry_work + dot_product)
 
 
-class NativeKernel(Kernel):
-    """A kernel whose matrices the core computes. Parameters are checked at each call."""
-
-    @abstractmethod
-    def _describe(self, features: int, gradient: bool = False) -> Description:
-        """Describe the kernel on rows of this width, with its derivatives in `theta` if asked."""
+class OwnKernel(Kernel):
+    """One of fastntk's kernels, which can tell the estimators more than scikit-learn's do."""
 
     def _flatten(self, X: Data, name: str) -> Data:
         """Return unchecked input, such as images, as rows. Rows must pass, and Dask stay lazy."""
         return X
 
-    def _is_float32(self) -> bool:
+    def _wants_its_matrix_kept(self) -> bool:
+        """Return whether a fit should treat it as costly, whatever the core would say."""
         return False
+
+
+class NativeKernel(OwnKernel):
+    """A kernel whose matrices the core computes. Parameters are checked at each call."""
+
+    @abstractmethod
+    def _describe(self, features: int, gradient: bool = False) -> Description:
+        """Describe the kernel on rows of this width, with its derivatives in `theta` if asked."""
 
     def _geometry(self, features: int) -> Geometry:
         return Geometry()

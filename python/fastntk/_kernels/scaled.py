@@ -2,14 +2,15 @@
 
 import numpy as np
 from scipy import sparse
-from sklearn.gaussian_process.kernels import Hyperparameter, Kernel
+from sklearn.gaussian_process.kernels import Kernel
 
 from .._util import checks
 from .._util.typing import Data, Floats, Result, Rows
 from .ntk import NeuralTangentKernel
+from .wrapped import WrappedKernel
 
 
-class ScaledKernel(Kernel):
+class ScaledKernel(WrappedKernel):
     """k(s·x, s·z), for a kernel k and one fixed scale per feature.
 
     An estimator's `kernel_` holds one if `feature_scales` was given beside `kernel`.
@@ -32,31 +33,6 @@ class ScaledKernel(Kernel):
     def __init__(self, kernel: Kernel, feature_scales: Data) -> None:
         self.kernel = kernel
         self.feature_scales = feature_scales
-
-    def get_params(self, deep: bool = True) -> dict[str, object]:
-        """Return the parameters and, if `deep`, those of the inner kernel as `kernel__name`."""
-        inner = self.kernel.get_params() if deep else {}
-        nested = {f"kernel__{name}": value for name, value in inner.items()}
-        return {"kernel": self.kernel, "feature_scales": self.feature_scales, **nested}
-
-    @property
-    def hyperparameters(self) -> list[Hyperparameter]:
-        """Those of the inner kernel."""
-        return [h._replace(name=f"kernel__{h.name}") for h in self.kernel.hyperparameters]
-
-    @property
-    def theta(self) -> Floats:
-        """That of the inner kernel."""
-        return self.kernel.theta
-
-    @theta.setter
-    def theta(self, theta: Floats) -> None:
-        self.kernel.theta = theta
-
-    @property
-    def bounds(self) -> Floats:
-        """Those of the inner kernel."""
-        return self.kernel.bounds
 
     def _scales(self, features: int) -> Floats:
         return checks.scales(self.feature_scales, features)

@@ -14,8 +14,8 @@ from sklearn.gaussian_process.kernels import (
 )
 
 from .._util.typing import Data, Rows
-from .base import NativeKernel, checked_pair
-from .scaled import ScaledKernel
+from .base import NativeKernel, OwnKernel, checked_pair
+from .wrapped import WrappedKernel
 
 #: Beyond so many multiply-adds, an entry takes far longer to compute than to look up.
 COSTLY_WORK = 1e5
@@ -47,18 +47,19 @@ def entry_work(kernel: Kernel, features: int) -> float:
 
 
 def is_costly(kernel: Kernel, features: int) -> bool:
-    """Return whether a fit should keep the matrix. Only there can float32's rounding be repaired."""
-    is_rounded = any(part._is_float32() for part in natives(kernel))
-    return is_rounded or entry_work(kernel, features) > COSTLY_WORK
+    """Return whether a fit should keep the matrix."""
+    ours = (part for part in parts(kernel) if isinstance(part, OwnKernel))
+    is_wanted = any(part._wants_its_matrix_kept() for part in ours)
+    return is_wanted or entry_work(kernel, features) > COSTLY_WORK
 
 
 def flattened(kernel: Kernel | None, X: Data, name: str = "X") -> Data:
     """Return unchecked input as rows, if one of our kernels inside this one takes it as images."""
     if isinstance(kernel, KernelOperator):
         return flattened(kernel.k2, flattened(kernel.k1, X, name), name)
-    if isinstance(kernel, Exponentiation | ScaledKernel):
+    if isinstance(kernel, Exponentiation | WrappedKernel):
         return flattened(kernel.kernel, X, name)
-    return kernel._flatten(X, name) if isinstance(kernel, NativeKernel) else X
+    return kernel._flatten(X, name) if isinstance(kernel, OwnKernel) else X
 
 
 def checked_rows(kernel: Kernel, X: Data, Y: Data | None) -> tuple[Rows, Rows | None]:

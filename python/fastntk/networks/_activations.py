@@ -15,9 +15,13 @@ from .._native.host import Function
 from .._util import checks
 from .._util.typing import Data, Floats
 
-# In the order of network.ActivationKind, from 1. Callables follow.
+# In the order of network.ActivationKind, from 1. Callables follow, and then given duals.
 _NAMES = ("relu", "leaky_relu", "abs", "erf", "sin", "gelu", "tanh")
 _SLOPES = {"relu": 0.0, "leaky_relu": 0.01, "abs": -1.0}
+
+
+#: Takes p, q and c, as `Activation.dual` does.
+Dual = Callable[[Floats, Floats, Floats], tuple[Floats, Floats]]
 
 
 class _Smooth(NamedTuple):
@@ -48,14 +52,50 @@ class Activation:
         series; the rest have closed forms.
     slope : for "leaky_relu", its slope below zero; by default 0.01.
     scale : a positive factor.
+    given_dual : see `from_dual`.
     """
 
-    function: str | Callable[[Floats], Floats]
+    function: str | Callable[[Floats], Floats] | None
     slope: float | None = None
     scale: float = 1.0
+    given_dual: Dual | None = dataclasses.field(default=None, repr=False)
+
+    @classmethod
+    def from_dual(
+        cls, dual: Dual, function: Callable[[Floats], Floats] | None = None
+    ) -> "Activation":
+        """Return an activation of dense networks and skeletons that is known by its dual.
+
+        Its kernels are as exact as that formula, and about as slow as NumPy.
+
+        Parameters
+        ----------
+        dual : callable
+            Does what `Activation.dual` does: from arrays p, q and c, it returns
+            E[φ(u) φ(v)] and E[φ'(u) φ'(v)].
+        function : callable, optional
+            φ itself, which only a `FiniteNetwork` needs.
+
+        Returns
+        -------
+        Activation
+
+        Examples
+        --------
+        >>> from fastntk import Network
+        >>> square = Activation.from_dual(lambda p, q, c: (p * q + 2 * c**2, 4 * c))
+        >>> Network.dense(1, square).nngp()([[1.0]])
+        array([[3.]])
+        """
+        return cls(function, given_dual=dual)
 
     def __post_init__(self) -> None:
-        if not callable(self.function) and self.function not in _NAMES:
+        if self.given_dual is not None:
+            if not callable(self.given_dual) or not (
+                self.function is None or callable(self.function)
+            ):
+                raise TypeError("A dual must be a callable, and so must any function beside it.")
+        elif not callable(self.function) and self.function not in _NAMES:
             raise ValueError(
                 f"Unknown activation {self.function!r}; use a callable or one of: {', '.join(_NAMES)}."
             )
@@ -74,6 +114,10 @@ class Activation:
         return _SLOPES.get(self.function) if isinstance(self.function, str) else None
 
     def _unscaled(self, u: Floats) -> Floats:
+        if self.function is None:
+            raise ValueError(
+                "This activation is known only by its dual; give from_dual the function too."
+            )
         if self._kink is not None:
             return np.where(u > 0, u, self._kink * u)
         return self.function(u) if callable(self.function) else _SMOOTH[self.function].function(u)
@@ -87,7 +131,7 @@ class Activation:
         u = checks.floats(u, "u")
         if self._kink is not None:
             return self.scale * np.where(u > 0, 1.0, self._kink)
-        if callable(self.function):
+        if not isinstance(self.function, str):
             return (self(u + 1e-5) - self(u - 1e-5)) / 2e-5
         return self.scale * _SMOOTH[self.function].derivative(u)
 
@@ -103,7 +147,7 @@ class Activation:
         pairs = np.array(np.broadcast_arrays(*given), order="C")
         products = np.empty(pairs.shape[1:])
         gains = np.empty(products.shape if with_gains else 0)
-        work = LONG if callable(self.function) else 1e5 * products.size
+        work = 1e5 * products.size if isinstance(self.function, str) else LONG
         call(
             "dual", *self._arguments(), Out(products), Out(gains), *pairs.reshape(3, -1), work=work
         )
@@ -116,11 +160,13 @@ class Activation:
 
     @property
     def _name(self) -> str:
-        return str(getattr(self.function, "__name__", self.function))
+        return str(getattr(self.function or self.given_dual, "__name__", self.function))
 
     def _arguments(self) -> Arguments:
         """Describe it to the core; see cabi/networks.go."""
-        if callable(self.function):
+        if self.given_dual is not None:
+            return (len(_NAMES) + 2, 0.0, float(self.scale), Function(self._evaluate_dual))
+        if not isinstance(self.function, str):
             return (len(_NAMES) + 1, 0.0, float(self.scale), Function(self._evaluate))
         slope = self._kink if self.function == "leaky_relu" else 0.0
         return (_NAMES.index(self.function) + 1, slope or 0.0, float(self.scale))
@@ -130,6 +176,17 @@ class Activation:
         if values.shape != points.shape:
             raise ValueError("The activation must map an array to finite values of the same shape.")
         result[:] = values
+
+    def _evaluate_dual(
+        self, p: Floats, q: Floats, c: Floats, products: Floats, gains: Floats
+    ) -> None:
+        assert self.given_dual is not None
+        found = self.given_dual(p.copy(), q.copy(), c.copy())
+        if not (isinstance(found, tuple | list) and len(found) == 2):
+            raise ValueError(
+                "A dual must return a pair of arrays: E[φ(u) φ(v)] and E[φ'(u) φ'(v)]."
+            )
+        products[:], gains[:] = found
 
 
 #: Wherever an activation is asked for, its name or a callable will do.

@@ -24,11 +24,13 @@ def _nodes(steps: Sequence[Step]) -> Arguments:
         links = step.columns or step.parents
         activation = len(activations) - 1 if step.activation else -1
         words += [_KINDS.index(step.kind), activation, len(links), *links]
+    scales = [scale for step in steps for scale in (step.weight_std, step.bias_std)]
     return (
         len(activations),
         *(argument for activation in activations for argument in activation._arguments()),
         tables.names(step.name for step in steps),
         np.array(words, np.int64),
+        np.array([-1.0 if scale is None else scale for scale in scales]),
     )
 
 
@@ -40,12 +42,19 @@ class Compiled:
         functions = [step.activation.function for step in steps if step.activation]
         links = sum(len(step.parents) for step in steps)
         self._entry_work = 300 * links + 1e4 * functions.count("tanh")
-        self._setup_work = LONG if any(map(callable, functions)) else 1e5 * links
+        self._setup_work = 1e5 * links if all(isinstance(f, str) for f in functions) else LONG
+        self._depths = len(functions)
 
     def describe(
         self, kind: str, weight_std: float, bias_std: float, free: Sequence[str]
     ) -> Description:
         """Describe the "ntk" or the "nngp", with its derivatives in the `free` scales."""
         wanted = ("bias_std" in free, "weight_std" in free)
-        kernel = self._kernel(weight_std, bias_std, kind == "ntk", *wanted)
+        kernel = self._kernel(weight_std, bias_std, kind == "ntk", *wanted, False)
         return Description(("network", kernel), self._entry_work, self._setup_work, len(free))
+
+    def at_every_depth(self, kind: str, weight_std: float, bias_std: float) -> Description:
+        """As `describe`, with an output for each activation."""
+        kernel = self._kernel(weight_std, bias_std, kind == "ntk", False, False, True)
+        further = max(self._depths - 1, 0)
+        return Description(("network", kernel), self._entry_work, self._setup_work, further)

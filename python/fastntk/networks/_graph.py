@@ -20,10 +20,22 @@ class Input:
 
 @dataclasses.dataclass(frozen=True)
 class Layer:
-    """A dense layer on the concatenation of its parents, and then any activation."""
+    """A dense layer on the concatenation of its parents, and then any activation.
+
+    It takes the network's `weight_std` and `bias_std`, unless it has its own, which stay fixed in any tuning.
+    """
 
     parents: Iterable[Hashable]
     activation: ActivationLike | None = None
+    weight_std: float | None = None
+    bias_std: float | None = None
+
+    def _own_scales(self) -> tuple[float | None, float | None]:
+        weight, bias = self.weight_std, self.bias_std
+        return (
+            None if weight is None else checks.real(weight, "weight_std", positive=True),
+            None if bias is None else checks.real(bias, "bias_std"),
+        )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,6 +61,8 @@ class Step(NamedTuple):
     parents: tuple[int, ...] = ()
     activation: Activation | None = None
     columns: tuple[int, ...] | None = None
+    weight_std: float | None = None  # None for the network's
+    bias_std: float | None = None
 
 
 def _parents(name: Hashable, node: object, nodes: Mapping[Hashable, Node]) -> list[Hashable]:
@@ -146,7 +160,8 @@ def lower(nodes: Mapping[Hashable, Node]) -> tuple[Step, ...]:
         kind = "sum" if isinstance(node, Sum) else "dense"
         indices = tuple(position[parent] for parent in parents[name])
         activation = None if node.activation is None else as_activation(node.activation)
-        steps.append(Step(kind, name, indices, activation))
+        scales = node._own_scales() if isinstance(node, Layer) else (None, None)
+        steps.append(Step(kind, name, indices, activation, None, *scales))
     return (*steps, Step("dense", "read-out", (len(steps) - 1,)))
 
 

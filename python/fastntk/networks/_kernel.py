@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,8 +10,8 @@ from numpy.typing import DTypeLike
 from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Hyperparameter
 
-from .._kernels.base import Description, Geometry, NativeKernel
-from .._util import checks
+from .._kernels.base import Description, Geometry, NativeKernel, checked_pair
+from .._util import checks, memory
 from .._util.typing import Data, Floats, Rows
 
 if TYPE_CHECKING:
@@ -40,8 +41,8 @@ class NetworkKernel(NativeKernel):
 
     Its hyperparameters are `bias_std` and `weight_std`, in that order in `theta`.
     A `bias_std` of 0 has no logarithm, so it counts as fixed. Layers with scales of
-    their own keep those. For convolutional networks, the gradient in each costs two
-    more matrices, in float64.
+    their own keep those. For convolutional networks and given duals, the gradient in
+    each costs two more matrices, in float64.
     """
 
     dtype = "float64"  # for kernels that were pickled without it
@@ -92,10 +93,51 @@ class NetworkKernel(NativeKernel):
         free = [h.name for h in self.hyperparameters if not h.fixed] if gradient else []
         return self.network._compiled.describe(self.kind, weight_std, bias_std, free)
 
+    def at_every_depth(self, X: Data, Y: Data | None = None) -> Floats:
+        """Return the kernel matrix of the network cut off after each activation, all from one pass.
+
+        For `Network.dense(L)`, those are the depths from 1 to L. It takes up to 256, and no convolutions.
+
+        Parameters
+        ----------
+        X : array of shape (n, d)
+        Y : array of shape (m, d), optional
+            By default X.
+
+        Returns
+        -------
+        ndarray of shape (activations, n, m)
+
+        Examples
+        --------
+        >>> from fastntk import Network
+        >>> Network.dense(3, weight_std=2**0.5).ntk().at_every_depth([[1.0]]).ravel().round(9)
+        array([4., 6., 8.])
+        """
+        network = self.network
+        if not network._steps or network._shape:
+            raise ValueError(
+                "Only dense and residual networks and skeletons have a sweep of depths."
+            )
+        rows, others = checked_pair(X, Y)
+        self._describe(rows.shape[1])  # checks the parameters
+        scales = (float(self.weight_std), float(self.bias_std))
+        description = network._compiled.at_every_depth(self.kind, *scales)
+        shape = (
+            1 + description.derivatives,
+            rows.shape[0],
+            (rows if others is None else others).shape[0],
+        )
+        memory.require(8 * math.prod(shape), f"A sweep of {shape[0]} depths", "Pass fewer rows.")
+        result = memory.empty(*shape)
+        self._fill(description, rows, others, result[0], result[1:])
+        return result
+
     def _flatten(self, X: Data, name: str) -> Data:
         return self.network._flatten(X, name)
 
-    def _is_float32(self) -> bool:
+    def _wants_its_matrix_kept(self) -> bool:
+        # Only there can float32's rounding be repaired.
         return dtype_name(self.dtype, self.network) == "float32"
 
     def _geometry(self, features: int) -> Geometry:
@@ -114,7 +156,7 @@ class NetworkKernel(NativeKernel):
         return gram, derivatives
 
     def _matrices(self, X: Rows, Y: Rows | None, gradient: bool) -> tuple[Floats, Floats]:
-        if gradient and not self.network._steps:
+        if gradient and (not self.network._steps or self.network._has_given_dual):
             return self._by_differences(X)
         gram, derivatives = super()._matrices(X, Y, gradient)
         # The core checks each row's own kernel, which bounds the matrix but not its derivatives.

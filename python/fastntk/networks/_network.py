@@ -72,14 +72,34 @@ class Network:
         cls,
         depth: int = 3,
         activation: ActivationLike = "relu",
-        weight_std: float = 1.0,
-        bias_std: float = 0.0,
+        weight_std: float | Sequence[float] = 1.0,
+        bias_std: float | Sequence[float] = 0.0,
     ) -> Network:
-        """Return `depth` hidden layers and a read-out: `stax.serial(Dense, φ, ..., Dense)`."""
+        """Return `depth` hidden layers and a read-out: `stax.serial(Dense, φ, ..., Dense)`.
+
+        Parameters
+        ----------
+        depth : int, default=3
+        activation : str, callable or Activation, default="relu"
+        weight_std, bias_std : float, or list of depth + 1 floats, default 1 and 0
+            The scales of all layers, or of each. Of a list, only the last, the read-out's, can be tuned.
+
+        Returns
+        -------
+        Network
+
+        Examples
+        --------
+        >>> Network.dense(1, "abs", weight_std=[3, 2]).nngp()([[1.0]]).round(9)
+        array([[36.]])
+        """
         activation = as_activation(activation)
+        depth = checks.whole(depth, "depth", 0, MAX_DEPTH)
+        weight_stds, weight_std = _per_layer(weight_std, "weight_std", depth)
+        bias_stds, bias_std = _per_layer(bias_std, "bias_std", depth)
         nodes: dict[int, Node] = {0: Input()}
-        for k in range(checks.whole(depth, "depth", 0, MAX_DEPTH)):
-            nodes[k + 1] = Layer([k], activation)
+        for k in range(depth):
+            nodes[k + 1] = Layer([k], activation, weight_stds[k], bias_stds[k])
         return cls(nodes, weight_std, bias_std)
 
     @classmethod
@@ -306,6 +326,10 @@ class Network:
             return X
         return flattened(X, name, self._shape)
 
+    @property
+    def _has_given_dual(self) -> bool:
+        return any(step.activation and step.activation.given_dual for step in self._steps)
+
     @once
     def _compiled_layers(self) -> CompiledLayers:
         return CompiledLayers(self._shape, self._layers)
@@ -341,6 +365,19 @@ class Network:
         if self._steps:  # they say it all, also for a network that was pickled without the rest
             state.update(_layers=(), _shape=())
         return state
+
+
+def _per_layer(scales: Data, name: str, depth: int) -> tuple[list[float | None], float]:
+    """Return the hidden layers' own scales, and the network's."""
+    if np.size(scales) == 1:
+        return [None] * depth, np.ravel(scales)[0] if np.ndim(scales) else scales
+    if np.shape(scales) != (depth + 1,):
+        raise ValueError(
+            f"{name} has shape {np.shape(scales)}, but must be one number, or {depth + 1}: "
+            "one for each hidden layer, and one for the read-out."
+        )
+    *hidden, read_out = scales
+    return hidden, read_out
 
 
 def _needed(nodes: dict[Hashable, Node], last: Sequence[Hashable]) -> dict[Hashable, Node]:

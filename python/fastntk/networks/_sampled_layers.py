@@ -14,6 +14,15 @@ from ._network import Network
 from ._serial import per_axis
 
 
+class NotFiniteError(ValueError):
+    """A sampled network's output has overflowed."""
+
+    def __init__(self, *_: object) -> None:
+        super().__init__(
+            "The network's output is not finite; rescale the features or train more slowly."
+        )
+
+
 class _Factors(NamedTuple):
     """Row i's gradient in a layer's weights is inputs[i]ᵀ slopes[i], both (rows, places, ·)."""
 
@@ -135,7 +144,7 @@ class _Chain(NamedTuple):
 class SampledLayers:
     """A draw of a serial network with `width` channels, for flattened images."""
 
-    def __init__(self, network: Network, width: int, seed: int) -> None:
+    def __init__(self, network: Network, width: int, outputs: int, seed: int) -> None:
         self.parameters: list[Floats] = []
         self._network = network
         self._source = np.random.default_rng(seed)
@@ -143,7 +152,7 @@ class SampledLayers:
         self._places = (1, sides[0]) if len(sides) == 1 else (sides[0], sides[1])
         self._input_shape = (*self._places, self._channels)
         self._units = 0  # the numbers that one row takes in all steps
-        steps = [*self._draw(network._layers, width), *self._draw([Dense(None)], 1)]
+        steps = [*self._draw(network._layers, width), *self._draw([Dense(None)], outputs)]
         self._chain = _Chain(steps, is_residual=False)
 
     def _windows(self, window: tuple[int, int], stride: tuple[int, int], padding: str) -> _Windows:
@@ -197,24 +206,22 @@ class SampledLayers:
         memory.require(24 * len(rows) * self._units, what, "Pass fewer rows, or lower its width.")
         outputs, backward = self._chain(rows.reshape(len(rows), *self._input_shape))
         if not np.isfinite(outputs).all():
-            raise ValueError(
-                "The network's output is not finite; rescale the features or train more slowly."
-            )
+            raise NotFiniteError
         return outputs, backward
 
     def _factors(self, rows: Floats, slopes: Floats) -> list[_Factors]:
         outputs, backward = self._forward(rows)
         found: list[_Factors] = []
-        backward(slopes.reshape(outputs.shape), found)
+        backward(np.broadcast_to(slopes, outputs[:, 0, 0].shape).reshape(outputs.shape), found)
         return found[::-1]
 
     def outputs(self, rows: Floats) -> Floats:
-        """Return one output per row."""
+        """Return the outputs, (n, t)."""
         blocks = arrays.blocks(len(rows), self._units)
-        return np.concatenate([self._forward(rows[block])[0].ravel() for block in blocks])
+        return np.concatenate([self._forward(rows[block])[0][:, 0, 0] for block in blocks])
 
     def gradient(self, rows: Floats, factors: Floats) -> list[Floats]:
-        """Return the gradient of Σ factors[i]·output[i] in each of `parameters`."""
+        """Return the gradient of Σ factors·outputs in each of `parameters`."""
         totals = [np.zeros_like(array) for array in self.parameters]
         for block in arrays.blocks(len(rows), self._units):
             for k, layer in enumerate(self._factors(rows[block], factors[block])):
@@ -222,10 +229,20 @@ class SampledLayers:
                 totals[2 * k + 1] += layer.for_biases().sum(axis=0)
         return totals
 
-    def ntk(self, rows: Floats, others: Floats) -> Floats:
-        """Return the products of the rows' gradients."""
-        lefts = self._factors(rows, np.ones(len(rows)))
-        rights = lefts if others is rows else self._factors(others, np.ones(len(others)))
+    def change(self, rows: Floats, output: Floats, moves: list[Floats]) -> Floats:
+        """Return the derivative of an output, given by its indicator, along a move of `parameters`."""
+        change = np.zeros(len(rows))
+        for block in arrays.blocks(len(rows), self._units):
+            for k, layer in enumerate(self._factors(rows[block], output)):
+                results = layer.inputs @ moves[2 * k] + layer.bias_std * moves[2 * k + 1]
+                change[block] += np.sum(results * layer.slopes, axis=(1, 2))
+        return change
+
+    def ntk(self, rows: Floats, output: Floats, others: Floats, other_output: Floats) -> Floats:
+        """Return the products of the gradients of two outputs, given by their indicators."""
+        lefts = self._factors(rows, output)
+        is_same = others is rows and other_output is output
+        rights = lefts if is_same else self._factors(others, other_output)
         gram = np.zeros((len(rows), len(others)))
         for left, right in zip(lefts, rights, strict=True):
             gram += left.for_biases() @ right.for_biases().T

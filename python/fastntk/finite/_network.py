@@ -1,4 +1,4 @@
-"""Networks of finite width, sampled from the descriptions behind the kernels."""
+"""A sampled network: its outputs, its gradients and its NTK."""
 
 import math
 from collections.abc import Iterator
@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._kernels.ntk import NeuralTangentKernel
-from ._util import arrays, checks, memory
-from ._util.typing import Data, Floats, RandomState
-from .networks import _graph
-from .networks._behind import behind, network_inputs, rows_for, tangent_kernel
-from .networks._network import Network
-from .networks._sampled_layers import SampledLayers
-from .networks._serial import Shape, flattened
-
-__all__ = ["Convergence", "FiniteNetwork", "convergence"]
+from .._kernels.ntk import NeuralTangentKernel
+from .._util import arrays, checks, memory
+from .._util.typing import Data, Floats, RandomState
+from ..networks import _graph
+from ..networks._behind import behind, network_inputs
+from ..networks._network import Network
+from ..networks._sampled_layers import NotFiniteError, SampledLayers
+from ..networks._serial import Shape, flattened
+from ._linearized import LinearizedNetwork
+from ._training import Trainable
 
 
 class _Dense(NamedTuple):
@@ -32,8 +32,12 @@ class _Dense(NamedTuple):
         return products + self.bias_scale * self.biases
 
 
-class FiniteNetwork:
-    """A random network with one output, and `width` units in each hidden layer.
+#: Each step's values, and an output's derivatives in each dense layer's result.
+_Slopes = tuple[list[Floats], dict[int, Floats]]
+
+
+class FiniteNetwork(Trainable):
+    """A random network with `width` units in each hidden layer.
 
     Parameters
     ----------
@@ -42,12 +46,21 @@ class FiniteNetwork:
     n_features, width : the sizes of the input and of the hidden layers. For a convolutional
         network, the size of a flattened image and the number of channels.
     random_state : an integer, a RandomState, a Generator or None.
+    n_outputs : the width of the read-out.
 
     Attributes
     ----------
-    parameters : the list of weight and bias arrays. Change them in place to train.
+    parameters : the list of weight and bias arrays. `train` changes them in place, and so may you.
+
+    Examples
+    --------
+    >>> from fastntk import Network
+    >>> from fastntk.finite import FiniteNetwork
+    >>> FiniteNetwork(Network.dense(2), n_features=3, width=50, n_outputs=2)([[1, 2, 3]]).shape
+    (1, 2)
     """
 
+    n_outputs = 1  # for networks that were pickled without it
     # Only convolutional networks have these.
     _convolutions: SampledLayers | None = None
     _shape: Shape = ()
@@ -58,7 +71,10 @@ class FiniteNetwork:
         n_features: int,
         width: int,
         random_state: RandomState = 0,
+        *,
+        n_outputs: int = 1,
     ) -> None:
+        self.n_outputs = checks.whole(n_outputs, "n_outputs", 1)
         self.n_features = checks.whole(n_features, "n_features", 1)
         width = checks.whole(width, "width", 1)
         found = behind(description, self.n_features)
@@ -73,7 +89,9 @@ class FiniteNetwork:
             raise ValueError(f"The network takes {network.n_features} features, not {n_features}.")
         if not network._steps:
             self._shape = network._shape
-            self._convolutions = SampledLayers(network, width, checks.seed(random_state))
+            self._convolutions = SampledLayers(
+                network, width, self.n_outputs, checks.seed(random_state)
+            )
             self.parameters = self._convolutions.parameters
             return
         self._steps = network._steps
@@ -89,7 +107,7 @@ class FiniteNetwork:
             _graph.select(step, example).shape[1] if step.kind == "input" else width
             for step in self._steps
         ]
-        widths[-1] = 1
+        widths[-1] = self.n_outputs
         inputs_of = {
             index: [widths[parent] for parent in step.parents]
             for index, step in enumerate(self._steps)
@@ -102,12 +120,14 @@ class FiniteNetwork:
         behind_kernel = self._kernel is not None
         layers = {}
         for index, inputs in inputs_of.items():
-            scales = [network.weight_std / math.sqrt(len(inputs) * size) for size in inputs]
+            step = self._steps[index]
+            weight_std = network.weight_std if step.weight_std is None else step.weight_std
+            scales = [weight_std / math.sqrt(len(inputs) * size) for size in inputs]
             layers[index] = _Dense(
                 weights=[normal((size, widths[index])) for size in inputs],
                 scales=[1.0] if behind_kernel and index == 1 else scales,
                 biases=np.zeros(widths[index]) if behind_kernel else normal(widths[index]),
-                bias_scale=network.bias_std,
+                bias_scale=network.bias_std if step.bias_std is None else step.bias_std,
             )
         return layers
 
@@ -148,15 +168,13 @@ class FiniteNetwork:
             before.append(value)
             after.append(step.activation(value) if step.activation else value)
         if not np.isfinite(after[-1]).all():
-            raise ValueError(
-                "The network's output is not finite; rescale the features or train more slowly."
-            )
+            raise NotFiniteError
         return before, after
 
-    def _backward(self, rows: Floats) -> tuple[list[Floats], dict[int, Floats]]:
-        """Return each step's values, and the output's derivatives in each dense layer's result."""
+    def _backward(self, rows: Floats, factors: Floats) -> _Slopes:
+        """Differentiate each row's sum of its outputs times their factors, which broadcast to (n, t)."""
         before, after = self._forward(rows)
-        pending = {len(after) - 1: np.full_like(after[-1], self._output_scale)}
+        pending = {len(after) - 1: np.broadcast_to(self._output_scale * factors, after[-1].shape)}
         found = {}
         for index, step in reversed(list(enumerate(self._steps))):
             if step.kind == "input":
@@ -171,30 +189,68 @@ class FiniteNetwork:
                 pending[parent] = pending.get(parent, 0) + share
         return after, found
 
+    def _shaped(self, outputs: Floats) -> Floats:
+        return outputs[:, 0] if self.n_outputs == 1 else outputs
+
     def __call__(self, X: Data) -> Floats:
-        """Return the outputs, shape (n,), for X (n, d)."""
+        """Return the outputs for X (n, d): shape (n,), or (n, t) for t outputs."""
         rows = self._rows(X)
         if self._convolutions:
-            return self._convolutions.outputs(rows)
-        outputs = np.empty(len(rows))
+            return self._shaped(self._convolutions.outputs(rows))
+        outputs = np.empty((len(rows), self.n_outputs))
         for block in self._in_blocks(rows):
             _, after = self._forward(rows[block])
-            outputs[block] = after[-1][:, 0]
-        return self._output_scale * outputs
+            outputs[block] = after[-1]
+        return self._shaped(self._output_scale * outputs)
 
-    def ntk(self, X: Data, Y: Data | None = None) -> Floats:
-        """Return the empirical NTK, (n, m): the products of the outputs' parameter gradients.
+    def ntk(self, X: Data, Y: Data | None = None, *, full: bool = False) -> Floats:
+        """Return the empirical NTK: the products of the outputs' gradients in the parameters.
 
         A layer's gradient is the outer product of its input and a back-propagated
         vector, so it adds the product of two Gram matrices; no Jacobian is formed.
+
+        Parameters
+        ----------
+        X : array of shape (n, d)
+        Y : array of shape (m, d), optional
+            By default X.
+        full : bool, default=False
+            Whether to return all pairs of the t outputs. Otherwise each output meets only
+            itself, and those t matrices are summed, which tends to t times the infinite network's kernel.
+
+        Returns
+        -------
+        ndarray of shape (n, m), or (n, t, m, t) if `full`
+
+        Examples
+        --------
+        >>> from fastntk import Network
+        >>> net = FiniteNetwork(Network.dense(0), n_features=1, width=1, n_outputs=2)
+        >>> net.ntk([[3.0]]), net.ntk([[3.0]], full=True).shape
+        (array([[18.]]), (1, 2, 1, 2))
         """
         rows = self._rows(X)
         others = rows if Y is None else self._rows(Y)
-        memory.require(32 * len(rows) * len(others), "The empirical NTK", "Pass fewer rows.")
+        outputs, n, m = np.eye(self.n_outputs), len(rows), len(others)
+        size = 8 * n * m * (4 + full * outputs.size)
+        memory.require(size, "The empirical NTK", "Pass fewer rows.")
+        if not full:
+            own = (self._products(rows, output, others, output) for output in outputs)
+            return sum(own, np.zeros((n, m)))
+        gram = np.empty((n, len(outputs), m, len(outputs)))
+        for left, right in np.ndindex(outputs.shape):
+            gram[:, left, :, right] = self._products(rows, outputs[left], others, outputs[right])
+        return gram
+
+    def _products(
+        self, rows: Floats, output: Floats, others: Floats, other_output: Floats
+    ) -> Floats:
+        """Return the NTK between one output, given by its indicator, and another."""
         if self._convolutions:
-            return self._convolutions.ntk(rows, others)
-        left, left_slopes = found = self._backward(rows)
-        right, right_slopes = found if Y is None else self._backward(others)
+            return self._convolutions.ntk(rows, output, others, other_output)
+        left, left_slopes = found = self._backward(rows, output)
+        is_same = others is rows and other_output is output
+        right, right_slopes = found if is_same else self._backward(others, other_output)
         gram = np.zeros((len(rows), len(others)))
         for index, layer in self._layers.items():
             parents = zip(self._steps[index].parents, layer.scales, strict=True)
@@ -202,17 +258,57 @@ class FiniteNetwork:
             gram += inputs * (left_slopes[index] @ right_slopes[index].T)
         return gram
 
-    def gradient(self, X: Data, weights: Data) -> list[Floats]:
-        """Return the gradient of Σ weights[i]·output[i], as one array for each of `parameters`.
+    def linearized(self) -> LinearizedNetwork:
+        """Return the first-order expansion in the parameters, about their present values.
 
-        For the loss |outputs - y|²/(2n), the weights are (outputs - y)/n.
+        Returns
+        -------
+        LinearizedNetwork
+
+        Examples
+        --------
+        >>> from fastntk import Network
+        >>> linear = FiniteNetwork(Network.dense(2), n_features=1, width=50).linearized()
+        >>> linear.train([[1.0]], [2.0], steps=200).outputs.round(6)
+        array([[2.]])
+        """
+        return LinearizedNetwork(self)
+
+    def _change(self, X: Data, moves: list[Floats]) -> Floats:
+        """Return the outputs' derivative along a move of the parameters."""
+        rows = self._rows(X)
+        changes = np.empty((len(rows), self.n_outputs))
+        for change, output in zip(changes.T, np.eye(self.n_outputs), strict=True):
+            if self._convolutions:
+                change[:] = self._convolutions.change(rows, output, moves)
+                continue
+            for block in self._in_blocks(rows):
+                change[block] = self._output_change(
+                    self._backward(rows[block], output), iter(moves)
+                )
+        return self._shaped(changes)
+
+    def _output_change(self, found: _Slopes, moves: Iterator[Floats]) -> Floats:
+        values, slopes = found
+        change = np.zeros(len(values[0]))
+        for index, layer in self._layers.items():
+            moved = layer._replace(weights=[next(moves) for _ in layer.weights], biases=next(moves))
+            results = moved.apply([values[parent] for parent in self._steps[index].parents])
+            change += np.sum(results * slopes[index], axis=1)
+        return change
+
+    def gradient(self, X: Data, weights: Data) -> list[Floats]:
+        """Return the gradient of Σ weights·outputs, as one array for each of `parameters`.
+
+        The weights have the outputs' shape. For the loss |outputs - y|²/(2n), they are (outputs - y)/n.
         """
         rows = self._rows(X)
         factors = checks.floats(weights, "weights")
-        if factors.shape != (len(rows),):
+        if factors.shape != self._shaped(np.empty((len(rows), self.n_outputs))).shape:
             raise ValueError(
-                f"weights has shape {factors.shape}, but needs one entry per row of X."
+                f"weights has shape {factors.shape}, but needs one entry per row of X and output."
             )
+        factors = factors.reshape(len(rows), self.n_outputs)
         size = sum(array.nbytes for array in self.parameters)
         memory.require(2 * size, "This network's gradient", "Lower its width.")
         if self._convolutions:
@@ -226,44 +322,9 @@ class FiniteNetwork:
         return totals
 
     def _gradient(self, rows: Floats, factors: Floats) -> Iterator[Floats]:
-        values, slopes = self._backward(rows)
+        values, slopes = self._backward(rows, factors)
         for index, layer in self._layers.items():
-            slope = factors[:, None] * slopes[index]
+            slope = slopes[index]
             for parent, scale in zip(self._steps[index].parents, layer.scales, strict=True):
                 yield values[parent].T @ (scale * slope)
             yield layer.bias_scale * slope.sum(axis=0)
-
-
-class Convergence(NamedTuple):
-    """The empirical NTK's relative `errors` at some `widths`; they fall as width^-rate."""
-
-    widths: Floats
-    errors: Floats
-    rate: float
-
-
-def convergence(
-    description: Network | NeuralTangentKernel,
-    X: Data,
-    widths: Data = (16, 64, 256, 1024),
-    n_draws: int = 10,
-    random_state: RandomState = 0,
-) -> Convergence:
-    """Measure the root mean square distance of sampled networks' NTKs on X from their limit."""
-    X = rows_for(description, X)
-    limit = tangent_kernel(description)(X)
-    source = np.random.default_rng(checks.seed(random_state))
-    draws = checks.whole(n_draws, "n_draws", 1)
-    if len(set(widths)) < 2 or not limit.any():
-        raise ValueError(
-            "Convergence needs at least two different widths, and rows whose kernel is not zero."
-        )
-
-    def squared_error(width: int) -> float:
-        network = FiniteNetwork(description, X.shape[1], width, source)
-        return float(np.sum((network.ntk(X) - limit) ** 2))
-
-    squares = [[squared_error(width) for _ in range(draws)] for width in widths]
-    errors = np.sqrt(np.mean(squares, axis=1)) / np.linalg.norm(limit)
-    rate = -np.polyfit(np.log(widths), np.log(np.maximum(errors, 1e-16)), 1)[0]
-    return Convergence(np.array(widths, dtype=float), errors, float(rate))

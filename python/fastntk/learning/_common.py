@@ -1,0 +1,110 @@
+"""What the two transformers share: their input, their default kernel, and the core's gp.RowLoss."""
+
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin, clone
+from sklearn.gaussian_process.kernels import Kernel
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._estimators import labels
+from .._estimators.raw import naming_raw_columns
+from .._gp import inspection
+from .._gp.observations import Observations, TargetScale
+from .._gp.prior import Prior
+from .._kernels import structure
+from .._kernels.ntk import NeuralTangentKernel
+from .._native import tables
+from .._native.abi import Out
+from .._native.call import Arguments, call
+from .._util import checks, lazy
+from .._util.typing import Data, Floats
+
+Transformer = TypeVar("Transformer", bound="RowMover")
+
+_MOST_CLASSES = 20  # whole numbers with more distinct values are a quantity
+_FEWEST_ROWS = 8
+
+
+class RowSlopes(NamedTuple):
+    """A loss, and its derivatives in the rows and in the logarithms of the amplitude and the noise."""
+
+    value: float
+    by_rows: Floats
+    by_logs: Floats
+
+
+def row_loss(objective: Arguments, prior: Prior, X: Floats, Y: Floats) -> RowSlopes:
+    """Evaluate an objective of cabi/tuning.go. Rows beyond those of Y are unlabelled."""
+    by_rows, summary = np.empty(X.shape), np.empty(3)
+    arguments = (*objective, *prior.arguments(X), *tables.matrix(Y), *tables.rows(X))
+    call("row_loss", *arguments, Out(by_rows), Out(summary))
+    return RowSlopes(float(summary[0]), by_rows, summary[1:])
+
+
+def _standardized(y: Data) -> Floats:
+    """Return real targets, or the indicators of classes, with mean 0 and variance 1."""
+    if y.dtype == object and not any(isinstance(value, str) for value in y.flat):
+        y = checks.array(y, "y", ensure_2d=False)
+    distinct, codes = np.unique(y, return_inverse=True)
+    if len(distinct) < 2:
+        raise ValueError(
+            "y has only one class or value, so there is nothing to learn a kernel from."
+        )
+    is_number = y.dtype.kind in "fiu"
+    is_quantity = is_number and (len(distinct) > _MOST_CLASSES or np.any(distinct % 1))
+    are_classes = y.size == len(y) and not is_quantity
+    Y = labels.indicators(codes.ravel(), len(distinct)) if are_classes else checks.floats(y, "y")
+    Y = Y.reshape(len(y), -1)
+    return TargetScale.of(Y, np.ones(len(Y)), are_classes).standardize(Y)
+
+
+def held_out(n: int, fraction: object, most: int, source: np.random.Generator) -> tuple[Data, Data]:
+    """Return the positions of the rows to train on, and of up to `most` others."""
+    share = checks.real(fraction, "validation_fraction", positive=True)
+    if share > 0.5:
+        raise ValueError(f"validation_fraction must be at most 0.5, not {fraction}.")
+    count, order = int(np.clip(share * n, _FEWEST_ROWS // 2, most)), source.permutation(n)
+    return order[count:], order[:count]
+
+
+class RowMover(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """A transformer that learns where to put the rows, so that a kernel suits their targets."""
+
+    kernel: Kernel | None
+    kernel_: Kernel
+
+    def _draft(self: Transformer, X: Data, y: Data) -> tuple[Transformer, Floats, Floats]:
+        """Return a copy to fit, so that a failure changes nothing; and the checked rows and targets."""
+        draft, names = lazy.snapshot(self), checks.column_names(X)
+        with naming_raw_columns(X):
+            X, y = validate_data(
+                draft,
+                checks.present(X, "X"),
+                checks.present(y, "y"),
+                dtype=np.float64,
+                multi_output=True,
+                ensure_min_samples=_FEWEST_ROWS,
+            )
+        Y = _standardized(checks.array(y, "y", dtype=None, ensure_2d=False))
+        if not np.ptp(X, axis=0).any():
+            raise ValueError("All rows of X are equal, so there is nothing to move.")
+        if self.kernel is None:
+            centre = X.mean(axis=0)
+            norm = Observations.unmerged(X - centre, Y).typical_norm()
+            draft.kernel_ = NeuralTangentKernel(1, norm, input_bias=norm, origin=centre)
+        else:
+            draft.kernel_ = clone(structure.noise_free(self.kernel))
+        inspection.inspect_for(draft.kernel_, X, names)
+        return draft, X, Y
+
+    def _rows(self, X: Data) -> Floats:
+        check_is_fitted(self)
+        with naming_raw_columns(X):
+            return validate_data(self, checks.present(X, "X"), reset=False, dtype=np.float64)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags

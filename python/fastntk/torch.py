@@ -1,0 +1,178 @@
+"""The empirical NTK of a PyTorch model. PyTorch, from the extra `torch`, loads on first use."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Sequence
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from ._estimators.settings import read_bytes
+from ._kernels.base import OwnKernel
+from ._util import arrays, checks, memory
+from ._util.typing import Data, Floats, Result
+
+__all__ = ["EmpiricalKernel"]
+
+#: Two blocks of gradients are held at a time, and making one takes about two more.
+_BLOCKS = 4
+_MOST_ROWS = 256  # in a block, whose activations are not counted
+
+
+def _torch() -> ModuleType:
+    try:
+        import torch
+    except ImportError as error:
+        raise ImportError("EmpiricalKernel needs PyTorch: pip install torch") from error
+    return torch
+
+
+class _Gradients:
+    """A copy of a module in float64, on the CPU and in evaluation mode, and its Jacobians."""
+
+    def __init__(self, module: Any, shape: tuple[int, ...], budget: float) -> None:
+        torch = _torch()
+        if not isinstance(module, torch.nn.Module):
+            raise TypeError(f"module must be a torch.nn.Module, not a {type(module).__name__}.")
+        self._module = copy.deepcopy(module).to("cpu", torch.float64).eval()
+        named = self._module.named_parameters()
+        self._parameters = {name: value.detach() for name, value in named if value.requires_grad}
+        if not self._parameters:
+            raise ValueError("The module has no parameter with requires_grad, so it has no NTK.")
+        self._shape = shape
+        try:
+            outputs = self._outputs(
+                self._parameters, torch.zeros(shape, dtype=torch.float64)
+            ).numel()
+        except (RuntimeError, AttributeError, ValueError) as error:
+            raise ValueError(
+                f"The module does not turn float inputs of shape {(1, *shape)} into one tensor ({error}). "
+                "Check X's width, or give input_shape."
+            ) from error
+        per_row = 8 * _BLOCKS * outputs * sum(value.numel() for value in self._parameters.values())
+        if per_row > budget:
+            raise MemoryError(
+                f"The gradients of one row need {memory.readable(per_row)}, but only "
+                f"{memory.readable(budget)} is available or allowed by max_memory. "
+                "Allow more, or freeze some parameters."
+            )
+        self._rows = int(min(budget / per_row, _MOST_ROWS))
+
+    def _outputs(self, parameters: dict[str, Any], row: Any) -> Any:
+        return _torch().func.functional_call(self._module, parameters, (row[None],)).reshape(-1)
+
+    def blocks(self, count: int) -> list[slice]:
+        """Cut so many rows into blocks that keep the budget."""
+        return [slice(first, first + self._rows) for first in range(0, count, self._rows)]
+
+    def of(self, X: Floats) -> list[Any]:
+        """Return a matrix for each parameter: each row's gradients of all outputs, side by side."""
+        torch = _torch()
+        inputs = torch.tensor(X).reshape(len(X), *self._shape)
+        found = torch.func.vmap(torch.func.jacrev(self._outputs), (None, 0))(
+            self._parameters, inputs
+        )
+        return [jacobian.reshape(len(X), -1) for jacobian in found.values()]
+
+
+class EmpiricalKernel(OwnKernel):
+    """The products of a PyTorch model's gradients in its parameters, summed over its outputs.
+
+    It is a scikit-learn kernel without hyperparameters. It sees the module as it is at each
+    call, in float64 and in evaluation mode, and never changes it. Frozen parameters do not count.
+
+    Parameters
+    ----------
+    module : torch.nn.Module
+        It must take a batch of float inputs, return one tensor, and work under `torch.func`.
+    input_shape : tuple of int, optional
+        The shape of one input, such as (channels, height, width). By default it is a row.
+        X may then come in that shape, or flattened.
+    max_memory : int or str, default="1GB"
+        A budget for the gradients. With less than all rows' gradients take, some are computed again.
+
+    Examples
+    --------
+    >>> import torch
+    >>> from fastntk.torch import EmpiricalKernel
+    >>> EmpiricalKernel(torch.nn.Linear(2, 1))([[1, 2], [3, 0]])
+    array([[ 6.,  4.],
+           [ 4., 10.]])
+    """
+
+    def __init__(
+        self, module: Any, input_shape: Sequence[int] | None = None, max_memory: str | float = "1GB"
+    ) -> None:
+        self.module = module
+        self.input_shape = input_shape
+        self.max_memory = max_memory
+
+    def _wants_its_matrix_kept(self) -> bool:
+        return True
+
+    def _flatten(self, X: Data, name: str) -> Data:
+        if self.input_shape is None or np.shape(X)[1:] != tuple(self.input_shape):
+            return X
+        return np.reshape(np.asarray(X), (len(X), -1))
+
+    def _rows(self, X: Data, name: str) -> Floats:
+        X = X.detach().cpu().numpy() if hasattr(X, "detach") else checks.present(X, name)
+        X = self._flatten(X, name)
+        wanted = None if self.input_shape is None else (math.prod(self.input_shape),)
+        if np.ndim(X) > 2 or (wanted and np.shape(X)[1:] != wanted):
+            raise ValueError(
+                f"{name} has shape {np.shape(X)}, but input_shape is {self.input_shape}; "
+                "set that to the shape of one input."
+            )
+        return arrays.dense(checks.array(X, name, accept_sparse="csr", ensure_min_samples=0))
+
+    def _gradients(self, features: int) -> _Gradients:
+        budget = min(read_bytes(self.max_memory), memory.available_bytes())
+        return _Gradients(self.module, tuple(self.input_shape or (features,)), budget)
+
+    def __call__(self, X: Data, Y: Data | None = None, eval_gradient: bool = False) -> Result:
+        """Return K(X, Y), shape (n, m); without Y, K(X, X). The gradient has no entries."""
+        left = self._rows(X, "X")
+        is_symmetric = Y is None or Y is X
+        right = left if is_symmetric else self._rows(Y, "Y")
+        if right.shape[1] != left.shape[1]:
+            raise ValueError(f"Y has {right.shape[1]} features but X has {left.shape[1]}.")
+        memory.require(8 * len(left) * len(right), "This kernel matrix", "Pass fewer rows.")
+        gradients, gram = self._gradients(left.shape[1]), np.zeros((len(left), len(right)))
+        for rows in gradients.blocks(len(left)):
+            own = gradients.of(left[rows])
+            for columns in gradients.blocks(
+                min(rows.stop, len(left)) if is_symmetric else len(right)
+            ):
+                other = own if is_symmetric and columns == rows else gradients.of(right[columns])
+                gram[rows, columns] = sum(
+                    (a @ b.T).numpy() for a, b in zip(own, other, strict=True)
+                )
+                del other
+        if is_symmetric:
+            arrays.mirror_lower(gram)
+        return (_finite(gram), np.empty((*gram.shape, 0))) if eval_gradient else _finite(gram)
+
+    def diag(self, X: Data) -> Floats:
+        """Return the diagonal of K(X), shape (n,)."""
+        rows = self._rows(X, "X")
+        gradients, squares = self._gradients(rows.shape[1]), np.zeros(len(rows))
+        for block in gradients.blocks(len(rows)):
+            squares[block] = sum(part.square().sum(1).numpy() for part in gradients.of(rows[block]))
+        return _finite(squares)
+
+    def is_stationary(self) -> bool:
+        """Return False."""
+        return False
+
+    def __repr__(self) -> str:
+        return f"EmpiricalKernel({type(self.module).__name__})"
+
+
+def _finite(values: Floats) -> Floats:
+    if not np.isfinite(values).all():
+        raise ValueError("The module's gradients are not finite; check its weights, and rescale X.")
+    return values
