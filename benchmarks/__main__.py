@@ -22,6 +22,7 @@ SUITES = (
     "few_shot",
     "selection",
     "learning",
+    "graphs",
 )
 
 

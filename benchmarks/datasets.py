@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from fastntk._util.typing import Floats
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.datasets import make_friedman1
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
@@ -34,6 +35,12 @@ class RawSplit(NamedTuple):
     y: Targets
     y_test: Targets
     has_classes: bool
+
+
+class GraphSet(NamedTuple):
+    graphs: list[tuple[sparse.csr_array, NDArray[np.int64]]]  # each adjacency and its nodes' labels
+    y: Targets
+    fold: NDArray[np.int64]  # in which each graph is tested, or -1
 
 
 def folder() -> Path:
@@ -66,6 +73,17 @@ def series(name: str) -> Split:
     """Return the published split."""
     with np.load(_path(f"series/{name}.npz")) as arrays:
         return Split(*(arrays[part] for part in ("X_train", "X_test", "y_train", "y_test")))
+
+
+def graphs(name: str) -> GraphSet:
+    """Return a set with its published folds. Nodes without labels get their degrees."""
+    with np.load(_path(f"graphs/{name}.npz")) as arrays:
+        sizes, labels, edges = arrays["sizes"], arrays["node_labels"], arrays["edges"]
+        one_way = sparse.csr_array((np.ones(len(edges)), edges.T), shape=(len(labels),) * 2)
+        whole = one_way + one_way.T
+        labels = (labels if np.ptp(labels) else whole.sum(axis=1)).astype(np.int64)
+        parts = map(slice, np.cumsum(sizes) - sizes, np.cumsum(sizes))
+        return GraphSet([(whole[own, own], labels[own]) for own in parts], arrays["y"], arrays["fold"])
 
 
 def _split_off_target(frame: pd.DataFrame) -> Problem:

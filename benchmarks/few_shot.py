@@ -28,8 +28,8 @@ class Outcome(NamedTuple):
 
 
 def outcome(model: ClassifierMixin, data: Split) -> Outcome:
-    time, score = harness.timed(lambda: model.fit(data.X, data.y).score(data.X_test, data.y_test))
-    return Outcome(100 * score, time)
+    time, labels = harness.timed(lambda: model.fit(data.X, data.y).predict(data.X_test))
+    return Outcome(100 * np.mean(labels == data.y_test), time)
 
 
 def few_images(name: str, size: int) -> Split:

@@ -56,6 +56,10 @@ func (c *call) kernel() ntkcore.Function {
 		return ntkcore.WithFeatureScales(c.kernel(), c.floats())
 	case "table":
 		return c.tableKernel()
+	case "graph":
+		return c.graphKernel()
+	case "recurrent":
+		return c.recurrentKernel()
 	case "host":
 		return c.hostKernel()
 	default:

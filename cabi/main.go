@@ -27,6 +27,7 @@ var operations = map[string]func(*call) error{
 
 	"new_network_kernel": newNetworkKernel,
 	"new_serial_kernel":  newSerialKernel,
+	"between_nodes":      betweenNodes,
 	"dual":               dual,
 
 	"factorize":  factorize,

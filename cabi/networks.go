@@ -131,3 +131,28 @@ func newSerialKernel(c *call) error {
 	c.keep(kernel)
 	return nil
 }
+
+// graphKernel reads blocks, layers, aggregation, and whether it jumps, is normalised and is the NTK.
+func (c *call) graphKernel() network.GraphKernel {
+	net := network.GraphNetwork{Blocks: c.int(), Layers: c.int(), Aggregate: network.Aggregation(c.int()), Jumping: c.bool(), Normalize: c.bool()}
+	if c.bool() {
+		return net.NTK()
+	}
+	return net.NNGP()
+}
+
+// betweenNodes: a graph kernel, one graph, result.
+func betweenNodes(c *call) error { return c.graphKernel().BetweenNodes(c.job, c.data(), c.floats()) }
+
+// recurrentKernel reads activation; the deviations of weights, inputs and biases; and whether
+// it is bidirectional, takes the mean over time, and is the NTK.
+func (c *call) recurrentKernel() *network.RecurrentKernel {
+	net := network.Recurrent{
+		Activation: c.activation(), WeightStd: c.float(), InputStd: c.float(), BiasStd: c.float(),
+		Bidirectional: c.bool(), MeanOverTime: c.bool(),
+	}
+	if c.bool() {
+		return net.NTK()
+	}
+	return net.NNGP()
+}

@@ -233,20 +233,11 @@ func (a Activation) lower(l *lowering) error {
 		return l.errorf("is an activation whose input is not Gaussian; put a Conv or a Dense without an activation before it")
 	}
 	precision := l.model.Precision
-	var dual *simd.Dual
-	slope, isKinked := a.kink()
-	switch {
-	case isKinked:
-		dual = precision.Kink(slope, a.scale())
-	case a.Kind == Erf:
-		dual = precision.Erf(a.scale())
-	case a.Kind == GELU:
-		dual = precision.GELU(a.scale())
-	case a.Kind == Sin:
-		dual = precision.Sin(a.scale())
-	default:
-		return l.errorf("has an activation without a closed form; use relu, leaky_relu, abs, erf, sin or gelu")
+	dual, hasClosedForm := a.laneDual(precision)
+	if !hasClosedForm {
+		return l.errorf("%s", needsClosedForm)
 	}
+	_, isKinked := a.kink()
 	if steps := l.segment().Steps; len(steps) == 0 { // otherwise the last step applies it, row by row
 		l.add(conv.Step{Kind: conv.Keep})
 	}
@@ -256,6 +247,24 @@ func (a Activation) lower(l *lowering) error {
 	step.CheckVariances = varianceCheck(l.name, isKinked, precision.Single)
 	l.isGaussian = false
 	return nil
+}
+
+const needsClosedForm = "has an activation without a closed form; use relu, leaky_relu, abs, erf, sin or gelu"
+
+// laneDual returns the activation's dual for the micro-kernels, if it has a closed form.
+func (a Activation) laneDual(precision simd.Precision) (dual *simd.Dual, hasClosedForm bool) {
+	if slope, isKinked := a.kink(); isKinked {
+		return precision.Kink(slope, a.scale()), true
+	}
+	switch a.Kind {
+	case Erf:
+		return precision.Erf(a.scale()), true
+	case GELU:
+		return precision.GELU(a.scale()), true
+	case Sin:
+		return precision.Sin(a.scale()), true
+	}
+	return nil, false
 }
 
 // varianceCheck returns the check of an image's largest variance at an activation.

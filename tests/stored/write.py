@@ -137,6 +137,13 @@ def calls():
     wide = FiniteNetwork(Network.dense(1, "erf", [1.2, 0.8], [0.1, 0.3]), 4, 5, n_outputs=2)
     yield wide.linearized(), "__call__", {}, new
     yield GradientDescent(wide, X[:9], X[:9, :2], ridge=0.1), "predict", {}, new
+    graphs = [(np.abs(X[k : k + 4]), X[k + 4 : k + 8]) for k in range(12)]
+    on_graphs = Network.graph(jumping=True, normalize=True).ntk()
+    yield NTKRegressor(kernel=on_graphs).fit(graphs[3:], y[:9]), "predict", {}, graphs[:3]
+    on_nodes = NTKClassifier(kernel=on_graphs.between_nodes(graphs[0]))
+    yield on_nodes.fit([0, 1], ["a", "b"]), "predict_proba", {}, [2, 3]
+    recurrent = Network.recurrent(Activation("leaky_relu", 0.2), readout="mean").nngp()
+    yield NTKRegressor(kernel=recurrent).fit(X, y), "predict", {"return_std": True}, new
     exact = NTKRegressor().fit(X, y)
     yield exact, "sample_y", {"n_samples": 2}, new[:1]
     yield exact.kernel_, "__call__", {}, new

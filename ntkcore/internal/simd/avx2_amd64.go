@@ -17,6 +17,7 @@ var avx2 = &Backend{
 	spans:          spansAVX2,
 	signs:          signsAVX2,
 	decay:          decayAVX2,
+	gather:         gatherAVX2,
 	double: laneRoutines{
 		products: productsDoubleAVX2,
 		sums:     sumsDoubleAVX2,
@@ -101,6 +102,11 @@ func signsAVX2(first *float64, second *float64, a *float64, b *float64, stride i
 //
 //go:noescape
 func decayAVX2(value *float64, slope *float64, src *float64, rate float64, squarings int, groups int)
+
+// gatherAVX2 implements Backend.gather, which states its needs.
+//
+//go:noescape
+func gatherAVX2(dst *float64, src *float64, offsets *int, weights *float64, taps int, step int, apart int, count int)
 
 // productsDoubleAVX2 implements laneRoutines.products, which states its needs.
 //

@@ -2310,6 +2310,54 @@ l2:
 	VZEROUPPER
 	RET
 
+// func gatherAVX2(dst *float64, src *float64, offsets *int, weights *float64, taps int, step int, apart int, count int)
+// Requires: AVX, FMA3
+TEXT ·gatherAVX2(SB), NOSPLIT, $0-64
+	MOVQ dst+0(FP), BX
+	MOVQ src+8(FP), CX
+	MOVQ step+40(FP), DX
+	MOVQ apart+48(FP), SI
+	MOVQ count+56(FP), DI
+
+l1:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	MOVQ   offsets+16(FP), R8
+	MOVQ   weights+24(FP), R9
+	MOVQ   taps+32(FP), R10
+
+l2:
+	VBROADCASTSD (R9), Y4
+	MOVQ         CX, R11
+	MOVQ         (R8), R12
+	LEAQ         (R11)(R12*8), R11
+	VMOVUPD      (R11), Y5
+	VMOVUPD      32(R11), Y6
+	VFMADD231PD  Y4, Y5, Y0
+	VFMADD231PD  Y4, Y6, Y1
+	LEAQ         (R11)(SI*8), R11
+	VMOVUPD      (R11), Y5
+	VMOVUPD      32(R11), Y6
+	VFMADD231PD  Y4, Y5, Y2
+	VFMADD231PD  Y4, Y6, Y3
+	LEAQ         (R11)(SI*8), R11
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	DECQ         R10
+	JNZ          l2
+	VMOVUPD      Y0, (BX)
+	VMOVUPD      Y1, 32(BX)
+	VMOVUPD      Y2, 64(BX)
+	VMOVUPD      Y3, 96(BX)
+	ADDQ         $+128, BX
+	LEAQ         (CX)(DX*8), CX
+	DECQ         DI
+	JNZ          l1
+	VZEROUPPER
+	RET
+
 // func productsDoubleAVX2(dst *float64, x *float64, z *float64, channels int, count int, paired int)
 // Requires: AVX, FMA3
 TEXT ·productsDoubleAVX2(SB), NOSPLIT, $0-48

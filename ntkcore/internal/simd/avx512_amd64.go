@@ -17,6 +17,7 @@ var avx512 = &Backend{
 	spans:          spansAVX512,
 	signs:          signsAVX512,
 	decay:          decayAVX512,
+	gather:         gatherAVX512,
 	double: laneRoutines{
 		products: productsDoubleAVX512,
 		sums:     sumsDoubleAVX512,
@@ -101,6 +102,11 @@ func signsAVX512(first *float64, second *float64, a *float64, b *float64, stride
 //
 //go:noescape
 func decayAVX512(value *float64, slope *float64, src *float64, rate float64, squarings int, groups int)
+
+// gatherAVX512 implements Backend.gather, which states its needs.
+//
+//go:noescape
+func gatherAVX512(dst *float64, src *float64, offsets *int, weights *float64, taps int, step int, apart int, count int)
 
 // productsDoubleAVX512 implements laneRoutines.products, which states its needs.
 //

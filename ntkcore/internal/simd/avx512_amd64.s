@@ -1504,6 +1504,46 @@ l2:
 	VZEROUPPER
 	RET
 
+// func gatherAVX512(dst *float64, src *float64, offsets *int, weights *float64, taps int, step int, apart int, count int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·gatherAVX512(SB), NOSPLIT, $0-64
+	MOVQ dst+0(FP), BX
+	MOVQ src+8(FP), CX
+	MOVQ step+40(FP), DX
+	MOVQ apart+48(FP), SI
+	MOVQ count+56(FP), DI
+
+l1:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	MOVQ   offsets+16(FP), R8
+	MOVQ   weights+24(FP), R9
+	MOVQ   taps+32(FP), R10
+
+l2:
+	VBROADCASTSD (R9), Z2
+	MOVQ         CX, R11
+	MOVQ         (R8), R12
+	LEAQ         (R11)(R12*8), R11
+	VMOVUPD      (R11), Z3
+	VFMADD231PD  Z2, Z3, Z0
+	LEAQ         (R11)(SI*8), R11
+	VMOVUPD      (R11), Z3
+	VFMADD231PD  Z2, Z3, Z1
+	LEAQ         (R11)(SI*8), R11
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	DECQ         R10
+	JNZ          l2
+	VMOVUPD      Z0, (BX)
+	VMOVUPD      Z1, 64(BX)
+	ADDQ         $+128, BX
+	LEAQ         (CX)(DX*8), CX
+	DECQ         DI
+	JNZ          l1
+	VZEROUPPER
+	RET
+
 // func productsDoubleAVX512(dst *float64, x *float64, z *float64, channels int, count int, paired int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·productsDoubleAVX512(SB), NOSPLIT, $0-48

@@ -47,6 +47,8 @@ type Backend struct {
 	signs func(first, second, a, b *float64, stride int, x *float64, ldx int, y *float64, mask float64, rows, terms int)
 	// decay is Decay on 8*groups entries, with the rate divided by α.
 	decay func(value, slope, src *float64, rate float64, squarings, groups int)
+	// gather is Gather on count pairs.
+	gather func(dst, src *float64, offsets *int, weights *float64, taps, step, apart, count int)
 
 	double, single laneRoutines
 }

@@ -17,6 +17,7 @@ var neon = &Backend{
 	spans:          spansNEON,
 	signs:          signsNEON,
 	decay:          decayNEON,
+	gather:         gatherNEON,
 	double: laneRoutines{
 		products: productsDoubleNEON,
 		sums:     sumsDoubleNEON,
@@ -101,6 +102,11 @@ func signsNEON(first *float64, second *float64, a *float64, b *float64, stride i
 //
 //go:noescape
 func decayNEON(value *float64, slope *float64, src *float64, rate float64, squarings int, groups int)
+
+// gatherNEON implements Backend.gather, which states its needs.
+//
+//go:noescape
+func gatherNEON(dst *float64, src *float64, offsets *int, weights *float64, taps int, step int, apart int, count int)
 
 // productsDoubleNEON implements laneRoutines.products, which states its needs.
 //

@@ -3636,6 +3636,69 @@ l2:
 	BNE l1
 	RET
 
+// func gatherNEON(dst *float64, src *float64, offsets *int, weights *float64, taps int, step int, apart int, count int)
+TEXT ·gatherNEON(SB), NOSPLIT, $0-64
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD step+40(FP), R2
+	MOVD apart+48(FP), R3
+	MOVD count+56(FP), R4
+
+l1:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	MOVD offsets+16(FP), R5
+	MOVD weights+24(FP), R6
+	MOVD taps+32(FP), R7
+
+l2:
+	ADD $0, R6, R15
+	VLD1R (R15), [V8.D2]
+	MOVD R1, R8
+	MOVD 0(R5), R9
+	ADD R9<<3, R8
+	FMOVQ 0(R8), F9
+	FMOVQ 16(R8), F10
+	FMOVQ 32(R8), F11
+	FMOVQ 48(R8), F12
+	VFMLA V8.D2, V9.D2, V0.D2
+	VFMLA V8.D2, V10.D2, V1.D2
+	VFMLA V8.D2, V11.D2, V2.D2
+	VFMLA V8.D2, V12.D2, V3.D2
+	ADD R3<<3, R8
+	FMOVQ 0(R8), F9
+	FMOVQ 16(R8), F10
+	FMOVQ 32(R8), F11
+	FMOVQ 48(R8), F12
+	VFMLA V8.D2, V9.D2, V4.D2
+	VFMLA V8.D2, V10.D2, V5.D2
+	VFMLA V8.D2, V11.D2, V6.D2
+	VFMLA V8.D2, V12.D2, V7.D2
+	ADD R3<<3, R8
+	ADD $8, R5
+	ADD $8, R6
+	SUBS $1, R7
+	BNE l2
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	FMOVQ F4, 64(R0)
+	FMOVQ F5, 80(R0)
+	FMOVQ F6, 96(R0)
+	FMOVQ F7, 112(R0)
+	ADD $128, R0
+	ADD R2<<3, R1
+	SUBS $1, R4
+	BNE l1
+	RET
+
 // func productsDoubleNEON(dst *float64, x *float64, z *float64, channels int, count int, paired int)
 TEXT ·productsDoubleNEON(SB), NOSPLIT, $0-48
 	MOVD dst+0(FP), R0

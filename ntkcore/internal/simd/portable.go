@@ -22,6 +22,7 @@ var portable = &Backend{
 	spans:          spansPortable,
 	signs:          signsPortable,
 	decay:          decayPortable,
+	gather:         gatherPortable,
 	double:         portableLanes[float64](),
 	single:         portableLanes[float32](),
 }

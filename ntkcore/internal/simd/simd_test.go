@@ -104,6 +104,18 @@ func TestSpansSignsAndDecayMatchPortable(t *testing.T) {
 	}
 }
 
+func TestGatherMatchesPortable(t *testing.T) {
+	src := random(2000, 1)
+	for _, pairs := range []int{1, 2, 3, 9} {
+		agree(t, 1e-15, func(be *Backend) []float64 {
+			out := fenced(2, pairs*Pair)
+			be.Gather(out.At(0, 0).Data[:pairs*Pair], src, PairLayout{Pair, Cell}, []int{40}, []float64{0.5})
+			be.Gather(out.At(1, 0).Data[:pairs*Pair], src, PairLayout{Cell, 300}, []int{800, 0, 13}, random(3, 2))
+			return out.Data
+		})
+	}
+}
+
 func TestGapsMatchPortable(t *testing.T) {
 	for _, width := range []int{1, 2, 7} {
 		x, y := random(width*Panel, 1), random(3*width*Panel, 2)

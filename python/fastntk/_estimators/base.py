@@ -49,7 +49,7 @@ PARAMETERS = """Parameters
         A kernel to use instead, such as `Network.dense(...).ntk()`. Its amplitude
         and the noise are fitted; `depth`, `input_bias` and `bias` must keep their defaults.
         With "precomputed", X is the kernel's matrix: (n, n) in `fit`, and (m, n) in
-        predictions. See docs/gram.md.
+        predictions. See docs/gram.md. With a kernel of graphs or sequences, X is a list of those.
     tune_kernel : bool, default=False
         Whether to tune the hyperparameters of `kernel` too, within their bounds and
         from their given values, on up to 2,000 rows.
@@ -151,10 +151,12 @@ class NTKEstimator(BaseEstimator):
                     f"X has {np.ndim(rows)} axes, but this kernel takes rows. Flatten each image, "
                     "or pass a convolutional kernel, such as kernel=Network.myrtle(shape).ntk()."
                 )
-            checked = checked._replace(inspect_rows=not checks.has_images(X))
+            checked = checked.for_input(X)
         draft._tune(read(draft, rows, checked, True), checked)
         if settings.is_precomputed(self):
             validate_data(draft, X, skip_check_array=True)  # the features are the matrix's columns
+        elif draft._takes_items:
+            del draft.n_features_in_
         self.__dict__ = draft.__dict__
         return self
 
@@ -168,7 +170,7 @@ class NTKEstimator(BaseEstimator):
         rows = structure.flattened(self._prior.kernel, checks.present(X, "X"))
         whole = growth.joined(self._processes, read(draft, rows, checked, False))
         if growth.needs_tuning(self._processes, whole):
-            draft._tune(whole, checked._replace(inspect_rows=not checks.has_images(X)))
+            draft._tune(whole, checked.for_input(X))
         else:
             draft._adopt(growth.extend(self._processes, whole, checked))
         self.__dict__ = draft.__dict__
@@ -220,6 +222,11 @@ class NTKEstimator(BaseEstimator):
     def _is_precomputed(self) -> bool:
         """Whether the fit had a matrix in the place of rows."""
         return self._prior.known is not None and self._prior.known.is_precomputed
+
+    @property
+    def _takes_items(self) -> bool:
+        """Whether the fit had graphs, sequences or nodes in the place of rows."""
+        return structure.takes_items(self._prior.kernel)
 
     def _require_kernel(self, what: str, needs: str) -> None:
         """Raise if the fit had only a matrix, which is not enough for something."""

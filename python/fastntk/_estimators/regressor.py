@@ -231,6 +231,8 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
         its derivative between the jumps.
         """
         self._require_kernel("gradients", "features")
+        if self._takes_items:
+            raise ValueError("Graphs, sequences and nodes have no features, so no gradients.")
         X = self._test_rows(X)
         if return_std:
             return self._gather_pair(lambda process: process.gradients(X, include_noise))

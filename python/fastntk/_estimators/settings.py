@@ -115,9 +115,10 @@ def read(estimator: BaseEstimator, on_cluster: bool) -> Settings:
     checks.flag(estimator.warm_start, "warm_start")
     learn_scales = _is_auto(estimator.feature_scales, "feature_scales")
     per_target = isinstance(estimator.noise, str) and estimator.noise == "per_target"
-    return Settings(
+    kernel = _given_kernel(estimator)
+    settings = Settings(
         ntk=ntk,
-        kernel=_given_kernel(estimator),
+        kernel=kernel,
         tune_kernel=checks.flag(estimator.tune_kernel, "tune_kernel"),
         noise=None if per_target else _number(estimator.noise, "noise"),
         per_target=per_target,
@@ -126,3 +127,16 @@ def read(estimator: BaseEstimator, on_cluster: bool) -> Settings:
         solver=estimator.solver,
         controls=controls,
     )
+    return _for_items(settings) if kernel and structure.takes_items(kernel) else settings
+
+
+def _for_items(settings: Settings) -> Settings:
+    """Return the settings for graphs, sequences or nodes, which have no features and no neighbours."""
+    if settings.learn_scales or settings.given_scales is not None:
+        raise ValueError("Graphs, sequences and nodes have no feature_scales; leave them out.")
+    if settings.solver not in ("auto", "cholesky"):
+        raise ValueError(
+            f"solver={settings.solver!r} looks for each row's neighbours, which graphs, sequences "
+            "and nodes lack; use solver='auto'."
+        )
+    return settings._replace(solver="cholesky", inspect_rows=False)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sklearn.gaussian_process.kernels import Kernel
 
 from .._kernels.known import KnownEntries
-from .._util import memory
+from .._util import checks, memory
 from .._util.typing import Data
 from .controls import Controls
 from .tuning import AnyNTK
@@ -32,6 +32,10 @@ class Settings(NamedTuple):
     def learns_kernel(self) -> bool:
         """Whether a given kernel depends on the targets in the end."""
         return self.kernel is not None and (self.tune_kernel or self.learn_scales)
+
+    def for_input(self, X: Data) -> "Settings":
+        """Return the settings for X as the user gave it."""
+        return self._replace(inspect_rows=self.inspect_rows and not checks.has_images(X))
 
     def budget(self) -> float:
         """Return the bytes that a fit may take now."""

@@ -31,7 +31,7 @@ def gram(
     kernel : scikit-learn kernel
         Any kernel, fastntk's or not.
     X : array of shape (n, features)
-        Rows, or images if the kernel takes them.
+        Rows; or images, graphs or sequences, if the kernel takes them.
     Y : array of shape (m, features), optional
         The same for the columns; by default X.
     out : array of shape (n, m) or path, optional
@@ -79,7 +79,8 @@ def choose_workers(on_cluster: bool) -> Workers:
 
 
 def _checked_matrix(kernel: Kernel, X: Data, Y: Data | None) -> Matrix:
-    if not kernel.requires_vector_input and isinstance(X, list | tuple | np.ndarray):
+    takes_objects = not (kernel.requires_vector_input or structure.takes_items(kernel))
+    if takes_objects and isinstance(X, list | tuple | np.ndarray):
         left = _objects(X)
         return Matrix(kernel, left, None if Y is None else _objects(Y))
     left, right = structure.checked_rows(kernel, X, Y)

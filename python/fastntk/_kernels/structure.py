@@ -53,8 +53,14 @@ def is_costly(kernel: Kernel, features: int) -> bool:
     return is_wanted or entry_work(kernel, features) > COSTLY_WORK
 
 
+def takes_items(kernel: Kernel) -> bool:
+    """Return whether the kernel's rows only stand for graphs, sequences or nodes, and have no distances."""
+    ours = (part for part in parts(kernel) if isinstance(part, OwnKernel))
+    return any(not part.requires_vector_input for part in ours)
+
+
 def flattened(kernel: Kernel | None, X: Data, name: str = "X") -> Data:
-    """Return unchecked input as rows, if one of our kernels inside this one takes it as images."""
+    """Return unchecked input as rows, if one of our kernels inside this one takes images or items."""
     if isinstance(kernel, KernelOperator):
         return flattened(kernel.k2, flattened(kernel.k1, X, name), name)
     if isinstance(kernel, Exponentiation | WrappedKernel):

@@ -1,9 +1,11 @@
-"""Describe a network once, and get its kernels. See docs/networks.md and docs/images.md."""
+"""Describe a network once, and get its kernels. See docs/networks.md, images.md and graphs.md."""
 
 from ._activations import Activation
 from ._graph import Input, Layer, Sum
+from ._graph_network import GraphKernel, GraphNetwork, NodeKernel
 from ._kernel import NetworkKernel
 from ._layers import AvgPool, Conv, Dense, Flatten, GlobalAvgPool, Residual
+from ._recurrent import RecurrentKernel, RecurrentNetwork
 
 __all__ = [
     "Activation",
@@ -12,9 +14,14 @@ __all__ = [
     "Dense",
     "Flatten",
     "GlobalAvgPool",
+    "GraphKernel",
+    "GraphNetwork",
     "Input",
     "Layer",
     "NetworkKernel",
+    "NodeKernel",
+    "RecurrentKernel",
+    "RecurrentNetwork",
     "Residual",
     "Sum",
 ]

@@ -17,6 +17,7 @@ from .._util.typing import Data, State
 from ._activations import ActivationLike, as_activation
 from ._compiled import Compiled
 from ._graph import Input, Layer, Node, Step, Sum, lower
+from ._graph_network import GraphNetwork
 from ._kernel import Bounds, NetworkKernel, dtype_name
 from ._layers import (
     AvgPool,
@@ -27,6 +28,7 @@ from ._layers import (
     checked_layers,
     summary,
 )
+from ._recurrent import RecurrentNetwork
 from ._serial import CompiledLayers, Shape, checked_shape, flattened
 
 MAX_DEPTH = 1000
@@ -289,6 +291,85 @@ class Network:
             layers += [Conv(3)] * count
             layers.append(pool)
         return cls.serial(shape, layers, weight_std, bias_std)
+
+    @staticmethod
+    def graph(
+        blocks: int = 2,
+        layers: int = 2,
+        aggregate: str = "sum",
+        jumping: bool = False,
+        *,
+        normalize: bool = False,
+        node_attribute: Hashable | None = None,
+    ) -> GraphNetwork:
+        """Return the graph network of Du et al. (2019), whose read-out sums over the nodes.
+
+        Parameters
+        ----------
+        blocks : int, default=2
+            How often each node aggregates itself and its neighbours.
+        layers : int, default=2
+            The ReLU layers after each aggregation; at most 1,000 in all blocks together.
+        aggregate : "sum", "mean" or "symmetric", default="sum"
+            A + I; that with each row divided by its sum; or with rows and columns by the root of it.
+        jumping : bool, default=False
+            Whether to add the read-outs of the input and of every block.
+        normalize : bool, default=False
+            Whether to scale the kernels to a unit diagonal, which hides the graphs' sizes.
+        node_attribute : str, optional
+            The features or the label of a NetworkX graph's nodes. By default their degrees are their labels.
+
+        Returns
+        -------
+        GraphNetwork
+            Its `ntk()` and `nngp()` take lists of graphs; see docs/graphs.md.
+
+        Examples
+        --------
+        >>> triangle, edge = np.ones((3, 3)), np.ones((2, 2))
+        >>> Network.graph(blocks=4, jumping=True).ntk()([triangle, edge]).shape
+        (2, 2)
+        """
+        return GraphNetwork(blocks, layers, aggregate, jumping, normalize, node_attribute)
+
+    @staticmethod
+    def recurrent(
+        activation: ActivationLike = "erf",
+        weight_std: float = 1.0,
+        input_std: float = 1.0,
+        bias_std: float = 0.1,
+        *,
+        bidirectional: bool = False,
+        readout: str = "last",
+    ) -> RecurrentNetwork:
+        """Return the recurrent network of Alemohammad et al. (2021), with a dense read-out.
+
+        From a state of zero, each step computes
+        g ← weight_std·W φ(g)/√width + input_std·U x/√channels + bias_std·b.
+
+        Parameters
+        ----------
+        activation : str or Activation, default="erf"
+            One with a closed form: "relu", "leaky_relu", "abs", "erf", "sin" or "gelu".
+        weight_std, input_std, bias_std : float, default 1, 1 and 0.1
+            A larger `weight_std` remembers longer.
+        bidirectional : bool, default=False
+            Whether a second network reads each sequence backwards.
+        readout : "last" or "mean", default="last"
+            The last state, or the mean of all, which costs as many times more as there are steps.
+
+        Returns
+        -------
+        RecurrentNetwork
+            Its `ntk()` and `nngp()` take lists of sequences; see docs/graphs.md.
+
+        Examples
+        --------
+        >>> sequences = [np.ones((5, 3)), np.ones((8, 3))]
+        >>> Network.recurrent(readout="mean").ntk()(sequences).shape
+        (2, 2)
+        """
+        return RecurrentNetwork(activation, weight_std, input_std, bias_std, bidirectional, readout)
 
     def ntk(
         self,

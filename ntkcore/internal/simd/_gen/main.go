@@ -31,7 +31,7 @@ const (
 	float    = "float64"
 )
 
-var routines = []routine{outer, distances, horner, gaps, lookup, transpose, multiply, binary, eliminate, subtractScaled, spans, signs, decay}
+var routines = []routine{outer, distances, horner, gaps, lookup, transpose, multiply, binary, eliminate, subtractScaled, spans, signs, decay, gather}
 
 func (r routine) signature() string {
 	parts := make([]string, len(r.params))

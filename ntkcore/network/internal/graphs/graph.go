@@ -1,0 +1,96 @@
+// Package graphs computes the kernels of graph networks (Du et al., 2019).
+//
+// A pass takes all pairs of the nodes of two groups of graphs through the network, as one
+// matrix of simd pairs. A group counts as one graph without edges between its members, which
+// keeps the rows long however small the graphs are.
+package graphs
+
+import (
+	"math"
+
+	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/fault"
+	"fastntk/ntkcore/network/internal/items"
+)
+
+// Model is a network and a choice of its kernels.
+type Model struct {
+	Blocks, Layers int
+	// A node's sum over itself and its neighbours is divided by its own degree+1 to the power
+	// OwnPower, and each term by that node's to the power NeighborPower.
+	OwnPower, NeighborPower float64
+	Jumping, Normalize      bool
+	Conjugate               bool
+}
+
+// graph is an item as the passes need it.
+type graph struct {
+	nodes    int
+	width    int       // of the features, or 0 for labels
+	features []float64 // node by node
+	// Row i of the aggregation matrix has the entries from starts[i] up to starts[i+1].
+	starts, neighbors []int
+	weights           []float64
+
+	places []float64 // for each layer and then each node, the two numbers of simd.Dual.Place
+	own    float64   // its kernel with itself, not normalised
+}
+
+// A graph is spelled as its number of nodes, width and number of edges; its features; and each edge's ends and weight.
+const counts = 3
+
+func spelledLength(c []float64) float64 { return counts + c[0]*max(c[1], 1) + 3*c[2] }
+
+func (m Model) read(job *ntkcore.Job, x ntkcore.Data, i int) (*graph, error) {
+	spelling, err := items.Read(job, x, i, counts, spelledLength)
+	if err != nil {
+		return nil, err
+	}
+	g := &graph{nodes: int(spelling[0]), width: int(spelling[1])}
+	if g.nodes == 0 {
+		return nil, fault.Invalid("graph %d has no nodes", i)
+	}
+	g.features = spelling[counts:][:g.nodes*max(g.width, 1)]
+	edges := spelling[counts+len(g.features):]
+	isNode := func(value float64) bool { return value >= 0 && value < float64(g.nodes) && value == math.Floor(value) }
+	for at := 0; at < len(edges); at += 3 {
+		if !isNode(edges[at]) || !isNode(edges[at+1]) || edges[at+2] < 0 {
+			return nil, fault.Invalid("graph %d has an edge with a negative weight, or with an end that is none of its %d nodes", i, g.nodes)
+		}
+	}
+	g.link(job, m, edges)
+	g.places = job.Floats(2 * m.Blocks * m.Layers * g.nodes)
+	return g, nil
+}
+
+// link builds the aggregation matrix. Each node is its own neighbour with weight 1, whatever the edges say.
+func (g *graph) link(job *ntkcore.Job, m Model, edges []float64) {
+	eachEdge := func(do func(from, to int, weight float64)) {
+		for node := range g.nodes {
+			do(node, node, 1)
+		}
+		for at := 0; at < len(edges); at += 3 {
+			if edges[at] != edges[at+1] {
+				do(int(edges[at]), int(edges[at+1]), edges[at+2])
+			}
+		}
+	}
+	totals, ends := job.Floats(g.nodes), job.Ints(g.nodes+2)
+	eachEdge(func(from, _ int, weight float64) {
+		totals[from] += weight
+		ends[from+2]++
+	})
+	for node := range g.nodes {
+		ends[node+2] += ends[node+1]
+	}
+	g.neighbors, g.weights = job.Ints(ends[g.nodes+1]), job.Floats(ends[g.nodes+1])
+	eachEdge(func(from, to int, weight float64) {
+		at := ends[from+1]
+		g.neighbors[at] = to
+		g.weights[at] = weight / math.Pow(totals[from], m.OwnPower) / math.Pow(totals[to], m.NeighborPower)
+		ends[from+1]++
+	})
+	g.starts = ends[:g.nodes+1]
+}
+
+func (g *graph) placesAt(layer int) []float64 { return g.places[2*layer*g.nodes:][:2*g.nodes] }

@@ -1,0 +1,65 @@
+package sequences
+
+import (
+	"context"
+
+	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/simd"
+	"fastntk/ntkcore/network/internal/items"
+)
+
+// tiles implements [ntkcore.TileSource]. It stops early once its context ends, which the Matrix reports.
+type tiles struct {
+	ctx       context.Context
+	be        *simd.Backend
+	x, y      *Set
+	symmetric bool
+}
+
+// bundleSize returns how many readings to take together: enough to fill the vectors'
+// pipelines, and few enough for the cache.
+func (t tiles) bundleSize(readings []reading) int {
+	const mostCells, cacheWords = 8, 1 << 16
+	if t.x.model.MeanOverTime { // all steps go at once
+		return simd.Cell
+	}
+	longest := 0
+	for _, r := range readings {
+		longest = max(longest, len(r.numbers))
+	}
+	return simd.Cell * min(max(cacheWords/(simd.Cell*longest), 1), mostCells)
+}
+
+func (t tiles) FillTile(block ntkcore.Tile) {
+	w, share := newWorker(t.ctx, t.x.model, t.be), 1/float64(len(t.x.readings))
+	for i := range block.Rows {
+		clear(block.Row(0, i))
+	}
+	onDiagonal := t.symmetric && block.I == block.J
+	for direction, all := range t.x.readings {
+		rows, columns := all[block.I:][:block.Rows], t.y.readings[direction][block.J:][:block.Columns]
+		size := t.bundleSize(columns)
+		for j := 0; j < len(columns); j += size {
+			w.bundle.pack(columns[j:min(j+size, len(columns))])
+			for i, x := range rows {
+				if t.ctx.Err() == nil && !(onDiagonal && i < j) {
+					w.addReadOuts(block.Row(0, i)[j:], x, share)
+				}
+			}
+		}
+	}
+	if onDiagonal {
+		items.MirrorTile(block)
+	}
+}
+
+func (t tiles) Diagonal(dst []float64) {
+	w := newWorker(t.ctx, t.x.model, t.be)
+	clear(dst)
+	for _, readings := range t.x.readings {
+		for i := 0; i < len(readings) && t.ctx.Err() == nil; i++ {
+			w.bundle.pack(readings[i : i+1])
+			w.addReadOuts(dst[i:], readings[i], 1/float64(len(t.x.readings)))
+		}
+	}
+}

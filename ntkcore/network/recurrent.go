@@ -1,0 +1,93 @@
+package network
+
+import (
+	"context"
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+
+	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/fault"
+	"fastntk/ntkcore/internal/simd"
+	"fastntk/ntkcore/network/internal/items"
+	"fastntk/ntkcore/network/internal/sequences"
+)
+
+// SequenceRows returns sequences, each with a row for each step and a column for each channel,
+// as the table that a [RecurrentKernel] takes, and so do the solvers of package gp.
+func SequenceRows(all ...mat.Matrix) (ntkcore.Data, error) {
+	var spellings [][]float64
+	for _, sequence := range all {
+		table, err := ntkcore.DataOf(sequence)
+		if err != nil {
+			return ntkcore.Data{}, fault.Invalid("sequence %d: %w", len(spellings), err)
+		}
+		spellings = append(spellings, append([]float64{float64(table.Len()), float64(table.Features())}, table.Dense(nil)...))
+	}
+	return items.Rows(spellings)
+}
+
+// Recurrent is the network of Alemohammad et al. (2021). From a state of zero, each step computes
+//
+//	g = WeightStd·W φ(g)/√width + InputStd·U x/√channels + BiasStd·b,
+//
+// and a dense read-out, with WeightStd and BiasStd, follows the last. Sequences of unequal length are aligned at their ends.
+type Recurrent struct {
+	Activation          Activation // with a closed form
+	WeightStd, InputStd float64    // above 0
+	BiasStd             float64    // at least 0
+	// Bidirectional lets an independent network read the reversed sequence. The read-out sees both.
+	Bidirectional bool
+	// MeanOverTime gives the read-out the mean of all states, in the place of the last.
+	MeanOverTime bool
+}
+
+// NTK returns the neural tangent kernel.
+func (r Recurrent) NTK() *RecurrentKernel { return r.kernel(false) }
+
+// NNGP returns the conjugate kernel.
+func (r Recurrent) NNGP() *RecurrentKernel { return r.kernel(true) }
+
+func (r Recurrent) kernel(conjugate bool) *RecurrentKernel {
+	if err := r.Activation.validate(); err != nil {
+		return &RecurrentKernel{err: err}
+	}
+	dual, hasClosedForm := r.Activation.laneDual(simd.Precision{})
+	if !hasClosedForm {
+		return &RecurrentKernel{err: fault.Invalid("the recurrent network %s", needsClosedForm)}
+	}
+	if !(r.WeightStd > 0 && r.InputStd > 0 && r.BiasStd >= 0) || math.IsInf(r.WeightStd+r.InputStd+r.BiasStd, 0) {
+		return &RecurrentKernel{err: fault.Invalid("weight_std and input_std must be above 0, and bias_std at least 0, all finite")}
+	}
+	largest := 1e300
+	if _, isKinked := r.Activation.kink(); !isKinked {
+		largest = 1e8 // a smooth activation loses as many digits as its variance has
+	}
+	return &RecurrentKernel{model: &sequences.Model{
+		Dual: dual, LargestVariance: largest, WeightStd: r.WeightStd, InputStd: r.InputStd, BiasStd: r.BiasStd,
+		Bidirectional: r.Bidirectional, MeanOverTime: r.MeanOverTime, Conjugate: conjugate,
+	}}
+}
+
+// RecurrentKernel is a kernel of a Recurrent network, as an [ntkcore.Function] of [SequenceRows].
+// An entry costs the shorter sequence's steps or, with MeanOverTime, the product of both's.
+type RecurrentKernel struct {
+	model *sequences.Model
+	err   error
+}
+
+// Prepare implements [ntkcore.Function].
+func (k *RecurrentKernel) Prepare(job *ntkcore.Job, x ntkcore.Data) (ntkcore.Prepared, error) {
+	switch {
+	case k != nil && k.err != nil:
+		return nil, k.err
+	case k == nil || k.model == nil:
+		return nil, fault.Invalid("the kernel must come from a Recurrent's NTK or NNGP")
+	}
+	return k.model.Prepare(job, x)
+}
+
+// Gram returns the kernel between the sequences x and y. A nil y stands for x.
+func (k *RecurrentKernel) Gram(ctx context.Context, x, y []mat.Matrix) (*mat.Dense, error) {
+	return gramOfItems(ctx, k, SequenceRows, x, y)
+}

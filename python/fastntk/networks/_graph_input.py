@@ -1,0 +1,116 @@
+"""A user's graph, as the core reads it; see network.GraphRows."""
+
+import hashlib
+import numbers
+from collections.abc import Hashable
+
+import numpy as np
+from scipy import sparse
+
+from .._util import arrays, checks
+from .._util.typing import Data, Floats
+from ._items import WIDTH, Spelling, finite_numbers
+
+_DEGREE_DIGITS = 9  # so that the order in which weights are summed makes no difference
+
+
+def spell(graph: Data, node_attribute: Hashable | None) -> Spelling:
+    """Check a NetworkX graph, a pair of an adjacency and the nodes' features, or an adjacency."""
+    adjacency, features = _parts(graph, node_attribute)
+    edges = _edges(adjacency)
+    nodes = edges.shape[0]
+    if features is None:
+        values, width = np.bincount(edges.row, edges.data, nodes).round(_DEGREE_DIGITS), 0
+    else:
+        values, width = _features(features, nodes)
+    listed = np.column_stack([edges.row, edges.col, edges.data])
+    spelled = np.concatenate([[nodes, width, len(listed)], values.ravel(), listed.ravel()])
+    if len(spelled) > WIDTH:
+        raise ValueError(f"the features and three times the edges are over {WIDTH:,} numbers")
+    labels = "no node features" if features is None else "node labels"
+    return Spelling(spelled, f"{width} features per node" if width else labels)
+
+
+def _parts(graph: Data, node_attribute: Hashable | None) -> tuple[Data, Data | None]:
+    if hasattr(graph, "adj") and hasattr(graph, "nodes"):
+        return _from_networkx(graph, node_attribute)
+    # An adjacency of two nodes may be a list of two rows.
+    if isinstance(graph, list | tuple) and len(graph) == 2 and _is_matrix(graph[0]):
+        return graph[0], graph[1]
+    return graph, None
+
+
+def _is_matrix(data: Data) -> bool:
+    if isinstance(data, list | tuple):
+        return not data or isinstance(data[0], list | tuple | np.ndarray)
+    return np.ndim(data) == 2
+
+
+def _from_networkx(graph: Data, node_attribute: Hashable | None) -> tuple[Data, Data | None]:
+    import networkx
+
+    if not len(graph):
+        raise ValueError("there are no nodes; drop it")
+    try:
+        adjacency = networkx.to_scipy_sparse_array(graph, dtype=np.float64, format="coo")
+    except (TypeError, ValueError):
+        raise ValueError("an edge's 'weight' is no number; convert or remove it") from None
+    if node_attribute is None:
+        return adjacency, None
+    for node, attributes in graph.nodes(data=True):
+        if attributes.get(node_attribute) is None:
+            raise ValueError(
+                f"node {node!r} lacks the attribute {node_attribute!r}; it has {list(attributes)}"
+            )
+    return adjacency, [value for _, value in graph.nodes(data=node_attribute)]
+
+
+def _edges(adjacency: Data) -> sparse.coo_array:
+    """Return the entries off the diagonal, row by row."""
+    matrix = adjacency if sparse.issparse(adjacency) else finite_numbers(adjacency, "the adjacency")
+    if 0 in matrix.shape:
+        raise ValueError("there are no nodes; drop it")
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise ValueError(
+            f"the adjacency has shape {matrix.shape}, but must be square; "
+            "a graph is a pair (adjacency, node_features), or a NetworkX graph"
+        )
+    entries = sparse.coo_array(matrix)
+    weights = finite_numbers(entries.data, "the adjacency")
+    if (weights < 0).any():
+        raise ValueError("the adjacency has a negative weight; weights must be at least 0")
+    kept = (entries.row != entries.col) & (weights > 0)
+    edges = sparse.coo_array((weights[kept], (entries.row[kept], entries.col[kept])), matrix.shape)
+    edges.sum_duplicates()
+    return edges
+
+
+def _features(features: Data, nodes: int) -> tuple[Floats, int]:
+    """Return the nodes' features and their width, or a number for each one's label and 0."""
+    given = arrays.dense(features) if sparse.issparse(features) else features
+    are_labels = _are_labels(checks.present(given, "the node features"))
+    values = (
+        np.array([_label_number(label) for label in given])
+        if are_labels
+        else finite_numbers(given, "the node features")
+    )
+    if values.ndim not in (1, 2) or len(values) != nodes or not values.size:
+        raise ValueError(
+            f"the node features have shape {values.shape}, but need a row or a label "
+            f"for each of {nodes} nodes"
+        )
+    return values, 0 if are_labels else values.size // nodes
+
+
+def _are_labels(features: Data) -> bool:
+    if not isinstance(features, list | tuple) and np.ndim(features) != 1:
+        return False
+    return all(isinstance(value, str | numbers.Integral | np.bool_) for value in features)
+
+
+def _label_number(label: Data) -> float:
+    """Return a number that float64 holds exactly, and that is the same in every process."""
+    if not isinstance(label, str) and abs(int(label)) < 2**52:
+        return float(label)
+    digest = hashlib.sha256(str(label).encode(errors="backslashreplace")).digest()
+    return float(2**52 + (int.from_bytes(digest[:8], "big") >> 12))

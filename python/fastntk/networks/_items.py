@@ -1,0 +1,118 @@
+"""Kernels of things that are not rows, such as graphs and sequences.
+
+Each item is spelled as a list of numbers, and travels as one sparse row; see
+ntkcore/network/internal/items. So every tool that takes rows takes items too.
+"""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from .._kernels.base import PIXELS, Description, Geometry, NativeKernel
+from .._native.call import LONG, Arguments
+from .._util import checks
+from .._util.typing import Data, Floats, Rows
+
+WIDTH = 1 << 28  # items.Width
+_ENTRY_WORK = 1e6  # a guess, since it depends on the items
+
+
+class Spelling(NamedTuple):
+    """An item's numbers, and what it must have in common with all others, in words."""
+
+    numbers: Floats
+    form: str
+
+
+def as_rows(spellings: Sequence[Floats]) -> Rows:
+    """Return the table of some spellings."""
+    columns = [np.flatnonzero(numbers) for numbers in spellings]
+    values = [numbers[own] for numbers, own in zip(spellings, columns, strict=True)]
+    starts = np.cumsum([0, *map(len, columns)])
+    parts = (np.concatenate([[], *values]), np.concatenate([starts[:0], *columns]), starts)
+    return sparse.csr_array(parts, shape=(len(spellings), WIDTH))
+
+
+def finite_numbers(data: Data, name: str) -> Floats:
+    """Return a part of an item as an array of any shape."""
+    try:
+        values = np.asarray(checks.present(data, name))
+        numbers = None if values.dtype.kind in "cUSMm" else values.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be an array of real numbers ({error})") from None
+    if numbers is None:
+        raise ValueError(f"{name} must be real numbers, not {values.dtype}")
+    if not np.isfinite(numbers).all():
+        raise ValueError(f"{name} must not contain NaN or infinity; impute or drop such values")
+    return numbers
+
+
+def is_ntk(kind: object) -> bool:
+    """Read a kernel's `kind`."""
+    if kind not in ("ntk", "nngp"):
+        raise ValueError(f"kind must be 'ntk' or 'nngp', not {kind!r}.")
+    return kind == "ntk"
+
+
+class ItemKernel(NativeKernel):
+    """A kernel that takes a list of items. It has no hyperparameters."""
+
+    _NOUN: str
+
+    @abstractmethod
+    def _spell(self, item: Data) -> Spelling:
+        """Check one item, or raise ValueError with a clause that says what is wrong."""
+
+    @abstractmethod
+    def _arguments(self) -> Arguments:
+        """Check the parameters, and describe the kernel to the core."""
+
+    @property
+    def requires_vector_input(self) -> bool:
+        """False, since it takes a list of items."""
+        return False
+
+    def _items(self, X: Data, name: str) -> Sequence[Data]:
+        """Return the items of a list, an array or a series."""
+        if isinstance(X, list | tuple):
+            return X
+        if hasattr(X, "__array__") and np.ndim(X) > 0:
+            return list(np.asarray(checks.present(X, name)))
+        raise TypeError(
+            f"{name} must be a list of {self._NOUN}s, not a {type(X).__name__}; "
+            "put a single one in a list."
+        )
+
+    def _flatten(self, X: Data, name: str) -> Data:
+        if sparse.issparse(X) and X.shape[-1] == WIDTH:
+            return X
+        spellings: list[Spelling] = []
+        for position, item in enumerate(self._items(X, name)):
+            place = f"In {self._NOUN} {position} of {name}"
+            try:
+                spellings.append(self._spell(item))
+            except ValueError as error:
+                raise ValueError(f"{place}, {error}.") from None
+            if spellings[-1].form != spellings[0].form:
+                raise ValueError(
+                    f"{place} there are {spellings[-1].form}, but in {self._NOUN} 0 there are "
+                    f"{spellings[0].form}; give all the same."
+                )
+        return as_rows([spelling.numbers for spelling in spellings])
+
+    def _describe(self, features: int, gradient: bool = False) -> Description:
+        return Description(self._arguments(), _ENTRY_WORK, setup_work=LONG)
+
+    def _geometry(self, features: int) -> Geometry:
+        return PIXELS
+
+    def __repr__(self) -> str:
+        return described(type(self).__name__, self.get_params())
+
+
+def described(name: str, parameters: dict[str, object]) -> str:
+    """Return a call with these parameters."""
+    return f"{name}({', '.join(f'{key}={value!r}' for key, value in parameters.items())})"

@@ -1,0 +1,138 @@
+"""Recurrent networks, and their kernels between sequences."""
+
+import dataclasses
+
+import numpy as np
+
+from .._native.call import Arguments
+from .._util import checks
+from .._util.typing import Data
+from ._activations import ActivationLike, as_activation
+from ._items import ItemKernel, Spelling, finite_numbers, is_ntk
+
+_MOST_NUMBERS = 1 << 20  # sequences.MaxNumbers
+
+
+@dataclasses.dataclass(frozen=True)
+class RecurrentNetwork:
+    """An infinitely wide recurrent network. Make one with `Network.recurrent`, which explains the fields.
+
+    Examples
+    --------
+    >>> from fastntk import Network
+    >>> Network.recurrent("relu").activation
+    'relu'
+    """
+
+    activation: ActivationLike
+    weight_std: float
+    input_std: float
+    bias_std: float
+    bidirectional: bool
+    readout: str
+
+    def __post_init__(self) -> None:
+        self.ntk()._arguments()
+
+    def ntk(self) -> "RecurrentKernel":
+        """Return the neural tangent kernel, which governs training by gradient descent.
+
+        Returns
+        -------
+        RecurrentKernel
+
+        Examples
+        --------
+        >>> from fastntk import Network
+        >>> Network.recurrent("abs", bias_std=0).ntk()([[1.0, 1.0]]).round(9)
+        array([[5.]])
+        """
+        return RecurrentKernel("ntk", **vars(self))
+
+    def nngp(self) -> "RecurrentKernel":
+        """Return the conjugate kernel: the covariance of the outputs at initialisation.
+
+        Returns
+        -------
+        RecurrentKernel
+
+        Examples
+        --------
+        >>> from fastntk import Network
+        >>> Network.recurrent("abs", bias_std=0).nngp()([[1.0, 1.0]]).round(9)
+        array([[2.]])
+        """
+        return RecurrentKernel("nngp", **vars(self))
+
+
+class RecurrentKernel(ItemKernel):
+    """A kernel between sequences. Make one with `Network.recurrent(...).ntk()` or `.nngp()`.
+
+    It takes a list of arrays (steps, channels) or (steps,), whose steps may differ, or one
+    array with such a sequence in each row.
+
+    Parameters
+    ----------
+    kind : "ntk" or "nngp"
+    activation, weight_std, input_std, bias_std, bidirectional, readout
+        As for `Network.recurrent`. A search can set them, as in `kernel__weight_std`.
+
+    Examples
+    --------
+    >>> from fastntk import Network
+    >>> Network.recurrent().ntk()([[0.1, 0.5, 0.2], [0.4, 0.3]]).shape
+    (2, 2)
+    """
+
+    _NOUN = "sequence"
+
+    def __init__(
+        self,
+        kind: str,
+        activation: ActivationLike,
+        weight_std: float,
+        input_std: float,
+        bias_std: float,
+        bidirectional: bool,
+        readout: str,
+    ) -> None:
+        self.kind = kind
+        self.activation = activation
+        self.weight_std = weight_std
+        self.input_std = input_std
+        self.bias_std = bias_std
+        self.bidirectional = bidirectional
+        self.readout = readout
+
+    def _spell(self, item: Data) -> Spelling:
+        values = finite_numbers(item, "the values")
+        if values.ndim not in (1, 2) or not values.size:
+            raise ValueError(
+                f"the values have shape {values.shape}, but need (steps, channels) or (steps,), "
+                "with at least one step; put a single sequence in a list"
+            )
+        if values.size > _MOST_NUMBERS:
+            raise ValueError(f"there are over {_MOST_NUMBERS:,} values; cut it into windows")
+        steps, channels = len(values), values.size // len(values)
+        numbers = np.concatenate([[steps, channels], values.ravel()])
+        return Spelling(numbers, f"{channels} channel(s)")
+
+    def _arguments(self) -> Arguments:
+        activation = as_activation(self.activation)
+        if not isinstance(activation.function, str) or activation.function == "tanh":
+            raise ValueError(
+                "A recurrent network needs an activation with a closed form: relu, leaky_relu, "
+                "abs, sin, gelu or erf, which resembles tanh."
+            )
+        if self.readout not in ("last", "mean"):
+            raise ValueError(f"readout must be 'last' or 'mean', not {self.readout!r}.")
+        return (
+            "recurrent",
+            *activation._arguments(),
+            checks.real(self.weight_std, "weight_std", positive=True),
+            checks.real(self.input_std, "input_std", positive=True),
+            checks.real(self.bias_std, "bias_std"),
+            checks.flag(self.bidirectional, "bidirectional"),
+            self.readout == "mean",
+            is_ntk(self.kind),
+        )
