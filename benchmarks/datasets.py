@@ -83,7 +83,9 @@ def graphs(name: str) -> GraphSet:
         whole = one_way + one_way.T
         labels = (labels if np.ptp(labels) else whole.sum(axis=1)).astype(np.int64)
         parts = map(slice, np.cumsum(sizes) - sizes, np.cumsum(sizes))
-        return GraphSet([(whole[own, own], labels[own]) for own in parts], arrays["y"], arrays["fold"])
+        return GraphSet(
+            [(whole[own, own], labels[own]) for own in parts], arrays["y"], arrays["fold"]
+        )
 
 
 def _split_off_target(frame: pd.DataFrame) -> Problem:

@@ -13,7 +13,12 @@ from . import datasets, few_shot, harness, plain_kernels
 from .datasets import GraphSet
 
 #: The accuracy to come within 3 points of, and the paper's, which is the best after the fact.
-PUBLISHED = {"MUTAG": (87, 90), "PTC": (62, 67.9), "PROTEINS": (72.5, 75.6), "IMDBBINARY": (74, 76.9)}
+PUBLISHED = {
+    "MUTAG": (87, 90),
+    "PTC": (62, 67.9),
+    "PROTEINS": (72.5, 75.6),
+    "IMDBBINARY": (74, 76.9),
+}
 SETTINGS = list(itertools.product((1, 2, 4), (1, 2), ("sum", "mean"), (False, True)))
 TIMED = (4, 2, "sum", True)
 TIMED_PAIRS = 10_000  # of the loop, which would take minutes for all
@@ -34,7 +39,9 @@ def graph_speed(name: str) -> None:
     prepared = [plain.prepare(adjacency.toarray(), one_hot[labels]) for adjacency, labels in graphs]
     triangle = np.transpose(np.tril_indices(len(graphs)))
     pairs = np.random.default_rng(0).choice(triangle, TIMED_PAIRS, replace=False)
-    loop, entries = harness.timed(lambda: [plain.entry(prepared[i], prepared[j])[1] for i, j in pairs])
+    loop, entries = harness.timed(
+        lambda: [plain.entry(prepared[i], prepared[j])[1] for i, j in pairs]
+    )
     harness.speedup(f"{name}, the whole matrix", ours, loop * len(triangle) / TIMED_PAIRS, 20)
     extra = harness.in_fresh_process(extra_memory, name)
     harness.target(f"{name}, memory beyond the result", extra, " MB", high=100)

@@ -48,7 +48,7 @@ class Graphs(NamedTuple):
         np.fill_diagonal(linked, 1)
         totals = linked.sum(axis=1)
         divisors = {"sum": 1, "mean": totals[:, None], "symmetric": np.outer(totals, totals) ** 0.5}
-        return linked / divisors[self.aggregate]  # type: ignore[operator]
+        return linked / divisors[self.aggregate]
 
     def prepare(self, adjacency: Floats, features: Floats) -> Prepared:
         graph = Prepared(self.aggregation(adjacency), features, [])
@@ -69,7 +69,11 @@ class Graphs(NamedTuple):
                 theta = theta * gain + sigma
             sigmas.append(sigma)
             thetas.append(theta)
-        return (sum(sigmas[1:], sigmas[0]), sum(thetas[1:], thetas[0])) if self.jumping else (sigma, theta)
+        return (
+            (sum(sigmas[1:], sigmas[0]), sum(thetas[1:], thetas[0]))
+            if self.jumping
+            else (sigma, theta)
+        )
 
     def entry(self, x: Prepared, z: Prepared) -> tuple[float, float]:
         sigma, theta = self.between_nodes(x, z)
@@ -89,7 +93,9 @@ class Sequences(NamedTuple):
     bias_std: float
 
     def _covariance(self, products: Floats, inputs: Floats, channels: int) -> Floats:
-        return self.weight_std**2 * products + self.input_std**2 / channels * inputs + self.bias_std**2
+        return (
+            self.weight_std**2 * products + self.input_std**2 / channels * inputs + self.bias_std**2
+        )
 
     def _variances(self, X: Floats) -> list[Floats]:
         products, variances = np.zeros(len(X)), []

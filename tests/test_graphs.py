@@ -6,7 +6,6 @@ import pickle
 import networkx as nx
 import numpy as np
 import pytest
-from benchmarks.plain_kernels import Graphs
 from fastntk import Network, NTKClassifier, NTKRegressor, gram
 from fastntk.selection import select_queries
 from numpy.testing import assert_allclose, assert_array_equal
@@ -16,6 +15,8 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, WhiteKernel
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.svm import SVC
+
+from benchmarks.plain_kernels import Graphs
 
 AGGREGATIONS = ("sum", "mean", "symmetric")
 EDGE = (np.ones((2, 2)), np.eye(2))
@@ -71,7 +72,9 @@ def test_the_oracle_against_a_wide_network(rng, aggregate):
 
 
 @pytest.mark.parametrize("aggregate", AGGREGATIONS)
-@pytest.mark.parametrize(("blocks", "layers", "jumping"), [(0, 1, False), (1, 3, False), (3, 2, True)])
+@pytest.mark.parametrize(
+    ("blocks", "layers", "jumping"), [(0, 1, False), (1, 3, False), (3, 2, True)]
+)
 def test_against_the_oracle(rng, backend, aggregate, blocks, layers, jumping):
     graphs = [random_graph(rng, nodes) for nodes in (1, 2, 7, 8, 9, 33, 60, 130, 5)]
     graphs += [(np.zeros((3, 3)), rng.normal(size=(3, 3))), (np.ones((4, 4)), np.zeros((4, 3)))]
@@ -110,7 +113,9 @@ def test_every_form_of_a_graph_gives_the_same():
     kernel = Network.graph(node_attribute="club").ntk()
     assert_close(kernel(graphs), expected)
     for features in (clubs, codes, one_hot, map(sparse.csr_array, one_hot)):
-        assert_close(kernel(list(zip(map(sparse.csr_matrix, matrices), features, strict=True))), expected)
+        assert_close(
+            kernel(list(zip(map(sparse.csr_matrix, matrices), features, strict=True))), expected
+        )
 
     by_degree = oracle.gram([(A, np.eye(60)[A.sum(axis=1).astype(int)]) for A in matrices])[1]
     for form in (graphs, matrices, [(A.tolist(), None) for A in matrices]):
@@ -127,7 +132,6 @@ def test_every_form_of_a_graph_gives_the_same():
         ((np.ones((3, 3)), np.eye(2)), "each of 3 nodes"),
         ((-np.ones((2, 2)), np.eye(2)), "negative"),
         ((np.ones((2, 2)), [[0, 1], [np.nan, 0]]), "NaN"),
-        ((np.ones((2, 2)), np.ma.masked_equal(np.eye(2), 0)), "masked"),
         ((np.ones((2, 2)), ["a", "b"]), "node labels"),
         (nx.path_graph(2), "lacks the attribute 'kind'"),
         ("CCO", "real numbers"),
@@ -139,6 +143,14 @@ def test_a_bad_graph_is_named_by_its_position(graph, message):
         kernel([EDGE, EDGE, graph])
     with pytest.raises(ValueError, match=f"graph 2 of X.*{message}"):
         NTKRegressor(kernel=kernel).fit([EDGE, EDGE, graph], [1, 2, 3])
+
+
+def test_masked_features_are_missing():
+    graphs = [EDGE, (np.ones((2, 2)), np.ma.masked_equal(np.eye(2), 0))]
+    with pytest.raises(ValueError, match=r"graph 1 of X.*masked"):
+        Network.graph().ntk()(graphs)
+    with pytest.raises(ValueError, match="masked"):
+        NTKRegressor(kernel=Network.graph().ntk()).fit(graphs, [1, 2])
 
 
 def test_what_graphs_cannot_do():
@@ -193,7 +205,9 @@ def test_a_regression_is_the_dense_solve_also_row_by_row(rng):
 def test_between_nodes_against_the_oracle(rng, backend, aggregate):
     graph, oracle = random_graph(rng, 301), Graphs(2, 2, aggregate, True)
     prepared, net = oracle.prepare(*graph), Network.graph(2, 2, aggregate, True)
-    for kernel, expected in zip((net.nngp(), net.ntk()), oracle.between_nodes(prepared, prepared), strict=True):
+    for kernel, expected in zip(
+        (net.nngp(), net.ntk()), oracle.between_nodes(prepared, prepared), strict=True
+    ):
         nodes = kernel.between_nodes(graph)
         assert_close(nodes(np.arange(301)), expected)
         assert_allclose(nodes([[5], [0]], [7.0]), expected[[5, 0], 7:8], rtol=1e-7)

@@ -6,12 +6,13 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from benchmarks.plain_kernels import Sequences, erf
 from fastntk import Network, NTKClassifier, NTKRegressor
 from fastntk.networks import Activation
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
 from sklearn.model_selection import GridSearchCV
+
+from benchmarks.plain_kernels import Sequences, erf
 
 SCALES = (1.2, 0.8, 0.3)
 
@@ -45,7 +46,9 @@ def test_the_oracle_against_a_wide_network(rng, readout):
             errors = [np.zeros(width)]
             for share, slope in zip(shares[::-1], slopes[::-1], strict=True):
                 errors.insert(0, slope * weight * (share * v + errors[0] @ W))
-            seen = np.column_stack([weight * np.array(states[:-1]), inputs * x, np.full(len(x), bias)])
+            seen = np.column_stack(
+                [weight * np.array(states[:-1]), inputs * x, np.full(len(x), bias)]
+            )
             passes.append((weight * shares @ states[1:], seen, np.array(errors[:-1])))
         result = np.empty((2, 2, 2))
         for (i, x), (j, z) in itertools.product(enumerate(passes), repeat=2):
@@ -59,7 +62,9 @@ def test_the_oracle_against_a_wide_network(rng, readout):
 
 
 @pytest.mark.parametrize("name", ["relu", "leaky_relu", "abs", "erf", "sin", "gelu"])
-@pytest.mark.parametrize(("readout", "bidirectional"), [("last", False), ("last", True), ("mean", True)])
+@pytest.mark.parametrize(
+    ("readout", "bidirectional"), [("last", False), ("last", True), ("mean", True)]
+)
 def test_against_the_oracle(rng, backend, name, readout, bidirectional):
     sequences = [rng.normal(size=(steps, 3)) for steps in (1, 4, 2, 6)] + [np.zeros((3, 3))]
     # The dense networks' duals have oracles of their own, and share no code with these.
@@ -109,7 +114,12 @@ def test_a_bad_sequence_is_named_by_its_position(sequence, message):
 
 
 def test_bad_networks():
-    for options in ({"activation": "tanh"}, {"activation": np.cos}, {"readout": "max"}, {"weight_std": 0}):
+    for options in (
+        {"activation": "tanh"},
+        {"activation": np.cos},
+        {"readout": "max"},
+        {"weight_std": 0},
+    ):
         with pytest.raises(ValueError, match=r"closed form|readout|weight_std"):
             Network.recurrent(**options)
     with pytest.raises(ValueError, match="lower weight_std"):
@@ -119,10 +129,24 @@ def test_bad_networks():
 
 
 def test_a_search_finds_that_a_spike_anywhere_needs_the_mean(rng):
-    sequences, y = [0.3 * rng.normal(size=steps) for steps in rng.integers(15, 25, 80)], np.arange(80) % 2
+    sequences, y = (
+        [0.3 * rng.normal(size=steps) for steps in rng.integers(15, 25, 80)],
+        np.arange(80) % 2,
+    )
     for sequence in sequences[1::2]:
         sequence[rng.integers(8)] = 4
     model = NTKClassifier(kernel=Network.recurrent("relu").ntk())
-    search = GridSearchCV(model, {"kernel__readout": ["last", "mean"]}, cv=3).fit(sequences[:50], y[:50])
+    search = GridSearchCV(model, {"kernel__readout": ["last", "mean"]}, cv=3).fit(
+        sequences[:50], y[:50]
+    )
     assert search.best_params_ == {"kernel__readout": "mean"}
     assert pickle.loads(pickle.dumps(search)).score(sequences[50:], y[50:]) > 0.95
+
+
+@pytest.mark.parametrize("shape", [(5, 4), (5, 4, 2), (3, 1)])
+def test_one_array_equals_a_list(shape):
+    X = np.random.default_rng(0).integers(-2, 3, shape)
+    kernel = Network.recurrent().ntk()
+    np.testing.assert_array_equal(kernel(X), kernel(list(X)))
+    with pytest.raises(ValueError, match=r"sequence 2 of X.*NaN"):
+        kernel(np.concatenate([X[:2], X[2:] * np.nan]))

@@ -19,7 +19,7 @@ func ExampleGraphNetwork() {
 	net := network.GraphNetwork{Blocks: 2, Layers: 2, Normalize: true}
 	gram, err := net.NTK().Gram(context.Background(), molecules, nil)
 	fmt.Printf("%.2f %v\n", gram.RawRowView(0), err)
-	// Output: [1.00 0.57] <nil>
+	// Output: [1.00 0.53] <nil>
 }
 
 func ExampleRecurrent() {

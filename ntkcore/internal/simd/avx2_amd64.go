@@ -18,6 +18,10 @@ var avx2 = &Backend{
 	signs:          signsAVX2,
 	decay:          decayAVX2,
 	gather:         gatherAVX2,
+	stepKink:       stepKinkAVX2,
+	stepErf:        stepErfAVX2,
+	stepGELU:       stepGELUAVX2,
+	stepSin:        stepSinAVX2,
 	double: laneRoutines{
 		products: productsDoubleAVX2,
 		sums:     sumsDoubleAVX2,
@@ -107,6 +111,26 @@ func decayAVX2(value *float64, slope *float64, src *float64, rate float64, squar
 //
 //go:noescape
 func gatherAVX2(dst *float64, src *float64, offsets *int, weights *float64, taps int, step int, apart int, count int)
+
+// stepKinkAVX2 implements Backend.stepKink, which states its needs.
+//
+//go:noescape
+func stepKinkAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepErfAVX2 implements Backend.stepErf, which states its needs.
+//
+//go:noescape
+func stepErfAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepGELUAVX2 implements Backend.stepGELU, which states its needs.
+//
+//go:noescape
+func stepGELUAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepSinAVX2 implements Backend.stepSin, which states its needs.
+//
+//go:noescape
+func stepSinAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
 
 // productsDoubleAVX2 implements laneRoutines.products, which states its needs.
 //

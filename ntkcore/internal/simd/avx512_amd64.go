@@ -18,6 +18,10 @@ var avx512 = &Backend{
 	signs:          signsAVX512,
 	decay:          decayAVX512,
 	gather:         gatherAVX512,
+	stepKink:       stepKinkAVX512,
+	stepErf:        stepErfAVX512,
+	stepGELU:       stepGELUAVX512,
+	stepSin:        stepSinAVX512,
 	double: laneRoutines{
 		products: productsDoubleAVX512,
 		sums:     sumsDoubleAVX512,
@@ -107,6 +111,26 @@ func decayAVX512(value *float64, slope *float64, src *float64, rate float64, squ
 //
 //go:noescape
 func gatherAVX512(dst *float64, src *float64, offsets *int, weights *float64, taps int, step int, apart int, count int)
+
+// stepKinkAVX512 implements Backend.stepKink, which states its needs.
+//
+//go:noescape
+func stepKinkAVX512(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepErfAVX512 implements Backend.stepErf, which states its needs.
+//
+//go:noescape
+func stepErfAVX512(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepGELUAVX512 implements Backend.stepGELU, which states its needs.
+//
+//go:noescape
+func stepGELUAVX512(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepSinAVX512 implements Backend.stepSin, which states its needs.
+//
+//go:noescape
+func stepSinAVX512(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
 
 // productsDoubleAVX512 implements laneRoutines.products, which states its needs.
 //

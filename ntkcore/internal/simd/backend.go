@@ -49,6 +49,8 @@ type Backend struct {
 	decay func(value, slope, src *float64, rate float64, squarings, groups int)
 	// gather is Gather on count pairs.
 	gather func(dst, src *float64, offsets *int, weights *float64, taps, step, apart, count int)
+	// These are Step, for each form of dual.
+	stepKink, stepErf, stepGELU, stepSin stepRoutine
 
 	double, single laneRoutines
 }

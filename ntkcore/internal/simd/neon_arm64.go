@@ -18,6 +18,10 @@ var neon = &Backend{
 	signs:          signsNEON,
 	decay:          decayNEON,
 	gather:         gatherNEON,
+	stepKink:       stepKinkNEON,
+	stepErf:        stepErfNEON,
+	stepGELU:       stepGELUNEON,
+	stepSin:        stepSinNEON,
 	double: laneRoutines{
 		products: productsDoubleNEON,
 		sums:     sumsDoubleNEON,
@@ -107,6 +111,26 @@ func decayNEON(value *float64, slope *float64, src *float64, rate float64, squar
 //
 //go:noescape
 func gatherNEON(dst *float64, src *float64, offsets *int, weights *float64, taps int, step int, apart int, count int)
+
+// stepKinkNEON implements Backend.stepKink, which states its needs.
+//
+//go:noescape
+func stepKinkNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepErfNEON implements Backend.stepErf, which states its needs.
+//
+//go:noescape
+func stepErfNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepGELUNEON implements Backend.stepGELU, which states its needs.
+//
+//go:noescape
+func stepGELUNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepSinNEON implements Backend.stepSin, which states its needs.
+//
+//go:noescape
+func stepSinNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
 
 // productsDoubleNEON implements laneRoutines.products, which states its needs.
 //

@@ -23,6 +23,10 @@ var portable = &Backend{
 	signs:          signsPortable,
 	decay:          decayPortable,
 	gather:         gatherPortable,
+	stepKink:       stepPortable(kinkPortable),
+	stepErf:        stepPortable(erfPortable),
+	stepGELU:       stepPortable(geluPortable),
+	stepSin:        stepPortable(sinPortable),
 	double:         portableLanes[float64](),
 	single:         portableLanes[float32](),
 }

@@ -116,6 +116,24 @@ func TestGatherMatchesPortable(t *testing.T) {
 	}
 }
 
+func TestStepMatchesPortable(t *testing.T) {
+	p := Precision{}
+	for _, dual := range []*Dual{p.Kink(0.2, 1.1), p.Erf(1.1), p.GELU(1.1), p.Sin(1.1)} {
+		for pairs := 1; pairs < 10; pairs++ {
+			agree(t, 2e-13, func(be *Backend) []float64 {
+				out := fenced(2, pairs*Pair)
+				layer := Layer{Dual: dual, Weight: 0.6, Place: [2]float64{0.7, 0.9}, Places: randomCells(p, 2*pairs, 0.5, 1, 1)}
+				for i := range 2 { // without inputs, and with them
+					copy(out.Row(i, pairs*Pair), random(pairs*Pair, 2))
+					be.Step(out.Row(i, pairs*Pair), &layer)
+					layer.Inputs, layer.OtherInputs = []float64{0.1, -0.2, 0.05}, View{random(300, 3), 100}
+				}
+				return out.Data
+			})
+		}
+	}
+}
+
 func TestGapsMatchPortable(t *testing.T) {
 	for _, width := range []int{1, 2, 7} {
 		x, y := random(width*Panel, 1), random(3*width*Panel, 2)

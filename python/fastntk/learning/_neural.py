@@ -284,7 +284,9 @@ class NeuralFeatureMap(RowMover):
                 best = int(np.mean(errors, axis=1).argmin())
                 if len(errors) > best + _PATIENCE:
                     break
-            gains = np.sqrt(errors[0]) - np.sqrt(errors[best])  # a few rows would decide the squares
+            gains = np.sqrt(errors[0]) - np.sqrt(
+                errors[best]
+            )  # a few rows would decide the squares
             is_clear = gains.mean() > _CLEARLY * gains.std() / np.sqrt(len(gains))
             self.n_steps_ = best * _CHECK_EVERY if is_clear else 0
             on_all = training.descend(start, np.arange(len(X)), source)

@@ -19,6 +19,7 @@ def spell(graph: Data, node_attribute: Hashable | None) -> Spelling:
     adjacency, features = _parts(graph, node_attribute)
     edges = _edges(adjacency)
     nodes = edges.shape[0]
+    values: Data
     if features is None:
         values, width = np.bincount(edges.row, edges.data, nodes).round(_DEGREE_DIGITS), 0
     else:

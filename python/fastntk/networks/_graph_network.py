@@ -98,7 +98,7 @@ class GraphKernel(ItemKernel):
     >>> from fastntk import Network
     >>> carbon_monoxide, oxygen = ([[0, 1], [1, 0]], ["C", "O"]), ([[0, 1], [1, 0]], ["O", "O"])
     >>> Network.graph(normalize=True).ntk()([carbon_monoxide], [oxygen]).round(2)
-    array([[0.57]])
+    array([[0.53]])
     """
 
     _NOUN = "graph"
@@ -164,7 +164,7 @@ class _Nodes:
     """A graph that never changes, and its last kernel matrix. Clones of a kernel share both."""
 
     def __init__(self, spelling: Floats) -> None:
-        self._row = as_rows([spelling])
+        self._spelling = spelling
         self.count = int(spelling[0])
         self._last: tuple[Arguments, Floats] | None = None
 
@@ -179,7 +179,8 @@ class _Nodes:
         self._last = last = None
         self.require_room()
         result = memory.empty(self.count, self.count)
-        call("between_nodes", *arguments, *tables.rows(self._row), Out(result), work=LONG)
+        row = tables.rows(as_rows([self._spelling]))
+        call("between_nodes", *arguments, *row, Out(result), work=LONG)
         self._last = (arguments, result)
         return result
 
@@ -192,8 +193,7 @@ class _Nodes:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, _Nodes):
             return False
-        same_columns = np.array_equal(self._row.indices, other._row.indices)
-        return same_columns and np.array_equal(self._row.data, other._row.data)
+        return np.array_equal(self._spelling, other._spelling)
 
     def __repr__(self) -> str:
         return f"<{self.count} nodes>"

@@ -27,13 +27,20 @@ class Spelling(NamedTuple):
     form: str
 
 
-def as_rows(spellings: Sequence[Floats]) -> Rows:
-    """Return the table of some spellings."""
-    columns = [np.flatnonzero(numbers) for numbers in spellings]
-    values = [numbers[own] for numbers, own in zip(spellings, columns, strict=True)]
-    starts = np.cumsum([0, *map(len, columns)])
-    parts = (np.concatenate([[], *values]), np.concatenate([starts[:0], *columns]), starts)
-    return sparse.csr_array(parts, shape=(len(spellings), WIDTH))
+def as_rows(spellings: Sequence[Floats] | Floats) -> Rows:
+    """Return the table of some spellings, which may be the rows of a matrix."""
+    if isinstance(spellings, np.ndarray):
+        nonzero = spellings != 0
+        values = spellings[nonzero]
+        columns = np.broadcast_to(np.arange(spellings.shape[1]), spellings.shape)[nonzero]
+        counts = nonzero.sum(axis=1)
+    else:
+        each = [np.flatnonzero(numbers) for numbers in spellings]
+        values = np.concatenate([[], *map(np.take, spellings, each)])
+        columns = np.concatenate([np.arange(0), *each])
+        counts = np.fromiter(map(len, each), int)
+    starts = np.concatenate([[0], np.cumsum(counts)])
+    return sparse.csr_array((values, columns, starts), shape=(len(spellings), WIDTH))
 
 
 def finite_numbers(data: Data, name: str) -> Floats:

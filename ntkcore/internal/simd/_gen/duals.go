@@ -8,21 +8,16 @@ type dual struct {
 	constants gpr
 }
 
-// activation makes the routine whose formula consumes a covariance, and returns the
-// new one and the gain. The formula has at most live registers in use for each stream.
-func activation(name string, live int, formula func(d dual, covariance wide) (product, gain wide)) routine {
+// A dualFormula consumes a covariance, and returns the new one and the gain.
+type dualFormula func(d dual, covariance wide) (product, gain wide)
+
+// activation makes the routine of a formula that has at most live registers in use for each stream.
+func activation(name string, live int, formula dualFormula) routine {
 	params := []param{{"state", pointer}, {"x", pointer}, {"z", pointer}, {"constants", pointer}, {"count", integer}, {"paired", integer}}
 	return routine{name, params, func(p *program) {
 		state, z, constants := p.arg("state"), p.arg("z"), p.arg("constants")
 		p.withLeftSide(func(x leftSide) {
-			body := func(s streams) {
-				product, gain := formula(dual{s, x, z, constants}, s.loaded(state, 0))
-				ntk := s.loaded(state, 1)
-				s.op(mul, ntk, ntk, gain)
-				s.store(state, 0, product)
-				s.store(state, 1, ntk)
-				s.free(product, gain, ntk)
-			}
+			body := func(s streams) { dual{s, x, z, constants}.finish(state, s.loaded(state, 0), formula) }
 			p.inStreams(live, body, func(places int) {
 				p.advance(state, places*pair)
 				p.advance(z, places*pair)
@@ -30,6 +25,16 @@ func activation(name string, live int, formula func(d dual, covariance wide) (pr
 			})
 		})
 	}}
+}
+
+// finish takes a covariance through a formula, and stores the new pairs at state.
+func (d dual) finish(state gpr, covariance wide, formula dualFormula) {
+	product, gain := formula(d, covariance)
+	ntk := d.loaded(state, 1)
+	d.op(mul, ntk, ntk, gain)
+	d.store(state, 0, product)
+	d.store(state, 1, ntk)
+	d.free(product, gain, ntk)
 }
 
 // with lends the k-th constant to body.
@@ -67,7 +72,11 @@ func (d dual) own(k int) wide {
 func (d dual) sides(o op, k int) wide {
 	value := d.loaded(d.z, k)
 	for s, spot := range d.spots {
-		left := d.x.read(2*spot.place+k, spot.at)
+		number := 2*spot.place + k
+		if d.x.shared {
+			number = k
+		}
+		left := d.x.read(number, spot.at)
 		d.p.op(o, value[s], left, value[s])
 		d.p.free(left)
 	}

@@ -59,6 +59,7 @@ type leftSide struct {
 	*program
 	pointer gpr
 	paired  bool
+	shared  bool // whether the first place serves for all
 }
 
 func (x leftSide) size() int {
@@ -78,7 +79,7 @@ func (x leftSide) read(k, at int) vec {
 
 func (p *program) withLeftSide(body func(x leftSide)) {
 	x, paired := p.arg("x"), p.arg("paired")
-	p.either(paired, func() { body(leftSide{p, x, true}) }, func() { body(leftSide{p, x, false}) })
+	p.either(paired, func() { body(leftSide{p, x, true, false}) }, func() { body(leftSide{p, x, false, false}) })
 }
 
 var products = routine{

@@ -31,7 +31,10 @@ const (
 	float    = "float64"
 )
 
-var routines = []routine{outer, distances, horner, gaps, lookup, transpose, multiply, binary, eliminate, subtractScaled, spans, signs, decay, gather}
+var routines = []routine{
+	outer, distances, horner, gaps, lookup, transpose, multiply, binary, eliminate, subtractScaled, spans, signs, decay, gather,
+	step("stepKink", 6, kink), step("stepErf", 7, erf), step("stepGELU", 8, gelu), step("stepSin", 6, sine),
+}
 
 func (r routine) signature() string {
 	parts := make([]string, len(r.params))

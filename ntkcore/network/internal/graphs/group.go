@@ -5,53 +5,85 @@ import (
 	"fastntk/ntkcore/internal/tile"
 )
 
-// groupNodes is how many nodes a group of small graphs has at most. Two matrices of their pairs fit in a level-2 cache.
-const groupNodes = 112
+// groupNodes is how many nodes a group of small graphs has at most. Fewer make the rows too short; more leave the level-2 cache.
+const groupNodes = 224
 
 // group is some consecutive graphs, whose nodes are numbered through.
 type group struct {
 	first  int // the position of its first graph
 	graphs []*graph
 	nodes  []node
+
+	// Its aggregation matrix, as in a graph. neighborLanes holds at of each of the neighbors.
+	starts, neighbors, neighborLanes []int
+	weights                          []float64
+
+	lanesByLabel map[float64][]int // at of the nodes that have it; empty if they have features
+	places       []float64         // for each layer, a row of pairs, with zeros for the padding
 }
 
 type node struct {
 	graph *graph
 	own   int // its number in that
-	base  int // the number, in the group, of its graph's first node
 }
 
-// groupsOf cuts the graphs from first up to end into groups of at most so many nodes, or of one graph.
-func groupsOf(all []*graph, first, end, most int) (groups []*group) {
-	for at, g := range all[first:end] {
-		if len(groups) == 0 || len(groups[len(groups)-1].nodes)+g.nodes > most {
-			groups = append(groups, &group{first: first + at})
+// groupsOf cuts the graphs from first up to end into groups of at most groupNodes nodes, or of one graph.
+func (m Model) groupsOf(all []*graph, first, end int) (groups []*group) {
+	for first < end {
+		next, nodes := first+1, all[first].nodes
+		for ; next < end && nodes+all[next].nodes <= groupNodes; next++ {
+			nodes += all[next].nodes
 		}
-		last := groups[len(groups)-1]
-		last.graphs = append(last.graphs, g)
-		base := len(last.nodes)
-		for own := range g.nodes {
-			last.nodes = append(last.nodes, node{g, own, base})
-		}
+		groups = append(groups, m.newGroup(first, all[first:next]...))
+		first = next
 	}
 	return groups
 }
 
-func alone(g *graph) *group { return groupsOf([]*graph{g}, 0, 1, 0)[0] }
+func (m Model) newGroup(first int, graphs ...*graph) *group {
+	g := &group{first: first, graphs: graphs, starts: []int{0}, lanesByLabel: map[float64][]int{}}
+	for _, member := range graphs {
+		g.add(member)
+	}
+	layers := m.Blocks * m.Layers
+	g.places = make([]float64, layers*2*g.padded())
+	for depth := range layers {
+		g.copyPlaces(depth)
+	}
+	return g
+}
+
+func (g *group) add(member *graph) {
+	base, earlierEdges := len(g.nodes), len(g.neighbors)
+	for own := range member.nodes {
+		g.nodes = append(g.nodes, node{member, own})
+		g.starts = append(g.starts, earlierEdges+member.starts[own+1])
+		if member.width == 0 {
+			label := member.features[own]
+			g.lanesByLabel[label] = append(g.lanesByLabel[label], at(base+own))
+		}
+	}
+	for _, neighbor := range member.neighbors {
+		g.neighbors = append(g.neighbors, base+neighbor)
+		g.neighborLanes = append(g.neighborLanes, at(base+neighbor))
+	}
+	g.weights = append(g.weights, member.weights...)
+}
 
 // padded returns the number of nodes, filled up to whole cells.
 func (g *group) padded() int { return tile.Pad(len(g.nodes), simd.Cell) }
 
 // at returns where the first number of a node's lane lies in a row of pairs.
-func at(node int) int { return node/simd.Cell*simd.Pair + node%simd.Cell }
+func at(node int) int { return node + node&^(simd.Cell-1) }
 
-// cells writes the nodes' two numbers at a layer as a row of pairs, with zeros for the padding.
-func (g *group) cells(dst []float64, layer int) {
-	clear(dst)
+func (g *group) placesAt(depth int) []float64 { return g.places[depth*2*g.padded():] }
+
+// copyPlaces takes those of one layer from the graphs.
+func (g *group) copyPlaces(depth int) {
+	row := g.placesAt(depth)
 	for k, n := range g.nodes {
-		place := n.graph.placesAt(layer)[2*n.own:]
-		dst[at(k)] = place[0]
-		dst[at(k)+simd.Cell] = place[1]
+		place := n.graph.placesAt(depth)[2*n.own:]
+		row[at(k)], row[at(k)+simd.Cell] = place[0], place[1]
 	}
 }
 

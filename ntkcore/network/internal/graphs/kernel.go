@@ -73,7 +73,8 @@ func (m Model) Prepare(job *ntkcore.Job, x ntkcore.Data) (ntkcore.Prepared, erro
 	return set, job.Parallel(x.Len(), 1, func(i, _ int) error {
 		p, g, storage := template, set.graphs[i], <-free
 		defer func() { free <- storage }()
-		err := p.run(alone(g), alone(g), storage, func() { p.sumByGraphs(func(_, _ int, sum float64) { g.own += sum }) })
+		alone := m.newGroup(i, g)
+		err := p.run(alone, alone, storage, func() { p.sumByGraphs(func(_, _ int, sum float64) { g.own += sum }) })
 		if err == nil && !(g.own < 1e300) {
 			return fault.Invalid("the kernel of graph %d overflows; scale its features or weights down, or aggregate by means", i)
 		}
@@ -142,8 +143,8 @@ func (t tiles) FillTile(block ntkcore.Tile) {
 		clear(block.Row(0, i))
 	}
 	onDiagonal := t.symmetric && block.I == block.J
-	columns := groupsOf(t.y.graphs, block.J, block.J+block.Columns, groupNodes)
-	for _, left := range groupsOf(t.x.graphs, block.I, block.I+block.Rows, groupNodes) {
+	columns := p.groupsOf(t.y.graphs, block.J, block.J+block.Columns)
+	for _, left := range p.groupsOf(t.x.graphs, block.I, block.I+block.Rows) {
 		add := func(right *group) func(down, across int, sum float64) {
 			return func(i, j int, sum float64) {
 				if p.down != left {
@@ -194,11 +195,12 @@ func (m Model) Nodes(job *ntkcore.Job, x ntkcore.Data, dst []float64) error {
 	}
 	p.records = true
 	clear(dst)
-	err = p.run(alone(g), alone(g), job.Floats(room(n, n)), func() {
+	alone := m.newGroup(0, g)
+	err = p.run(alone, alone, job.Floats(room(n, n)), func() {
 		for i := range n {
-			row := p.output(p.row(p.state, i))
+			row := p.row(p.state, i)
 			for j := range i + 1 {
-				dst[i*n+j] += row[at(j)]
+				dst[i*n+j] += p.output(row, j)
 			}
 		}
 	})

@@ -10,11 +10,7 @@ import (
 	"fastntk/ntkcore/internal/tile"
 )
 
-var (
-	relu = simd.Precision{}.Kink(0, math.Sqrt2) // which keeps the variances
-	// addsCovariance is the last step of a layer: Θ ← Θ + Σ.
-	addsCovariance = simd.Precision{}.Affine(1, 0, 1)
-)
+var relu = simd.Precision{}.Kink(0, math.Sqrt2) // which keeps the variances
 
 // pass takes the pairs of two groups' nodes through the network.
 type pass struct {
@@ -22,11 +18,12 @@ type pass struct {
 	be *simd.Backend
 	// job says when to stop, and on how many threads the rows go.
 	job ntkcore.Job
-	// The state has a row of pairs for each node of down, with a lane for each node of across.
+	// The state has a row of pairs for each node of down, with a lane for each node of across. A pair holds Σ and Θ - Σ.
 	// Each block transposes it, and so swaps those two.
 	down, across *group
 	state, spare []float64
-	// records says that both groups are one graph, whose places the pass must find.
+	offsets      []int // of sumNeighbors
+	// records says that both groups are the same one, of one graph, whose places the pass must find.
 	records bool
 }
 
@@ -45,6 +42,15 @@ func (p *pass) inRows(n int, do func(first, end int)) error {
 	})
 }
 
+// eachRow calls do for each node of down.
+func (p *pass) eachRow(do func(i int)) error {
+	return p.inRows(len(p.down.nodes), func(first, end int) {
+		for i := first; i < end; i++ {
+			do(i)
+		}
+	})
+}
+
 // run calls readOut at each state that counts.
 func (p *pass) run(down, across *group, storage []float64, readOut func()) error {
 	p.down, p.across = down, across
@@ -56,13 +62,8 @@ func (p *pass) run(down, across *group, storage []float64, readOut func()) error
 		if p.Jumping {
 			readOut()
 		}
-		if err := p.aggregate(); err != nil {
+		if err := p.block(block * p.Layers); err != nil {
 			return err
-		}
-		for layer := range p.Layers {
-			if err := p.activate(block*p.Layers + layer); err != nil {
-				return err
-			}
 		}
 	}
 	readOut()
@@ -71,77 +72,65 @@ func (p *pass) run(down, across *group, storage []float64, readOut func()) error
 
 // start sets Σ and Θ to the products of the nodes' features, or to whether their labels are equal.
 func (p *pass) start() error {
-	width := p.across.graphs[0].width
+	err := p.eachRow(func(i int) {
+		row := p.row(p.state, i)
+		clear(row)
+		for _, lane := range p.across.lanesByLabel[p.down.nodes[i].features()[0]] {
+			row[lane] = 1
+		}
+	})
 	// The spare matrix takes the other side's features, in as many rows of pairs as fit.
-	for first := 0; first < max(width, 1); first += p.down.padded() {
-		count := min(p.down.padded(), max(width, 1)-first)
+	width := p.across.graphs[0].width
+	for first := 0; first < width && err == nil; first += p.down.padded() {
+		count := min(p.down.padded(), width-first)
 		clear(p.spare[:count*p.stride()])
 		for j, n := range p.across.nodes {
 			for k, value := range n.features()[first:][:count] {
 				p.spare[k*p.stride()+at(j)] = value
 			}
 		}
-		err := p.inRows(len(p.down.nodes), func(from, end int) {
-			for i := from; i < end; i++ {
-				if own := p.down.nodes[i].features(); width == 0 {
-					p.compareLabels(p.row(p.state, i), own[0])
-				} else {
-					p.addProducts(p.row(p.state, i), own[first:][:count], first == 0)
+		err = p.eachRow(func(i int) {
+			for k, value := range p.down.nodes[i].features()[first:][:count] {
+				if value != 0 { // most of a one-hot row is
+					floats.AddScaled(p.row(p.state, i), value, p.row(p.spare, k))
 				}
 			}
 		})
-		if err != nil {
-			return err
-		}
 	}
-	return nil
-}
-
-func (p *pass) compareLabels(row []float64, label float64) {
-	clear(row)
-	for j := range p.across.nodes {
-		if p.spare[at(j)] == label {
-			row[at(j)] = 1
-			row[at(j)+simd.Cell] = 1
-		}
-	}
-}
-
-func (p *pass) addProducts(row, features []float64, isFirst bool) {
-	if isFirst {
-		clear(row)
-	}
-	for k, value := range features {
-		if value != 0 { // most of a one-hot row is
-			floats.AddScaled(row, value, p.row(p.spare, k))
-		}
-	}
-	for first := 0; first < len(row); first += simd.Pair {
-		*(*[simd.Cell]float64)(row[first+simd.Cell:]) = [simd.Cell]float64(row[first:])
-	}
+	return err
 }
 
 // sumNeighbors sets each row of spare to the sum, over its node's neighbours, of the state's rows.
-func (p *pass) sumNeighbors(layout simd.PairLayout, offsetOf func(node int) int) error {
-	clear(p.spare[len(p.down.nodes)*p.stride() : p.down.padded()*p.stride()])
-	return p.inRows(len(p.down.nodes), func(first, end int) {
-		var offsets []int
+// A neighbour's row starts at unit times its entry in positions. Then each row goes through so many layers.
+func (p *pass) sumNeighbors(layout simd.PairLayout, positions []int, unit, firstLayer, layers int) error {
+	g, stride := p.down, p.stride()
+	clear(p.spare[len(g.nodes)*stride : g.padded()*stride])
+	p.offsets = append(p.offsets[:0], positions...)
+	for k := range p.offsets {
+		p.offsets[k] *= unit
+	}
+	return p.inRows(len(g.nodes), func(first, end int) {
+		layer := simd.Layer{Dual: relu, Weight: 1}
 		for i := first; i < end; i++ {
-			n := p.down.nodes[i]
-			from, to := n.graph.starts[n.own], n.graph.starts[n.own+1]
-			offsets = offsets[:0]
-			for _, neighbor := range n.graph.neighbors[from:to] {
-				offsets = append(offsets, offsetOf(n.base+neighbor))
+			row, from, to := p.spare[i*stride:][:stride], g.starts[i], g.starts[i+1]
+			p.be.Gather(row, p.state, layout, p.offsets[from:to], g.weights[from:to])
+			for depth := firstLayer; depth < firstLayer+layers; depth++ {
+				p.activate(row, i, depth, &layer)
 			}
-			p.be.Gather(p.row(p.spare, i), p.state, layout, offsets, n.graph.weights[from:to])
 		}
 	})
 }
 
-// aggregate multiplies the state by both groups' matrices, and leaves it transposed.
-func (p *pass) aggregate() error {
+func (p *pass) activate(row []float64, node, depth int, layer *simd.Layer) {
+	own := p.down.placesAt(depth)[at(node):]
+	layer.Place, layer.Places = [2]float64{own[0], own[simd.Cell]}, p.across.placesAt(depth)
+	p.be.Step(row, layer)
+}
+
+// block multiplies the state by both groups' matrices, which leaves it transposed, and applies the layers from this one on.
+func (p *pass) block(firstLayer int) error {
 	stride, height := p.stride(), p.down.padded()
-	if err := p.sumNeighbors(simd.PairLayout{Step: simd.Pair, Apart: simd.Cell}, func(node int) int { return node * stride }); err != nil {
+	if err := p.sumNeighbors(simd.PairLayout{Step: simd.Pair, Apart: simd.Cell}, p.down.neighbors, stride, 0, 0); err != nil {
 		return err
 	}
 	// Transposed as a plain matrix, each node has a row of covariances, and one of tangent kernels a cell further down.
@@ -152,42 +141,35 @@ func (p *pass) aggregate() error {
 		return err
 	}
 	p.down, p.across = p.across, p.down
-	err = p.sumNeighbors(simd.PairLayout{Step: simd.Cell, Apart: simd.Cell * height}, func(node int) int { return at(node) * height })
+	// If the places are known, a row goes through the layers while it is in the cache.
+	known := p.Layers
+	if p.records {
+		known = 0
+	}
+	err = p.sumNeighbors(simd.PairLayout{Step: simd.Cell, Apart: simd.Cell * height}, p.down.neighborLanes, height, firstLayer, known)
 	p.state, p.spare = p.spare, p.state
+	for depth := firstLayer + known; depth < firstLayer+p.Layers && err == nil; depth++ {
+		p.record(depth)
+		err = p.eachRow(func(i int) { p.activate(p.row(p.state, i), i, depth, &simd.Layer{Dual: relu, Weight: 1}) })
+	}
 	return err
 }
 
-func (p *pass) activate(layer int) error {
-	if p.records {
-		places := p.down.graphs[0].placesAt(layer)
-		for i := range p.down.nodes {
-			places[2*i], places[2*i+1] = relu.Place(p.row(p.state, i)[at(i)])
-		}
+// record finds the places of a layer from the state's diagonal.
+func (p *pass) record(depth int) {
+	places := p.down.graphs[0].placesAt(depth)
+	for i := range p.down.nodes {
+		places[2*i], places[2*i+1] = relu.Place(p.row(p.state, i)[at(i)])
 	}
-	others, lanes := p.row(p.spare, 0), p.be.Lanes(simd.Precision{})
-	p.across.cells(others, layer)
-	return p.inRows(len(p.down.nodes), func(first, end int) {
-		sides := simd.Sides{X: make([]float64, len(others)/simd.Cell), Z: others}
-		var whole simd.Runs
-		whole.Append(len(others)/simd.Pair, 1, []int{0}, 1)
-		for i := first; i < end; i++ {
-			n, row := p.down.nodes[i], p.row(p.state, i)
-			place := n.graph.placesAt(layer)[2*n.own:]
-			for k := 0; k < len(sides.X); k += 2 {
-				sides.X[k], sides.X[k+1] = place[0], place[1]
-			}
-			lanes.Activate(row, &sides, 0, 0, relu)
-			lanes.Sums(row, row, &whole, addsCovariance, false)
-		}
-	})
+	p.down.copyPlaces(depth)
 }
 
-// output returns the row of the state from which at finds the wanted kernel.
-func (p *pass) output(row []float64) []float64 {
+// output returns the wanted kernel from a node's lane in a row of pairs.
+func (p *pass) output(row []float64, node int) float64 {
 	if p.Conjugate {
-		return row
+		return row[at(node)]
 	}
-	return row[simd.Cell:]
+	return row[at(node)] + row[at(node)+simd.Cell]
 }
 
 // sumByGraphs calls add with each pair of graphs, one of each group, and the sum over their nodes.
@@ -198,11 +180,11 @@ func (p *pass) sumByGraphs(add func(down, across int, sum float64)) {
 		rows := simd.View{Data: p.state[first*p.stride():], Stride: p.stride()}
 		p.be.Binary(simd.Add, simd.View{Data: totals}, simd.View{Data: totals}, false, rows, g.nodes, len(totals))
 		first += g.nodes
-		wanted, node := p.output(totals), 0
+		node := 0
 		for j, other := range p.across.graphs {
 			sum := 0.0
 			for end := node + other.nodes; node < end; node++ {
-				sum += wanted[at(node)]
+				sum += p.output(totals, node)
 			}
 			add(i, j, sum)
 		}

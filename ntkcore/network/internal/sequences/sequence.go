@@ -17,6 +17,9 @@ import (
 // MaxNumbers is the most steps times channels of a sequence. A thread works in some hundred bytes for each.
 const MaxNumbers = 1 << 20
 
+// largestTangent leaves room for the read-out, and for sums over all pairs of steps.
+const largestTangent = 1e250
+
 // Model is a network and a choice of its kernels.
 type Model struct {
 	Dual                         *simd.Dual
@@ -28,17 +31,16 @@ type Model struct {
 
 // reading is a sequence in one direction.
 type reading struct {
-	steps int
-	// Per step: the channels and a constant for the bias, so scaled that the product of two steps'
-	// is what they add to Σ/WeightStd²; and then the two numbers of simd.Dual.Place.
+	steps, width int
+	// Per step: width inputs, which are the channels and a constant for the bias, so scaled that the
+	// product of two steps' is what they add to Σ; and then the two numbers of simd.Dual.Place.
 	numbers []float64
 }
 
-// step returns those numbers, each in a slice.
-func (r reading) step(t int) (inputs, place []float64) {
-	size := len(r.numbers) / r.steps
-	numbers := r.numbers[t*size:][:size]
-	return numbers[:size-2], numbers[size-2:]
+// step returns those numbers.
+func (r reading) step(t int) (inputs []float64, place *[2]float64) {
+	numbers := r.numbers[t*(r.width+2):]
+	return numbers[:r.width], (*[2]float64)(numbers[r.width:])
 }
 
 // Set is sequences that a Model has prepared.
@@ -74,9 +76,13 @@ func (m *Model) Prepare(job *ntkcore.Job, x ntkcore.Data) (ntkcore.Prepared, err
 		w := newWorker(job.Context, m, be)
 		for i := first; i < end; i++ {
 			for _, readings := range set.readings {
-				if variance := w.findPlaces(readings[i]); !(variance <= m.LargestVariance) {
+				variance, tangent := w.findPlaces(readings[i])
+				if !(variance <= m.LargestVariance) {
 					return fault.Invalid("sequence %d drives the state to a variance of %.3g, above %g; scale it to about 1, or lower weight_std",
 						i, variance, m.LargestVariance)
+				}
+				if !m.Conjugate && !(tangent <= largestTangent) {
+					return fault.Invalid("the gradients explode along sequence %d, so that its tangent kernel overflows; lower weight_std, or cut it into windows", i)
 				}
 			}
 		}
@@ -101,11 +107,11 @@ func (s *Set) add(job *ntkcore.Job, x ntkcore.Data, i int) error {
 	}
 	s.channels = channels
 	for direction := range s.readings {
-		r := reading{steps, job.Floats(steps * (channels + 3))}
+		r := reading{steps, channels + 1, job.Floats(steps * (channels + 3))}
 		for t := range steps {
 			inputs, _ := r.step(t + direction*(steps-1-2*t))
-			floats.ScaleTo(inputs[:channels], m.InputStd/m.WeightStd/math.Sqrt(float64(channels)), values[t*channels:][:channels])
-			inputs[channels] = m.BiasStd / m.WeightStd
+			floats.ScaleTo(inputs[:channels], m.InputStd/math.Sqrt(float64(channels)), values[t*channels:][:channels])
+			inputs[channels] = m.BiasStd
 		}
 		s.readings[direction] = append(s.readings[direction], r)
 	}

@@ -19,7 +19,7 @@ type tiles struct {
 // bundleSize returns how many readings to take together: enough to fill the vectors'
 // pipelines, and few enough for the cache.
 func (t tiles) bundleSize(readings []reading) int {
-	const mostCells, cacheWords = 8, 1 << 16
+	const mostCells, cacheWords = 16, 1 << 16
 	if t.x.model.MeanOverTime { // all steps go at once
 		return simd.Cell
 	}
@@ -42,8 +42,12 @@ func (t tiles) FillTile(block ntkcore.Tile) {
 		for j := 0; j < len(columns); j += size {
 			w.bundle.pack(columns[j:min(j+size, len(columns))])
 			for i, x := range rows {
-				if t.ctx.Err() == nil && !(onDiagonal && i < j) {
-					w.addReadOuts(block.Row(0, i)[j:], x, share)
+				end := j + len(w.bundle.readings)
+				if onDiagonal {
+					end = min(end, i+1)
+				}
+				if end > j && t.ctx.Err() == nil {
+					w.addReadOuts(block.Row(0, i)[j:end], x, share)
 				}
 			}
 		}
@@ -59,7 +63,7 @@ func (t tiles) Diagonal(dst []float64) {
 	for _, readings := range t.x.readings {
 		for i := 0; i < len(readings) && t.ctx.Err() == nil; i++ {
 			w.bundle.pack(readings[i : i+1])
-			w.addReadOuts(dst[i:], readings[i], 1/float64(len(t.x.readings)))
+			w.addReadOuts(dst[i:i+1], readings[i], 1/float64(len(t.x.readings)))
 		}
 	}
 }
