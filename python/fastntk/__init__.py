@@ -13,6 +13,8 @@ from ._kernels.operator import kernel_operator
 from ._kernels.scaled import ScaledKernel
 from ._tabular.classifier import TabularClassifier
 from ._tabular.regressor import TabularRegressor
+from ._util.pickling import _new  # noqa: F401  (pickles name it)
+from ._util.pickling import by_public_path as _by_public_path
 from .networks._network import Network
 
 __all__ = [
@@ -29,10 +31,7 @@ __all__ = [
     "show_config",
 ]
 
-# Pickles then name the public path, and survive a move of the private modules.
-_ESTIMATORS = (NTKClassifier, NTKRegressor, TabularClassifier, TabularRegressor)
-for _class in (*_ESTIMATORS, Network, NeuralTangentKernel, ScaledKernel):
-    _class.__module__ = __name__
+_by_public_path(__name__, __all__)
 
 _moved.register()
 

@@ -9,7 +9,15 @@ __version__ = version("fastntk")
 
 
 def show_config() -> None:
-    """Print the version, the back end, the threads and the main dependencies."""
+    """Print the version, the back end, the threads and the main dependencies.
+
+    Examples
+    --------
+    >>> from fastntk import show_config
+    >>> show_config()
+    fastntk ...
+    back end: ...
+    """
     print(f"fastntk {__version__}")
     print(f"back end: {call.backend()} (available: {', '.join(call.backends())})")
     print(f"threads: {threads.count()}")

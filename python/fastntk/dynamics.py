@@ -79,20 +79,26 @@ class GradientDescent:
 
     Parameters
     ----------
-    model : see the module. A FiniteNetwork gives its empirical NTK and its present outputs, and so
-        the exact path of its linearisation; y then needs the shape of its outputs.
-    X, y : the training rows (n, d) and targets, (n,) or (n, t). With "precomputed", X is the
-        NTK's matrix, and `predict` takes its (m, n) block for new rows.
-    learning_rate : the step size. The loss sums over targets, where that of
-        neural-tangents averages: with t targets, its rate r is `learning_rate=r / t`.
-    discrete : if true, times count whole steps. By default time is continuous (gradient
-        flow), which steps of a small learning rate follow.
-    ridge : adds ridge·|θ - θ₀|²/(2n) to the loss, and so `ridge` to the NTK's diagonal. Training
-        then ends at the mean of a Gaussian process with that noise.
+    model : Network, Kernel, FiniteNetwork or "precomputed"
+        A FiniteNetwork gives its empirical NTK and its present outputs, and so the exact
+        path of its linearisation; y then needs the shape of its outputs.
+    X : array of shape (n, d)
+        With "precomputed", the NTK's matrix; `predict` then takes its (m, n) block for new rows.
+    y : array of shape (n,) or (n, t)
+    learning_rate : float, default=1
+        The loss sums over targets, where that of neural-tangents averages: with t
+        targets, its rate r is `learning_rate=r / t`.
+    discrete : bool, default=False
+        Whether times count whole steps. Otherwise time is continuous (gradient flow),
+        which steps of a small learning rate follow.
+    ridge : float, default=0
+        Adds ridge·‖θ - θ₀‖²/(2n) to the loss, and so `ridge` to the NTK's diagonal.
+        Training then ends at the mean of a Gaussian process with that noise.
 
     Attributes
     ----------
-    max_learning_rate : discrete steps diverge from this rate on.
+    max_learning_rate : float
+        Discrete steps diverge from this rate on.
 
     Examples
     --------
@@ -172,12 +178,36 @@ class GradientDescent:
     def predict(
         self, X: Data, times: Data = math.inf, return_std: bool = False, return_cov: bool = False
     ) -> Result:
-        """Return the mean output at X (m, d) over initialisations: (times, m) or (times, m, t).
+        """Return the mean output over initialisations, at some times of the training.
 
-        Also return, if asked, the deviations (times, m) or the covariance (times, m, m),
-        which all targets share. A single time gives no first axis. One network with
-        initial outputs f₀ follows f₀(X) plus the mean for the targets y - f₀, which
-        is what a FiniteNetwork as the model gives.
+        One network with initial outputs f₀ follows f₀(X) plus the mean for the targets
+        y - f₀, which is what a FiniteNetwork as the model gives.
+
+        Parameters
+        ----------
+        X : array of shape (m, d)
+        times : float or array, default=inf
+            A single time gives results without their first axis.
+        return_std, return_cov : bool, default=False
+            At most one of them. All targets share the result.
+
+        Returns
+        -------
+        mean : ndarray of shape (times, m), or (times, m, t) for t targets
+        std : ndarray of shape (times, m)
+            Only with `return_std`.
+        cov : ndarray of shape (times, m, m)
+            Only with `return_cov`.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from fastntk import Network
+        >>> from fastntk.dynamics import GradientDescent
+        >>> training = GradientDescent(Network.dense(depth=2), np.eye(3), [1, 0, -1])
+        >>> training.predict([[1, 0, 0]], times=[0, np.inf]).round(6)
+        array([[0.],
+               [1.]])
         """
         if return_std and return_cov:
             raise ValueError("Ask for return_std or return_cov, not both.")
@@ -211,9 +241,26 @@ class GradientDescent:
         return means, spreads.reshape(*times.shape, *own.shape)
 
     def loss(self, times: Data, *, expected: bool = False) -> Floats:
-        """Return the training loss of the mean output or, if `expected`, the mean of the networks' losses.
+        """Return the training loss, without the ridge's own term.
 
-        The ridge's own term is left out.
+        Parameters
+        ----------
+        times : float or array
+        expected : bool, default=False
+            Whether to return the mean of the networks' losses, or else the loss of their mean output.
+
+        Returns
+        -------
+        ndarray in the shape of `times`
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from fastntk import Network
+        >>> from fastntk.dynamics import GradientDescent
+        >>> training = GradientDescent(Network.dense(depth=2), np.eye(3), [1, 0, -1])
+        >>> training.loss([0, np.inf]).round(3)
+        array([0.333, 0.   ])
         """
         times = _times(times)
         energy = np.sum(self._y**2, axis=1)
@@ -226,9 +273,26 @@ class GradientDescent:
 
 
 class CrossEntropyPath(NamedTuple):
-    """At each time: the logits and probabilities (times, m, classes), and the training loss.
+    """A training on cross-entropy, at each of its times.
 
-    With two classes the network has one output, so the logits are (times, m).
+    Attributes
+    ----------
+    classes : ndarray
+    logits : ndarray of shape (times, m, classes)
+        With two classes the network has one output, and they are (times, m).
+    probabilities : ndarray of shape (times, m, classes)
+    losses : ndarray of shape (times,)
+        The training loss.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastntk import Network
+    >>> from fastntk.dynamics import cross_entropy_path
+    >>> X, y = np.eye(3), ["a", "b", "c"]
+    >>> path = cross_entropy_path(Network.dense(depth=2), X, y, X, times=[0, 100])
+    >>> path.probabilities[0, 0].round(2)
+    array([0.33, 0.33, 0.33])
     """
 
     classes: Result
@@ -247,10 +311,34 @@ def cross_entropy_path(
     *,
     initial: tuple[Data, Data] | None = None,
 ) -> CrossEntropyPath:
-    """Integrate gradient flow on the mean cross-entropy of the labels y, and report it at X_test.
+    """Integrate gradient flow on the mean cross-entropy.
 
-    `initial` holds one network's logits at X and at X_test at time 0; by default
-    they are zero. Times must be finite, since the logits grow for ever.
+    Parameters
+    ----------
+    model : Network or Kernel
+    X : array of shape (n, d)
+    y : array of n labels
+    X_test : array of shape (m, d)
+        The rows at which the path is reported.
+    times : array
+        They must be finite, since the logits grow for ever.
+    learning_rate : float, default=1
+    initial : pair of arrays, optional
+        One network's logits at X and at X_test at time 0; by default zero.
+
+    Returns
+    -------
+    CrossEntropyPath
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastntk import Network
+    >>> from fastntk.dynamics import cross_entropy_path
+    >>> X, y = np.eye(3), ["a", "b", "c"]
+    >>> path = cross_entropy_path(Network.dense(depth=2), X, y, X, times=[0, 100])
+    >>> path.classes[path.logits[-1].argmax(axis=1)].tolist()
+    ['a', 'b', 'c']
     """
     times = np.atleast_1d(_times(times))
     if np.isinf(times).any():

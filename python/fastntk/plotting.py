@@ -90,13 +90,49 @@ def _observed(ax: Axes | None, train: tuple[Data, Data] | None) -> Axes:
 
 
 def plot_profiles(profiles: Mapping[str, AngleProfile], *, ax: Axes | None = None) -> Axes:
-    """Draw kernels against the angle, from `spectrum.angle_profile`."""
+    """Draw kernels against the angle, from `spectrum.angle_profile`.
+
+    Parameters
+    ----------
+    profiles : mapping of str to AngleProfile
+        The keys label the curves.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from fastntk import NeuralTangentKernel
+    >>> from fastntk.plotting import plot_profiles
+    >>> from fastntk.spectrum import angle_profile
+    >>> ax = plot_profiles({"NTK": angle_profile(NeuralTangentKernel())})
+    """
     curves = {name: (np.degrees(p.angles), p.values) for name, p in profiles.items()}
     return _curves(ax, curves, xlabel="angle, degrees", ylabel="kernel", xticks=range(0, 181, 45))
 
 
 def plot_spectra(spectra: Mapping[str, Spectrum], *, ax: Axes | None = None) -> Axes:
-    """Draw the positive eigenvalues against their degree, from `spectrum.sphere_spectrum`."""
+    """Draw the positive eigenvalues against their degree, from `spectrum.sphere_spectrum`.
+
+    Parameters
+    ----------
+    spectra : mapping of str to Spectrum
+        The keys label the curves.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from fastntk import NeuralTangentKernel
+    >>> from fastntk.plotting import plot_spectra
+    >>> from fastntk.spectrum import sphere_spectrum
+    >>> ax = plot_spectra({"NTK": sphere_spectrum(NeuralTangentKernel(), 3, 30)})
+    """
     curves = {}
     for name, s in spectra.items():
         shown = (s.degrees > 0) & (s.eigenvalues > 0)
@@ -106,7 +142,23 @@ def plot_spectra(spectra: Mapping[str, Spectrum], *, ax: Axes | None = None) -> 
 
 
 def plot_match(match: LaplaceMatch | PosteriorMatch, *, ax: Axes | None = None) -> Axes:
-    """Draw the curve that `match_laplace` or `match_posterior` minimised, and its minimum."""
+    """Draw the curve that `match_laplace` or `match_posterior` minimised, and its minimum.
+
+    Parameters
+    ----------
+    match : LaplaceMatch or PosteriorMatch
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from fastntk.matching import match_laplace
+    >>> from fastntk.plotting import plot_match
+    >>> ax = plot_match(match_laplace(depth=3))
+    """
     ax = _axes(ax)
     if isinstance(match, LaplaceMatch):
         ax.plot(match.biases, match.variances)
@@ -135,7 +187,31 @@ def plot_samples(
     train: tuple[Data, Data] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw prior or posterior `samples` (n, draws) at x (n,), and the mean with its 95% band."""
+    """Draw samples of a prior or a posterior, and the mean with its 95% band.
+
+    Parameters
+    ----------
+    x : array of shape (n,)
+    samples : array of shape (n, draws), optional
+    mean, std : array of shape (n,), optional
+    train : pair of arrays, optional
+        The training inputs and targets, which are drawn as dots.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastntk import NTKRegressor
+    >>> from fastntk.plotting import plot_samples
+    >>> x = np.linspace(-1, 1, 50)
+    >>> model = NTKRegressor().fit(x[::5, None], np.sin(3 * x[::5]))
+    >>> mean, std = model.predict(x[:, None], return_std=True)
+    >>> ax = plot_samples(x, model.sample_y(x[:, None], 3), mean=mean, std=std)
+    """
     if std is not None and mean is None:
         raise ValueError("A band needs mean as well as std.")
     ax = _observed(ax, train)
@@ -164,7 +240,30 @@ def plot_means(
     train: tuple[Data, Data] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw several posterior means, each of shape (n,), side by side at x (n,)."""
+    """Draw several posterior means side by side.
+
+    Parameters
+    ----------
+    x : array of shape (n,)
+    means : mapping of str to arrays of shape (n,)
+        The keys label the curves.
+    train : pair of arrays, optional
+        The training inputs and targets, which are drawn as dots.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastntk import NTKRegressor
+    >>> from fastntk.plotting import plot_means
+    >>> x = np.linspace(-1, 1, 50)
+    >>> model = NTKRegressor().fit(x[::5, None], np.sin(3 * x[::5]))
+    >>> ax = plot_means(x, {"NTK": model.predict(x[:, None]), "truth": np.sin(3 * x)})
+    """
     curves = {name: (x, mean) for name, mean in means.items()}
     return _curves(_observed(ax, train), curves, xlabel="x", ylabel="posterior mean")
 
@@ -172,13 +271,54 @@ def plot_means(
 def plot_averaged(
     results: Mapping[str, Bunch], *, feature: str = "feature", ax: Axes | None = None
 ) -> Axes:
-    """Draw averaged predictions along one feature, from `sklearn.inspection.partial_dependence`."""
+    """Draw averaged predictions along one feature, from `sklearn.inspection.partial_dependence`.
+
+    Parameters
+    ----------
+    results : mapping of str to Bunch
+        The keys label the curves.
+    feature : str, default="feature"
+        The label of the x axis.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from fastntk import NTKRegressor
+    >>> from fastntk.plotting import plot_averaged
+    >>> from sklearn.datasets import make_friedman1
+    >>> from sklearn.inspection import partial_dependence
+    >>> X, y = make_friedman1(50, random_state=0)
+    >>> ax = plot_averaged({"NTK": partial_dependence(NTKRegressor().fit(X, y), X, [3])})
+    """
     curves = {name: (r["grid_values"][0], r["average"][0]) for name, r in results.items()}
     return _curves(ax, curves, xlabel=feature, ylabel="averaged prediction")
 
 
 def plot_convergence(results: Mapping[str, Convergence], *, ax: Axes | None = None) -> Axes:
-    """Draw the empirical NTK's error against the width, from `finite.convergence`."""
+    """Draw the empirical NTK's error against the width, from `finite.convergence`.
+
+    Parameters
+    ----------
+    results : mapping of str to Convergence
+        The keys label the curves.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastntk import Network
+    >>> from fastntk.finite import convergence
+    >>> from fastntk.plotting import plot_convergence
+    >>> ax = plot_convergence({"ReLU": convergence(Network.dense(), np.eye(3), [16, 64])})
+    """
     curves = {f"{name}, rate {r.rate:.2f}": (r.widths, r.errors) for name, r in results.items()}
     return _curves(
         ax,
@@ -199,9 +339,31 @@ def plot_training(
     observed: Data | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw predicted outputs or losses against time, with a real network's `observed` ones as dots.
+    """Draw predicted outputs or losses against time.
 
-    Each has shape (times,) or (times, curves). `std` adds a 95% band.
+    Parameters
+    ----------
+    times : array of shape (times,)
+    mean : array of shape (times,) or (times, curves)
+    std : array of the same shape, optional
+        It adds a 95% band.
+    observed : array of the same shape, optional
+        A real network's values, which are drawn as dots.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastntk import Network
+    >>> from fastntk.dynamics import GradientDescent
+    >>> from fastntk.plotting import plot_training
+    >>> training = GradientDescent(Network.dense(depth=2), np.eye(3), [1, 0, -1])
+    >>> times = np.geomspace(0.1, 1000)
+    >>> ax = plot_training(times, training.loss(times))
     """
     ax = _axes(ax)
     for k, centre in enumerate(np.reshape(mean, (len(times), -1)).T):
@@ -219,7 +381,23 @@ def plot_training(
 
 
 def plot_feature_scales(scales: Data, names: Data | None = None, *, ax: Axes | None = None) -> Axes:
-    """Draw an estimator's `feature_scales_` as bars, the largest on top."""
+    """Draw an estimator's `feature_scales_` as bars, the largest on top.
+
+    Parameters
+    ----------
+    scales : array of shape (d,)
+    names : list of d names, optional
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from fastntk.plotting import plot_feature_scales
+    >>> ax = plot_feature_scales([0.5, 2.0, 1.0], names=["age", "dose", "weight"])
+    """
     labels = np.array([f"x{k}" for k in range(len(scales))] if names is None else names, dtype=str)
     if len(labels) != len(scales):
         raise ValueError(f"There are {len(labels)} names for {len(scales)} scales; give one each.")
@@ -252,6 +430,7 @@ def plot_warps(
     Examples
     --------
     >>> from fastntk import TabularRegressor
+    >>> from fastntk.plotting import plot_warps
     >>> from sklearn.datasets import load_diabetes
     >>> model = TabularRegressor().fit(*load_diabetes(return_X_y=True, as_frame=True, scaled=False))
     >>> len(plot_warps(model, ["bmi", "bp"]))
@@ -306,6 +485,7 @@ def plot_flow(
     Examples
     --------
     >>> from fastntk.learning import KernelFlow
+    >>> from fastntk.plotting import plot_flow
     >>> from sklearn.datasets import make_moons
     >>> X, y = make_moons(60, random_state=0)
     >>> paths, rho = plot_flow(KernelFlow(max_steps=10).fit(X, y), X, y)

@@ -31,12 +31,18 @@ class ZCA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     Attributes
     ----------
-    mean_ : the mean of the flattened rows, (d,).
-    components_ : the directions in which they vary, (rank, d).
-    explained_variance_ : the variance along each, falling, with n as its divisor.
-    regularization_ : ε·mean(Λ); or 1 if all rows are equal, so that they are only centred.
-    image_shape_ : the shape of one training image, or (d,) for rows.
-    n_features_in_, feature_names_in_ : as everywhere in scikit-learn; d counts all values.
+    mean_ : ndarray of shape (d,)
+        The mean of the flattened rows.
+    components_ : ndarray of shape (rank, d)
+        The directions in which they vary.
+    explained_variance_ : ndarray of shape (rank,)
+        The variance along each, falling, with n as its divisor.
+    regularization_ : float
+        ε·mean(Λ); or 1 if all rows are equal, so that they are only centred.
+    image_shape_ : tuple of int
+        The shape of one training image, or (d,) for rows.
+    n_features_in_, feature_names_in_
+        As everywhere in scikit-learn; d counts all values.
 
     References
     ----------
@@ -67,6 +73,15 @@ class ZCA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         -------
         ZCA
             This transformer.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from fastntk.preprocessing import ZCA
+        >>> images = np.random.default_rng(0).random((20, 4, 4, 3))
+        >>> zca = ZCA().fit(images)
+        >>> zca.n_features_in_
+        48
         """
         epsilon = checks.real(self.epsilon, "epsilon")
         rows, image_shape = self._rows(X, reset=True)
@@ -97,6 +112,15 @@ class ZCA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         Returns
         -------
         ndarray of float64, in the shape of X
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from fastntk.preprocessing import ZCA
+        >>> images = np.random.default_rng(0).random((20, 4, 4, 3))
+        >>> zca = ZCA().fit(images)
+        >>> zca.transform(images[:5]).shape
+        (5, 4, 4, 3)
         """
         check_is_fitted(self, "mean_")
         rows, image_shape = self._rows(X, reset=False)
@@ -115,6 +139,15 @@ class ZCA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         Returns
         -------
         ndarray of float64, in the shape of X
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from fastntk.preprocessing import ZCA
+        >>> images = np.random.default_rng(0).random((20, 4, 4, 3))
+        >>> zca = ZCA().fit(images)
+        >>> np.allclose(zca.inverse_transform(zca.transform(images)), images)
+        True
         """
         check_is_fitted(self, "mean_")
         values = checks.array(X, "X", dtype="numeric", allow_nd=True)

@@ -16,18 +16,48 @@ __all__ = ["AngleProfile", "Spectrum", "angle_profile", "sphere_spectrum"]
 
 
 class AngleProfile(NamedTuple):
-    """A kernel's `values` between unit rows at `angles` from 0 to π."""
+    """A kernel between unit rows, against their angle.
+
+    Attributes
+    ----------
+    angles : ndarray
+        From 0 to π.
+    values : ndarray
+
+    Examples
+    --------
+    >>> from fastntk import NeuralTangentKernel
+    >>> from fastntk.spectrum import angle_profile
+    >>> angles, values = angle_profile(NeuralTangentKernel())
+    >>> print(angles[0], values[0].round(9))
+    0.0 1.0
+    """
 
     angles: Floats
     values: Floats
 
 
 class Spectrum(NamedTuple):
-    """The eigenvalue of each degree of spherical harmonics, and how often it occurs.
+    """A kernel's eigenvalues on the sphere.
 
-    Eigenvalues lost in rounding are exactly 0. `decay` is the p for which the
-    higher half of the rest falls as degree^-p, or None if they are too few to tell:
-    that takes degrees beyond twice the dimension.
+    Attributes
+    ----------
+    degrees : ndarray of int
+        Of the spherical harmonics.
+    eigenvalues : ndarray
+        That of each degree. Those lost in rounding are exactly 0.
+    multiplicities : ndarray
+        How often each occurs.
+    decay : float or None
+        The p for which the higher half of the positive eigenvalues falls as degree^-p. None
+        if they are too few to tell: that takes degrees beyond twice the dimension.
+
+    Examples
+    --------
+    >>> from fastntk import NeuralTangentKernel
+    >>> from fastntk.spectrum import sphere_spectrum
+    >>> sphere_spectrum(NeuralTangentKernel(), dim=3, max_degree=3).multiplicities
+    array([1., 3., 5., 7.])
     """
 
     degrees: Ints
@@ -59,7 +89,28 @@ def _values(kernel: Kernel | Callable[[Floats], Floats], angles: Floats, dim: in
 def angle_profile(
     kernel: Kernel | Callable[[Floats], Floats], dim: int = 2, n_angles: int = 200
 ) -> AngleProfile:
-    """Evaluate a scikit-learn kernel, or a function of the cosine, on the sphere in R^dim."""
+    """Evaluate a kernel on the sphere, at angles from 0 to π.
+
+    Parameters
+    ----------
+    kernel : Kernel or callable
+        A scikit-learn kernel, or a function of an array of cosines.
+    dim : int, default=2
+        The sphere lies in R^dim.
+    n_angles : int, default=200
+
+    Returns
+    -------
+    AngleProfile
+
+    Examples
+    --------
+    >>> from fastntk import NeuralTangentKernel
+    >>> from fastntk.spectrum import angle_profile
+    >>> profile = angle_profile(NeuralTangentKernel(), n_angles=3)
+    >>> profile.values.round(2)
+    array([1.  , 0.27, 0.17])
+    """
     angles = np.linspace(0, np.pi, checks.whole(n_angles, "n_angles", 2))
     return AngleProfile(angles, _values(kernel, angles, checks.whole(dim, "dim", 2)))
 
@@ -69,10 +120,27 @@ def sphere_spectrum(
 ) -> Spectrum:
     """Return a kernel's eigenvalues under the uniform measure on the sphere in R^dim.
 
-    `kernel` is a scikit-learn kernel or a function of an array of cosines. With P
-    the Gegenbauer polynomial of a degree, scaled to P(1) = 1, its eigenvalue is
-    the mean of k(t) P(t) over the cosines t of random pairs (Funk and Hecke).
+    With P the Gegenbauer polynomial of a degree, scaled to P(1) = 1, its eigenvalue
+    is the mean of k(t) P(t) over the cosines t of random pairs (Funk and Hecke).
     Summed with their multiplicities over all degrees, the eigenvalues give k(1).
+
+    Parameters
+    ----------
+    kernel : Kernel or callable
+        A scikit-learn kernel, or a function of an array of cosines.
+    dim : int
+    max_degree : int
+
+    Returns
+    -------
+    Spectrum
+
+    Examples
+    --------
+    >>> from fastntk import NeuralTangentKernel
+    >>> from fastntk.spectrum import sphere_spectrum
+    >>> round(sphere_spectrum(NeuralTangentKernel(), dim=3, max_degree=100).decay)
+    3
     """
     dim = checks.whole(dim, "dim", 2, 5000)
     top = checks.whole(max_degree, "max_degree", 0, 2000)

@@ -134,7 +134,31 @@ class EmpiricalKernel(OwnKernel):
         return _Gradients(self.module, tuple(self.input_shape or (features,)), budget)
 
     def __call__(self, X: Data, Y: Data | None = None, eval_gradient: bool = False) -> Result:
-        """Return K(X, Y), shape (n, m); without Y, K(X, X). The gradient has no entries."""
+        """Return the kernel matrix.
+
+        Parameters
+        ----------
+        X : array of shape (n, d)
+        Y : array of shape (m, d), optional
+            By default X.
+        eval_gradient : bool, default=False
+            Only without Y.
+
+        Returns
+        -------
+        K : ndarray of shape (n, m)
+        gradient : ndarray of shape (n, n, 0)
+            Only with `eval_gradient`. It is empty, as there are no hyperparameters.
+
+        Examples
+        --------
+        >>> import torch
+        >>> from fastntk.torch import EmpiricalKernel
+        >>> kernel = EmpiricalKernel(torch.nn.Linear(2, 1))
+        >>> kernel([[1, 0], [1, 2]]).round(2)
+        array([[2., 2.],
+               [2., 6.]])
+        """
         left = self._rows(X, "X")
         is_symmetric = Y is None or Y is X
         right = left if is_symmetric else self._rows(Y, "Y")
@@ -157,7 +181,24 @@ class EmpiricalKernel(OwnKernel):
         return (_finite(gram), np.empty((*gram.shape, 0))) if eval_gradient else _finite(gram)
 
     def diag(self, X: Data) -> Floats:
-        """Return the diagonal of K(X), shape (n,)."""
+        """Return the diagonal of K(X), in time linear in n.
+
+        Parameters
+        ----------
+        X : array of shape (n, d)
+
+        Returns
+        -------
+        ndarray of shape (n,)
+
+        Examples
+        --------
+        >>> import torch
+        >>> from fastntk.torch import EmpiricalKernel
+        >>> kernel = EmpiricalKernel(torch.nn.Linear(2, 1))
+        >>> kernel.diag([[1, 0], [1, 2]]).round(2)
+        array([2., 6.])
+        """
         rows = self._rows(X, "X")
         gradients, squares = self._gradients(rows.shape[1]), np.zeros(len(rows))
         for block in gradients.blocks(len(rows)):
@@ -165,7 +206,20 @@ class EmpiricalKernel(OwnKernel):
         return _finite(squares)
 
     def is_stationary(self) -> bool:
-        """Return False."""
+        """Return False: the kernel depends on more than the difference of its arguments.
+
+        Returns
+        -------
+        bool
+
+        Examples
+        --------
+        >>> import torch
+        >>> from fastntk.torch import EmpiricalKernel
+        >>> kernel = EmpiricalKernel(torch.nn.Linear(2, 1))
+        >>> kernel.is_stationary()
+        False
+        """
         return False
 
     def __repr__(self) -> str:

@@ -1,10 +1,10 @@
 """EmpiricalKernel, in an environment with PyTorch: `make test-torch`."""
 
-import doctest
 import pickle
 
 import fastntk.torch
 import numpy as np
+import public
 import pytest
 import torch
 from fastntk import Network, NTKClassifier, NTKRegressor, gram
@@ -115,5 +115,6 @@ def test_bad_modules(kernel, message):
         kernel(X)
 
 
-def test_the_docstring():
-    assert doctest.testmod(fastntk.torch) == (0, 3)
+@pytest.mark.parametrize("member", public.members(fastntk.torch))
+def test_the_examples_in_the_docstrings(member):
+    assert public.failed_examples(member) == ""

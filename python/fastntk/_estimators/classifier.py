@@ -152,6 +152,7 @@ class NTKClassifier(ClassifierMixin, NTKEstimator):
 
         Examples
         --------
+        >>> from fastntk import NTKClassifier
         >>> NTKClassifier().fit([[1, 1], [3, 4]], ["a", "b"]).classes_.tolist()
         ['a', 'b']
         """
@@ -178,6 +179,7 @@ class NTKClassifier(ClassifierMixin, NTKEstimator):
 
         Examples
         --------
+        >>> from fastntk import NTKClassifier
         >>> model = NTKClassifier().partial_fit([[0, 1], [1, 0]], [0, 1], classes=[0, 1, 2])
         >>> model.partial_fit([[-3, -3]], [2]).predict([[-3, -2]])
         array([2])
@@ -231,26 +233,97 @@ class NTKClassifier(ClassifierMixin, NTKEstimator):
         return result
 
     def decision_function(self, X: Data) -> Floats:
-        """Return the calibrated logits, (m, classes); for two classes, the log odds, (m,)."""
+        """Return the calibrated logits.
+
+        Parameters
+        ----------
+        X : array of shape (m, d)
+            Or whatever else `fit` took: images, graphs, sequences, or a precomputed (m, n).
+
+        Returns
+        -------
+        ndarray of shape (m, classes)
+            For two classes, the log odds of the second, (m,).
+
+        Examples
+        --------
+        >>> from fastntk import NTKClassifier
+        >>> model = NTKClassifier().fit([[0], [1], [2], [7], [8], [9]], list("aaabbb"))
+        >>> model.decision_function([[1], [8]]) > 0
+        array([False,  True])
+        """
         if lazy.is_dask(X):
             return self._lazily("decision_function", X)
         logits = self._from_logits(X, np.asarray)
         return logits if len(self.classes_) > 2 else logits[:, 1] - logits[:, 0]
 
     def predict_proba(self, X: Data) -> Floats:
-        """Return the probability of each class in `classes_`, (m, classes)."""
+        """Return the probability of each class.
+
+        Parameters
+        ----------
+        X : array of shape (m, d)
+            Or whatever else `fit` took: images, graphs, sequences, or a precomputed (m, n).
+
+        Returns
+        -------
+        ndarray of shape (m, classes)
+            In the order of `classes_`.
+
+        Examples
+        --------
+        >>> from fastntk import NTKClassifier
+        >>> model = NTKClassifier().fit([[0], [1], [2], [7], [8], [9]], list("aaabbb"))
+        >>> model.predict_proba([[1]]) > 0.5
+        array([[ True, False]])
+        """
         if lazy.is_dask(X):
             return self._lazily("predict_proba", X)
         return self._from_logits(X, lambda logits: softmax(logits, axis=1))
 
     def predict_log_proba(self, X: Data) -> Floats:
-        """Return the logarithm of `predict_proba`."""
+        """Return the logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : array of shape (m, d)
+            Or whatever else `fit` took: images, graphs, sequences, or a precomputed (m, n).
+
+        Returns
+        -------
+        ndarray of shape (m, classes)
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from fastntk import NTKClassifier
+        >>> model = NTKClassifier().fit([[0], [1], [2], [7], [8], [9]], list("aaabbb"))
+        >>> np.exp(model.predict_log_proba([[1]])).sum(axis=1).round(9)
+        array([1.])
+        """
         if lazy.is_dask(X):
             return self._lazily("predict_log_proba", X)
         return self._from_logits(X, lambda logits: log_softmax(logits, axis=1))
 
     def predict(self, X: Data) -> Result:
-        """Return the most probable label of each row, (m,)."""
+        """Return the most probable label of each row.
+
+        Parameters
+        ----------
+        X : array of shape (m, d)
+            Or whatever else `fit` took: images, graphs, sequences, or a precomputed (m, n).
+
+        Returns
+        -------
+        ndarray of shape (m,)
+
+        Examples
+        --------
+        >>> from fastntk import NTKClassifier
+        >>> model = NTKClassifier().fit([[0], [1], [2], [7], [8], [9]], list("aaabbb"))
+        >>> model.predict([[1.5], [7.5]]).tolist()
+        ['a', 'b']
+        """
         if lazy.is_dask(X):
             return self._lazily("predict", X)
         best = [logits.argmax(axis=1) for _, logits in self._logits(self._test_rows(X))]
@@ -275,6 +348,7 @@ class NTKClassifier(ClassifierMixin, NTKEstimator):
 
         Examples
         --------
+        >>> from fastntk import NTKClassifier
         >>> from sklearn.datasets import load_iris
         >>> X, y = load_iris(return_X_y=True)
         >>> bool((NTKClassifier().fit(X, y).loo_predict() == y).mean() > 0.9)
@@ -287,7 +361,26 @@ class NTKClassifier(ClassifierMixin, NTKEstimator):
         return (predicted, softmax(logits, axis=1)) if return_proba else predicted
 
     def score(self, X: Data, y: Data, sample_weight: Data | None = None) -> float:
-        """Return the share of the labels y that are predicted at X."""
+        """Return the share of the labels y that are predicted at X.
+
+        Parameters
+        ----------
+        X : array of shape (m, d)
+            Or whatever else `fit` took: images, graphs, sequences, or a precomputed (m, n).
+        y : array of shape (m,)
+        sample_weight : array of shape (m,), optional
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> from fastntk import NTKClassifier
+        >>> model = NTKClassifier().fit([[0], [1], [2], [7], [8], [9]], list("aaabbb"))
+        >>> model.score([[1.5], [7.5]], ["a", "a"])
+        0.5
+        """
         return super().score(
             X, checks.present(y, "y"), checks.present(sample_weight, "sample_weight")
         )

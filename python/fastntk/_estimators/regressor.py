@@ -128,6 +128,7 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
         Examples
         --------
         >>> import numpy as np
+        >>> from fastntk import NTKRegressor
         >>> X = np.linspace(-1, 1, 40)[:, None]
         >>> model = NTKRegressor().fit(X, X[:, 0], noise_variance=0.01)
         >>> bool(model.predict([[0]], return_std=True, include_noise=False)[1] < 0.1)
@@ -159,6 +160,7 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
         Examples
         --------
         >>> import numpy as np
+        >>> from fastntk import NTKRegressor
         >>> X = np.linspace(-1, 1, 40)[:, None]
         >>> model = NTKRegressor().fit(X, X[:, 0] ** 2)
         >>> model.partial_fit([[3]], [9]).predict([[3]]).round(1)
@@ -194,12 +196,35 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
         return_cov: bool = False,
         include_noise: bool = True,
     ) -> Result:
-        """Return the posterior mean at X (m, d): shape (m,), or (m, t) for t targets.
+        """Return the posterior mean and, if asked, its uncertainty.
 
-        With `return_std`, also return the standard deviations, in the same shape;
-        with `return_cov`, the covariance, (m, m) or (m, m, t). They describe a new
-        observation or, without `include_noise`, the function itself.
-        A Dask array gives lazy means and deviations.
+        Parameters
+        ----------
+        X : array of shape (m, d)
+            Or whatever else `fit` took: images, graphs, sequences, or a precomputed (m, n).
+            A Dask array gives lazy means and deviations.
+        return_std, return_cov : bool, default=False
+            At most one of them.
+        include_noise : bool, default=True
+            Whether to describe a new observation, or else the function itself.
+
+        Returns
+        -------
+        mean : ndarray of shape (m,), or (m, t) for t targets
+        std : ndarray in the shape of the mean
+            Only with `return_std`.
+        cov : ndarray of shape (m, m) or (m, m, t)
+            Only with `return_cov`.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from fastntk import NTKRegressor
+        >>> X = np.linspace(-1, 1, 50)[:, None]
+        >>> model = NTKRegressor().fit(X, X[:, 0] ** 2)
+        >>> mean, std = model.predict([[0.5], [3.0]], return_std=True)
+        >>> print(mean[0].round(2), std[1] > 10 * std[0])
+        0.25 True
         """
         if return_std and return_cov:
             raise ValueError("Ask for return_std or return_cov, not both.")
@@ -222,13 +247,35 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
     def predict_gradient(
         self, X: Data, return_std: bool = False, include_noise: bool = True
     ) -> Result:
-        """Return the mean's derivative in each feature at X (m, d): shape (m, d), or (m, d, t).
+        """Return the mean's derivative in each feature.
 
-        With `return_std`, also return that of `predict`'s deviation. The kernel has a
-        cusp at each training row, where the result is the mean of the slopes on
-        either side, as a central difference would give; a deviation of 0 has slope 0.
-        With solver="neighbors" the mean jumps where the neighbours change, and this is
-        its derivative between the jumps.
+        The kernel has a cusp at each training row, where the result is the mean of the
+        slopes on either side, as a central difference would give; a deviation of 0 has
+        slope 0. With solver="neighbors" the mean jumps where the neighbours change, and
+        this is its derivative between the jumps.
+
+        Parameters
+        ----------
+        X : array of shape (m, d)
+        return_std : bool, default=False
+            Whether to differentiate `predict`'s deviation too.
+        include_noise : bool, default=True
+            Whether to describe a new observation, or else the function itself.
+
+        Returns
+        -------
+        mean_gradient : ndarray of shape (m, d), or (m, d, t) for t targets
+        std_gradient : ndarray of the same shape
+            Only with `return_std`.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from fastntk import NTKRegressor
+        >>> X = np.linspace(-1, 1, 50)[:, None]
+        >>> model = NTKRegressor().fit(X, X[:, 0] ** 2)
+        >>> model.predict_gradient([[0.5]]).round(1)
+        array([[1.]])
         """
         self._require_kernel("gradients", "features")
         if self._takes_items:
@@ -241,7 +288,30 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
     def sample_y(
         self, X: Data, n_samples: int = 1, random_state: RandomState = 0, include_noise: bool = True
     ) -> Floats:
-        """Draw from the posterior at X (m, d): shape (m, n_samples), or (m, t, n_samples)."""
+        """Draw from the posterior.
+
+        Parameters
+        ----------
+        X : array of shape (m, d)
+            Or whatever else `fit` took: images, graphs, sequences, or a precomputed (m, n).
+        n_samples : int, default=1
+        random_state : int, RandomState, Generator or None, default=0
+        include_noise : bool, default=True
+            Whether to describe a new observation, or else the function itself.
+
+        Returns
+        -------
+        ndarray of shape (m, n_samples), or (m, t, n_samples) for t targets
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from fastntk import NTKRegressor
+        >>> X = np.linspace(-1, 1, 50)[:, None]
+        >>> model = NTKRegressor().fit(X, X[:, 0] ** 2)
+        >>> model.sample_y([[0.5], [3.0]], n_samples=4).shape
+        (2, 4)
+        """
         self._require_kernel("samples", "the new rows' own kernel")
         X = self._test_rows(X)
         count = checks.whole(n_samples, "n_samples", 1)
@@ -255,17 +325,59 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
         return np.moveaxis(self._gather(samples), 0, -1)
 
     def score(self, X: Data, y: Data, sample_weight: Data | None = None) -> float:
-        """Return R², the share of y's variance that the predictions at X explain."""
+        """Return R², the share of y's variance that the predictions at X explain.
+
+        Parameters
+        ----------
+        X : array of shape (m, d)
+            Or whatever else `fit` took: images, graphs, sequences, or a precomputed (m, n).
+        y : array of shape (m,) or (m, t)
+        sample_weight : array of shape (m,), optional
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from fastntk import NTKRegressor
+        >>> X = np.linspace(-1, 1, 50)[:, None]
+        >>> model = NTKRegressor().fit(X, X[:, 0] ** 2)
+        >>> round(model.score([[0.1], [0.7]], [0.01, 0.49]), 2)
+        1.0
+        """
         return super().score(
             X, checks.present(y, "y"), checks.present(sample_weight, "sample_weight")
         )
 
     def loo_predict(self, return_std: bool = False, include_noise: bool = True) -> Result:
-        """Predict each row given to `fit` from the others, in closed form; shapes as in `predict`.
+        """Predict each row given to `fit` from the others, in closed form.
 
-        The hyperparameters and the targets' mean stay as fitted. A row is left
-        out together with its repeats if all have the same target. Unless the solver is "cholesky", each
-        row is predicted from its neighbours only.
+        The hyperparameters and the targets' mean stay as fitted. A row is left out
+        together with its repeats if all have the same target. Unless the solver is
+        "cholesky", each row is predicted from its neighbours only.
+
+        Parameters
+        ----------
+        return_std : bool, default=False
+        include_noise : bool, default=True
+            Whether to describe a new observation, or else the function itself.
+
+        Returns
+        -------
+        mean : ndarray of shape (n,), or (n, t) for t targets
+        std : ndarray of the same shape
+            Only with `return_std`.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from fastntk import NTKRegressor
+        >>> X = np.linspace(-1, 1, 50)[:, None]
+        >>> model = NTKRegressor().fit(X, X[:, 0] ** 2)
+        >>> print(X[37, 0].round(2), model.loo_predict()[37].round(2))
+        0.51 0.26
         """
         check_is_fitted(self)
         means, deviations = self._gather_pair(lambda process: process.leave_one_out(include_noise))

@@ -113,11 +113,32 @@ class NativeKernel(OwnKernel):
         return gram, derivatives
 
     def __call__(self, X: Data, Y: Data | None = None, eval_gradient: bool = False) -> Result:
-        """Return K(X, Y), shape (n, m), for X (n, d) and Y (m, d); without Y, K(X, X).
+        """Return the kernel matrix.
 
-        With `eval_gradient`, also return the derivatives in the logarithms of
-        the free hyperparameters, shape (n, n, len(theta)). Otherwise Dask
-        arrays give a lazy result.
+        The kernels of images, graphs and sequences take those in the place of rows.
+        Dask arrays give a lazy result, unless the gradient is wanted.
+
+        Parameters
+        ----------
+        X : array of shape (n, d)
+        Y : array of shape (m, d), optional
+            By default X.
+        eval_gradient : bool, default=False
+            Only without Y.
+
+        Returns
+        -------
+        K : ndarray of shape (n, m)
+        gradient : ndarray of shape (n, n, len(theta))
+            Only with `eval_gradient`: the derivatives in the logarithms of the free hyperparameters.
+
+        Examples
+        --------
+        >>> from fastntk import Network
+        >>> kernel = Network.dense(depth=1, weight_std=2).nngp()
+        >>> kernel([[1.0], [-1.0]]).round(2)
+        array([[8., 0.],
+               [0., 8.]])
         """
         if eval_gradient and Y is not None:
             raise ValueError("The gradient can only be evaluated when Y is None; leave Y out.")
@@ -129,7 +150,23 @@ class NativeKernel(OwnKernel):
         return (gram, derivatives.transpose(1, 2, 0)) if eval_gradient else gram
 
     def diag(self, X: Data) -> Floats:
-        """Return the diagonal of K(X), shape (n,), in time linear in n."""
+        """Return the diagonal of K(X), in time linear in n.
+
+        Parameters
+        ----------
+        X : array of shape (n, d)
+
+        Returns
+        -------
+        ndarray of shape (n,)
+
+        Examples
+        --------
+        >>> from fastntk import Network
+        >>> kernel = Network.dense(depth=1, weight_std=2).nngp()
+        >>> kernel.diag([[1.0], [-1.0]]).round(2)
+        array([8., 8.])
+        """
         X = self._flatten(X, "X")
         if lazy.is_dask(X):
             return lazy.by_rows(self, "diag", X)
@@ -141,5 +178,17 @@ class NativeKernel(OwnKernel):
         return result
 
     def is_stationary(self) -> bool:
-        """Return False: the kernel depends on the rows, not only on their difference."""
+        """Return False: the kernel depends on more than the difference of its arguments.
+
+        Returns
+        -------
+        bool
+
+        Examples
+        --------
+        >>> from fastntk import Network
+        >>> kernel = Network.dense(depth=1, weight_std=2).nngp()
+        >>> kernel.is_stationary()
+        False
+        """
         return False

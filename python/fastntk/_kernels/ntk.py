@@ -52,6 +52,18 @@ class NeuralTangentKernel(NativeKernel):
     References
     ----------
     Jacot, Gabriel and Hongler (2018); Lencevicius (2022), arXiv:2208.03761.
+
+    Examples
+    --------
+    >>> from fastntk import NeuralTangentKernel
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.svm import SVC
+    >>> X, y = load_iris(return_X_y=True)
+    >>> kernel = NeuralTangentKernel(depth=3, input_bias=1)
+    >>> kernel(X).shape
+    (150, 150)
+    >>> SVC(kernel=kernel).fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+    True
     """
 
     origin: Data | None = None  # for kernels that were pickled without it
@@ -97,10 +109,31 @@ class NeuralTangentKernel(NativeKernel):
     def __call__(
         self, X: Data, Y: Data | None = None, eval_gradient: bool = False, *, Z: Data | None = None
     ) -> Result:
-        """Return K(X, Y), shape (n, m), for X (n, d) and Y (m, d); without Y, K(X, X).
+        """Return the kernel matrix.
 
-        With `eval_gradient`, also return the derivatives in the logarithms of the free
-        hyperparameters, (n, n, len(theta)). `Z` is scikit-ntk's name for `Y`.
+        Parameters
+        ----------
+        X : array of shape (n, d)
+        Y : array of shape (m, d), optional
+            By default X.
+        eval_gradient : bool, default=False
+            Only without Y.
+        Z : array of shape (m, d), optional
+            scikit-ntk's name for `Y`.
+
+        Returns
+        -------
+        K : ndarray of shape (n, m)
+        gradient : ndarray of shape (n, n, len(theta))
+            Only with `eval_gradient`: the derivatives in the logarithms of the free hyperparameters.
+
+        Examples
+        --------
+        >>> from fastntk import NeuralTangentKernel
+        >>> kernel = NeuralTangentKernel(depth=3)
+        >>> kernel([[1, 0], [0, 1]]).round(2)
+        array([[1.  , 0.27],
+               [0.27, 1.  ]])
         """
         if Y is not None and Z is not None:
             raise TypeError("Y and Z are two names for one argument; pass only one.")

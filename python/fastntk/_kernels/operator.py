@@ -72,12 +72,31 @@ class KernelOperator(LinearOperator):
 
 
 def kernel_operator(kernel: Kernel, X: Data, Y: Data | None = None) -> LinearOperator:
-    """Return `kernel(X, Y)`, shape (n, m), as an operator that never stores the matrix.
+    """Return `kernel(X, Y)` as an operator that never stores the matrix.
 
-    Each product recomputes the entries. For fastntk's kernels, also when scaled,
-    summed or with white noise added, it is fused in Go, and without Y it uses
-    symmetry. Any other scikit-learn kernel goes by blocks of rows. If X or Y is a
-    Dask array, the blocks run on Dask's current scheduler or cluster.
+    Each product computes the entries again.
+
+    Parameters
+    ----------
+    kernel : Kernel
+        fastntk's kernels, also when scaled, summed or with white noise added, are fused
+        in Go. Any other scikit-learn kernel goes by blocks of rows.
+    X : array of shape (n, d)
+        If X or Y is a Dask array, the blocks run on Dask's current scheduler or cluster.
+    Y : array of shape (m, d), optional
+        By default X, and then each product uses the symmetry.
+
+    Returns
+    -------
+    scipy.sparse.linalg.LinearOperator of shape (n, m)
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastntk import NeuralTangentKernel, kernel_operator
+    >>> kernel, X = NeuralTangentKernel(), np.arange(12.0).reshape(4, 3)
+    >>> np.allclose(kernel_operator(kernel, X) @ np.ones(4), kernel(X).sum(axis=1))
+    True
     """
     left, right = structure.checked_rows(kernel, X, Y)
     on_cluster = lazy.is_dask(X) or lazy.is_dask(Y)

@@ -48,16 +48,70 @@ class ScaledKernel(WrappedKernel):
         return rows * scales
 
     def __call__(self, X: Data, Y: Data | None = None, eval_gradient: bool = False) -> Result:
-        """Return what the inner kernel does for the scaled rows."""
+        """Return the inner kernel's matrix of the scaled rows.
+
+        Parameters
+        ----------
+        X : array of shape (n, d)
+        Y : array of shape (m, d), optional
+            By default X.
+        eval_gradient : bool, default=False
+            Only without Y.
+
+        Returns
+        -------
+        K : ndarray of shape (n, m)
+        gradient : ndarray of shape (n, n, len(theta))
+            Only with `eval_gradient`: the derivatives in the logarithms of the free hyperparameters.
+
+        Examples
+        --------
+        >>> from fastntk import ScaledKernel
+        >>> from sklearn.gaussian_process.kernels import RBF
+        >>> kernel = ScaledKernel(RBF(), [2.0])
+        >>> kernel([[0.0], [0.5]]).round(2)
+        array([[1.  , 0.61],
+               [0.61, 1.  ]])
+        """
         others = None if Y is None else self._scaled(Y)
         return self.kernel(self._scaled(X), others, eval_gradient=eval_gradient)
 
     def diag(self, X: Data) -> Floats:
-        """Return the diagonal of K(X), shape (n,)."""
+        """Return the diagonal of K(X), in time linear in n.
+
+        Parameters
+        ----------
+        X : array of shape (n, d)
+
+        Returns
+        -------
+        ndarray of shape (n,)
+
+        Examples
+        --------
+        >>> from fastntk import ScaledKernel
+        >>> from sklearn.gaussian_process.kernels import RBF
+        >>> kernel = ScaledKernel(RBF(), [2.0])
+        >>> kernel.diag([[0.0], [0.5]]).round(2)
+        array([1., 1.])
+        """
         return self.kernel.diag(self._scaled(X))
 
     def is_stationary(self) -> bool:
-        """Return whether the inner kernel is."""
+        """Return whether the inner kernel depends only on the difference of its arguments.
+
+        Returns
+        -------
+        bool
+
+        Examples
+        --------
+        >>> from fastntk import ScaledKernel
+        >>> from sklearn.gaussian_process.kernels import RBF
+        >>> kernel = ScaledKernel(RBF(), [2.0])
+        >>> kernel.is_stationary()
+        True
+        """
         return bool(self.kernel.is_stationary())
 
     def __repr__(self) -> str:

@@ -11,7 +11,23 @@ class WrappedKernel(Kernel):
     kernel: Kernel
 
     def get_params(self, deep: bool = True) -> dict[str, object]:
-        """Return the parameters and, if `deep`, those of the inner kernel as `kernel__name`."""
+        """Return the parameters.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Whether to add those of the inner kernel, as `kernel__name`.
+
+        Returns
+        -------
+        dict
+
+        Examples
+        --------
+        >>> from fastntk import NeuralTangentKernel, ScaledKernel
+        >>> ScaledKernel(NeuralTangentKernel(depth=5), [2.0]).get_params()["kernel__depth"]
+        5
+        """
         inner = self.kernel.get_params() if deep else {}
         nested = {f"kernel__{name}": value for name, value in inner.items()}
         return {**super().get_params(deep=False), **nested}

@@ -82,6 +82,7 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
 
         Examples
         --------
+        >>> from fastntk import TabularClassifier
         >>> from sklearn.datasets import load_wine
         >>> TabularClassifier().fit(*load_wine(return_X_y=True)).estimated_score_ > 0.95
         True
@@ -137,6 +138,7 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
 
         Examples
         --------
+        >>> from fastntk import TabularClassifier
         >>> TabularClassifier().fit([[1], [2], [8], [9]], list("aabb")).predict_log_proba([[0]]).shape
         (1, 2)
         """
@@ -160,6 +162,7 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
 
         Examples
         --------
+        >>> from fastntk import TabularClassifier
         >>> from sklearn.datasets import load_iris
         >>> X, y = load_iris(return_X_y=True)
         >>> TabularClassifier().fit(X, y).predict_proba(X[:1]).round(1)
@@ -180,6 +183,7 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
 
         Examples
         --------
+        >>> from fastntk import TabularClassifier
         >>> TabularClassifier().fit([[1], [2], [8], [9]], list("aabb")).predict([[7]]).tolist()
         ['b']
         """

@@ -64,6 +64,7 @@ class TabularRegressor(RegressorMixin, TabularEstimator):
 
         Examples
         --------
+        >>> from fastntk import TabularRegressor
         >>> from sklearn.datasets import load_diabetes
         >>> model = TabularRegressor().fit(*load_diabetes(return_X_y=True, scaled=False))
         >>> 50 < model.estimated_error_ < 60
@@ -149,6 +150,7 @@ class TabularRegressor(RegressorMixin, TabularEstimator):
 
         Examples
         --------
+        >>> from fastntk import TabularRegressor
         >>> model = TabularRegressor().fit([[k, "ab"[k % 2]] for k in range(40)], range(40))
         >>> model.predict([[20.2, "a"]]).round()
         array([20.])
@@ -173,6 +175,7 @@ class TabularRegressor(RegressorMixin, TabularEstimator):
 
         Examples
         --------
+        >>> from fastntk import TabularRegressor
         >>> from sklearn.datasets import load_diabetes
         >>> X, y = load_diabetes(return_X_y=True)
         >>> TabularRegressor().fit(X, y).predict_quantiles(X[:5], [0.25, 0.75]).shape
@@ -203,6 +206,7 @@ class TabularRegressor(RegressorMixin, TabularEstimator):
 
         Examples
         --------
+        >>> from fastntk import TabularRegressor
         >>> from sklearn.datasets import load_diabetes
         >>> X, y = load_diabetes(return_X_y=True)
         >>> low, high = TabularRegressor().fit(X[:300], y[:300]).predict_interval(X[300:]).T

@@ -20,6 +20,8 @@ class once(Generic[Owner, T]):
         self.__doc__ = compute.__doc__
 
     def __get__(self, owner: Owner, _: type[Owner] | None = None) -> T:
+        if owner is None:  # looked up on the class, as `help` and `inspect` do
+            return self  # type: ignore[return-value]
         known = vars(owner)
         # A forked child must not wait for a thread that it did not inherit.
         with known.setdefault(f"{_LOCK}{self._name} in {os.getpid()}", threading.Lock()):

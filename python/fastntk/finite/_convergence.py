@@ -13,7 +13,25 @@ from ._network import FiniteNetwork
 
 
 class Convergence(NamedTuple):
-    """The empirical NTK's relative `errors` at some `widths`; they fall as width^-rate."""
+    """How the empirical NTK approaches its limit.
+
+    Attributes
+    ----------
+    widths : ndarray
+    errors : ndarray
+        The relative error at each width.
+    rate : float
+        The errors fall as width^-rate.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastntk import Network
+    >>> from fastntk.finite import convergence
+    >>> result = convergence(Network.dense(depth=2), np.eye(3), widths=[16, 256])
+    >>> result.errors.shape
+    (2,)
+    """
 
     widths: Floats
     errors: Floats
@@ -27,7 +45,30 @@ def convergence(
     n_draws: int = 10,
     random_state: RandomState = 0,
 ) -> Convergence:
-    """Measure the root mean square distance of sampled networks' NTKs on X from their limit."""
+    """Measure the root mean square distance of sampled networks' NTKs on X from their limit.
+
+    Parameters
+    ----------
+    description : Network or NeuralTangentKernel
+    X : array of shape (n, d)
+    widths : list of int, default=(16, 64, 256, 1024)
+    n_draws : int, default=10
+        The number of networks at each width.
+    random_state : int, RandomState, Generator or None, default=0
+
+    Returns
+    -------
+    Convergence
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastntk import Network
+    >>> from fastntk.finite import convergence
+    >>> result = convergence(Network.dense(depth=2), np.eye(3), widths=[16, 256])
+    >>> 0.3 < result.rate < 0.7
+    True
+    """
     X = rows_for(description, X)
     limit = tangent_kernel(description)(X)
     source = np.random.default_rng(checks.seed(random_state))

@@ -41,16 +41,19 @@ class FiniteNetwork(Trainable):
 
     Parameters
     ----------
-    description : a Network, or a NeuralTangentKernel for the ReLU network behind it,
-        scaled so that its NTK tends to that kernel.
-    n_features, width : the sizes of the input and of the hidden layers. For a convolutional
-        network, the size of a flattened image and the number of channels.
-    random_state : an integer, a RandomState, a Generator or None.
-    n_outputs : the width of the read-out.
+    description : Network or NeuralTangentKernel
+        A kernel stands for the ReLU network behind it, scaled so that its NTK tends to that kernel.
+    n_features : int
+        The size of the input; an image counts flattened.
+    width : int
+        That of the hidden layers; for a convolution, the number of channels.
+    random_state : int, RandomState, Generator or None, default=0
+    n_outputs : int, default=1
 
     Attributes
     ----------
-    parameters : the list of weight and bias arrays. `train` changes them in place, and so may you.
+    parameters : list of ndarray
+        The weights and biases. `train` changes them in place, and so may you.
 
     Examples
     --------
@@ -193,7 +196,25 @@ class FiniteNetwork(Trainable):
         return outputs[:, 0] if self.n_outputs == 1 else outputs
 
     def __call__(self, X: Data) -> Floats:
-        """Return the outputs for X (n, d): shape (n,), or (n, t) for t outputs."""
+        """Return the outputs.
+
+        Parameters
+        ----------
+        X : array of shape (n, d)
+
+        Returns
+        -------
+        ndarray of shape (n,), or (n, t) for t outputs
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from fastntk import Network
+        >>> from fastntk.finite import FiniteNetwork
+        >>> net = FiniteNetwork(Network.dense(2), n_features=3, width=10)
+        >>> net(np.ones((5, 3))).shape
+        (5,)
+        """
         rows = self._rows(X)
         if self._convolutions:
             return self._shaped(self._convolutions.outputs(rows))
@@ -225,6 +246,7 @@ class FiniteNetwork(Trainable):
         Examples
         --------
         >>> from fastntk import Network
+        >>> from fastntk.finite import FiniteNetwork
         >>> net = FiniteNetwork(Network.dense(0), n_features=1, width=1, n_outputs=2)
         >>> net.ntk([[3.0]]), net.ntk([[3.0]], full=True).shape
         (array([[18.]]), (1, 2, 1, 2))
@@ -268,6 +290,7 @@ class FiniteNetwork(Trainable):
         Examples
         --------
         >>> from fastntk import Network
+        >>> from fastntk.finite import FiniteNetwork
         >>> linear = FiniteNetwork(Network.dense(2), n_features=1, width=50).linearized()
         >>> linear.train([[1.0]], [2.0], steps=200).outputs.round(6)
         array([[2.]])
@@ -298,9 +321,27 @@ class FiniteNetwork(Trainable):
         return change
 
     def gradient(self, X: Data, weights: Data) -> list[Floats]:
-        """Return the gradient of Σ weights·outputs, as one array for each of `parameters`.
+        """Return the gradient of Σ weights·outputs in the parameters.
 
-        The weights have the outputs' shape. For the loss |outputs - y|²/(2n), they are (outputs - y)/n.
+        Parameters
+        ----------
+        X : array of shape (n, d)
+        weights : array in the shape of the outputs
+            For the loss ‖outputs - y‖²/(2n), they are (outputs - y)/n.
+
+        Returns
+        -------
+        list of ndarray
+            One for each of `parameters`.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from fastntk import Network
+        >>> from fastntk.finite import FiniteNetwork
+        >>> net = FiniteNetwork(Network.dense(2), n_features=3, width=10)
+        >>> len(net.gradient(np.eye(3), [1, 0, -1])) == len(net.parameters)
+        True
         """
         rows = self._rows(X)
         factors = checks.floats(weights, "weights")

@@ -15,7 +15,27 @@ _DIVERGED = 1e8
 
 
 class TrainingPath(NamedTuple):
-    """After each of some numbers of `steps`: the training `losses`, and the `outputs` at the test rows."""
+    """What `FiniteNetwork.train` recorded.
+
+    Attributes
+    ----------
+    steps : ndarray of int
+        The numbers of steps after which it did.
+    losses : ndarray
+        The training loss at each.
+    outputs : ndarray
+        The outputs at the test rows, at each.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastntk import Network
+    >>> from fastntk.finite import FiniteNetwork
+    >>> net = FiniteNetwork(Network.dense(2), n_features=3, width=10)
+    >>> path = net.train(np.eye(3), [1, 0, -1], [0, 50])
+    >>> print(path.losses[1] < path.losses[0])
+    True
+    """
 
     steps: Ints
     losses: Floats

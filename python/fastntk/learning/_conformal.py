@@ -89,6 +89,7 @@ class ConformalKernel(WrappedKernel):
         Examples
         --------
         >>> from fastntk import NeuralTangentKernel
+        >>> from fastntk.learning import ConformalKernel
         >>> from sklearn.datasets import make_moons
         >>> from sklearn.svm import SVC
         >>> X, y = make_moons(200, noise=0.1, random_state=0)
@@ -126,7 +127,31 @@ class ConformalKernel(WrappedKernel):
         return _factor(X, centres, heights, checks.real(self.width, "width", positive=True))
 
     def __call__(self, X: Data, Y: Data | None = None, eval_gradient: bool = False) -> Result:
-        """Return K(X, Y) and, with `eval_gradient`, its derivatives in the inner kernel's `theta`."""
+        """Return the kernel matrix.
+
+        Parameters
+        ----------
+        X : array of shape (n, d)
+        Y : array of shape (m, d), optional
+            By default X.
+        eval_gradient : bool, default=False
+            Only without Y.
+
+        Returns
+        -------
+        K : ndarray of shape (n, m)
+        gradient : ndarray of shape (n, n, len(theta))
+            Only with `eval_gradient`: the derivatives in the logarithms of the free hyperparameters.
+
+        Examples
+        --------
+        >>> from fastntk import NeuralTangentKernel
+        >>> from fastntk.learning import ConformalKernel
+        >>> X, y = [[-2], [-1], [-0.5], [0.5], [1], [2]], [0, 0, 0, 1, 1, 1]
+        >>> kernel = ConformalKernel.from_data(NeuralTangentKernel(input_bias=1), X, y)
+        >>> kernel(X, X[:2]).shape
+        (6, 2)
+        """
         rows = _rows(self.kernel, X, "X")
         others = None if Y is None else _rows(self.kernel, Y, "Y")
         left = self._factor_at(rows)
@@ -137,12 +162,45 @@ class ConformalKernel(WrappedKernel):
         return factors * gram, factors[..., None] * derivatives
 
     def diag(self, X: Data) -> Floats:
-        """Return the diagonal of K(X), shape (n,)."""
+        """Return the diagonal of K(X), in time linear in n.
+
+        Parameters
+        ----------
+        X : array of shape (n, d)
+
+        Returns
+        -------
+        ndarray of shape (n,)
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from fastntk import NeuralTangentKernel
+        >>> from fastntk.learning import ConformalKernel
+        >>> X, y = [[-2], [-1], [-0.5], [0.5], [1], [2]], [0, 0, 0, 1, 1, 1]
+        >>> kernel = ConformalKernel.from_data(NeuralTangentKernel(input_bias=1), X, y)
+        >>> np.allclose(kernel.diag(X), kernel(X).diagonal())
+        True
+        """
         rows = _rows(self.kernel, X, "X")
         return self._factor_at(rows) ** 2 * self.kernel.diag(rows)
 
     def is_stationary(self) -> bool:
-        """Return False."""
+        """Return False: the kernel depends on more than the difference of its arguments.
+
+        Returns
+        -------
+        bool
+
+        Examples
+        --------
+        >>> from fastntk import NeuralTangentKernel
+        >>> from fastntk.learning import ConformalKernel
+        >>> X, y = [[-2], [-1], [-0.5], [0.5], [1], [2]], [0, 0, 0, 1, 1, 1]
+        >>> kernel = ConformalKernel.from_data(NeuralTangentKernel(input_bias=1), X, y)
+        >>> kernel.is_stationary()
+        False
+        """
         return False
 
     def __repr__(self) -> str:

@@ -54,10 +54,15 @@ class KernelFlow(RowMover):
 
     Attributes
     ----------
-    kernel_, noise_ : the kernel and the ridge in use, as `selection.kernel_flows_rho` takes them.
-    n_steps_ : the steps that were kept.
-    rho_, validation_rho_ : that of the batch and of the held-out rows, before each step that was tried.
-    n_features_in_, feature_names_in_ : as everywhere in scikit-learn.
+    kernel_ : Kernel
+    noise_ : float
+        The ridge in use, as `selection.kernel_flows_rho` takes it.
+    n_steps_ : int
+        The steps that were kept.
+    rho_, validation_rho_ : ndarray
+        That of the batch and of the held-out rows, before each step that was tried.
+    n_features_in_, feature_names_in_
+        As everywhere in scikit-learn.
 
     Examples
     --------
@@ -106,6 +111,7 @@ class KernelFlow(RowMover):
 
         Examples
         --------
+        >>> from fastntk.learning import KernelFlow
         >>> from sklearn.datasets import load_iris
         >>> KernelFlow(max_steps=5).fit(*load_iris(return_X_y=True)).rho_.shape
         (6,)
@@ -187,6 +193,7 @@ class KernelFlow(RowMover):
 
         Examples
         --------
+        >>> from fastntk.learning import KernelFlow
         >>> from sklearn.datasets import load_iris
         >>> X, y = load_iris(return_X_y=True)
         >>> flow = KernelFlow(max_steps=5).fit(X, y)
@@ -212,6 +219,7 @@ class KernelFlow(RowMover):
 
         Examples
         --------
+        >>> from fastntk.learning import KernelFlow
         >>> from sklearn.datasets import load_iris
         >>> X, y = load_iris(return_X_y=True)
         >>> KernelFlow(max_steps=5).fit(X, y).transform(X[:2]).shape

@@ -152,10 +152,13 @@ class NeuralFeatureMap(RowMover):
 
     Attributes
     ----------
-    kernel_ : the kernel in use.
-    n_steps_ : the steps that were taken; with 0, the map is the identity.
-    validation_errors_ : the held-out rows' RMSE, in units of the target's deviation, every 5 steps.
-    n_features_in_, feature_names_in_ : as everywhere in scikit-learn.
+    kernel_ : Kernel
+    n_steps_ : int
+        The steps that were taken; with 0, the map is the identity.
+    validation_errors_ : ndarray
+        The held-out rows' RMSE, in units of the target's deviation, every 5 steps.
+    n_features_in_, feature_names_in_
+        As everywhere in scikit-learn.
 
     Examples
     --------
@@ -211,6 +214,7 @@ class NeuralFeatureMap(RowMover):
 
         Examples
         --------
+        >>> from fastntk.learning import NeuralFeatureMap
         >>> from sklearn.datasets import load_iris
         >>> X, y = load_iris(return_X_y=True)
         >>> NeuralFeatureMap(max_steps=10).fit(X[::3], y[::3], X_unlabeled=X).validation_errors_.shape
@@ -310,6 +314,7 @@ class NeuralFeatureMap(RowMover):
 
         Examples
         --------
+        >>> from fastntk.learning import NeuralFeatureMap
         >>> from sklearn.datasets import load_iris
         >>> X, y = load_iris(return_X_y=True)
         >>> NeuralFeatureMap(max_steps=10).fit(X, y).transform(X[:2]).shape

@@ -17,10 +17,26 @@ from ._minimize import polish
 
 
 class LaplaceMatch(NamedTuple):
-    """The best bias, the mean and variance of the pairs' length scales there, and both kernels.
+    """The NTK and the Laplace kernel that agree best.
 
-    The last three fields are the scan. Its variance and length scale are infinite
-    where the NTK is not positive at some pair, as no Laplace kernel fits that.
+    Attributes
+    ----------
+    bias : float
+    length_scale, variance : float
+        The mean and the variance of the pairs' length scales at that bias.
+    ntk : NeuralTangentKernel
+    laplace : Matern
+    biases, length_scales, variances : ndarray
+        The scan. Its results are infinite where the NTK is not positive at some
+        pair, as no Laplace kernel fits that.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastntk.matching import match_laplace
+    >>> match = match_laplace(depth=3)
+    >>> np.allclose(match.ntk(np.eye(2)), match.laplace(np.eye(2)), atol=0.01)
+    True
     """
 
     bias: float
@@ -71,19 +87,34 @@ def match_laplace(
 ) -> LaplaceMatch:
     """Find the bias and length scale at which the NTK and the Laplace kernel agree best.
 
-    Each pair of unit rows agrees at one length scale, -|x - z| / log k(x, z). The
+    Each pair of unit rows agrees at one length scale, -‖x - z‖ / log k(x, z). The
     best bias is that at which these vary least.
 
     Parameters
     ----------
-    depth : the NTK's number of hidden layers.
-    X : rows to draw the pairs from, shape (n, d). They are projected on the unit
-        sphere, where alone the kernels can agree; zero rows are skipped.
-    sampler, dim : without X, the pairs lie in R^dim, with "isotropic" directions or
-        those of the "study": vectors of integers from 0 to 99.
-    n_pairs : how many pairs to draw.
-    biases : the biases to choose from. By default, any from 0 to 1,000.
-    random_state : an integer, a RandomState, a Generator or None.
+    depth : int
+        The NTK's number of hidden layers.
+    X : array of shape (n, d), optional
+        Rows to draw the pairs from. They are projected on the unit sphere, where
+        alone the kernels can agree; zero rows are skipped.
+    sampler : "isotropic" or "study", default="isotropic"
+        The pairs' directions without X. The study's are vectors of integers from 0 to 99.
+    dim : int, default=100
+        Their dimension.
+    n_pairs : int, default=1000
+    biases : array, optional
+        The biases to choose from. By default, any from 0 to 1,000.
+    random_state : int, RandomState, Generator or None, default=0
+
+    Returns
+    -------
+    LaplaceMatch
+
+    Examples
+    --------
+    >>> from fastntk.matching import match_laplace
+    >>> round(match_laplace(depth=3).bias, 1)
+    0.9
     """
     if isinstance(random_state, np.random.Generator):
         random_state = checks.seed(random_state)

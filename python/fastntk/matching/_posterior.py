@@ -23,11 +23,30 @@ _POINTS_PER_DECADE = 8
 
 
 class PosteriorMatch(NamedTuple):
-    """The best length scale, and how near its mean comes to the NTK's, in the target's units.
+    """The Matérn process whose mean comes nearest to the NTK's.
 
-    `kernel` is the model's kernel with the Matérn kernel in the NTK's place.
-    `correlation` is Pearson's, or 0 if a mean is constant. The last two fields
-    are the scan, with an infinite RMSE where the Matérn matrix is singular.
+    Attributes
+    ----------
+    length_scale : float
+    rmse : float
+        The distance of the two means, in the target's units.
+    correlation : float
+        Pearson's, or 0 if a mean is constant.
+    kernel : Kernel
+        The model's, with the Matérn kernel in the NTK's place.
+    ntk_mean, matern_mean : ndarray
+    length_scales, rmses : ndarray
+        The scan, with an infinite RMSE where the Matérn matrix is singular.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastntk import NTKRegressor
+    >>> from fastntk.matching import match_posterior
+    >>> X = np.random.default_rng(0).normal(size=(60, 3))
+    >>> match = match_posterior(NTKRegressor().fit(X[:40], np.sin(X[:40, 0])), X[40:])
+    >>> print(match.rmse <= match.rmses.min())
+    True
     """
 
     length_scale: float
@@ -131,10 +150,28 @@ def match_posterior(
 
     Parameters
     ----------
-    model : a fitted NTKRegressor, or GaussianProcessRegressor with an NTK in its kernel.
-    X : the rows at which the means are compared, shape (m, d).
-    nu : the smoothness: 0.5 is the Laplace kernel, and infinity the Gaussian.
-    bounds : the range of length scales; by default 1e-4 to 1e5 typical distances.
+    model : estimator
+        A fitted NTKRegressor, or GaussianProcessRegressor with an NTK in its kernel.
+    X : array of shape (m, d)
+        The rows at which the means are compared.
+    nu : float, default=0.5
+        The smoothness: 0.5 is the Laplace kernel, and infinity the Gaussian.
+    bounds : pair of floats, optional
+        The range of length scales; by default 1e-4 to 1e5 typical distances.
+
+    Returns
+    -------
+    PosteriorMatch
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastntk import NTKRegressor
+    >>> from fastntk.matching import match_posterior
+    >>> X = np.random.default_rng(0).normal(size=(60, 3))
+    >>> match = match_posterior(NTKRegressor().fit(X[:40], np.sin(X[:40, 0])), X[40:])
+    >>> match.correlation > 0.95
+    True
     """
     objective = Objective(model, X, checks.real(nu, "nu", positive=True, infinite=True))
     if bounds is None:

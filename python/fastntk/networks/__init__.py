@@ -1,5 +1,6 @@
 """Describe a network once, and get its kernels. See docs/networks.md, images.md and graphs.md."""
 
+from .._util.pickling import by_public_path as _by_public_path
 from ._activations import Activation
 from ._graph import Input, Layer, Sum
 from ._graph_network import GraphKernel, GraphNetwork, NodeKernel
@@ -26,6 +27,4 @@ __all__ = [
     "Sum",
 ]
 
-# Pickles then name the public path, and survive a move of the private modules.
-for _name in __all__:
-    globals()[_name].__module__ = __name__
+_by_public_path(__name__, __all__)

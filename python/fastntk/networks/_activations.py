@@ -47,12 +47,24 @@ class Activation:
 
     Parameters
     ----------
-    function : "relu", "leaky_relu", "abs", "erf", "sin", "gelu", "tanh", or any
-        callable that maps an array to an array. The last two go by a Hermite
-        series; the rest have closed forms.
-    slope : for "leaky_relu", its slope below zero; by default 0.01.
-    scale : a positive factor.
-    given_dual : see `from_dual`.
+    function : str or callable
+        "relu", "leaky_relu", "abs", "erf", "sin" and "gelu" have closed forms. "tanh", and
+        any callable that maps an array to an array, go by a Hermite series.
+    slope : float, optional
+        For "leaky_relu", its slope below zero; by default 0.01.
+    scale : float, default=1
+        A positive factor.
+    given_dual : callable, optional
+        See `from_dual`.
+
+    Examples
+    --------
+    >>> from fastntk import Network
+    >>> from fastntk.networks import Activation
+    >>> leaky = Activation("leaky_relu", slope=0.2)
+    >>> leaky([-1, 2])
+    array([-0.2,  2. ])
+    >>> kernel = Network.dense(activation=leaky).ntk()
     """
 
     function: str | Callable[[Floats], Floats] | None
@@ -83,6 +95,7 @@ class Activation:
         Examples
         --------
         >>> from fastntk import Network
+        >>> from fastntk.networks import Activation
         >>> square = Activation.from_dual(lambda p, q, c: (p * q + 2 * c**2, 4 * c))
         >>> Network.dense(1, square).nngp()([[1.0]])
         array([[3.]])
@@ -123,11 +136,41 @@ class Activation:
         return self.function(u) if callable(self.function) else _SMOOTH[self.function].function(u)
 
     def __call__(self, u: Data) -> Floats:
-        """Return φ(u)."""
+        """Return φ(u).
+
+        Parameters
+        ----------
+        u : array of any shape
+
+        Returns
+        -------
+        ndarray of that shape
+
+        Examples
+        --------
+        >>> from fastntk.networks import Activation
+        >>> Activation("abs")([-1, 2])
+        array([1., 2.])
+        """
         return self.scale * self._unscaled(checks.floats(u, "u"))
 
     def derivative(self, u: Data) -> Floats:
-        """Return φ'(u); for a callable, by central differences, to about 1e-10."""
+        """Return φ'(u); for a callable, by central differences, to about 1e-10.
+
+        Parameters
+        ----------
+        u : array of any shape
+
+        Returns
+        -------
+        ndarray of that shape
+
+        Examples
+        --------
+        >>> from fastntk.networks import Activation
+        >>> Activation("abs").derivative([-3, 2])
+        array([-1.,  1.])
+        """
         u = checks.floats(u, "u")
         if self._kink is not None:
             return self.scale * np.where(u > 0, 1.0, self._kink)
@@ -136,9 +179,26 @@ class Activation:
         return self.scale * _SMOOTH[self.function].derivative(u)
 
     def dual(self, p: Data, q: Data, c: Data) -> tuple[Floats, Floats]:
-        """Return E[φ(u) φ(v)] and E[φ'(u) φ'(v)], for Gaussians with variances p, q and covariance c.
+        """Return E[φ(u) φ(v)] and E[φ'(u) φ'(v)], for Gaussians u and v of mean 0.
 
-        The arguments broadcast against each other.
+        Parameters
+        ----------
+        p, q : array
+            The variances of u and of v.
+        c : array
+            Their covariance. The three broadcast against each other.
+
+        Returns
+        -------
+        values, slopes : ndarray
+            The two expectations.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from fastntk.networks import Activation
+        >>> np.round(Activation("relu").dual(4, 4, 4), 9)
+        array([2. , 0.5])
         """
         return self._dual(p, q, c, with_gains=True)
 
@@ -154,7 +214,18 @@ class Activation:
         return products, gains
 
     def normalized(self) -> "Activation":
-        """Return this activation, scaled so that E[φ(u)²] = 1 for a standard normal u."""
+        """Return this activation, scaled so that E[φ(u)²] = 1 for a standard normal u.
+
+        Returns
+        -------
+        Activation
+
+        Examples
+        --------
+        >>> from fastntk.networks import Activation
+        >>> round(Activation("relu").normalized().scale ** 2, 9)
+        2.0
+        """
         power, _ = self._dual(1, 1, 1, with_gains=False)
         return dataclasses.replace(self, scale=self.scale / math.sqrt(power))
 

@@ -13,7 +13,20 @@ from ._activations import Activation, ActivationLike, as_activation
 
 @dataclasses.dataclass(frozen=True)
 class Input:
-    """A group of the data's columns, by position; by default all of them."""
+    """A group of the data's columns, in a skeleton.
+
+    Parameters
+    ----------
+    columns : list of int, optional
+        By position; by default all.
+
+    Examples
+    --------
+    >>> from fastntk import Network
+    >>> from fastntk.networks import Input
+    >>> Network({"x": Input([1])}).nngp()([[9.0, 2.0]]).round(9)
+    array([[4.]])
+    """
 
     columns: Iterable[int] | None = None
 
@@ -22,7 +35,20 @@ class Input:
 class Layer:
     """A dense layer on the concatenation of its parents, and then any activation.
 
-    It takes the network's `weight_std` and `bias_std`, unless it has its own, which stay fixed in any tuning.
+    Parameters
+    ----------
+    parents : list of names
+        Of other nodes.
+    activation : str, callable or Activation, optional
+    weight_std, bias_std : float, optional
+        By default the network's. A layer's own stay fixed in any tuning.
+
+    Examples
+    --------
+    >>> from fastntk import Network
+    >>> from fastntk.networks import Input, Layer
+    >>> Network({"x": Input(), "h": Layer(["x"], "relu")}).nngp()([[2.0]]).round(9)
+    array([[2.]])
     """
 
     parents: Iterable[Hashable]
@@ -44,6 +70,20 @@ class Sum:
 
     The parents must be independent Gaussians: layers without an activation, or
     sums of such, with none counted twice. One parent gives a bare activation.
+
+    Parameters
+    ----------
+    parents : list of names
+        Of other nodes.
+    activation : str, callable or Activation, optional
+
+    Examples
+    --------
+    >>> from fastntk import Network
+    >>> from fastntk.networks import Input, Layer, Sum
+    >>> nodes = {"x": Input(), "a": Layer(["x"]), "b": Layer(["x"]), "sum": Sum(["a", "b"])}
+    >>> Network(nodes).nngp()([[1.0]]).round(9)
+    array([[2.]])
     """
 
     parents: Iterable[Hashable]
@@ -163,6 +203,15 @@ def lower(nodes: Mapping[Hashable, Node]) -> tuple[Step, ...]:
         scales = node._own_scales() if isinstance(node, Layer) else (None, None)
         steps.append(Step(kind, name, indices, activation, None, *scales))
     return (*steps, Step("dense", "read-out", (len(steps) - 1,)))
+
+
+def hidden_depth(steps: Iterable[Step]) -> int:
+    """Return the most dense layers on a path from an input to the read-out, which does not count."""
+    depths: list[int] = []
+    for step in steps:
+        deepest = max((depths[parent] for parent in step.parents), default=0)
+        depths.append(deepest + (step.kind == "dense"))
+    return depths[-1] - 1
 
 
 def select(step: Step, X: Floats) -> Floats:

@@ -31,7 +31,12 @@ def _arguments(kernel: "GraphKernel | NodeKernel") -> Arguments:
 
 @dataclasses.dataclass(frozen=True)
 class GraphNetwork:
-    """An infinitely wide graph network. Make one with `Network.graph`, which explains the fields.
+    """An infinitely wide graph network. Make one with `Network.graph`.
+
+    Parameters
+    ----------
+    blocks, layers, aggregate, jumping, normalize, node_attribute
+        As for `Network.graph`.
 
     Examples
     --------
@@ -145,7 +150,7 @@ class GraphKernel(ItemKernel):
         Examples
         --------
         >>> import numpy as np
-        >>> from fastntk import Network, NTKClassifier
+        >>> from fastntk import NTKClassifier, Network
         >>> two_cliques = np.kron(np.eye(2), np.ones((3, 3)))
         >>> kernel = Network.graph().ntk().between_nodes((two_cliques, np.arange(6)))
         >>> NTKClassifier(kernel=kernel).fit([0, 5], ["a", "b"]).predict([1, 3]).tolist()
@@ -261,9 +266,30 @@ class NodeKernel(OwnKernel):
         return self._positions(X, name)[:, None]
 
     def __call__(self, X: Data, Y: Data | None = None, eval_gradient: bool = False) -> Result:
-        """Return the kernel between the nodes X and Y, shape (n, m); without Y, among X.
+        """Return the kernel matrix.
 
-        There are no hyperparameters, so `eval_gradient` adds an empty array, (n, n, 0).
+        Parameters
+        ----------
+        X : array of n positions of nodes
+        Y : array of m positions of nodes, optional
+            By default X.
+        eval_gradient : bool, default=False
+            Only without Y.
+
+        Returns
+        -------
+        K : ndarray of shape (n, m)
+        gradient : ndarray of shape (n, n, 0)
+            Only with `eval_gradient`. It is empty, as there are no hyperparameters.
+
+        Examples
+        --------
+        >>> from fastntk import Network
+        >>> path = [[0, 1, 0], [1, 0, 1], [0, 1, 0]]
+        >>> kernel = Network.graph(normalize=True).ntk().between_nodes(path)
+        >>> kernel([0, 1]).round(2)
+        array([[1.  , 0.97],
+               [0.97, 1.  ]])
         """
         rows = self._positions(X, "X")
         columns = rows if Y is None else self._positions(Y, "Y")
@@ -273,11 +299,41 @@ class NodeKernel(OwnKernel):
         return (gram, np.empty((*gram.shape, 0))) if eval_gradient else gram
 
     def diag(self, X: Data) -> Floats:
-        """Return each node's kernel with itself, shape (n,)."""
+        """Return the diagonal of K(X), in time linear in n.
+
+        Parameters
+        ----------
+        X : array of n positions of nodes
+
+        Returns
+        -------
+        ndarray of shape (n,)
+
+        Examples
+        --------
+        >>> from fastntk import Network
+        >>> path = [[0, 1, 0], [1, 0, 1], [0, 1, 0]]
+        >>> kernel = Network.graph(normalize=True).ntk().between_nodes(path)
+        >>> kernel.diag([0, 1]).round(2)
+        array([1., 1.])
+        """
         return self.graph.matrix(_arguments(self)).diagonal()[self._positions(X, "X")]
 
     def is_stationary(self) -> bool:
-        """Return False."""
+        """Return False: the kernel depends on more than the difference of its arguments.
+
+        Returns
+        -------
+        bool
+
+        Examples
+        --------
+        >>> from fastntk import Network
+        >>> path = [[0, 1, 0], [1, 0, 1], [0, 1, 0]]
+        >>> kernel = Network.graph(normalize=True).ntk().between_nodes(path)
+        >>> kernel.is_stationary()
+        False
+        """
         return False
 
     def __repr__(self) -> str:

@@ -43,6 +43,23 @@ class NetworkKernel(NativeKernel):
     A `bias_std` of 0 has no logarithm, so it counts as fixed. Layers with scales of
     their own keep those. For convolutional networks and given duals, the gradient in
     each costs two more matrices, in float64.
+
+    Parameters
+    ----------
+    network : Network
+    kind : "ntk" or "nngp"
+    weight_std, bias_std : float
+        They replace the network's.
+    weight_std_bounds, bias_std_bounds, dtype
+        As for `Network.ntk`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastntk import Network
+    >>> kernel = Network.dense(depth=2, weight_std=1.5, bias_std=0.1).ntk()
+    >>> np.exp(kernel.theta).round(9)
+    array([0.1, 1.5])
     """
 
     dtype = "float64"  # for kernels that were pickled without it

@@ -16,7 +16,7 @@ from .._util.once import once, without_cached
 from .._util.typing import Data, State
 from ._activations import ActivationLike, as_activation
 from ._compiled import Compiled
-from ._graph import Input, Layer, Node, Step, Sum, lower
+from ._graph import Input, Layer, Node, Step, Sum, hidden_depth, lower
 from ._graph_network import GraphNetwork
 from ._kernel import Bounds, NetworkKernel, dtype_name
 from ._layers import (
@@ -43,9 +43,29 @@ class Network:
 
     Parameters
     ----------
-    nodes : maps each name to an Input, a Layer or a Sum, in any order.
-    weight_std, bias_std : the scales of every dense layer.
-    n_features : if given, data of any other width is refused.
+    nodes : mapping
+        An Input, a Layer or a Sum for each name, in any order.
+    weight_std, bias_std : float, default 1 and 0
+        The scales of every dense layer.
+    n_features : int, optional
+        If given, data of any other width is refused.
+
+    Examples
+    --------
+    Most networks come from a builder:
+
+    >>> import numpy as np
+    >>> from fastntk import Network
+    >>> from fastntk.networks import Input, Layer
+    >>> Network.dense(depth=2, activation="erf").ntk()(np.eye(3)).shape
+    (3, 3)
+
+    This skeleton lets two groups of columns interact only in its second layer:
+
+    >>> nodes = {"x": Input([0, 1]), "z": Input([2])}
+    >>> nodes |= {"f": Layer(["x"], "relu"), "g": Layer(["z"], "relu")}
+    >>> Network({**nodes, "both": Layer(["f", "g"], "relu")}).ntk()(np.eye(3)).shape
+    (3, 3)
     """
 
     # A network has steps, or layers on images of a shape; a local one may have both.
@@ -92,6 +112,7 @@ class Network:
 
         Examples
         --------
+        >>> from fastntk import Network
         >>> Network.dense(1, "abs", weight_std=[3, 2]).nngp()([[1.0]]).round(9)
         array([[36.]])
         """
@@ -112,7 +133,26 @@ class Network:
         weight_std: float = 1.0,
         bias_std: float = 0.0,
     ) -> Network:
-        """Return h = Dense(x), then `depth` blocks h ← h + Dense(φ(h)), then Dense(φ(h))."""
+        """Return h = Dense(x), then `depth` blocks h ← h + Dense(φ(h)), then Dense(φ(h)).
+
+        Parameters
+        ----------
+        depth : int, default=3
+            The number of blocks, up to 1,000.
+        activation : str, callable or Activation, default="relu"
+        weight_std, bias_std : float, default 1 and 0
+            The scales of every dense layer.
+
+        Returns
+        -------
+        Network
+
+        Examples
+        --------
+        >>> from fastntk import Network
+        >>> Network.residual(depth=2, activation="abs").nngp()([[1.0]]).round(9)
+        array([[4.]])
+        """
         depth = checks.whole(depth, "depth", 0, MAX_DEPTH)
         nodes: dict[Hashable, Node] = {"x": Input(), ("sum", 0): Layer(["x"])}
         for k in range(depth + 1):
@@ -135,11 +175,34 @@ class Network:
         *,
         channels: int = 1,
     ) -> Network:
-        """Return `depth` local layers over a sequence or an image, then a read-out of all places.
+        """Return local layers over a sequence or an image, then a read-out of all places.
 
-        `shape` is a length or (height, width); each row of data is such an array,
-        with the channels last, flattened or not. The kernels are those of convolutions
-        without padding or pooling: sharing weights makes no difference to them.
+        The kernels are those of convolutions without padding or pooling: sharing
+        weights makes no difference to them.
+
+        Parameters
+        ----------
+        shape : int or (height, width)
+            Each row of data is a sequence of that length or an image of that size,
+            with the channels last, flattened or not.
+        window : int, default=3
+            The side of the square that each unit sees.
+        stride : int, default=1
+        depth : int, default=1
+        activation : str, callable or Activation, default="relu"
+        weight_std, bias_std : float, default 1 and 0
+            The scales of every dense layer.
+        channels : int, default=1
+
+        Returns
+        -------
+        Network
+
+        Examples
+        --------
+        >>> from fastntk import Network
+        >>> Network.local((28, 28), depth=2)
+        Network(2 local relu layers on 28 × 28 × 1, weight_std=1, bias_std=0)
         """
         sizes = [checks.whole(size, "shape", 1) for size in np.ravel(shape)]
         window = checks.whole(window, "window", 1)
@@ -202,6 +265,8 @@ class Network:
 
         Examples
         --------
+        >>> import numpy as np
+        >>> from fastntk import Network
         >>> from fastntk.networks import AvgPool, Conv, Dense, GlobalAvgPool
         >>> layers = [Conv(3), Conv(3, stride=2), AvgPool(2), GlobalAvgPool(), Dense()]
         >>> Network.serial((8, 8, 3), layers).ntk()(np.ones((2, 8, 8, 3))).shape
@@ -246,6 +311,7 @@ class Network:
 
         Examples
         --------
+        >>> from fastntk import Network
         >>> Network.convolutional((150, 1), depth=3, window=9)
         Network(3 Conv(9), GlobalAvgPool on 150 × 1, weight_std=1, bias_std=0)
         """
@@ -278,6 +344,8 @@ class Network:
 
         Examples
         --------
+        >>> import numpy as np
+        >>> from fastntk import Network
         >>> kernel = Network.myrtle((32, 32, 3)).ntk(dtype="float32")
         >>> kernel(np.ones((1, 32, 32, 3))).shape
         (1, 1)
@@ -326,6 +394,8 @@ class Network:
 
         Examples
         --------
+        >>> import numpy as np
+        >>> from fastntk import Network
         >>> triangle, edge = np.ones((3, 3)), np.ones((2, 2))
         >>> Network.graph(blocks=4, jumping=True).ntk()([triangle, edge]).shape
         (2, 2)
@@ -365,6 +435,8 @@ class Network:
 
         Examples
         --------
+        >>> import numpy as np
+        >>> from fastntk import Network
         >>> sequences = [np.ones((5, 3)), np.ones((8, 3))]
         >>> Network.recurrent(readout="mean").ntk()(sequences).shape
         (2, 2)
@@ -380,7 +452,22 @@ class Network:
     ) -> NetworkKernel:
         """Return the neural tangent kernel, which governs training by gradient descent.
 
-        With `dtype="float32"`, convolutions compute twice as fast. Results are float64 in any case.
+        Parameters
+        ----------
+        weight_std_bounds, bias_std_bounds : pair of floats or "fixed"
+            The ranges in which a Gaussian process tunes those scales.
+        dtype : "float64" or "float32", default="float64"
+            Convolutions compute twice as fast in float32. Results are float64 in any case.
+
+        Returns
+        -------
+        NetworkKernel
+
+        Examples
+        --------
+        >>> from fastntk import Network
+        >>> Network.dense(depth=2, activation="abs").ntk()([[1.0]]).round(9)
+        array([[3.]])
         """
         return self._kernel("ntk", weight_std_bounds, bias_std_bounds, dtype)
 
@@ -391,7 +478,25 @@ class Network:
         *,
         dtype: DTypeLike = "float64",
     ) -> NetworkKernel:
-        """Return the conjugate kernel: the covariance of the outputs at initialisation."""
+        """Return the conjugate kernel: the covariance of the outputs at initialisation.
+
+        Parameters
+        ----------
+        weight_std_bounds, bias_std_bounds : pair of floats or "fixed"
+            The ranges in which a Gaussian process tunes those scales.
+        dtype : "float64" or "float32", default="float64"
+            Convolutions compute twice as fast in float32. Results are float64 in any case.
+
+        Returns
+        -------
+        NetworkKernel
+
+        Examples
+        --------
+        >>> from fastntk import Network
+        >>> Network.dense(depth=2, activation="abs").nngp()([[1.0]]).round(9)
+        array([[1.]])
+        """
         return self._kernel("nngp", weight_std_bounds, bias_std_bounds, dtype)
 
     def _kernel(
@@ -422,12 +527,14 @@ class Network:
     @property
     def _label(self) -> str:
         place = f" on {' × '.join(map(str, self._shape))}" if self._shape else ""
-        if self._layers:
+        if not self._steps:
             return summary(self._layers) + place
         names = dict.fromkeys(step.activation._name for step in self._steps if step.activation)
         hidden = sum(step.kind == "dense" for step in self._steps) - 1
-        noun = "local nodes" if self._shape else "layers"
-        return f"{hidden} {'/'.join(names) or 'linear'} {noun}{place}"
+        kinds, depth = "/".join(names) or "linear", hidden_depth(self._steps)
+        if self._shape:
+            return f"{depth} local {kinds} layers{place}"
+        return f"{depth} {kinds} layers" + (f" of {hidden} nodes" if hidden > depth else "")
 
     def __repr__(self) -> str:
         return f"Network({self._label}, weight_std={self.weight_std:.3g}, bias_std={self.bias_std:.3g})"

@@ -15,7 +15,12 @@ _MOST_NUMBERS = 1 << 20  # sequences.MaxNumbers
 
 @dataclasses.dataclass(frozen=True)
 class RecurrentNetwork:
-    """An infinitely wide recurrent network. Make one with `Network.recurrent`, which explains the fields.
+    """An infinitely wide recurrent network. Make one with `Network.recurrent`.
+
+    Parameters
+    ----------
+    activation, weight_std, input_std, bias_std, bidirectional, readout
+        As for `Network.recurrent`.
 
     Examples
     --------

@@ -1,5 +1,6 @@
 """Choose a kernel, its feature scales, and what to measure next. See docs/selection.md."""
 
+from .._util.pickling import by_public_path as _by_public_path
 from ._compare import Comparison, compare_kernels
 from ._criteria import (
     fit_norm,
@@ -32,3 +33,5 @@ __all__ = [
     "select_queries",
     "spectral_entropy",
 ]
+
+_by_public_path(__name__, __all__)

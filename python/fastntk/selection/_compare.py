@@ -15,7 +15,21 @@ from ._criteria import Criteria, rademacher_bound
 
 
 class Comparison(dict[str, list[str | float]]):
-    """Columns by name, with an entry for each kernel. It prints as a table, and suits `pandas.DataFrame`."""
+    """A dict of columns, with an entry for each kernel.
+
+    It prints as a table, and suits `pandas.DataFrame`.
+
+    Examples
+    --------
+    >>> from fastntk import NeuralTangentKernel
+    >>> from fastntk.selection import compare_kernels
+    >>> from sklearn.datasets import make_friedman1
+    >>> from sklearn.gaussian_process.kernels import RBF
+    >>> kernels = {"ntk": NeuralTangentKernel(), "rbf": RBF(0.1)}
+    >>> table = compare_kernels(kernels, *make_friedman1(100, random_state=0))
+    >>> table["kernel"]
+    ['ntk', 'rbf']
+    """
 
     def __repr__(self) -> str:
         lines = [
@@ -38,10 +52,34 @@ def compare_kernels(
 ) -> Comparison:
     """Fit each kernel's amplitude and noise by the evidence, and then measure every criterion.
 
-    Real targets are standardised. Two classes become ±1, and add the margin.
-    Repeated rows are merged as in NTKRegressor. The Rademacher bound is that of the
-    ball of the fit's norm, and the local one has radius 0.1. `X_unlabeled` adds the
-    predictive variance.
+    The Rademacher bound is that of the ball of the fit's norm, and the local one has radius 0.1.
+
+    Parameters
+    ----------
+    kernels : mapping of names to kernels, or a list of kernels
+    X : array of shape (n, d)
+        Repeated rows are merged as in NTKRegressor.
+    y : array of shape (n,) or (n, t)
+        Real targets are standardised. Two classes become ±1, and add the margin.
+    X_unlabeled : array of shape (m, d), optional
+        It adds the predictive variance.
+    random_state : int, RandomState, Generator or None, default=0
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastntk import NeuralTangentKernel
+    >>> from fastntk.selection import compare_kernels
+    >>> from sklearn.datasets import make_friedman1
+    >>> from sklearn.gaussian_process.kernels import RBF
+    >>> kernels = {"ntk": NeuralTangentKernel(), "rbf": RBF(0.1)}
+    >>> table = compare_kernels(kernels, *make_friedman1(100, random_state=0))
+    >>> table["kernel"][np.argmax(table["log_evidence"])]
+    'ntk'
     """
     if isinstance(kernels, Kernel) or not len(kernels):
         raise ValueError("kernels must be a list or a dictionary with at least one kernel.")

@@ -104,22 +104,110 @@ def _energy(solver: Cholesky) -> float:
 
 
 def log_evidence(kernel: Kernel, X: Data, y: Data, noise: float = 0.0) -> float:
-    """Return the log density of y under a Gaussian with covariance K + noise·I. Higher is better."""
+    """Return the log density of y under a Gaussian with covariance K + noise·I. Higher is better.
+
+    Parameters
+    ----------
+    kernel : Kernel
+    X : array of shape (n, d)
+    y : array of shape (n,) or (n, t)
+    noise : float, default=0
+        The variance that is added to the diagonal of the kernel's matrix K.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastntk import NeuralTangentKernel
+    >>> from fastntk.selection import log_evidence
+    >>> kernel, X, y = NeuralTangentKernel(), np.eye(4), [1, 1, -1, -1]
+    >>> round(log_evidence(kernel, X, y, noise=0.1), 3)
+    -6.126
+    """
     return Criteria.of(kernel, X, y, noise).log_evidence()
 
 
 def loo_error(kernel: Kernel, X: Data, y: Data, noise: float = 0.0) -> float:
-    """Return the root mean square error of predicting each row from the others."""
+    """Return the root mean square error of predicting each row from the others.
+
+    Parameters
+    ----------
+    kernel : Kernel
+    X : array of shape (n, d)
+    y : array of shape (n,) or (n, t)
+    noise : float, default=0
+        The variance that is added to the diagonal of the kernel's matrix K.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastntk import NeuralTangentKernel
+    >>> from fastntk.selection import loo_error
+    >>> kernel, X, y = NeuralTangentKernel(), np.eye(4), [1, 1, -1, -1]
+    >>> round(loo_error(kernel, X, y), 3)
+    1.175
+    """
     return Criteria.of(kernel, X, y, noise).loo_error()
 
 
 def fit_norm(kernel: Kernel, X: Data, y: Data, noise: float = 0.0) -> float:
-    """Return ‖f‖ = √(αᵀKα), the fit's norm in the kernel's function space."""
+    """Return the fit's norm in the kernel's function space: √(αᵀKα), with α = (K + noise·I)⁻¹y.
+
+    Parameters
+    ----------
+    kernel : Kernel
+    X : array of shape (n, d)
+    y : array of shape (n,) or (n, t)
+    noise : float, default=0
+        The variance that is added to the diagonal of the kernel's matrix K.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastntk import NeuralTangentKernel
+    >>> from fastntk.selection import fit_norm
+    >>> kernel, X, y = NeuralTangentKernel(), np.eye(4), [1, 1, -1, -1]
+    >>> round(fit_norm(kernel, X, y), 3)
+    2.338
+    """
     return Criteria.of(kernel, X, y, noise).fit_norm()
 
 
 def margin(kernel: Kernel, X: Data, y: Data, noise: float = 0.0) -> float:
-    """Return min yᵢ f(xᵢ) / ‖f‖, for labels ±1. Higher is better."""
+    """Return min yᵢ f(xᵢ) / ‖f‖, where f is the fit and ‖f‖ its `fit_norm`. Higher is better.
+
+    Parameters
+    ----------
+    kernel : Kernel
+    X : array of shape (n, d)
+    y : array of n labels ±1
+    noise : float, default=0
+        The variance that is added to the diagonal of the kernel's matrix K.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastntk import NeuralTangentKernel
+    >>> from fastntk.selection import margin
+    >>> kernel, X, y = NeuralTangentKernel(), np.eye(4), [1, 1, -1, -1]
+    >>> round(margin(kernel, X, y), 3)
+    0.428
+    """
     y = checks.present(y, "y")
     if np.size(y) != len(y) or not np.isin(y, (-1, 1)).all():
         raise ValueError("The margin needs one column of labels, each -1 or 1.")
@@ -127,13 +215,55 @@ def margin(kernel: Kernel, X: Data, y: Data, noise: float = 0.0) -> float:
 
 
 def rademacher_bound(kernel: Kernel, X: Data, radius: float = 1.0) -> float:
-    """Return radius·√(tr K)/n, which bounds the Rademacher complexity of that ball of functions."""
+    """Return radius·√(tr K)/n, which bounds the Rademacher complexity of a ball of functions.
+
+    Parameters
+    ----------
+    kernel : Kernel
+    X : array of shape (n, d)
+    radius : float, default=1
+        The largest norm of a function in the ball.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastntk import NeuralTangentKernel
+    >>> from fastntk.selection import rademacher_bound
+    >>> kernel, X = NeuralTangentKernel(), np.eye(4)
+    >>> round(rademacher_bound(kernel, X), 3)
+    0.5
+    """
     diagonal = adapt(structure.noise_free(kernel)).diagonal(_inputs.rows(kernel, X))
     return checks.real(radius, "radius") * float(np.sqrt(diagonal.sum())) / len(diagonal)
 
 
 def local_rademacher_bound(kernel: Kernel, X: Data, radius: float = 0.1) -> float:
-    """Return √((2/n) Σ min(radius, μ)) over the eigenvalues μ of K/n."""
+    """Return √((2/n) Σ min(radius, μ)) over the eigenvalues μ of K/n.
+
+    Parameters
+    ----------
+    kernel : Kernel
+    X : array of shape (n, d)
+    radius : float, default=0.1
+        The largest mean square of a function.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastntk import NeuralTangentKernel
+    >>> from fastntk.selection import local_rademacher_bound
+    >>> kernel, X = NeuralTangentKernel(), np.eye(4)
+    >>> round(local_rademacher_bound(kernel, X), 3)
+    0.447
+    """
     return Criteria.of(kernel, X).local_rademacher_bound(checks.real(radius, "radius"))
 
 
@@ -146,16 +276,82 @@ def kernel_flows_rho(
     n_draws: int = 10,
     random_state: RandomState = 0,
 ) -> float:
-    """Return the share of yᵀα that is lost with a random half of the rows, averaged over draws."""
+    """Return the share of yᵀ(K + noise·I)⁻¹y that is lost with a random half of the rows.
+
+    Parameters
+    ----------
+    kernel : Kernel
+    X : array of shape (n, d)
+    y : array of shape (n,) or (n, t)
+    noise : float, default=0
+        The variance that is added to the diagonal of the kernel's matrix K.
+    n_draws : int, default=10
+        The number of halves to average over.
+    random_state : int, RandomState, Generator or None, default=0
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastntk import NeuralTangentKernel
+    >>> from fastntk.selection import kernel_flows_rho
+    >>> kernel, X, y = NeuralTangentKernel(), np.eye(4), [1, 1, -1, -1]
+    >>> round(kernel_flows_rho(kernel, X, y), 3)
+    0.585
+    """
     draws = checks.whole(n_draws, "n_draws", 1)
     return Criteria.of(kernel, X, y, noise).kernel_flows_rho(draws, checks.seed(random_state))
 
 
 def spectral_entropy(kernel: Kernel, X: Data) -> float:
-    """Return -Σ p log p, where p are K's eigenvalues as shares of their sum."""
+    """Return -Σ p log p, where p are K's eigenvalues as shares of their sum.
+
+    Parameters
+    ----------
+    kernel : Kernel
+    X : array of shape (n, d)
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastntk import NeuralTangentKernel
+    >>> from fastntk.selection import spectral_entropy
+    >>> kernel, X = NeuralTangentKernel(), np.eye(4)
+    >>> round(spectral_entropy(kernel, X), 3)
+    1.291
+    """
     return Criteria.of(kernel, X).spectral_entropy()
 
 
 def predictive_variance(kernel: Kernel, X: Data, X_unlabeled: Data, noise: float = 0.0) -> float:
-    """Return the function's mean posterior variance at the unlabelled rows, given observations at X."""
+    """Return the function's mean posterior variance at the unlabelled rows, given observations at X.
+
+    Parameters
+    ----------
+    kernel : Kernel
+    X : array of shape (n, d)
+    X_unlabeled : array of shape (m, d)
+    noise : float, default=0
+        The variance that is added to the diagonal of the kernel's matrix K.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastntk import NeuralTangentKernel
+    >>> from fastntk.selection import predictive_variance
+    >>> kernel, X = NeuralTangentKernel(), np.eye(4)
+    >>> round(predictive_variance(kernel, X[:2], X[2:]), 3)
+    0.887
+    """
     return Criteria.of(kernel, X, None, noise).predictive_variance(X_unlabeled)

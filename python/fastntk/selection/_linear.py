@@ -28,15 +28,30 @@ def _functionals(weights: Data, X: Rows) -> Floats:
 class LinearPosterior:
     """A Gaussian process of mean zero, given the observations y = weights @ f(X) + noise.
 
+    Without noise, ``|f(x) - mean(x)| ≤ std(x)·‖f‖`` for every f in the kernel's function space.
+
     Parameters
     ----------
-    kernel : the prior covariance of f.
-    X : the rows (n, d) at which the observations read f, such as quadrature nodes.
-    weights : one row (k, n) for each observation: of an average, an integral, a difference.
-    y : the observed values, (k,).
-    noise : their noise variance, one for all or (k,).
+    kernel : Kernel
+        The prior covariance of f.
+    X : array of shape (n, d)
+        The rows at which the observations read f, such as quadrature nodes.
+    weights : array of shape (k, n)
+        A row for each observation: of an average, an integral, a difference.
+    y : array of shape (k,)
+    noise : float or array of shape (k,), default=0
+        The observations' noise variance.
 
-    Without noise, |f(x) - mean(x)| ≤ std(x)·‖f‖ for every f in the kernel's function space.
+    Examples
+    --------
+    The mean of f(0) and f(1) is known to be 3:
+
+    >>> from fastntk import NeuralTangentKernel
+    >>> from fastntk.selection import LinearPosterior
+    >>> kernel = NeuralTangentKernel(input_bias=1)
+    >>> posterior = LinearPosterior(kernel, [[0], [1]], weights=[[0.5, 0.5]], y=[3])
+    >>> print(posterior.predict([[0], [1]]).mean().round(6))
+    3.0
     """
 
     def __init__(
@@ -58,7 +73,30 @@ class LinearPosterior:
         self._alpha = factor.solve(Y)[:, 0]
 
     def predict(self, X: Data, return_std: bool = False, *, weights: Data | None = None) -> Result:
-        """Return the mean of f(X), or with `weights` that of weights @ f(X); and, if asked, its deviation."""
+        """Return the posterior of f(X), or of linear quantities of it.
+
+        Parameters
+        ----------
+        X : array of shape (m, d)
+        return_std : bool, default=False
+        weights : array of shape (k, m), optional
+            With these, the result describes weights @ f(X).
+
+        Returns
+        -------
+        mean : ndarray of shape (m,), or (k,) with `weights`
+        std : ndarray of the same shape
+            Only with `return_std`.
+
+        Examples
+        --------
+        >>> from fastntk import NeuralTangentKernel
+        >>> from fastntk.selection import LinearPosterior
+        >>> kernel = NeuralTangentKernel(input_bias=1)
+        >>> posterior = LinearPosterior(kernel, [[0], [1]], weights=[[0.5, 0.5]], y=[3])
+        >>> posterior.predict([[0], [1]], weights=[[1, 1]]).round(6)
+        array([6.])
+        """
         rows = _inputs.rows(self._kernel, X, like=self._X)
         cross = kernel_operator(self._kernel, rows, self._X).matmat(self._weights.T)
         if weights is not None:

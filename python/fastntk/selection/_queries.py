@@ -85,11 +85,29 @@ def select_queries(model: BaseEstimator, pool: Data, n: int, *, strategy: str = 
 
     Parameters
     ----------
-    model : a fitted NTKRegressor or NTKClassifier with solver "cholesky", or a
+    model : estimator
+        A fitted NTKRegressor or NTKClassifier with solver "cholesky", or a
         GaussianProcessRegressor with any kernel.
-    strategy : "variance" picks the most uncertain row, in time linear in the pool.
-        "reduction" picks the row that removes the most variance from the whole pool; it
-        avoids outliers, and takes quadratic time.
+    pool : array of shape (m, d)
+    n : int
+    strategy : "variance" or "reduction", default="variance"
+        The first picks the most uncertain row, in time linear in the pool. The second
+        picks the row that removes the most variance from the whole pool; it avoids
+        outliers, and takes quadratic time.
+
+    Returns
+    -------
+    ndarray of n int
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastntk import NTKRegressor
+    >>> from fastntk.selection import select_queries
+    >>> X = np.linspace(0, 1, 20)[:, None]
+    >>> model = NTKRegressor().fit(X, X[:, 0] ** 2)
+    >>> select_queries(model, [[0.5], [3.0], [1.1]], 1)
+    array([1])
     """
     if strategy not in ("variance", "reduction"):
         raise ValueError(f"strategy must be 'variance' or 'reduction', not {strategy!r}.")

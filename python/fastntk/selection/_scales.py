@@ -34,13 +34,33 @@ def learn_feature_scales(
 
     Parameters
     ----------
-    X, y : rows, and real targets or two classes.
-    objective : "evidence"; "loo", the leave-one-out error; "kernel_flows", its ρ; or
-        "semi_supervised", the evidence per row less `variance_weight` times the mean
-        predictive variance at `X_unlabeled`.
-    kernel : by default the NTK of depth 1, whose biases are fitted too; the scales then
+    X : array of shape (n, d)
+    y : array of shape (n,) or (n, t)
+        Real targets, or two classes.
+    objective : str, default="evidence"
+        Or "loo", the leave-one-out error; "kernel_flows", its ρ; or "semi_supervised".
+    kernel : Kernel, optional
+        By default the NTK of depth 1, whose biases are fitted too; the scales then
         have geometric mean 1. Kernels other than fastntk's are differentiated
         numerically, at the cost of two matrices for each feature.
+    X_unlabeled : array of shape (m, d), optional
+    variance_weight : float, default=1
+        "semi_supervised" is the evidence per row, less this times the mean
+        predictive variance at `X_unlabeled`.
+    random_state : int, RandomState, Generator or None, default=0
+    verbose : bool, default=False
+
+    Returns
+    -------
+    ndarray of shape (d,)
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastntk.selection import learn_feature_scales
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> print(learn_feature_scales(X, np.sin(2 * X[:, 1])).argmax())
+    1
     """
     if objective not in _OBJECTIVES:
         raise ValueError(f"objective must be one of {list(_OBJECTIVES)}, not {objective!r}.")

@@ -6,3 +6,5 @@ published.csv holds the figures printed in: Ronaldas Paulius Lencevicius, "An
 Empirical Analysis of the Laplace and Neural Tangent Kernels", master's thesis,
 California State Polytechnic University, Pomona, 2022, arXiv:2208.03761.
 """
+
+__all__: list[str] = []
