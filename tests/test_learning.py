@@ -122,12 +122,48 @@ def test_unlabelled_rows_change_the_map_and_must_have_its_width(rng):
 
 @both
 @pytest.mark.parametrize("kernel", [None, *KERNELS], ids=repr)
-def test_any_kernel_seed_progress_and_pickles(Mover, kernel, capsys):
+def test_any_kernel_seed_and_progress(Mover, kernel, capsys):
     X, y = MOONS[0][:60], np.array(["a", "b"])[MOONS[1][:60]]
     mover = Mover(kernel, max_steps=10, batch_size=30, verbose=True).fit(X, y)
     assert "steps" in capsys.readouterr().err
-    assert_array_equal(pickle.loads(pickle.dumps(mover)).transform(X), mover.transform(X))
     assert_allclose(clone(mover).fit_transform(X, y), mover.transform(X))
+
+
+@both
+def test_a_pickle_keeps_what_was_learned(Mover, rng):
+    X = rng.normal(size=(150, 4))
+    mover = Mover(max_steps=40).fit(X, np.sin(X.sum(axis=1)))
+    assert mover.n_steps_ > 0
+    assert_array_equal(pickle.loads(pickle.dumps(mover)).transform(X), mover.transform(X))
+
+
+@both
+def test_copies_of_rows_change_nothing(Mover, rng):
+    X = rng.normal(size=(100, 3))
+    y = np.sin(X.sum(axis=1))
+    once, thrice = (Mover(max_steps=20).fit(np.tile(X, (k, 1)), np.tile(y, k)) for k in (1, 3))
+    assert_allclose(thrice.transform(X), once.transform(X), atol=1e-6)
+
+
+def test_a_constant_column_and_whole_floats(rng):
+    X = np.c_[rng.normal(size=(200, 5)), np.full(200, 0.1)]
+    mover = NeuralFeatureMap(max_steps=50).fit(X, np.round(5 * np.sin(X.sum(axis=1))))
+    assert mover.n_steps_ > 0
+    assert_allclose(mover.transform(X.astype(np.float32)), mover.transform(X), atol=1e-4)
+
+
+def test_unscaled_unlabelled_rows_get_a_warning():
+    with pytest.warns(UserWarning, match="X_unlabeled lie far"):
+        NeuralFeatureMap(max_steps=5).fit(*MOONS, X_unlabeled=50 * MOONS[0] + 1000)
+
+
+def test_the_conformal_kernel_with_crowded_support_vectors_or_a_rare_class(rng):
+    X, new = rng.normal(size=(2, 700, 1))
+    kernel = ConformalKernel.from_data(NTK, X, X[:, 0] > 0)
+    assert SVC(kernel=kernel).fit(X, X[:, 0] > 0).score(new, new[:, 0] > 0) > 0.97
+    X = rng.normal(size=(50_000, 1))
+    kernel = ConformalKernel.from_data(NTK, X, np.sort(X[:, 0])[-3] < X[:, 0], width=1)
+    assert X.max() in kernel.centres
 
 
 @both
@@ -137,6 +173,7 @@ def test_bad_input_leaves_the_transformer_whole(Mover):
     before = mover.transform(X)
     for rows, labels, message in [
         (X, np.zeros(200), "one class"),
+        (X, np.array(["a", 1] * 100, object), "one type"),
         (X[:5], y[:5], "minimum of 8"),
         (np.ones((200, 3)), y, "rows of X are equal"),
     ]:

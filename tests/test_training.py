@@ -117,3 +117,17 @@ def test_a_precomputed_matrix_with_a_ridge_ends_at_the_process_mean():
     ]:
         with pytest.raises(ValueError, match=message):
             GradientDescent("precomputed", matrix, Y)
+
+
+def test_a_precomputed_matrix_in_float32(rng):
+    A, B, y = rng.normal(size=(40, 3)), rng.normal(size=(3, 3)), rng.normal(size=40)
+    training = GradientDescent("precomputed", np.float32(A @ A.T), y)
+    expected = B @ np.linalg.lstsq(A, y, rcond=None)[0]
+    assert_allclose(training.predict(np.float32(B @ A.T)), expected, atol=1e-5)
+
+
+def test_a_slow_divergence_is_an_error_too():
+    net = FiniteNetwork(Network.dense(2), 4, 20)
+    limit = GradientDescent(net, X, Y[:, 0]).max_learning_rate
+    with pytest.raises(ValueError, match="diverge"):
+        net.linearized().train(X, Y[:, 0], 80, 1.05 * limit)

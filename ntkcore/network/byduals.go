@@ -32,7 +32,7 @@ func (k *Kernel) prepareForDuals(job *ntkcore.Job, x ntkcore.Data) (ntkcore.Prep
 		return nil, err
 	}
 	if k.derivatives != 0 || k.everyDepth {
-		return nil, fault.Invalid("with an activation that is given by its dual, a kernel has only one output")
+		return nil, fault.Invalid("an activation that is given by its dual has no derivatives and no sweep of depths; compute each matrix on its own")
 	}
 	groups, err := k.network.explicitColumns(x.Features())
 	if err != nil {

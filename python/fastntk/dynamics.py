@@ -74,8 +74,13 @@ def _gram(model: Model, X: Floats, training: Floats | None) -> Floats:
     return X
 
 
+def _was_float32(matrix: Floats) -> bool:
+    with np.errstate(over="ignore"):
+        return np.array_equal(matrix, matrix.astype(np.float32))
+
+
 class GradientDescent:
-    """Full-batch training on the loss |f(X) - y|²/(2n), solved by one eigendecomposition.
+    """Full-batch training on the loss ‖f(X) - y‖²/(2n), solved by one eigendecomposition.
 
     Parameters
     ----------
@@ -120,8 +125,11 @@ class GradientDescent:
         discrete: bool = False,
         ridge: float = 0.0,
     ) -> None:
-        if isinstance(model, str) and model != "precomputed":
-            raise TypeError(f"model must be a network, a kernel or 'precomputed', not {model!r}.")
+        if not isinstance(model, Network | Kernel | FiniteNetwork) and str(model) != "precomputed":
+            raise TypeError(
+                "model must be a Network or a scikit-learn kernel, a FiniteNetwork (which stands "
+                f"for its linearisation) or 'precomputed', not {model!r}."
+            )
         self._X = _rows(model, X).copy()
         self._model = copy.deepcopy(model)
         self._ridge = checks.real(ridge, "ridge")
@@ -138,7 +146,8 @@ class GradientDescent:
         if isinstance(model, str) and values[0] < -1e-3 * abs(values[-1]):
             raise ValueError("The precomputed matrix has negative eigenvalues, so it is no NTK.")
         # Directions lost in rounding, as with repeated rows, are never learned.
-        self._values = np.where(values > 1e-13 * max(values[-1], 0), values + self._ridge, 0.0)
+        rounding = 1e-7 if isinstance(model, str) and _was_float32(self._X) else 1e-13
+        self._values = np.where(values > rounding * max(values[-1], 0), values + self._ridge, 0.0)
         self.max_learning_rate = 2 * n / float(self._values[-1]) if values[-1] > 0 else math.inf
         if discrete and rate >= self.max_learning_rate:
             raise ValueError(

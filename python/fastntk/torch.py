@@ -50,7 +50,7 @@ class _Gradients:
         except (RuntimeError, AttributeError, ValueError) as error:
             raise ValueError(
                 f"The module does not turn float inputs of shape {(1, *shape)} into one tensor ({error}). "
-                "Check X's width, or give input_shape."
+                "Check X's width, or give input_shape. It runs in float64, so it must not cast to float32."
             ) from error
         per_row = 8 * _BLOCKS * outputs * sum(value.numel() for value in self._parameters.values())
         if per_row > budget:
@@ -72,10 +72,13 @@ class _Gradients:
         """Return a matrix for each parameter: each row's gradients of all outputs, side by side."""
         torch = _torch()
         inputs = torch.tensor(X).reshape(len(X), *self._shape)
-        found = torch.func.vmap(torch.func.jacrev(self._outputs), (None, 0))(
-            self._parameters, inputs
-        )
-        return [jacobian.reshape(len(X), -1) for jacobian in found.values()]
+        of_row = torch.func.jacrev(self._outputs)
+        try:
+            found = torch.func.vmap(of_row, (None, 0))(self._parameters, inputs).values()
+        except RuntimeError:  # vmap cannot take recurrent layers, or branches on the data
+            by_row = (of_row(self._parameters, row).values() for row in inputs)
+            found = map(torch.stack, zip(*by_row, strict=True))
+        return [jacobian.reshape(len(X), -1) for jacobian in found]
 
 
 class EmpiricalKernel(OwnKernel):
@@ -113,15 +116,19 @@ class EmpiricalKernel(OwnKernel):
     def _wants_its_matrix_kept(self) -> bool:
         return True
 
+    def _shape(self) -> tuple[int, ...]:
+        sizes = () if self.input_shape is None else np.ravel(self.input_shape)
+        return tuple(checks.whole(size, "input_shape", 1) for size in sizes)
+
     def _flatten(self, X: Data, name: str) -> Data:
-        if self.input_shape is None or np.shape(X)[1:] != tuple(self.input_shape):
+        if self.input_shape is None or np.shape(X)[1:] != self._shape():
             return X
         return np.reshape(np.asarray(X), (len(X), -1))
 
     def _rows(self, X: Data, name: str) -> Floats:
         X = X.detach().cpu().numpy() if hasattr(X, "detach") else checks.present(X, name)
         X = self._flatten(X, name)
-        wanted = None if self.input_shape is None else (math.prod(self.input_shape),)
+        wanted = None if self.input_shape is None else (math.prod(self._shape()),)
         if np.ndim(X) > 2 or (wanted and np.shape(X)[1:] != wanted):
             raise ValueError(
                 f"{name} has shape {np.shape(X)}, but input_shape is {self.input_shape}; "
@@ -131,7 +138,7 @@ class EmpiricalKernel(OwnKernel):
 
     def _gradients(self, features: int) -> _Gradients:
         budget = min(read_bytes(self.max_memory), memory.available_bytes())
-        return _Gradients(self.module, tuple(self.input_shape or (features,)), budget)
+        return _Gradients(self.module, self._shape() or (features,), budget)
 
     def __call__(self, X: Data, Y: Data | None = None, eval_gradient: bool = False) -> Result:
         """Return the kernel matrix.

@@ -118,3 +118,22 @@ def test_bad_modules(kernel, message):
 @pytest.mark.parametrize("member", public.members(fastntk.torch))
 def test_the_examples_in_the_docstrings(member):
     assert public.failed_examples(member) == ""
+
+
+class Recurrent(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.cell = torch.nn.LSTM(1, 3, batch_first=True)
+
+    def forward(self, x):
+        return self.cell(x[..., None])[0][:, -1, 0]
+
+
+def test_a_module_that_vmap_cannot_take():
+    module = Recurrent().double()
+    gradients = [
+        torch.cat([g.ravel() for g in torch.autograd.grad(module(x[None]), module.parameters())])
+        for x in torch.tensor(X[:5])
+    ]
+    jacobian = torch.stack(gradients).numpy()
+    assert_allclose(EmpiricalKernel(module, input_shape=4)(X[:5]), jacobian @ jacobian.T)

@@ -12,6 +12,8 @@ from ..networks._sampled_layers import NotFiniteError
 
 #: A loss so many times the first one will not come back.
 _DIVERGED = 1e8
+#: On the way it may rise and fall again, but it must not end so many times higher.
+_DIVERGED_AT_THE_END = 10
 
 
 class TrainingPath(NamedTuple):
@@ -126,10 +128,11 @@ class Trainable(ABC):
     def _descend(
         self, X: Data, y: Floats, rate: float, X_test: Data, path: TrainingPath, stages: Stages
     ) -> None:
-        last, limit = int(path.steps.max()), _DIVERGED * (np.sum((self(X) - y) ** 2) + np.sum(y**2))
+        last, first = int(path.steps.max()), np.sum((self(X) - y) ** 2) + np.sum(y**2)
         for step in range(last + 1):
             stages.report("Training", "steps", step, last)
             errors = self(X) - y
+            limit = first * (_DIVERGED if step < last else _DIVERGED_AT_THE_END)
             if not (squares := np.sum(errors**2)) <= limit:
                 raise NotFiniteError
             if (reported := path.steps == step).any():

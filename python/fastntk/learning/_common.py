@@ -19,11 +19,11 @@ from .._native import tables
 from .._native.abi import Out
 from .._native.call import Arguments, call
 from .._util import checks, lazy
-from .._util.typing import Data, Floats
+from .._util.typing import Data, Floats, Ints
 
 Transformer = TypeVar("Transformer", bound="RowMover")
 
-_MOST_CLASSES = 20  # whole numbers with more distinct values are a quantity
+_MOST_CLASSES = 20  # integers with more distinct values are a quantity
 _FEWEST_ROWS = 8
 
 
@@ -43,17 +43,38 @@ def row_loss(objective: Arguments, prior: Prior, X: Floats, Y: Floats) -> RowSlo
     return RowSlopes(float(summary[0]), by_rows, summary[1:])
 
 
+def sorted_labels(y: Data) -> tuple[Data, Ints]:
+    """Return the distinct labels, and each row's position among them."""
+    try:
+        return np.unique(y, return_inverse=True)
+    except TypeError:
+        raise ValueError(
+            "y mixes text with numbers or None; give all labels one type, and drop missing ones."
+        ) from None
+
+
+def _without_copies(X: Floats, Y: Floats) -> tuple[Floats, Floats]:
+    """Keep one of any equal rows whose targets all agree, as the estimators do.
+
+    Copies on both sides of a split would make the held-out rows reward overfitting.
+    """
+    _, firsts, places = np.unique(X, axis=0, return_index=True, return_inverse=True)
+    originals = firsts[places.ravel()]
+    disagree = np.isin(originals, originals[(Y[originals] != Y).any(axis=1)])
+    kept = disagree | (originals == np.arange(len(X)))
+    return (X[kept], Y[kept]) if kept.sum() >= _FEWEST_ROWS else (X, Y)
+
+
 def _standardized(y: Data) -> Floats:
     """Return real targets, or the indicators of classes, with mean 0 and variance 1."""
     if y.dtype == object and not any(isinstance(value, str) for value in y.flat):
-        y = checks.array(y, "y", ensure_2d=False)
-    distinct, codes = np.unique(y, return_inverse=True)
+        y = checks.array(np.array(y.tolist()), "y", dtype="numeric", ensure_2d=False)
+    distinct, codes = sorted_labels(y)
     if len(distinct) < 2:
         raise ValueError(
             "y has only one class or value, so there is nothing to learn a kernel from."
         )
-    is_number = y.dtype.kind in "fiu"
-    is_quantity = is_number and (len(distinct) > _MOST_CLASSES or np.any(distinct % 1))
+    is_quantity = y.dtype.kind == "f" or (y.dtype.kind in "iu" and len(distinct) > _MOST_CLASSES)
     are_classes = y.size == len(y) and not is_quantity
     Y = labels.indicators(codes.ravel(), len(distinct)) if are_classes else checks.floats(y, "y")
     Y = Y.reshape(len(y), -1)
@@ -90,6 +111,7 @@ class RowMover(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         Y = _standardized(checks.array(y, "y", dtype=None, ensure_2d=False))
         if not np.ptp(X, axis=0).any():
             raise ValueError("All rows of X are equal, so there is nothing to move.")
+        X, Y = _without_copies(X, Y)
         if self.kernel is None:
             centre = X.mean(axis=0)
             norm = Observations.unmerged(X - centre, Y).typical_norm()

@@ -17,16 +17,18 @@ from .._kernels.wrapped import WrappedKernel
 from .._util import arrays, checks
 from .._util.progress import Stages
 from .._util.typing import Data, Floats, Ints, RandomState, Result
+from ._common import sorted_labels
 
 _MOST_ROWS = 2000
 _FOLDS = 5
 #: The widths to try, as multiples of the distance between neighbouring support vectors.
-#: With the first, the factor is nearly constant; it wins any tie.
 _WIDTHS = (64, 16, 8, 4, 2, 1)
+#: Before those comes this multiple of the rows' extent. Its factor is nearly constant, and wins any tie.
+_WIDEST = 100
 
 
 class ConformalKernel(WrappedKernel):
-    """c(x) c(z) k(x, z), where c(x) = Σ heightᵢ·exp(-|x - centreᵢ|² / (2 width²)).
+    """c(x) c(z) k(x, z), where c(x) = Σ heightᵢ·exp(-‖x - centreᵢ‖² / (2 width²)).
 
     `from_data` finds the factor c. The hyperparameters are those of k. Far from all
     centres the kernel falls to 0, and a model predicts its constant there.
@@ -75,7 +77,8 @@ class ConformalKernel(WrappedKernel):
         y : labels of shape (n,)
         width : float, optional
             By default the one with which a second SVM errs least in cross-validation, among
-            1 to 64 times the distance between neighbouring support vectors.
+            1 to 64 times the distance between neighbouring support vectors, and one so
+            large that nothing is magnified.
         C : float, default=1.0
             That of the SVMs, for the kernel scaled to a mean diagonal of 1.
         random_state : int, RandomState or None, default=0
@@ -100,10 +103,11 @@ class ConformalKernel(WrappedKernel):
         kernel = clone(structure.noise_free(kernel))
         X, y = _rows(kernel, X, "X"), column_or_1d(checks.present(y, "y"), warn=True)
         check_consistent_length(X, y)
+        codes = sorted_labels(y)[1]
         check_classification_targets(y)
         seed = checks.seed(random_state)
-        rows = np.random.default_rng(seed).permutation(len(X))[:_MOST_ROWS]
-        X, codes = X[rows], np.unique(y[rows], return_inverse=True)[1]
+        rows = _sample(codes, seed)
+        X, codes = X[rows], codes[rows]
         if not codes.any():
             raise ValueError("y has only one class, so there is no boundary to magnify.")
         gram = kernel(X)
@@ -111,7 +115,8 @@ class ConformalKernel(WrappedKernel):
         machine = SVC(kernel="precomputed", C=checks.real(C, "C", positive=True))
         support, heights = _support(machine, gram, codes)
         if width is None:
-            widths = _spacing(X[support]) * np.array(_WIDTHS)
+            extent = np.linalg.norm(np.ptp(X, axis=0)) or 1
+            widths = np.append(_WIDEST * extent, _spacing(X[support]) * np.array(_WIDTHS))
             width = widths[_errors(machine, gram, X, codes, widths, seed, verbose).argmin()]
         width = checks.real(width, "width", positive=True)
         heights /= _factor(X, X[support], heights, width).mean()
@@ -214,6 +219,15 @@ def _rows(kernel: Kernel, X: Data, name: str) -> Floats:
     return arrays.dense(checks.array(flat, name, accept_sparse="csr", ensure_min_samples=0))
 
 
+def _sample(codes: Ints, seed: int) -> Ints:
+    """Return the positions of some random rows, which hold a few of each class that has them."""
+    order = np.random.default_rng(seed).permutation(len(codes))
+    comes_first = np.zeros(len(codes), bool)
+    for code in range(codes.max() + 1):
+        comes_first[np.flatnonzero(codes[order] == code)[:_FOLDS]] = True
+    return order[np.argsort(~comes_first, kind="stable")[:_MOST_ROWS]]
+
+
 def _factor(X: Floats, centres: Floats, heights: Floats, width: float) -> Floats:
     return adapt(RBF(width)).product(X, centres).times(heights[:, None])[:, 0]
 
@@ -240,9 +254,8 @@ def _errors(
     if folds < 2:
         raise ValueError("Choosing the width takes two classes of two rows or more; or give width.")
     with Stages(verbose) as stages, warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", "The least populated class"
-        )  # it is missing in some folds
+        # It may be missing in some folds.
+        warnings.filterwarnings("ignore", "The least populated class")
         splits = StratifiedKFold(folds, shuffle=True, random_state=seed).split(X, codes)
         for fold, (seen, others) in enumerate(splits):
             support, heights = _support(machine, gram[np.ix_(seen, seen)], codes[seen])

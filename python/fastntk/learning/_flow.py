@@ -102,7 +102,8 @@ class KernelFlow(RowMover):
         ----------
         X : array of shape (n, d)
         y : array of shape (n,) or (n, t)
-            Text, booleans, and whole numbers with up to 20 distinct values are classes.
+            Text, booleans, and integers with up to 20 distinct values are classes.
+            So pass ratings and counts as floats.
 
         Returns
         -------

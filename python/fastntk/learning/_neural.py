@@ -16,6 +16,7 @@ from .._native.call import SingularError
 from .._util import arrays, checks
 from .._util.progress import Stages
 from .._util.typing import Data, Floats, Ints, RandomState
+from .._util.warn import warn
 from ._common import RowMover, held_out, row_loss
 
 _CHECK_EVERY = 5  # steps
@@ -23,7 +24,12 @@ _PATIENCE = 12  # checks without a lower error of the held-out rows
 _CLEARLY = 2.0  # standard errors, by which that must fall for the map to be kept
 _FIRST_WEIGHTS = 0.3  # the deviation of a hidden unit's input at the start
 _DECAY = 0.5  # the weights' prior precision
-_LEAST_NOISE = 1e-4  # as a share of the target's variance
+# Shares of the target's variance. The evidence has no slope in the rows without a signal,
+# and a very rough one without noise, so the descent starts with some of both.
+_LEAST_FIRST_SIGNAL = 0.3
+_LEAST_FIRST_NOISE = 0.05
+_LEAST_NOISE = 1e-4
+_FAR = 3.0  # times the labelled rows' typical distance from their centre
 
 
 class _Weights(NamedTuple):
@@ -121,6 +127,16 @@ class _Training(NamedTuple):
         return np.mean((means - self.Y[others]) ** 2, axis=1)
 
 
+def _inspect_unlabelled(X: Floats, unlabelled: Floats) -> None:
+    centre = X.mean(axis=0)
+    typical = np.sqrt(X.var(axis=0).sum())
+    if len(unlabelled) and np.median(np.linalg.norm(unlabelled - centre, axis=1)) > _FAR * typical:
+        warn(
+            "Most rows of X_unlabeled lie far from those of X. Scale them as X was scaled: "
+            "a pipeline's earlier steps do not see them."
+        )
+
+
 class NeuralFeatureMap(RowMover):
     """Bend the rows by a small network, so that a kernel on them has a high evidence.
 
@@ -137,6 +153,7 @@ class NeuralFeatureMap(RowMover):
     width : int, default=16
         The number of tanh units.
     max_steps : int, default=300
+        At least 5, since the held-out rows are checked every 5 steps.
     learning_rate : float, default=0.02
         That of Adam.
     batch_size : int, default=400
@@ -203,7 +220,8 @@ class NeuralFeatureMap(RowMover):
         ----------
         X : array of shape (n, d)
         y : array of shape (n,) or (n, t)
-            Text, booleans, and whole numbers with up to 20 distinct values are classes.
+            Text, booleans, and integers with up to 20 distinct values are classes.
+            So pass ratings and counts as floats.
         X_unlabeled : array of shape (m, d), optional
             Rows without targets, which the map should keep near the labelled ones. Scale them as X.
 
@@ -229,6 +247,7 @@ class NeuralFeatureMap(RowMover):
             )
         if hasattr(X_unlabeled, "columns") and hasattr(draft, "feature_names_in_"):
             draft._rows(X_unlabeled)  # checks their names
+        _inspect_unlabelled(X, unlabelled)
         try:
             with np.errstate(over="raise", invalid="raise"):
                 draft._train(X, Y, unlabelled)
@@ -240,35 +259,33 @@ class NeuralFeatureMap(RowMover):
         self.__dict__ = draft.__dict__
         return self
 
-    def _set_up(self, X: Floats, Y: Floats, unlabelled: Floats, sample: Ints) -> _Training:
-        rough = tune(
-            Observations.unmerged(X[sample], Y[sample]), GivenKernel(self.kernel_), None, Controls()
-        )
-        signal = max(rough.amplitudes[0], 0.3) / max(
-            rough.amplitudes[0], 1e-12
-        )  # or it would have no slope
-        prior = Prior(signal * rough.prior.amplitude, self.kernel_, max(rough.prior.noise, 0.05))
+    def _first_prior(self, X: Floats, Y: Floats) -> Prior:
+        rough = tune(Observations.unmerged(X, Y), GivenKernel(self.kernel_), None, Controls())
+        signal = max(rough.amplitudes[0], 1e-12)
+        amplitude = rough.prior.amplitude * max(1, _LEAST_FIRST_SIGNAL / signal)
+        return Prior(amplitude, self.kernel_, max(rough.prior.noise, _LEAST_FIRST_NOISE))
+
+    def _set_up(self, X: Floats, Y: Floats, unlabelled: Floats, seen: Ints, size: int) -> _Training:
+        prior = self._first_prior(X[seen[:size]], Y[seen[:size]])
         deviations = X.std(axis=0)
-        mapping = _Map(
-            X.mean(axis=0),
-            np.where(deviations > 0, deviations, np.inf),
-            np.sqrt(np.mean(deviations**2)),
-        )
+        varies = deviations > 1e-12 * np.abs(X).max(axis=0)  # beyond the mean's rounding
+        spread = np.sqrt(np.mean(deviations**2))
+        mapping = _Map(X.mean(axis=0), np.where(varies, deviations, np.inf), spread)
         rate = checks.real(self.learning_rate, "learning_rate", positive=True)
         if rate > 1:
             raise ValueError(
                 f"The steps would diverge at learning_rate={rate:g}; keep it well below 1."
             )
         weight = checks.real(self.variance_weight, "variance_weight")
-        return _Training(mapping, prior, X, Y, unlabelled, weight, len(sample), rate)
+        return _Training(mapping, prior, X, Y, unlabelled, weight, size, rate)
 
     def _train(self, X: Floats, Y: Floats, unlabelled: Floats) -> None:
         features, width = X.shape[1], checks.whole(self.width, "width", 1)
-        steps = checks.whole(self.max_steps, "max_steps", 1)
+        steps = checks.whole(self.max_steps, "max_steps", _CHECK_EVERY)
         size = checks.whole(self.batch_size, "batch_size", 4)
         source = np.random.default_rng(checks.seed(self.random_state))
         seen, others = held_out(len(X), self.validation_fraction, size, source)
-        training = self._set_up(X, Y, unlabelled, seen[:size])._replace(batch_size=size)
+        training = self._set_up(X, Y, unlabelled, seen, size)
         inner = source.normal(0, _FIRST_WEIGHTS / np.sqrt(features), (features, width))
         start = _Weights(
             inner,
@@ -288,9 +305,8 @@ class NeuralFeatureMap(RowMover):
                 best = int(np.mean(errors, axis=1).argmin())
                 if len(errors) > best + _PATIENCE:
                     break
-            gains = np.sqrt(errors[0]) - np.sqrt(
-                errors[best]
-            )  # a few rows would decide the squares
+            # A few rows would decide the squares.
+            gains = np.sqrt(errors[0]) - np.sqrt(errors[best])
             is_clear = gains.mean() > _CLEARLY * gains.std() / np.sqrt(len(gains))
             self.n_steps_ = best * _CHECK_EVERY if is_clear else 0
             on_all = training.descend(start, np.arange(len(X)), source)
