@@ -4,7 +4,7 @@ SIMD := ntkcore/internal/simd
 QEMU := $(shell command -v qemu-aarch64-static || command -v qemu-aarch64)
 GO_SOURCES := go.mod go.sum $(shell find cabi ntkcore -type f ! -name '*_test.go')
 
-.PHONY: demo test lint test-go test-python test-install test-torch bench peer released generate
+.PHONY: demo test lint test-go test-python test-install test-torch test-versions docs wheel bench peer released generate
 
 demo: .venv/.installed
 	$(BIN)/python examples/quickstart.py
@@ -37,8 +37,26 @@ endif
 test-python: .venv/.installed
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2
 
-test-install: .venv/.installed
+docs: .venv/.installed
+	MPLBACKEND=Agg $(BIN)/sphinx-build -q -W --keep-going docs build/html
+	@echo "Open build/html/index.html"
+
+# auditwheel tags the wheel for the oldest glibc that it can run on.
+wheel: .venv/.installed
+	rm -rf dist
+	$(BIN)/python -m build --quiet
+ifeq ($(shell uname),Linux)
+	PATH="$(BIN):$$PATH" auditwheel repair --wheel-dir dist dist/*-linux_*.whl
+	rm dist/*-linux_*.whl
+endif
+
+test-install: wheel
 	bash tests/check_install.sh
+
+# The oldest Python with the oldest dependencies that pyproject.toml allows, and the newest of all.
+test-versions: wheel
+	bash tests/check_versions.sh 3.10 lowest-direct
+	bash tests/check_versions.sh 3.14 highest
 
 # PyPI's PyTorch for Linux brings gigabytes of CUDA, so this takes conda-forge's build for CPUs.
 test-torch:

@@ -1,6 +1,7 @@
 """Build the Go core as a shared library and place it in the package."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,22 @@ from setuptools.errors import ExecError
 
 ROOT = Path(__file__).resolve().parent
 SUFFIX = {"darwin": ".dylib", "win32": ".dll"}.get(sys.platform, ".so")
+
+
+GO_ARCHITECTURES = {"arm64": "arm64", "x86_64": "amd64"}
+
+
+def go_environment() -> dict[str, str]:
+    """Return the variables for `go build`. On macOS, ARCHFLAGS may ask for another processor."""
+    environment = {**os.environ, "CGO_ENABLED": "1"}
+    wanted = set(re.findall(r"-arch\s+(\S+)", os.environ.get("ARCHFLAGS", "")))
+    if sys.platform != "darwin" or not wanted:
+        return environment
+    if len(wanted) > 1 or not wanted <= GO_ARCHITECTURES.keys():
+        raise ExecError(
+            "Go builds for one processor: set ARCHFLAGS to -arch arm64 or -arch x86_64."
+        )
+    return {**environment, "GOARCH": GO_ARCHITECTURES[wanted.pop()]}
 
 
 class BuildWithGo(build_py):
@@ -28,9 +45,7 @@ class BuildWithGo(build_py):
         target = base / "fastntk" / "_native" / f"libfastntk{SUFFIX}"
         flags = ["-buildmode=c-shared", "-buildvcs=false", "-trimpath", "-ldflags=-s -w"]
         command = [go, "build", *flags, "-o", str(target), "./cabi"]
-        if subprocess.run(
-            command, cwd=ROOT, env={**os.environ, "CGO_ENABLED": "1"}, check=False
-        ).returncode:
+        if subprocess.run(command, cwd=ROOT, env=go_environment(), check=False).returncode:
             raise ExecError(
                 "`go build` failed; see above. It needs Go 1.26 or later and a C compiler."
             )

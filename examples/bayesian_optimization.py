@@ -1,4 +1,9 @@
-"""Minimise the Hartmann-6 function by expected improvement, in 80 evaluations."""
+"""
+Bayesian optimisation
+=====================
+
+Minimise the Hartmann-6 function by expected improvement, in 80 evaluations.
+"""
 
 import time
 import warnings

@@ -1,4 +1,9 @@
-"""Choose a kernel, choose what to measure next, and condition on averages."""
+"""
+Choosing kernels and data
+=========================
+
+Choose a kernel, choose what to measure next, and condition on averages.
+"""
 
 import numpy as np
 from fastntk import Network, NeuralTangentKernel, NTKRegressor, selection

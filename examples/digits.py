@@ -1,4 +1,9 @@
-"""Learn handwritten digits from a few images of each, with and without convolutions."""
+"""
+Digits from a few images
+========================
+
+Learn handwritten digits from a few images of each, with and without convolutions.
+"""
 
 import matplotlib.pyplot as plt
 import numpy as np

@@ -1,4 +1,9 @@
-"""Learn which features matter, and read the fit's slopes."""
+"""
+Feature scales
+==============
+
+Learn which features matter, and read the fit's slopes.
+"""
 
 import matplotlib.pyplot as plt
 from fastntk import NTKRegressor, plotting

@@ -1,4 +1,9 @@
-"""Classify whole graphs, the nodes of one graph, and sequences of unequal length."""
+"""
+Graphs and sequences
+====================
+
+Classify whole graphs, the nodes of one graph, and sequences of unequal length.
+"""
 
 import matplotlib.pyplot as plt
 import networkx as nx

@@ -1,4 +1,9 @@
-"""Let two moons flow apart, and carry new rows along."""
+"""
+Kernel Flows
+============
+
+Let two moons flow apart, and carry new rows along.
+"""
 
 import matplotlib.pyplot as plt
 from fastntk import plotting

@@ -1,4 +1,9 @@
-"""On the sphere, a Laplace kernel can stand in for the NTK, and a Gaussian kernel cannot."""
+"""
+Laplace versus NTK
+==================
+
+On the sphere, a Laplace kernel can stand in for the NTK, and a Gaussian kernel cannot.
+"""
 
 import matplotlib.pyplot as plt
 import numpy as np

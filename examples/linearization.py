@@ -1,4 +1,9 @@
-"""Does my network follow its kernel? Train it, its linearisation, and the infinite one."""
+"""
+A network and its linearisation
+===============================
+
+Does my network follow its kernel? Train it, its linearisation, and the infinite one.
+"""
 
 import matplotlib.pyplot as plt
 import numpy as np

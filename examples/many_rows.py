@@ -1,4 +1,9 @@
-"""Fit 100,000 rows, and multiply by a kernel matrix without storing it, here and with Dask."""
+"""
+Many rows
+=========
+
+Fit 100,000 rows, and multiply by a kernel matrix without storing it, here and with Dask.
+"""
 
 import time
 

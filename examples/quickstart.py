@@ -1,45 +1,69 @@
-"""Fit real data without tuning anything, and draw a fit with its error band."""
+"""
+Quick start
+===========
 
-import time
+The main jobs, on data that comes with scikit-learn: a table, images, graphs, and a network to study.
+"""
 
 import fastntk
 import matplotlib.pyplot as plt
 import numpy as np
-from fastntk import NeuralTangentKernel, NTKClassifier, NTKRegressor
+from fastntk import Network, NeuralTangentKernel, NTKClassifier, NTKRegressor, TabularRegressor
 from sklearn.datasets import load_diabetes, load_digits
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, WhiteKernel
 from sklearn.model_selection import train_test_split
+from sklearn.neighbors import radius_neighbors_graph
 from sklearn.preprocessing import scale
+from sklearn.svm import SVC
 
 fastntk.show_config()
-print()
 
-# The kernel also works in scikit-learn's own estimators, which then tune its bias.
+X, y = load_diabetes(return_X_y=True, scaled=False)
+X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=1)
+table = TabularRegressor().fit(X_train, y_train)
+trees = HistGradientBoostingRegressor().fit(X_train, y_train)
+low, high = table.predict_interval(X_test, 0.9).T
+print("\nA raw table: diabetes")
+print(f"    R² {table.score(X_test, y_test):.2f}; boosted trees {trees.score(X_test, y_test):.2f}")
+print(f"    90% intervals cover {np.mean((low <= y_test) & (y_test <= high)):.0%}")
+
+X_train, X_test, y_train, y_test = train_test_split(scale(X), y, random_state=1)
 kernel = ConstantKernel() * NeuralTangentKernel(depth=3) + WhiteKernel()
-for load, model, measure in [
-    (load_diabetes, GaussianProcessRegressor(kernel, normalize_y=True), "R²"),
-    (load_diabetes, NTKRegressor(), "R²"),
-    (load_digits, NTKClassifier(), "accuracy"),
-]:
-    X, y = load(return_X_y=True)
-    X_train, X_test, y_train, y_test = train_test_split(scale(X), y, random_state=1)
-    start = time.perf_counter()
-    model.fit(X_train, y_train)
-    print(f"{type(model).__name__} on {load.__name__[5:]}, {time.perf_counter() - start:.2f} s")
-    print(f"    {model.kernel_}\n    held-out {measure}: {model.score(X_test, y_test):.3f}")
+process = GaussianProcessRegressor(kernel, normalize_y=True).fit(X_train, y_train)
+print("The same in scikit-learn's Gaussian process, as with scikit-ntk")
+print(f"    R² {process.score(X_test, y_test):.2f} with {process.kernel_}")
+
+pixels, labels = load_digits(return_X_y=True)
+train, test = train_test_split(range(len(labels)), train_size=100, test_size=300, random_state=0)
+myrtle = NTKClassifier(kernel=Network.myrtle((8, 8, 1)).ntk(dtype="float32"))
+print("Images: 100 handwritten digits")
+for name, model in (("convolutional NTK", myrtle), ("RBF SVM", SVC(C=10))):
+    model.fit(pixels[train] / 16, labels[train])
+    print(f"    {name}: {model.score(pixels[test] / 16, labels[test]):.0%} right")
+
+inked = [np.argwhere(image.reshape(8, 8) > 8) - 3.5 for image in pixels]
+graphs = [(radius_neighbors_graph(points, 1.0), np.c_[points, points**2]) for points in inked]
+on_graphs = NTKClassifier(kernel=Network.graph(blocks=1, jumping=True, normalize=True).ntk())
+on_graphs.fit([graphs[i] for i in train], labels[train])
+print("Graphs: the same digits, as their dark pixels and which of those touch")
+print(f"    {on_graphs.score([graphs[i] for i in test], labels[test]):.0%} right")
 
 rng = np.random.default_rng(0)
-x = rng.uniform(-1, 1, (80, 1))
-grid = np.linspace(-1.3, 1.3, 400)
+x, grid = rng.uniform(-1, 1, (80, 1)), np.linspace(-1.3, 1.3, 400)
 y = np.sin(6 * x[:, 0]) + 0.15 * rng.normal(size=len(x))
-mean, std = NTKRegressor().fit(x, y).predict(grid[:, None], return_std=True)
+network = Network.dense(depth=2, activation="erf", weight_std=2.0, bias_std=1.0)
+smooth = NTKRegressor(kernel=network.ntk(), tune_kernel=True).fit(x, y)
+mean, std = smooth.predict(grid[:, None], return_std=True, include_noise=False)
+print(f"A network to study, fitted to a wave\n    {smooth.kernel_}")
 
 figure, ax = plt.subplots(figsize=(7, 3), layout="constrained")
 ax.fill_between(grid, mean - 1.96 * std, mean + 1.96 * std, alpha=0.2, label="95% band")
-ax.plot(grid, mean, label="NTKRegressor()")
-ax.plot(x, y, "k.", label="sin 6x + noise")
-ax.set(xlabel="x", ylabel="y")
-ax.legend(ncols=3, frameon=False, loc="upper center")
+ax.plot(grid, mean, label="infinite erf network")
+ax.plot(grid, np.sin(6 * grid), "k:", label="truth")
+ax.plot(x, y, "k.", markersize=4, label="data")
+ax.set(xlabel="x", ylabel="y", ylim=(-1.7, 2.1))
+ax.legend(ncols=4, frameon=False, loc="upper center")
 figure.savefig("quickstart.png", dpi=110)
 print("\nWrote quickstart.png")

@@ -1,4 +1,9 @@
-"""Put what you know of the data into the network: here, that digits are images."""
+"""
+A skeleton
+==========
+
+Put what you know of the data into the network: here, that digits are images.
+"""
 
 from fastntk import Network, NTKClassifier
 from fastntk.networks import Input, Layer, Sum

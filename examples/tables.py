@@ -1,4 +1,9 @@
-"""Fit a raw table, with text, dates and empty cells, and see what was learned."""
+"""
+A raw table
+===========
+
+Fit a raw table, with text, dates and empty cells, and see what was learned.
+"""
 
 import matplotlib.pyplot as plt
 import numpy as np

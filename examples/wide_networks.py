@@ -1,4 +1,9 @@
-"""A finite network approaches its kernel, and trains along the path that the kernel predicts."""
+"""
+Wide networks
+=============
+
+A finite network approaches its kernel, and trains along the path that the kernel predicts.
+"""
 
 import matplotlib.pyplot as plt
 import numpy as np

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Install from the wheel (without Go), the sdist and a git URL, and run outside the checkout.
+# Install from the wheel (without Go) and the sdist in dist/, and from a git URL, and run outside the checkout.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 python=$root/.venv/bin/python
@@ -7,9 +7,17 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
-"$python" -m build --outdir dist "$root" >build.log 2>&1 || { cat build.log; exit 1; }
+cp -r "$root/dist" dist
 wheel=$(ls "$scratch"/dist/fastntk-*-py3-none-*.whl)
-"$python" -m zipfile --list "$wheel" | grep py.typed >/dev/null
+"$python" -m zipfile --extract "$wheel" unpacked
+test -e unpacked/fastntk/py.typed
+if [ "$(uname)" = Linux ]; then [[ $wheel == *manylinux* ]]; fi
+# Each Go module that the library links must bring its notice: golang.org/x/sync has x-sync.txt.
+linked=$(go version -m unpacked/fastntk/_native/libfastntk.* | awk '$1 == "dep" { print $2 }')
+for module in go $linked; do
+  name=${module/golang.org\/x\//x-}
+  test -s unpacked/*.dist-info/licenses/licenses/"${name##*/}.txt" || { echo "no notice of $module"; exit 1; }
+done
 "$python" -m venv env
 bare="env PATH=$scratch/env/bin"
 

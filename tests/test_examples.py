@@ -1,28 +1,25 @@
-"""The examples and the README's code run, and the reference lists every public name."""
+"""The examples, and the code in the README and the docs, run."""
 
-import doctest
-import importlib
 import re
-from pathlib import Path
+import subprocess
 
-import numpy as np
+import pages
+import public
 import pytest
-from fastntk import Network
+from pages import ROOT
 
-ROOT = Path(__file__).parents[1]
-MODULES = [
-    "",
-    ".networks",
-    ".finite",
-    ".preprocessing",
-    ".dynamics",
-    ".learning",
-    ".torch",
-    ".selection",
-    ".matching",
-    ".spectrum",
-    ".plotting",
-]
+#: What the lines of the README's first table take for granted.
+GIVEN = """
+import networkx, numpy, pandas
+from fastntk import *
+from sklearn.gaussian_process import GaussianProcessRegressor
+rng = numpy.random.default_rng(0)
+X, X_new = rng.normal(size=(2, 30, 3))
+y, labels = X[:, 0], ["a", "b"] * 2
+frame, new = pandas.DataFrame(X), pandas.DataFrame(X_new)
+images, new_images = rng.normal(size=(2, 4, 32, 32, 3))
+graphs = new_graphs = [make(n) for n in (4, 5) for make in (networkx.path_graph, networkx.star_graph)]
+"""
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
@@ -34,27 +31,30 @@ def test_example(run_python, tmp_path, path):
     assert (tmp_path / f"{path.stem}.png").exists() == ("savefig" in source)
 
 
-def test_readme(run_python):
-    code = "".join(re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S))
-    assert float(run_python(code + "print(model.score(X_test, y_test))").split()[-1]) > 0.3
+@pytest.mark.parametrize("page", pages.with_code("python"), ids=lambda page: page.stem)
+def test_the_code_of_a_page(run_python, page):
+    # make test-torch runs the rest.
+    code = "".join(block for block in pages.blocks(page, "python") if "import torch" not in block)
+    assert run_python(code + "print('done')", MPLBACKEND="Agg").endswith("done\n")
 
 
-@pytest.mark.parametrize("module", MODULES)
-def test_the_reference_is_complete(module):
-    reference = (ROOT / "docs/reference.md").read_text()
-    names = importlib.import_module("fastntk" + module).__all__
-    assert [name for name in names if not re.search(rf"`{name}\b", reference)] == []
+def test_the_readmes_table(run_python):
+    cells = re.findall(r"\| `([^|]*<br>[^|]*)` \|", (ROOT / "README.md").read_text())
+    code = "\n".join(cells).replace("`<br>`", "\n")
+    assert len(code.splitlines()) == 5 * 3
+    assert run_python(GIVEN + code + "\nprint('done')") == "done\n"
 
 
-@pytest.mark.parametrize("module", sorted(set(MODULES) - {".torch"}))
-def test_the_examples_in_the_docstrings(module, monkeypatch):
-    monkeypatch.setenv("MPLBACKEND", "Agg")
-    package, runner = importlib.import_module("fastntk" + module), doctest.DocTestRunner()
-    names = {"np": np, "Network": Network, **vars(package)}
-    for name in set(package.__all__) - {"__version__"}:
-        for test in doctest.DocTestFinder().find(getattr(package, name), module=False, globs=names):
-            runner.run(test)
-    assert runner.failures == 0
+def test_the_go_program(tmp_path):
+    (program,) = pages.blocks(ROOT / "docs/go.md", "go")
+    (tmp_path / "main.go").write_text(program)
+    output = subprocess.check_output(["go", "run", tmp_path / "main.go"], cwd=ROOT, text=True)
+    assert 1 < float(output.splitlines()[-1].split()[0]) < 4
+
+
+def test_the_reference_lists_every_module():
+    listed = (ROOT / "docs/reference.rst").read_text().split()
+    assert {module.__name__ for module in public.MODULES if module.__all__} <= set(listed)
 
 
 def test_pytorch_loads_only_on_first_use(run_python):

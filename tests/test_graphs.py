@@ -6,13 +6,13 @@ import pickle
 import networkx as nx
 import numpy as np
 import pytest
-from fastntk import Network, NTKClassifier, NTKRegressor, gram
+from fastntk import Network, NTKClassifier, NTKRegressor, ScaledKernel, gram
 from fastntk.selection import select_queries
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import ConstantKernel, WhiteKernel
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.svm import SVC
 
@@ -236,3 +236,37 @@ def test_bad_nodes():
             kernel(nodes)
     with pytest.raises(MemoryError, match="1,000,000 nodes"):
         Network.graph().ntk().between_nodes(sparse.eye_array(10**6))
+
+
+def test_parts_that_read_their_items_differently_are_refused():
+    graphs, y = rings_and_trees(8)
+    plain, by_kind = Network.graph().ntk(), Network.graph(node_attribute="kind").ntk()
+    for kernel in (plain + by_kind, plain * RBF(), ScaledKernel(plain, [1.0])):
+        with pytest.raises(ValueError, match="different inputs"):
+            NTKRegressor(kernel=kernel).fit(graphs, y)
+    both = 2 * plain + Network.graph(blocks=1).nngp()
+    assert_allclose(gram(both, graphs), both(graphs))
+
+
+def test_degrees_are_no_labels():
+    path = nx.path_graph(4)
+    kernel = Network.graph().ntk()
+    assert_allclose(kernel([(path, [1, 2, 2, 1])]), kernel([path]))
+    with pytest.raises(ValueError, match=r"no node features.*node labels"):
+        kernel([path], [(path, [1, 2, 2, 1])])
+    with pytest.raises(ValueError, match="label is None"):
+        kernel([(path, ["a", "b", None, "a"])])
+
+
+def test_features_that_cancel_give_zero_when_normalised(rng):
+    features = rng.normal(size=(30, 5, 2))
+    graphs = [(np.ones((5, 5)), own - own.mean(axis=0)) for own in features]
+    kernel = Network.graph(normalize=True).ntk()
+    assert not kernel(graphs).any()
+    assert not any(kernel.between_nodes(graph)(range(5)).any() for graph in graphs)
+
+
+def test_a_model_that_sees_only_noise_warns():
+    graphs = [nx.path_graph(n) for n in range(3, 23)] * 2
+    with pytest.warns(UserWarning, match="only noise"):
+        NTKClassifier(kernel=Network.graph().ntk()).fit(graphs, [0] * 20 + [1] * 20)

@@ -10,6 +10,7 @@ from fastntk import Network, NTKClassifier, NTKRegressor
 from fastntk.networks import Activation
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
+from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.model_selection import GridSearchCV
 
 from benchmarks.plain_kernels import Sequences, erf
@@ -150,3 +151,15 @@ def test_one_array_equals_a_list(shape):
     np.testing.assert_array_equal(kernel(X), kernel(list(X)))
     with pytest.raises(ValueError, match=r"sequence 2 of X.*NaN"):
         kernel(np.concatenate([X[:2], X[2:] * np.nan]))
+
+
+def test_an_overflow_in_the_read_out():
+    with pytest.raises(ValueError, match="overflows"):
+        Network.recurrent("relu", 1e40).ntk()([[1e120]])
+
+
+def test_the_documented_input_for_scikit_learns_process(rng):
+    sequences = [rng.normal(size=(steps, 2)) for steps in range(3, 9)]
+    X = np.fromiter((sequence.tolist() for sequence in sequences), object)
+    model = GaussianProcessRegressor(Network.recurrent().ntk()).fit(X, np.arange(6))
+    np.testing.assert_allclose(model.predict(X), np.arange(6), atol=1e-5)

@@ -8,6 +8,7 @@
 //	gram, err := ntkcore.Gram(ctx, net.NTK(), x, nil)
 //
 // For images and series, describe a [Serial], or take one from [Convolutional] or [Myrtle].
+// [GraphNetwork] and [Recurrent] give kernels of graphs and of sequences.
 //
 // # The recursion
 //

@@ -22,7 +22,7 @@ type Graph struct {
 	Edges []Edge
 }
 
-// Edge lets the node From see the node To, with a weight of at least 0.
+// Edge lets the node From see the node To. Its weight must not be negative; left at 0, it counts as 1.
 type Edge struct {
 	From, To int
 	Weight   float64
@@ -33,6 +33,9 @@ func GraphRows(all ...Graph) (ntkcore.Data, error) {
 	var spellings [][]float64
 	for _, g := range all {
 		nodes, width, features := len(g.Labels), 0, g.Labels
+		if g.Features != nil && g.Labels != nil {
+			return ntkcore.Data{}, fault.Invalid("graph %d has both Features and Labels; give one of them", len(spellings))
+		}
 		if g.Features != nil {
 			table, err := ntkcore.DataOf(g.Features)
 			if err != nil {
@@ -40,9 +43,9 @@ func GraphRows(all ...Graph) (ntkcore.Data, error) {
 			}
 			nodes, width, features = table.Len(), table.Features(), table.Dense(nil)
 		}
-		spelling := append([]float64{float64(nodes), float64(width), float64(len(g.Edges))}, features...)
+		spelling := append([]float64{float64(nodes), float64(width), float64(len(g.Edges)), 0}, features...)
 		for _, edge := range g.Edges {
-			spelling = append(spelling, float64(edge.From), float64(edge.To), edge.Weight)
+			spelling = append(spelling, float64(edge.From), float64(edge.To), cmp.Or(edge.Weight, 1))
 		}
 		spellings = append(spellings, spelling)
 	}

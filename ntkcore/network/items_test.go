@@ -14,7 +14,7 @@ import (
 )
 
 func ExampleGraphNetwork() {
-	bond := []network.Edge{{From: 0, To: 1, Weight: 1}, {From: 1, To: 0, Weight: 1}}
+	bond := []network.Edge{{From: 0, To: 1}, {From: 1, To: 0, Weight: 1}}
 	molecules := []network.Graph{{Labels: []float64{6, 8}, Edges: bond}, {Labels: []float64{8, 8}, Edges: bond}}
 	net := network.GraphNetwork{Blocks: 2, Layers: 2, Normalize: true}
 	gram, err := net.NTK().Gram(context.Background(), molecules, nil)

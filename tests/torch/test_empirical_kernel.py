@@ -4,6 +4,7 @@ import pickle
 
 import fastntk.torch
 import numpy as np
+import pages
 import public
 import pytest
 import torch
@@ -137,3 +138,10 @@ def test_a_module_that_vmap_cannot_take():
     ]
     jacobian = torch.stack(gradients).numpy()
     assert_allclose(EmpiricalKernel(module, input_shape=4)(X[:5]), jacobian @ jacobian.T)
+
+
+def test_the_code_in_the_docs():
+    blocks = pages.blocks(pages.ROOT / "docs/networks.md", "python")
+    (code,) = (block for block in blocks if "import torch" in block)
+    exec(code, names := {})
+    assert names["K"].shape == (10, 10)

@@ -18,6 +18,7 @@ from .._gp.settings import Settings
 from .._kernels import structure
 from .._util import arrays, checks, lazy
 from .._util.typing import Data, Floats, RandomState, Result, Rows, State
+from .._util.warn import warn
 from . import precomputed, settings, storage
 from .raw import naming_raw_columns
 
@@ -28,6 +29,7 @@ ROWS = {"accept_sparse": "csr", "dtype": np.float64}
 #: The last argument says whether this is the first data.
 Reader = Callable[[Estimator, Data, Settings, bool], Problem]
 
+_ONLY_NOISE = 0.99  # as a share of the target's variance
 _FEW_VALUES = 10_000
 
 PARAMETERS = """Parameters
@@ -157,6 +159,11 @@ class NTKEstimator(BaseEstimator):
             validate_data(draft, X, skip_check_array=True)  # the features are the matrix's columns
         elif draft._takes_items:
             del draft.n_features_in_
+            if self.noise == "auto" and np.max(draft.noise_) > _ONLY_NOISE:
+                warn(
+                    "With this kernel the evidence sees only noise in y, so the model is nearly "
+                    "constant. Search the network's settings, or fix the noise, as in noise=0.3."
+                )
         self.__dict__ = draft.__dict__
         return self
 

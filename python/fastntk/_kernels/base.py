@@ -69,6 +69,10 @@ class OwnKernel(Kernel):
         """Return unchecked input, such as images, as rows. Rows must pass, and Dask stay lazy."""
         return X
 
+    def _input(self) -> str:
+        """Say what its flattened rows stand for. Only kernels that agree in this can share them."""
+        return "rows"
+
     def _wants_its_matrix_kept(self) -> bool:
         """Return whether a fit should treat it as costly, whatever the core would say."""
         return False

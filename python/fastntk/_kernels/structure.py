@@ -59,8 +59,30 @@ def takes_items(kernel: Kernel) -> bool:
     return any(not part.requires_vector_input for part in ours)
 
 
+def _inputs(kernel: Kernel) -> set[str]:
+    if isinstance(kernel, KernelOperator):
+        return _inputs(kernel.k1) | _inputs(kernel.k2)
+    if isinstance(kernel, Exponentiation):
+        return _inputs(kernel.kernel)
+    if isinstance(kernel, WrappedKernel):
+        return {"rows"} | _inputs(kernel.kernel)
+    if isinstance(kernel, ConstantKernel | WhiteKernel):
+        return set()
+    return {kernel._input() if isinstance(kernel, OwnKernel) else "rows"}
+
+
+def _require_one_input(kernel: Kernel) -> None:
+    if len(inputs := sorted(_inputs(kernel))) > 1:
+        raise ValueError(
+            f"The parts of this kernel take different inputs: {' and '.join(inputs)}. Compute "
+            "each part's matrix, combine those, and fit with kernel='precomputed'."
+        )
+
+
 def flattened(kernel: Kernel | None, X: Data, name: str = "X") -> Data:
     """Return unchecked input as rows, if one of our kernels inside this one takes images or items."""
+    if isinstance(kernel, KernelOperator | WrappedKernel):
+        _require_one_input(kernel)
     if isinstance(kernel, KernelOperator):
         return flattened(kernel.k2, flattened(kernel.k1, X, name), name)
     if isinstance(kernel, Exponentiation | WrappedKernel):

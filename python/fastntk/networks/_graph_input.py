@@ -18,6 +18,11 @@ def spell(graph: Data, node_attribute: Hashable | None) -> Spelling:
     """Check a NetworkX graph, a pair of an adjacency and the nodes' features, or an adjacency."""
     adjacency, features = _parts(graph, node_attribute)
     edges = _edges(adjacency)
+    if features is None and node_attribute is not None:
+        raise ValueError(
+            f"there is only an adjacency, which lacks the attribute {node_attribute!r}; "
+            "pass a NetworkX graph, or a pair (adjacency, node_features)"
+        )
     nodes = edges.shape[0]
     values: Data
     if features is None:
@@ -25,7 +30,9 @@ def spell(graph: Data, node_attribute: Hashable | None) -> Spelling:
     else:
         values, width = _features(features, nodes)
     listed = np.column_stack([edges.row, edges.col, edges.data])
-    spelled = np.concatenate([[nodes, width, len(listed)], values.ravel(), listed.ravel()])
+    spelled = np.concatenate(
+        [[nodes, width, len(listed), features is None], values.ravel(), listed.ravel()]
+    )
     if len(spelled) > WIDTH:
         raise ValueError(f"the features and three times the edges are over {WIDTH:,} numbers")
     labels = "no node features" if features is None else "node labels"
@@ -33,12 +40,20 @@ def spell(graph: Data, node_attribute: Hashable | None) -> Spelling:
 
 
 def _parts(graph: Data, node_attribute: Hashable | None) -> tuple[Data, Data | None]:
-    if hasattr(graph, "adj") and hasattr(graph, "nodes"):
+    if graph is None:
+        raise ValueError("there is only None; drop it")
+    if _is_networkx(graph):
         return _from_networkx(graph, node_attribute)
-    # An adjacency of two nodes may be a list of two rows.
-    if isinstance(graph, list | tuple) and len(graph) == 2 and _is_matrix(graph[0]):
+    is_pair = isinstance(graph, list | tuple) and len(graph) == 2
+    if is_pair and _is_networkx(graph[0]):
+        return _from_networkx(graph[0], None)[0], graph[1]
+    if is_pair and _is_matrix(graph[0]):  # an adjacency of two nodes may be a list of two rows
         return graph[0], graph[1]
     return graph, None
+
+
+def _is_networkx(graph: Data) -> bool:
+    return hasattr(graph, "adj") and hasattr(graph, "nodes")
 
 
 def _is_matrix(data: Data) -> bool:
@@ -106,7 +121,10 @@ def _features(features: Data, nodes: int) -> tuple[Floats, int]:
 def _are_labels(features: Data) -> bool:
     if not isinstance(features, list | tuple) and np.ndim(features) != 1:
         return False
-    return all(isinstance(value, str | numbers.Integral | np.bool_) for value in features)
+    others = [v for v in features if not isinstance(v, str | numbers.Integral | np.bool_)]
+    if others and any(isinstance(value, str) for value in features):
+        raise ValueError(f"a node's label is {others[0]!r} among text; give every node a label")
+    return not others
 
 
 def _label_number(label: Data) -> float:

@@ -126,6 +126,10 @@ class GraphKernel(ItemKernel):
         self.normalize = normalize
         self.node_attribute = node_attribute
 
+    def _input(self) -> str:
+        attribute = "" if self.node_attribute is None else f" by {self.node_attribute!r}"
+        return f"graphs{attribute}"
+
     def _spell(self, item: Data) -> Spelling:
         return _graph_input.spell(item, self.node_attribute)
 

@@ -82,6 +82,9 @@ class ItemKernel(NativeKernel):
         """False, since it takes a list of items."""
         return False
 
+    def _input(self) -> str:
+        return f"{self._NOUN}s"
+
     def _items(self, X: Data, name: str) -> Sequence[Data]:
         """Return the items of a list, an array or a series."""
         if isinstance(X, list | tuple):
@@ -90,7 +93,7 @@ class ItemKernel(NativeKernel):
             return list(np.asarray(checks.present(X, name)))
         raise TypeError(
             f"{name} must be a list of {self._NOUN}s, not a {type(X).__name__}; "
-            "put a single one in a list."
+            "put a single one in a list, and turn any other collection into one with list()."
         )
 
     def _flatten(self, X: Data, name: str) -> Data:

@@ -6,7 +6,10 @@
 package graphs
 
 import (
+	"fmt"
 	"math"
+
+	"gonum.org/v1/gonum/floats"
 
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/fault"
@@ -27,6 +30,7 @@ type Model struct {
 type graph struct {
 	nodes    int
 	width    int       // of the features, or 0 for labels
+	byDegree bool      // whether the labels are the degrees, which mean nothing beside other labels
 	features []float64 // node by node
 	// Row i of the aggregation matrix has the entries from starts[i] up to starts[i+1].
 	starts, neighbors []int
@@ -36,8 +40,8 @@ type graph struct {
 	own    float64   // its kernel with itself, not normalised
 }
 
-// A graph is spelled as its number of nodes, width and number of edges; its features; and each edge's ends and weight.
-const counts = 3
+// A graph is spelled as its number of nodes, width, number of edges and byDegree; its features; and each edge's ends and weight.
+const counts = 4
 
 func spelledLength(c []float64) float64 { return counts + c[0]*max(c[1], 1) + 3*c[2] }
 
@@ -46,7 +50,7 @@ func (m Model) read(job *ntkcore.Job, x ntkcore.Data, i int) (*graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &graph{nodes: int(spelling[0]), width: int(spelling[1])}
+	g := &graph{nodes: int(spelling[0]), width: int(spelling[1]), byDegree: spelling[3] != 0}
 	if g.nodes == 0 {
 		return nil, fault.Invalid("graph %d has no nodes", i)
 	}
@@ -57,6 +61,13 @@ func (m Model) read(job *ntkcore.Job, x ntkcore.Data, i int) (*graph, error) {
 		if !isNode(edges[at]) || !isNode(edges[at+1]) || edges[at+2] < 0 {
 			return nil, fault.Invalid("graph %d has an edge with a negative weight, or with an end that is none of its %d nodes", i, g.nodes)
 		}
+	}
+	weights := 0.0
+	for at := 2; at < len(edges); at += 3 {
+		weights += edges[at]
+	}
+	if math.IsInf(weights, 0) {
+		return nil, fault.Invalid("the degrees of graph %d overflow; scale its weights down", i)
 	}
 	g.link(job, m, edges)
 	g.places = job.Floats(2 * m.Blocks * m.Layers * g.nodes)
@@ -91,6 +102,44 @@ func (g *graph) link(job *ntkcore.Job, m Model, edges []float64) {
 		ends[from+1]++
 	})
 	g.starts = ends[:g.nodes+1]
+}
+
+// form says what the nodes have. Only graphs of one form can be compared.
+func (g *graph) form() string {
+	switch {
+	case g.byDegree:
+		return "no node features"
+	case g.width == 0:
+		return "node labels"
+	}
+	return fmt.Sprintf("%d features per node", g.width)
+}
+
+// uncancelled returns the deviation that each node would end with, if no features cancelled in a sum.
+func (g *graph) uncancelled(job *ntkcore.Job, blocks int) []float64 {
+	sizes, next := job.Floats(g.nodes), job.Floats(g.nodes)
+	for i := range sizes {
+		sizes[i] = floats.Norm(g.features[i*g.width:][:g.width], 2)
+	}
+	for range blocks {
+		clear(next)
+		for i := range next {
+			for k := g.starts[i]; k < g.starts[i+1]; k++ {
+				next[i] += g.weights[k] * sizes[g.neighbors[k]]
+			}
+		}
+		sizes, next = next, sizes
+	}
+	return sizes
+}
+
+// beyondRounding returns a kernel's diagonal entry, or 0 if only rounding kept features of that size
+// from cancelling. Normalising would magnify such a rest.
+func beyondRounding(own, uncancelled float64) float64 {
+	if math.Sqrt(own) > 1e-7*uncancelled {
+		return own
+	}
+	return 0
 }
 
 func (g *graph) placesAt(layer int) []float64 { return g.places[2*layer*g.nodes:][:2*g.nodes] }

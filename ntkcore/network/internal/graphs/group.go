@@ -14,11 +14,11 @@ type group struct {
 	graphs []*graph
 	nodes  []node
 
-	// Its aggregation matrix, as in a graph. neighborLanes holds at of each of the neighbors.
+	// Its aggregation matrix, as in a graph. neighborLanes holds the neighbors' lanes.
 	starts, neighbors, neighborLanes []int
 	weights                          []float64
 
-	lanesByLabel map[float64][]int // at of the nodes that have it; empty if they have features
+	lanesByLabel map[float64][]int // those of the nodes that have it; empty if they have features
 	places       []float64         // for each layer, a row of pairs, with zeros for the padding
 }
 
@@ -60,12 +60,12 @@ func (g *group) add(member *graph) {
 		g.starts = append(g.starts, earlierEdges+member.starts[own+1])
 		if member.width == 0 {
 			label := member.features[own]
-			g.lanesByLabel[label] = append(g.lanesByLabel[label], at(base+own))
+			g.lanesByLabel[label] = append(g.lanesByLabel[label], laneOf(base+own))
 		}
 	}
 	for _, neighbor := range member.neighbors {
 		g.neighbors = append(g.neighbors, base+neighbor)
-		g.neighborLanes = append(g.neighborLanes, at(base+neighbor))
+		g.neighborLanes = append(g.neighborLanes, laneOf(base+neighbor))
 	}
 	g.weights = append(g.weights, member.weights...)
 }
@@ -73,8 +73,8 @@ func (g *group) add(member *graph) {
 // padded returns the number of nodes, filled up to whole cells.
 func (g *group) padded() int { return tile.Pad(len(g.nodes), simd.Cell) }
 
-// at returns where the first number of a node's lane lies in a row of pairs.
-func at(node int) int { return node + node&^(simd.Cell-1) }
+// laneOf returns where the first number of a node's lane lies in a row of pairs.
+func laneOf(node int) int { return node + node&^(simd.Cell-1) }
 
 func (g *group) placesAt(depth int) []float64 { return g.places[depth*2*g.padded():] }
 
@@ -83,7 +83,7 @@ func (g *group) copyPlaces(depth int) {
 	row := g.placesAt(depth)
 	for k, n := range g.nodes {
 		place := n.graph.placesAt(depth)[2*n.own:]
-		row[at(k)], row[at(k)+simd.Cell] = place[0], place[1]
+		row[laneOf(k)], row[laneOf(k)+simd.Cell] = place[0], place[1]
 	}
 }
 

@@ -2,7 +2,6 @@ package graphs
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"runtime"
 
@@ -58,8 +57,8 @@ func (m Model) Prepare(job *ntkcore.Job, x ntkcore.Data) (ntkcore.Prepared, erro
 		}
 		set.graphs = append(set.graphs, g)
 		set.largest = max(set.largest, g.nodes)
-		if first := set.graphs[0].width; g.width != first {
-			return nil, fault.Invalid("graph %d has %s, but graph 0 has %s", i, describe(g.width), describe(first))
+		if first := set.graphs[0].form(); g.form() != first {
+			return nil, fault.Invalid("graph %d has %s, but graph 0 has %s", i, g.form(), first)
 		}
 	}
 	job = job.Scope()
@@ -70,6 +69,12 @@ func (m Model) Prepare(job *ntkcore.Job, x ntkcore.Data) (ntkcore.Prepared, erro
 	}
 	template.records = true
 	free := storages(job, x.Len(), room(set.largest, set.largest))
+	uncancelled := make([]float64, x.Len())
+	for i, g := range set.graphs {
+		scope := job.Scope()
+		uncancelled[i] = floats.Sum(g.uncancelled(scope, m.Blocks))
+		scope.Release()
+	}
 	return set, job.Parallel(x.Len(), 1, func(i, _ int) error {
 		p, g, storage := template, set.graphs[i], <-free
 		defer func() { free <- storage }()
@@ -78,15 +83,11 @@ func (m Model) Prepare(job *ntkcore.Job, x ntkcore.Data) (ntkcore.Prepared, erro
 		if err == nil && !(g.own < 1e300) {
 			return fault.Invalid("the kernel of graph %d overflows; scale its features or weights down, or aggregate by means", i)
 		}
+		if m.Normalize {
+			g.own = beyondRounding(g.own, uncancelled[i])
+		}
 		return err
 	})
-}
-
-func describe(width int) string {
-	if width == 0 {
-		return "node labels"
-	}
-	return fmt.Sprintf("%d features per node", width)
 }
 
 // Against implements [ntkcore.Prepared].
@@ -97,8 +98,8 @@ func (s *Set) Against(job *ntkcore.Job, other ntkcore.Prepared) (ntkcore.Entries
 		right = s
 	case !ok || right.model != s.model:
 		return nil, fault.Invalid("the two sets of graphs were prepared by different kernels")
-	case len(s.graphs) > 0 && len(right.graphs) > 0 && s.graphs[0].width != right.graphs[0].width:
-		return nil, fault.Invalid("graph 0 has %s, but those that it is compared with have %s", describe(s.graphs[0].width), describe(right.graphs[0].width))
+	case len(s.graphs) > 0 && len(right.graphs) > 0 && s.graphs[0].form() != right.graphs[0].form():
+		return nil, fault.Invalid("graph 0 has %s, but those that it is compared with have %s", s.graphs[0].form(), right.graphs[0].form())
 	}
 	template, err := s.model.newPass(job, 1)
 	if err != nil {
@@ -213,6 +214,9 @@ func (m Model) Nodes(job *ntkcore.Job, x ntkcore.Data, dst []float64) error {
 	}
 	if !(floats.Sum(own) < 1e300) {
 		return fault.Invalid("the kernel overflows; scale the features or the weights down, or aggregate by means")
+	}
+	for i, size := range g.uncancelled(job, m.Blocks) {
+		own[i] = beyondRounding(own[i], size)
 	}
 	for i := range n {
 		for j := range i + 1 {

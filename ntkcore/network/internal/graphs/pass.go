@@ -86,7 +86,7 @@ func (p *pass) start() error {
 		clear(p.spare[:count*p.stride()])
 		for j, n := range p.across.nodes {
 			for k, value := range n.features()[first:][:count] {
-				p.spare[k*p.stride()+at(j)] = value
+				p.spare[k*p.stride()+laneOf(j)] = value
 			}
 		}
 		err = p.eachRow(func(i int) {
@@ -122,7 +122,7 @@ func (p *pass) sumNeighbors(layout simd.PairLayout, positions []int, unit, first
 }
 
 func (p *pass) activate(row []float64, node, depth int, layer *simd.Layer) {
-	own := p.down.placesAt(depth)[at(node):]
+	own := p.down.placesAt(depth)[laneOf(node):]
 	layer.Place, layer.Places = [2]float64{own[0], own[simd.Cell]}, p.across.placesAt(depth)
 	p.be.Step(row, layer)
 }
@@ -159,7 +159,7 @@ func (p *pass) block(firstLayer int) error {
 func (p *pass) record(depth int) {
 	places := p.down.graphs[0].placesAt(depth)
 	for i := range p.down.nodes {
-		places[2*i], places[2*i+1] = relu.Place(p.row(p.state, i)[at(i)])
+		places[2*i], places[2*i+1] = relu.Place(p.row(p.state, i)[laneOf(i)])
 	}
 	p.down.copyPlaces(depth)
 }
@@ -167,9 +167,9 @@ func (p *pass) record(depth int) {
 // output returns the wanted kernel from a node's lane in a row of pairs.
 func (p *pass) output(row []float64, node int) float64 {
 	if p.Conjugate {
-		return row[at(node)]
+		return row[laneOf(node)]
 	}
-	return row[at(node)] + row[at(node)+simd.Cell]
+	return row[laneOf(node)] + row[laneOf(node)+simd.Cell]
 }
 
 // sumByGraphs calls add with each pair of graphs, one of each group, and the sum over their nodes.

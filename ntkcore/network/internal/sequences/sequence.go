@@ -17,8 +17,8 @@ import (
 // MaxNumbers is the most steps times channels of a sequence. A thread works in some hundred bytes for each.
 const MaxNumbers = 1 << 20
 
-// largestTangent leaves room for the read-out, and for sums over all pairs of steps.
-const largestTangent = 1e250
+// largestKernel leaves room for sums over all pairs of steps.
+const largestKernel = 1e290
 
 // Model is a network and a choice of its kernels.
 type Model struct {
@@ -81,8 +81,11 @@ func (m *Model) Prepare(job *ntkcore.Job, x ntkcore.Data) (ntkcore.Prepared, err
 					return fault.Invalid("sequence %d drives the state to a variance of %.3g, above %g; scale it to about 1, or lower weight_std",
 						i, variance, m.LargestVariance)
 				}
-				if !m.Conjugate && !(tangent <= largestTangent) {
-					return fault.Invalid("the gradients explode along sequence %d, so that its tangent kernel overflows; lower weight_std, or cut it into windows", i)
+				if m.Conjugate {
+					tangent = 0
+				}
+				if !(max(m.WeightStd*m.WeightStd, 1)*(variance+tangent) <= largestKernel) {
+					return fault.Invalid("the kernel of sequence %d overflows; lower weight_std, or cut it into windows", i)
 				}
 			}
 		}

@@ -8,7 +8,7 @@ import (
 	"fastntk/ntkcore/internal/tile"
 )
 
-// bundle is some readings side by side, aligned at their ends. For each step it has a place
+// bundle is some readings side by side, aligned at their ends. For each step it has a slot
 // for every cell of them. A lane that has not begun, or holds no reading, has no input.
 type bundle struct {
 	readings     []reading
@@ -40,12 +40,12 @@ func (b *bundle) pack(readings []reading) {
 	}
 	for k, r := range readings {
 		for t := range r.steps {
-			place, lane := (b.steps-r.steps+t)*b.cells+k/simd.Cell, k%simd.Cell
+			slot, lane := (b.steps-r.steps+t)*b.cells+k/simd.Cell, k%simd.Cell
 			inputs, numbers := r.step(t)
 			for channel, value := range inputs {
-				b.inputs.Data[channel*b.inputs.Stride+place*simd.Cell+lane] = value
+				b.inputs.Data[channel*b.inputs.Stride+slot*simd.Cell+lane] = value
 			}
-			at := place*simd.Pair + lane
+			at := slot*simd.Pair + lane
 			b.places[at], b.places[at+simd.Cell] = numbers[0], numbers[1]
 			if b.begun > 0 {
 				b.masks[at], b.masks[at+simd.Cell] = 1, 1
@@ -94,7 +94,7 @@ func (w *worker) findPlaces(r reading) (largest, tangent float64) {
 	return largest, tangent
 }
 
-// advance takes the states of some places from the first on through step t of x.
+// advance takes the states of some slots from the first on through step t of x.
 func (w *worker) advance(state []float64, x reading, t, first int) {
 	b, l := &w.bundle, &w.layer
 	inputs, place := x.step(t)

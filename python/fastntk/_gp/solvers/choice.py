@@ -41,7 +41,9 @@ def affordable(name: str, size: Size, budget: float) -> type[Solver]:
         if _need(solver, size) <= budget:
             return solver
     targets = f" and {size.targets:,} targets" if size.targets > 1 else ""
-    remedy = "Fit fewer rows" if name == "auto" else "Use solver='auto', which picks one that fits"
+    remedy = "Fit fewer rows"
+    if name != "auto":
+        remedy += ", let solver='auto' approximate if they are rows of numbers"
     raise MemoryError(
         f"solver={solver.name!r} on {size.rows:,} rows{targets} needs "
         f"{memory.readable(_need(solver, size))}, but {_limit(budget)}. {remedy}, or allow more memory."

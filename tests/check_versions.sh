@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Run pytest on the wheel in dist/. Arguments: a version of Python, and uv's --resolution for the dependencies.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+python=$scratch/env/bin/python
+
+micromamba create -y -q -p "$scratch/env" -c conda-forge "python=$1"
+.venv/bin/uv pip compile -q --python "$python" --resolution "$2" pyproject.toml >"$scratch/pins.txt"
+.venv/bin/uv pip install -q --python "$python" -r "$scratch/pins.txt" "$(ls dist/*.whl)[test]"
+"$python" -c "import fastntk; fastntk.show_config()"
+OPENBLAS_NUM_THREADS=1 "$python" -m pytest -q -n 2
