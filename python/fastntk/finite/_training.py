@@ -67,7 +67,7 @@ class Trainable(ABC):
         X_test: Data | None = None,
         verbose: bool = False,
     ) -> TrainingPath:
-        """Change the parameters by full-batch gradient descent on |f(X) - y|²/(2n).
+        """Change the parameters by full-batch gradient descent on ‖f(X) - y‖²/(2n).
 
         If the steps diverge, or are interrupted, the parameters return to what they were.
 

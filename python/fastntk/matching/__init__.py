@@ -1,6 +1,6 @@
 """Find the Laplace or Matérn kernel nearest to a neural tangent kernel.
 
-"Laplace" is `Matern(nu=0.5)`, exp(-|x - z| / length_scale) with the Euclidean
+"Laplace" is `Matern(nu=0.5)`, exp(-‖x - z‖ / length_scale) with the Euclidean
 distance; scikit-learn's `laplacian_kernel` uses the Manhattan distance instead.
 The methods are those of Lencevicius (2022), arXiv:2208.03761.
 """

@@ -261,7 +261,7 @@ class Network:
         Returns
         -------
         Network
-            Its kernels take arrays (n, *shape) of any real type, or flattened rows.
+            Its kernels take arrays `(n, *shape)` of any real type, or flattened rows.
 
         Examples
         --------
