@@ -54,8 +54,9 @@ test-install: wheel
 	bash tests/check_install.sh
 
 # The oldest Python with the oldest dependencies that pyproject.toml allows, and the newest of all.
+# NumPy 1 cannot open the random generators that NumPy 2 pickled in some stored samples.
 test-versions: wheel
-	bash tests/check_versions.sh 3.10 lowest-direct
+	bash tests/check_versions.sh 3.10 lowest-direct -k "not (format_1 or format-1-wide or format-2)"
 	bash tests/check_versions.sh 3.14 highest
 
 # PyPI's PyTorch for Linux brings gigabytes of CUDA, so this takes conda-forge's build for CPUs.

@@ -28,6 +28,7 @@ exclude_patterns = ["templates"]
 autosummary_ignore_module_all = False
 autodoc_typehints = "none"
 default_role = "literal"
+suppress_warnings = ["ref.ref"]  # the inherited `score` cites scikit-learn's own guide
 numpydoc_show_class_members = False
 
 sphinx_gallery_conf = {

@@ -14,8 +14,8 @@ import (
 func kink(slope, gap float64) (near, derivative float64) {
 	size := math.Abs(gap)
 	bend := (1 - slope) * (1 - slope)
-	excess := bend * sineExcess(angleOf(size)) / (2 * math.Pi)
-	derivative = bend*(1-angleOf(gap)/math.Pi)/2 + slope
+	excess := bend * sineExcess(table.Angle(size)) / (2 * math.Pi)
+	derivative = bend*(1-table.Angle(gap)/math.Pi)/2 + slope
 	if math.Signbit(gap) {
 		return ((1+slope)*(1+slope)/2 - 2*slope*size - excess) / (1 + slope*slope), derivative
 	}

@@ -85,7 +85,7 @@ func TestProfileMatchesRecursion(t *testing.T) {
 		table, layers := profile(depth), float64(depth+1)
 		for gap := 0.5; math.Abs(gap) > 1e-40; gap *= -0.83 {
 			a, b := table.At(gap)
-			wantA, wantB := Recursion(depth, angleOf(gap))
+			wantA, wantB := Recursion(depth, table.Angle(gap))
 			if miss := max(math.Abs(a-wantA/layers), math.Abs(b-wantB/layers)); !(miss < 1e-13+2e-16*layers) { // each layer rounds
 				t.Fatalf("depth %d, gap %g: off by %g", depth, gap, miss)
 			}

@@ -4,6 +4,8 @@ import (
 	"math"
 	"testing"
 
+	"fastntk/ntkcore/internal/table"
+
 	"gonum.org/v1/gonum/floats"
 )
 
@@ -38,7 +40,7 @@ func TestProgramMatchesScalarFormulas(t *testing.T) {
 		must(0, m.Diagonal(t.Context(), Options{Backend: backend}, diagonal))
 		for at := range n * n {
 			gap := got[n*n+at]
-			angle, norms := angleOf(gap), rows.norms[at/n]*rows.norms[at%n]
+			angle, norms := table.Angle(gap), rows.norms[at/n]*rows.norms[at%n]
 			ratio := 1.0
 			if math.Abs(gap) != 0.5 {
 				ratio = (math.Pi/2 - angle) / math.Cos(angle)

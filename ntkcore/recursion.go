@@ -23,7 +23,7 @@ func Recursion(depth int, angle float64) (a, b float64) {
 		kappa1 := 1 - 2*gap
 		a = a*kappa0 + kappa1
 		b = b*kappa0 + 1
-		angle = angleOf(gap)
+		angle = table.Angle(gap)
 	}
 	return a, b
 }
@@ -44,15 +44,6 @@ func sineExcess(x float64) float64 {
 	return x * s / 3 * (1 - s/10*(1-s/28*(1-s/54*(1-s/88*(1-s/130*(1-s/180))))))
 }
 
-// angleOf converts a gap to its angle.
-func angleOf(gap float64) float64 {
-	angle := 2 * math.Asin(math.Sqrt(math.Abs(gap)))
-	if math.Signbit(gap) {
-		return math.Pi - angle
-	}
-	return angle
-}
-
 type depthKey int
 
 // profile tabulates a and b, each divided by depth+1.
@@ -60,7 +51,7 @@ func profile(depth int) *simd.Table {
 	layers := float64(depth + 1)
 	return table.Cached(depthKey(depth), func() table.Func {
 		return table.Sketch(func(gap float64) (float64, float64) {
-			a, b := Recursion(depth, angleOf(gap))
+			a, b := Recursion(depth, table.Angle(gap))
 			return a / layers, b / layers
 		}, 1/layers)
 	})

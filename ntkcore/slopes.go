@@ -28,7 +28,7 @@ func recursionSlopes(depth int, angle float64) (da, db float64) {
 		db = db*kappa0 - b*speed/math.Pi
 		a = a*kappa0 + kappa1
 		b = b*kappa0 + 1
-		angle = angleOf(gap)
+		angle = table.Angle(gap)
 		if angle > 0 {
 			speed = fall / math.Sin(angle)
 		}
@@ -47,7 +47,7 @@ func slopes(depth int, cusp float64) *simd.Table {
 	layers := float64(depth + 1)
 	return table.Cached(slopesKey{depth, cusp}, func() table.Func {
 		byAngle := table.Sketch(func(gap float64) (float64, float64) {
-			return recursionSlopes(depth, angleOf(gap))
+			return recursionSlopes(depth, table.Angle(gap))
 		}, 1/layers)
 		return func(gap float64) (float64, float64) {
 			size := math.Abs(gap)

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Run pytest on the wheel in dist/. Arguments: a version of Python, and uv's --resolution for the dependencies.
+# Run pytest on the wheel in dist/. Arguments: a version of Python, uv's --resolution
+# for the dependencies, and any for pytest.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 scratch=$(mktemp -d)
@@ -10,4 +11,4 @@ micromamba create -y -q -p "$scratch/env" -c conda-forge "python=$1"
 .venv/bin/uv pip compile -q --python "$python" --resolution "$2" pyproject.toml >"$scratch/pins.txt"
 .venv/bin/uv pip install -q --python "$python" -r "$scratch/pins.txt" "$(ls dist/*.whl)[test]"
 "$python" -c "import fastntk; fastntk.show_config()"
-OPENBLAS_NUM_THREADS=1 "$python" -m pytest -q -n 2
+OPENBLAS_NUM_THREADS=1 "$python" -m pytest -q -n 2 "${@:3}"

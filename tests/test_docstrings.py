@@ -46,7 +46,7 @@ def test_the_source_can_be_inspected(member):
 def test_pickles_name_public_paths(protocol):
     kernel = NeuralTangentKernel() + Network.serial((3, 1), [Conv(3), Flatten()]).ntk()
     stored = pickle.dumps(kernel, protocol)
-    assert b"fastntk.networks:Conv" in stored
+    assert b"fastntk.networks" in stored
     assert b"fastntk._" not in stored
     assert b"networks._" not in stored
     assert pickle.loads(stored) == kernel

@@ -3,6 +3,7 @@
 import pickle
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import dask.array as da
 import dask.dataframe as dd
@@ -329,6 +330,18 @@ def test_a_dask_frame_keeps_its_column_names(Estimator):
 class Cubed(NeuralTangentKernel):
     def __call__(self, X, Y=None, eval_gradient=False):
         return super().__call__(X, Y) ** 3
+
+
+def test_a_model_of_format_1_with_such_a_subclass_warns():
+    class AsSubclass(pickle.Unpickler):
+        def find_class(self, module, name):
+            found = super().find_class(module, name)
+            is_kernel = name == "NetworkKernel"
+            return type(name, (found,), {"__call__": Cubed.__call__}) if is_kernel else found
+
+    sample = Path(__file__).with_name("stored") / "format-1-wide.pickle"
+    with sample.open("rb") as file, pytest.warns(UserWarning, match="fit it again"):
+        AsSubclass(file).load()
 
 
 @each_solver

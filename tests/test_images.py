@@ -272,4 +272,4 @@ def test_the_repr_shows_the_layers():
     layers = [Conv(3), Conv(3), Conv(2, 2, "valid", "erf"), AvgPool(2), Flatten()]
     shown = "2 Conv(3), Conv(2, stride=2, valid, erf), AvgPool(2), Flatten on 8 × 8 × 1"
     assert shown in repr(Network.serial(np.array([8, 8, 1]), layers))
-    assert "Conv(3, valid), Flatten on 28 × 28 × 1" in repr(Network.local((28, 28)))
+    assert "1 local relu layer on 28 × 28 × 1" in repr(Network.local((28, 28)))

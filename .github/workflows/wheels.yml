@@ -22,7 +22,7 @@ jobs:
         if: runner.os == 'macOS' # Linux builds in a container, which installs its own
         with:
           go-version-file: go.mod
-      - run: pipx run cibuildwheel
+      - run: pipx run --spec 'cibuildwheel>=3,<4' cibuildwheel
       - uses: actions/upload-artifact@v4
         with:
           name: wheels-${{ matrix.os }}

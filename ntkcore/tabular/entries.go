@@ -1,7 +1,6 @@
 package tabular
 
 import (
-	"math"
 	"sync"
 
 	"fastntk/ntkcore"
@@ -16,18 +15,10 @@ const (
 	productSquarings = 3
 )
 
-func angleOf(gap float64) float64 {
-	angle := 2 * math.Asin(math.Sqrt(math.Abs(gap)))
-	if math.Signbit(gap) {
-		return math.Pi - angle
-	}
-	return angle
-}
-
 // ntkTable holds the two parts of the NTK of depth 1, scaled to 1 between equal rows.
 var ntkTable = sync.OnceValue(func() *simd.Table {
 	return table.Fit(func(gap float64) (float64, float64) {
-		a, b := ntkcore.Recursion(1, angleOf(gap))
+		a, b := ntkcore.Recursion(1, table.Angle(gap))
 		return a / 2, b / 2
 	})
 })

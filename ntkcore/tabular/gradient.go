@@ -20,7 +20,7 @@ var ntkSlopes = sync.OnceValue(func() *simd.Table {
 		if size < 0x1p-44 {
 			return 0, 0
 		}
-		angle, steepness := angleOf(gap), 1/(2*math.Pi*math.Sqrt(size*(1-size)))
+		angle, steepness := table.Angle(gap), 1/(2*math.Pi*math.Sqrt(size*(1-size)))
 		return 1 - angle/math.Pi + math.Cos(angle)*steepness/2, steepness / 2
 	})
 })

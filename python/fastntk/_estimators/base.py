@@ -77,17 +77,21 @@ PARAMETERS = """Parameters
 
     Attributes
     ----------
-    depth_, input_bias_, bias_, noise_ : the values in use; the first three are None
-        if `kernel` is given.
-    feature_scales_ : the scales in use, or None. Learned ones have geometric mean 1,
-        unless `kernel` is given.
-    origin_ : the centre that is subtracted from rows far from the origin, or None.
-    solver_ : the solver in use.
-    n_iter_ : the passes that the iterative solver made, or 1.
-    kernel_ : the tuned covariance of the normalised targets, as a scikit-learn kernel.
-    log_marginal_likelihood_value_ : the log evidence of the normalised targets;
-        an estimate unless the solver is "cholesky".
-    n_features_in_, feature_names_in_ : as everywhere in scikit-learn."""
+    depth_, input_bias_, bias_ : number or None
+        The values in use; None if `kernel` is given.
+    noise_ : float
+    feature_scales_ : ndarray or None
+        Learned ones have geometric mean 1, unless `kernel` is given.
+    origin_ : ndarray or None
+        The centre that is subtracted from rows far from the origin.
+    solver_ : str
+    n_iter_ : int
+        The passes that the iterative solver made, or 1.
+    kernel_ : Kernel
+    log_marginal_likelihood_value_ : float
+        The log evidence of the normalised targets; an estimate unless the solver is "cholesky".
+    n_features_in_, feature_names_in_
+        As everywhere in scikit-learn."""
 
 
 def documented(cls: type[Estimator]) -> type[Estimator]:

@@ -3,8 +3,10 @@
 import numpy as np
 
 from .._gp.observations import TargetScale
+from .._kernels import structure
 from .._kernels.ntk import tuned_ntk
 from .._util.typing import State
+from .._util.warn import warn
 
 
 def _from_format_1(state: State) -> None:
@@ -16,6 +18,11 @@ def _from_format_1(state: State) -> None:
     if kernel is None:
         names = ("depth_", "bias_", "input_bias_", "feature_scales_")
         kernel = tuned_ntk(*(state[name] for name in names))
+    if not all(map(structure.is_native, structure.natives(kernel))):
+        warn(
+            "This model was fitted by fastntk 0.1.0, which could ignore the __call__ and diag of "
+            "its kernel's subclass. They now count, so its predictions may be wrong; fit it again."
+        )
     data = dict(state.pop("training"))
     data["copies"], data["scatter"] = data.pop("repeats").T
     renamed = {"evidence": "log_evidence", "passes": "n_passes"}

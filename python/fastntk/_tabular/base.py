@@ -38,13 +38,19 @@ PARAMETERS = """Parameters
 
     Attributes
     ----------
-    estimated_error_ : the {error} to expect on new rows like the given ones.
-    estimated_score_ : the same for `score`.
-    feature_importances_ : each column's share in the variation of the predictions.
-    feature_kinds_ : what each column was taken for: "number", "time" or "category"; or, if
-        it is not used, "constant" or "identifier".
-    warps_ : for each column of numbers or times, by name, its knots and what the kernel makes of them.
-    n_features_in_, feature_names_in_ : as everywhere in scikit-learn."""
+    estimated_error_ : float
+        The {error} to expect on new rows like the given ones.
+    estimated_score_ : float
+        The same for `score`.
+    feature_importances_ : ndarray
+        Each column's share in the variation of the predictions.
+    feature_kinds_ : sequence of str
+        What each column was taken for: "number", "time" or "category"; or, if it is
+        not used, "constant" or "identifier".
+    warps_ : dict
+        For each column of numbers or times, by name, its knots and what the kernel makes of them.
+    n_features_in_, feature_names_in_
+        As everywhere in scikit-learn."""
 
 
 def documented(cls: type[Estimator]) -> type[Estimator]:

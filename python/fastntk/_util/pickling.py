@@ -1,34 +1,33 @@
-"""Make pickles name each class by its public path, so that they survive a move of the private modules.
+"""Pickle the public classes' instances under the public path, which survives a move of the private modules.
 
 Setting `__module__` would do that too, but would hide the class's source from `inspect` and from editors.
 """
 
 import copyreg
 import functools
-import pkgutil
-import sys
+import importlib
 from collections.abc import Iterable
 from typing import Any
 
 
-def _new(path: str, *arguments: object) -> object:
-    """Return a blank instance of the class at a path. Pickles call this as `fastntk._new`."""
-    cls = pkgutil.resolve_name(path)
+def _new(module: str, name: str, *arguments: object) -> object:
+    """Return a blank instance of a public class. Pickles call this as `fastntk._new`."""
+    cls = getattr(importlib.import_module(module), name)
     return cls.__new__(cls, *arguments)
 
 
 _new.__module__ = "fastntk"
 
 
-def _reduce(path: str, instance: object) -> tuple[Any, ...]:
+def _reduce(module: str, name: str, instance: object) -> tuple[Any, ...]:
     recipe: Any = instance.__reduce_ex__(2)
     _, (_, *arguments), *contents = recipe
-    return (_new, (path, *arguments), *contents)
+    return (_new, (module, name, *arguments), *contents)
 
 
 def by_public_path(module: str, names: Iterable[str]) -> None:
     """Register the classes among these names of a public module."""
     for name in names:
-        value = getattr(sys.modules[module], name)
+        value = getattr(importlib.import_module(module), name)
         if isinstance(value, type):
-            copyreg.pickle(value, functools.partial(_reduce, f"{module}:{name}"))
+            copyreg.pickle(value, functools.partial(_reduce, module, name))

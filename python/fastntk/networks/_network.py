@@ -533,7 +533,7 @@ class Network:
         hidden = sum(step.kind == "dense" for step in self._steps) - 1
         kinds, depth = "/".join(names) or "linear", hidden_depth(self._steps)
         if self._shape:
-            return f"{depth} local {kinds} layers{place}"
+            return f"{depth} local {kinds} layer{'s' * (depth > 1)}{place}"
         return f"{depth} {kinds} layers" + (f" of {hidden} nodes" if hidden > depth else "")
 
     def __repr__(self) -> str:
