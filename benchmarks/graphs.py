@@ -2,6 +2,7 @@
 
 import itertools
 import warnings
+from collections.abc import Iterator
 
 import numpy as np
 from fastntk import Network, NTKClassifier
@@ -20,6 +21,7 @@ PUBLISHED = {
     "IMDBBINARY": (74, 76.9),
 }
 SETTINGS = list(itertools.product((1, 2, 4), (1, 2), ("sum", "mean"), (False, True)))
+NOISES = (0.001, 0.01, 0.1)
 TIMED = (4, 2, "sum", True)
 TIMED_PAIRS = 10_000  # of the loop, which would take minutes for all
 
@@ -71,14 +73,40 @@ def by_fold(gram: Floats, data: GraphSet) -> list[tuple[float, float]]:
     return results
 
 
-def graph_accuracy(name: str) -> None:
-    data = datasets.graphs(name)
-    kernels = (Network.graph(*setting, normalize=True).ntk() for setting in SETTINGS)
-    evidences, accuracies = np.transpose([by_fold(kernel(data.graphs), data) for kernel in kernels])
-    inside = accuracies[range(10), evidences.argmax(axis=1)].mean()
+def grams(data: GraphSet) -> Iterator[Floats]:
+    return (Network.graph(*setting, normalize=True).ntk()(data.graphs) for setting in SETTINGS)
+
+
+def report(name: str, method: str, results: list[list[tuple[float, float]]]) -> None:
+    """Choose in each fold the setting of the highest merit, given each setting's `by_fold`."""
+    merits, accuracies = np.transpose(results)
+    inside = accuracies[range(10), merits.argmax(axis=1)].mean()
     wanted, paper = PUBLISHED[name]
     detail = f"best after the fact {accuracies.mean(axis=0).max():.1f}%; the paper's {paper:.1f}%"
-    harness.target(f"{name}, chosen inside each fold", inside, "%", low=wanted - 3, detail=detail)
+    harness.target(f"{name}, chosen {method}", inside, "%", low=wanted - 3, detail=detail)
+
+
+def graph_accuracy(name: str) -> None:
+    data = datasets.graphs(name)
+    report(name, "by the evidence", [by_fold(gram, data) for gram in grams(data)])
+
+
+def by_fold_with_noise(gram: Floats, data: GraphSet, noise: float) -> list[tuple[float, float]]:
+    """As `by_fold`, but with the training graphs' leave-one-out accuracy for their evidence."""
+    results = []
+    for fold in range(10):
+        train, test = data.fold != fold, data.fold == fold
+        model = NTKClassifier(kernel="precomputed", noise=noise)
+        model.fit(gram[train][:, train], data.y[train])
+        left_out = np.mean(model.loo_predict() == data.y[train])
+        results.append((left_out, 100 * model.score(gram[test][:, train], data.y[test])))
+    return results
+
+
+def accuracy_with_noise(name: str) -> None:
+    data = datasets.graphs(name)
+    results = [by_fold_with_noise(gram, data, noise) for gram in grams(data) for noise in NOISES]
+    report(name, "with the noise, by leave-one-out", results)
 
 
 def series_accuracy() -> None:
@@ -109,5 +137,7 @@ def run() -> None:
         sequence_speed(name)
     for name in PUBLISHED:
         graph_accuracy(name)
+    for name in ("MUTAG", "PTC"):  # on which the evidence takes too much for noise
+        accuracy_with_noise(name)
     print()
     series_accuracy()

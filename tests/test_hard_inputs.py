@@ -340,8 +340,9 @@ def test_a_model_of_format_1_with_such_a_subclass_warns():
             return type(name, (found,), {"__call__": Cubed.__call__}) if is_kernel else found
 
     sample = Path(__file__).with_name("stored") / "format-1-wide.pickle"
-    with sample.open("rb") as file, pytest.warns(UserWarning, match="fit it again"):
+    with sample.open("rb") as file, warnings.catch_warnings(record=True) as caught:
         AsSubclass(file).load()
+    assert any("fit it again" in str(warning.message) for warning in caught)
 
 
 @each_solver

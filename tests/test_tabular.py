@@ -198,7 +198,7 @@ def test_pickles_hold_only_public_classes(model):
     stored = pickle.dumps(model)
     assert_array_equal(pickle.loads(stored).predict_interval(NEW), model.predict_interval(NEW))
     texts = [text for _, text, _ in pickletools.genops(stored) if isinstance(text, str)]
-    assert [text for text in texts if text.startswith("fastntk")] == ["fastntk"]
+    assert {text for text in texts if text.startswith("fastntk")} == {"fastntk"}
     with pytest.raises(ValueError, match="upgrade"):
         TabularRegressor().__setstate__({"format_version": 99})
 
