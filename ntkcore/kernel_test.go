@@ -9,6 +9,8 @@ import (
 	"slices"
 	"testing"
 
+	"fastntk/ntkcore/internal/table"
+
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 )
@@ -82,9 +84,9 @@ func TestRecursionMatchesTheCosineForm(t *testing.T) {
 
 func TestProfileMatchesRecursion(t *testing.T) {
 	for _, depth := range []int{0, 1, 2, 7, 100, 5000} {
-		table, layers := profile(depth), float64(depth+1)
+		fitted, layers := profile(depth), float64(depth+1)
 		for gap := 0.5; math.Abs(gap) > 1e-40; gap *= -0.83 {
-			a, b := table.At(gap)
+			a, b := fitted.At(gap)
 			wantA, wantB := Recursion(depth, table.Angle(gap))
 			if miss := max(math.Abs(a-wantA/layers), math.Abs(b-wantB/layers)); !(miss < 1e-13+2e-16*layers) { // each layer rounds
 				t.Fatalf("depth %d, gap %g: off by %g", depth, gap, miss)

@@ -156,3 +156,13 @@ def test_float32_rounding(noise, rng):
     given = NTKRegressor(kernel="precomputed", noise=noise).fit(kernel(rows), targets)
     assert_allclose(costly.predict(new), truth, atol=3e-3)
     assert_allclose(given.predict(kernel(new, rows)), truth, atol=3e-3)
+
+
+def test_a_huge_direction_without_signal_does_not_hide_the_classes(rng):
+    labels = np.arange(400) % 10
+    features = rng.normal(size=(400, 300)) + 0.25 * rng.normal(size=(10, 300))[labels]
+    features *= np.arange(1, 301) ** -1.5
+    K = features @ features.T
+    model = NTKClassifier(kernel="precomputed").fit(K[:150, :150], labels[:150])
+    assert model.noise_ == pytest.approx(0.1)
+    assert model.score(K[150:, :150], labels[150:]) > 0.4

@@ -20,6 +20,9 @@ from .solvers import choice
 from .solvers.base import Size
 from .tuning import GivenKernel, Space, tune
 
+_ALL_NOISE = 0.9  # of the targets' variance
+_FEW_ROWS = 2000  # for which a second fit is cheap
+
 
 def fit(problem: Problem, settings: Settings, earlier: Sequence[Process] = ()) -> list[Process]:
     """Tune and condition one process for all targets, or one for each.
@@ -109,20 +112,34 @@ def _fit_together(
         space, settings = _with_any_matrix(problem, space, settings, 1)
         controls = settings.controls.less(size.data_bytes())
     solver_type = choice.choose(settings.solver, size, settings.controls.budget)
-    tuned = tune(
-        varying,
-        space,
-        noise,
-        controls,
-        vecchia=bool(solver_type.approximate),
-        keep_signal=problem.indicators and _has_tiny_classes(varying),
-        start=start,
-    )
-    solver = solver_type.condition(tuned.prior, data, controls, tuned.log_evidence)
+
+    def fitted(keep_signal: bool) -> Process:
+        vecchia = bool(solver_type.approximate)
+        tuned = tune(
+            varying, space, noise, controls, vecchia=vecchia, keep_signal=keep_signal, start=start
+        )
+        solver = solver_type.condition(tuned.prior, data, controls, tuned.log_evidence)
+        tuning = Tuning(tuned.amplitudes, rows=len(data) if varying.Y.size else 0)
+        return Process.of(solver, targets, given, tuning)
+
+    process = fitted(keep_signal=problem.indicators and _has_tiny_classes(varying))
     if varying.Y.shape[1] > 1 and noise is None and not problem.indicators:
-        solver.warn_of_unequal_noise(problem.target_names)
-    tuning = Tuning(tuned.amplitudes, rows=len(data) if varying.Y.size else 0)
-    return Process.of(solver, targets, given, tuning)
+        process.solver.warn_of_unequal_noise(problem.target_names)
+    # Images and graphs give kernels with a few huge eigenvalues that say nothing of the class.
+    # To avoid those, the evidence may drop the whole kernel, and with it a good classifier.
+    may_hide_signal = problem.indicators and noise is None and space.known is not None
+    if may_hide_signal and len(data) <= _FEW_ROWS and process.solver.prior.noise >= _ALL_NOISE:
+        return max(process, fitted(keep_signal=True), key=_labels_right)
+    return process
+
+
+def _labels_right(process: Process) -> int:
+    """Count the rows whose class the other rows predict."""
+    rows = process.given.used_rows()
+    scores, indicators = process.leave_out(rows).means, process.given.Y[rows]
+    if indicators.shape[1] == 1:
+        return int(np.sum((scores > 0.5) == (indicators > 0.5)))
+    return int(np.sum(scores.argmax(axis=1) == indicators.argmax(axis=1)))
 
 
 def _has_tiny_classes(data: Observations) -> bool:
