@@ -341,6 +341,7 @@ def test_a_model_of_format_1_with_such_a_subclass_warns():
 
     sample = Path(__file__).with_name("stored") / "format-1-wide.pickle"
     with sample.open("rb") as file, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
         AsSubclass(file).load()
     assert any("fit it again" in str(warning.message) for warning in caught)
 
