@@ -62,14 +62,22 @@ def sequence_speed(name: str) -> None:
     harness.target(f"{name}, error against the largest entry", error, high=1e-7)
 
 
-def by_fold(gram: Floats, data: GraphSet) -> list[tuple[float, float]]:
-    """Return the evidence of each fold's training graphs, and the accuracy on its test graphs."""
+def by_fold(gram: Floats, data: GraphSet, noise: float | str = "auto") -> list[tuple[float, float]]:
+    """Return a merit on each fold's training graphs, and the accuracy on its test graphs.
+
+    The merit is the evidence if that tunes the noise, and otherwise the leave-one-out accuracy.
+    """
     results = []
     for fold in range(10):
         train, test = data.fold != fold, data.fold == fold
-        model = NTKClassifier(kernel="precomputed").fit(gram[train][:, train], data.y[train])
+        model = NTKClassifier(kernel="precomputed", noise=noise)
+        model.fit(gram[train][:, train], data.y[train])
+        if noise == "auto":
+            merit = model.log_marginal_likelihood_value_
+        else:
+            merit = np.mean(model.loo_predict() == data.y[train])
         accuracy = 100 * model.score(gram[test][:, train], data.y[test])
-        results.append((model.log_marginal_likelihood_value_, accuracy))
+        results.append((merit, accuracy))
     return results
 
 
@@ -91,21 +99,9 @@ def graph_accuracy(name: str) -> None:
     report(name, "by the evidence", [by_fold(gram, data) for gram in grams(data)])
 
 
-def by_fold_with_noise(gram: Floats, data: GraphSet, noise: float) -> list[tuple[float, float]]:
-    """As `by_fold`, but with the training graphs' leave-one-out accuracy for their evidence."""
-    results = []
-    for fold in range(10):
-        train, test = data.fold != fold, data.fold == fold
-        model = NTKClassifier(kernel="precomputed", noise=noise)
-        model.fit(gram[train][:, train], data.y[train])
-        left_out = np.mean(model.loo_predict() == data.y[train])
-        results.append((left_out, 100 * model.score(gram[test][:, train], data.y[test])))
-    return results
-
-
 def accuracy_with_noise(name: str) -> None:
     data = datasets.graphs(name)
-    results = [by_fold_with_noise(gram, data, noise) for gram in grams(data) for noise in NOISES]
+    results = [by_fold(gram, data, noise) for gram in grams(data) for noise in NOISES]
     report(name, "with the noise, by leave-one-out", results)
 
 

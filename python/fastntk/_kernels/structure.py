@@ -36,6 +36,10 @@ def parts(kernel: Kernel) -> list[Kernel]:
     return [kernel, *(value for value in inner if isinstance(value, Kernel))]
 
 
+def _own_parts(kernel: Kernel) -> list[OwnKernel]:
+    return [part for part in parts(kernel) if isinstance(part, OwnKernel)]
+
+
 def natives(kernel: Kernel) -> list[NativeKernel]:
     """Return our kernels among all the parts, users' subclasses included."""
     return [part for part in parts(kernel) if isinstance(part, NativeKernel)]
@@ -48,15 +52,13 @@ def entry_work(kernel: Kernel, features: int) -> float:
 
 def is_costly(kernel: Kernel, features: int) -> bool:
     """Return whether a fit should keep the matrix."""
-    ours = (part for part in parts(kernel) if isinstance(part, OwnKernel))
-    is_wanted = any(part._wants_its_matrix_kept() for part in ours)
+    is_wanted = any(part._wants_its_matrix_kept() for part in _own_parts(kernel))
     return is_wanted or entry_work(kernel, features) > COSTLY_WORK
 
 
 def takes_items(kernel: Kernel) -> bool:
     """Return whether the kernel's rows only stand for graphs, sequences or nodes, and have no distances."""
-    ours = (part for part in parts(kernel) if isinstance(part, OwnKernel))
-    return any(not part.requires_vector_input for part in ours)
+    return any(not part.requires_vector_input for part in _own_parts(kernel))
 
 
 def _inputs(kernel: Kernel) -> set[str]:
