@@ -67,7 +67,7 @@ test-torch:
 
 # make bench SUITES=kernel runs one suite.
 wanted = $(or $(if $(SUITES),,all),$(filter $(1),$(SUITES)))
-bench: .venv/.installed $(if $(call wanted,networks images),peer) $(if $(call wanted,speed),released)
+bench: .venv/.installed $(if $(call wanted,networks images),peer) $(if $(call wanted,speed large),released)
 	$(BIN)/pip install -q -r benchmarks/requirements.txt
 	$(BIN)/python -m benchmarks $(SUITES)
 

@@ -24,15 +24,17 @@ SUITES = (
     "learning",
     "graphs",
 )
+ON_REQUEST = ("large",)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
+    known = SUITES + ON_REQUEST
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(known))
     parser.add_argument("--data", type=Path, help=f"the data sets' folder ({datasets.folder()})")
     arguments = parser.parse_args()
-    if unknown := set(arguments.suites) - set(SUITES):
-        parser.error(f"unknown suite {min(unknown)}; choose from {', '.join(SUITES)}")
+    if unknown := set(arguments.suites) - set(known):
+        parser.error(f"unknown suite {min(unknown)}; choose from {', '.join(known)}")
     if arguments.data:
         datasets.use_folder(arguments.data)
     fastntk.show_config()

@@ -84,7 +84,7 @@ def protein() -> None:
     speedup(f"the same against GPBoost, whose RMSE is {rmse:.3f}", ours.time, time, 25)
 
 
-def many_features(rows: int = 200_000) -> None:
+def many_features(rows: int) -> None:
     case = f"{rows:,} × 50"
     ours, old = beside_the_release(case, synthetic(rows, 50), "auto")
     passes = f"{ours.passes} passes against {old.passes}"
@@ -101,4 +101,4 @@ def run() -> None:
     single_rows()
     beside_the_release("n = 8,000", synthetic(8000), "auto")
     protein()
-    many_features()
+    many_features(40_000)
