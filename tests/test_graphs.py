@@ -266,7 +266,8 @@ def test_features_that_cancel_give_zero_when_normalised(rng):
     assert not any(kernel.between_nodes(graph)(range(5)).any() for graph in graphs)
 
 
-def test_a_model_that_sees_only_noise_warns():
+@pytest.mark.parametrize("weight", [1, 0.01])
+def test_a_model_that_sees_only_noise_warns(weight):
     graphs = [nx.path_graph(n) for n in range(3, 23)] * 2
     with pytest.warns(UserWarning, match="only noise"):
-        NTKClassifier(kernel=Network.graph().ntk()).fit(graphs, [0] * 20 + [1] * 20)
+        NTKClassifier(kernel=Network.graph().ntk()).fit(graphs, [0] * 20 + [1] * 20, [weight] * 40)

@@ -158,11 +158,12 @@ def test_float32_rounding(noise, rng):
     assert_allclose(given.predict(kernel(new, rows)), truth, atol=3e-3)
 
 
-def test_a_huge_direction_without_signal_does_not_hide_the_classes(rng):
+@pytest.mark.parametrize("weight", [1, 0.01, 100])
+def test_a_huge_direction_without_signal_does_not_hide_the_classes(rng, weight):
     labels = np.arange(400) % 10
     features = rng.normal(size=(400, 300)) + 0.25 * rng.normal(size=(10, 300))[labels]
     features *= np.arange(1, 301) ** -1.5
     K = features @ features.T
-    model = NTKClassifier(kernel="precomputed").fit(K[:150, :150], labels[:150])
-    assert model.noise_ == pytest.approx(0.1)
+    model = NTKClassifier(kernel="precomputed").fit(K[:150, :150], labels[:150], [weight] * 150)
+    assert model.noise_ == pytest.approx(0.1 * weight)
     assert model.score(K[150:, :150], labels[150:]) > 0.4

@@ -163,7 +163,8 @@ class NTKEstimator(BaseEstimator):
             validate_data(draft, X, skip_check_array=True)  # the features are the matrix's columns
         elif draft._takes_items:
             del draft.n_features_in_
-            if self.noise == "auto" and np.max(draft.noise_) > _ONLY_NOISE:
+            noise_share = max(process.tuning.noise_share for process in draft._processes)
+            if self.noise == "auto" and noise_share > _ONLY_NOISE:
                 warn(
                     "With this kernel the evidence sees only noise in y, so the model is nearly "
                     "constant. Search the network's settings, or fix the noise, as in noise=0.3."

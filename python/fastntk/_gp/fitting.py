@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from .._kernels import blocks, structure
 from .._kernels.gram import choose_workers
 from .._kernels.interface import adapt
@@ -11,17 +9,13 @@ from .._kernels.known import KnownEntries
 from .._kernels.scaled import ScaledKernel
 from .._util import checks
 from .._util.typing import Floats, Rows
-from . import inspection, learning, rounding
-from .observations import Observations
+from . import classes, inspection, learning, rounding
 from .problem import Problem, distinct, is_used, where
 from .process import Process, Tuning
 from .settings import Settings
 from .solvers import choice
 from .solvers.base import Size
 from .tuning import GivenKernel, Space, tune
-
-_ALL_NOISE = 0.9  # of the targets' variance
-_FEW_ROWS = 2000  # for which a second fit is cheap
 
 
 def fit(problem: Problem, settings: Settings, earlier: Sequence[Process] = ()) -> list[Process]:
@@ -122,27 +116,10 @@ def _fit_together(
         tuning = Tuning(tuned.amplitudes, rows=len(data) if varying.Y.size else 0)
         return Process.of(solver, targets, given, tuning)
 
-    process = fitted(keep_signal=problem.indicators and _has_tiny_classes(varying))
+    process = fitted(keep_signal=problem.indicators and classes.are_tiny(varying))
     if varying.Y.shape[1] > 1 and noise is None and not problem.indicators:
         process.solver.warn_of_unequal_noise(problem.target_names)
-    # Images and graphs give kernels with a few huge eigenvalues that say nothing of the class.
-    # To avoid those, the evidence may drop the whole kernel, and with it a good classifier.
-    may_hide_signal = problem.indicators and noise is None and space.known is not None
-    if may_hide_signal and len(data) <= _FEW_ROWS and process.solver.prior.noise >= _ALL_NOISE:
-        return max(process, fitted(keep_signal=True), key=_labels_right)
+    tunes_on_kept_matrix = noise is None and space.known is not None
+    if problem.indicators and tunes_on_kept_matrix and classes.deserve_second_fit(process):
+        return max(process, fitted(keep_signal=True), key=classes.labels_right)
     return process
-
-
-def _labels_right(process: Process) -> int:
-    """Count the rows whose class the other rows predict."""
-    rows = process.given.used_rows()
-    scores, indicators = process.leave_out(rows).means, process.given.Y[rows]
-    if indicators.shape[1] == 1:
-        return int(np.sum((scores > 0.5) == (indicators > 0.5)))
-    return int(np.sum(scores.argmax(axis=1) == indicators.argmax(axis=1)))
-
-
-def _has_tiny_classes(data: Observations) -> bool:
-    """Return whether classes have two rows or fewer: their indicators then look like noise."""
-    classes = max(data.Y.shape[1], 2)
-    return bool(np.sum(1 + data.copies) <= 2 * classes)

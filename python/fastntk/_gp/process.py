@@ -18,6 +18,11 @@ class Tuning(NamedTuple):
     amplitudes: Floats  # as in gp.Tuned; empty in format 1
     rows: int  # 0 if no target varied
 
+    @property
+    def noise_share(self) -> float:
+        """A typical observation's noise over the targets' variance, whatever the weights' scale."""
+        return float(self.amplitudes[-1])
+
 
 class Prediction(NamedTuple):
     """Means and standard deviations, each (m, t); or their gradients, each (m, d, t)."""
