@@ -18,7 +18,7 @@ def methods(cls):
     for name, member in inspect.getmembers(cls, inspect.isroutine):
         is_ours = (getattr(member, "__module__", None) or "").startswith("fastntk")
         is_public = name == "__call__" or not name.startswith("_")
-        if is_ours and is_public and inspect.unwrap(member).__qualname__ != "func":
+        if is_ours and is_public:
             yield getattr(member, "__func__", member)
 
 

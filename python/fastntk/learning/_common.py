@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._estimators import labels
 from .._estimators.raw import naming_raw_columns
 from .._gp import inspection
-from .._gp.observations import Observations, TargetScale
+from .._gp.observations import Observations, TargetScale, merge
 from .._gp.prior import Prior
 from .._kernels import structure
 from .._kernels.ntk import NeuralTangentKernel
@@ -58,10 +58,10 @@ def _without_copies(X: Floats, Y: Floats) -> tuple[Floats, Floats]:
 
     Copies on both sides of a split would make the held-out rows reward overfitting.
     """
-    _, firsts, places = np.unique(X, axis=0, return_index=True, return_inverse=True)
-    originals = firsts[places.ravel()]
-    disagree = np.isin(originals, originals[(Y[originals] != Y).any(axis=1)])
-    kept = disagree | (originals == np.arange(len(X)))
+    merged, places = merge(X, Y, np.ones(len(Y)))
+    kept = merged.copies[places] > 0  # the rows whose targets disagree
+    firsts = np.unique(places, return_index=True)[1]
+    kept[firsts] = True
     return (X[kept], Y[kept]) if kept.sum() >= _FEWEST_ROWS else (X, Y)
 
 
