@@ -35,7 +35,7 @@ else
 endif
 
 test-python: .venv/.installed
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 
 docs: .venv/.installed
 	MPLBACKEND=Agg $(BIN)/sphinx-build -q -W --keep-going docs build/html

@@ -55,7 +55,9 @@ def hartmann(X: Array) -> Array:
 
 def update_ntk(model: RegressorMixin | None, X: Array, y: Array) -> RegressorMixin:
     model = model or NTKRegressor(noise=1e-6, feature_scales="auto", warm_start=True)
-    return model.partial_fit(X[-1:], y[-1:]) if len(y) % RETUNE_EVERY else model.fit(X, y)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*lie far from the rest")  # those are the wells we seek
+        return model.partial_fit(X[-1:], y[-1:]) if len(y) % RETUNE_EVERY else model.fit(X, y)
 
 
 def update_matern(model: RegressorMixin | None, X: Array, y: Array) -> RegressorMixin:
