@@ -271,3 +271,15 @@ def test_a_model_that_sees_only_noise_warns(weight):
     graphs = [nx.path_graph(n) for n in range(3, 23)] * 2
     with pytest.warns(UserWarning, match="only noise"):
         NTKClassifier(kernel=Network.graph().ntk()).fit(graphs, [0] * 20 + [1] * 20, [weight] * 40)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("known", [False, True])
+def test_a_few_precise_rows_among_noisy_ones_are_no_cause_for_a_warning(rng, known):
+    graphs = [nx.path_graph(n) for n in range(3, 43)]
+    truth = np.arange(40.0)
+    variances = np.where(np.arange(40) % 3 == 0, 0.01, 400)
+    y = rng.normal(truth, variances**0.5)
+    noise = {"noise_variance": variances} if known else {"sample_weight": 1 / variances}
+    model = NTKRegressor(kernel=Network.graph().ntk()).fit(graphs, y, **noise)
+    assert model.score(graphs, truth) > 0.99

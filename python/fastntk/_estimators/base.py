@@ -29,7 +29,6 @@ ROWS = {"accept_sparse": "csr", "dtype": np.float64}
 #: The last argument says whether this is the first data.
 Reader = Callable[[Estimator, Data, Settings, bool], Problem]
 
-_ONLY_NOISE = 0.99  # as a share of the target's variance
 _FEW_VALUES = 10_000
 
 PARAMETERS = """Parameters
@@ -80,6 +79,7 @@ PARAMETERS = """Parameters
     depth_, input_bias_, bias_ : number or None
         The values in use; None if `kernel` is given.
     noise_ : float
+        The noise variance of a row of weight 1, as a share of the target's variance.
     feature_scales_ : ndarray or None
         Learned ones have geometric mean 1, unless `kernel` is given.
     origin_ : ndarray or None
@@ -163,11 +163,10 @@ class NTKEstimator(BaseEstimator):
             validate_data(draft, X, skip_check_array=True)  # the features are the matrix's columns
         elif draft._takes_items:
             del draft.n_features_in_
-            noise_share = max(process.tuning.noise_share for process in draft._processes)
-            if self.noise == "auto" and noise_share > _ONLY_NOISE:
+            if self.noise == "auto" and any(p.sees_only_noise() for p in draft._processes):
                 warn(
                     "With this kernel the evidence sees only noise in y, so the model is nearly "
-                    "constant. Search the network's settings, or fix the noise, as in noise=0.3."
+                    "constant. Search the network's settings, or fix the noise, as in noise=0.1."
                 )
         self.__dict__ = draft.__dict__
         return self

@@ -11,6 +11,8 @@ from .problem import UNUSED, Given
 from .solvers.base import Moments, Solver
 from .tuning import Start
 
+_ONLY_NOISE = 0.99  # as a share of the targets' variance
+
 
 class Tuning(NamedTuple):
     """What later fits need to know of how a prior was tuned."""
@@ -52,6 +54,13 @@ class Process(NamedTuple):
     def start(self) -> Start | None:
         """Return its optimum for a later tuning to start from, if it had anything to tune on."""
         return Start(self.solver.prior.kernel, self.tuning.amplitudes) if self.tuning.rows else None
+
+    def sees_only_noise(self) -> bool:
+        """Return whether an unknown noise explains all the variance, even of the most precise row."""
+        if self.given.noise_variances is not None:
+            return False
+        least_noise = self.solver.prior.noise / self.given.weights.max()
+        return bool(least_noise > _ONLY_NOISE)
 
     def _variances(self, variances: Floats, include_noise: bool) -> Floats:
         # Rounding can take a variance that should be zero just below it.
