@@ -249,3 +249,16 @@ def test_a_copy_keeps_a_subclasses_own_attributes():
     network._note = 3
     network.ntk()(X[:2])
     assert copy.deepcopy(network)._note == 3
+
+
+@pytest.mark.parametrize(
+    ("network", "label"),
+    [
+        (Network.dense(1), "1 relu layer"),
+        (Network.dense(3), "3 relu layers"),
+        (Network.residual(2), "3 relu layers with sums"),
+        (Network.dense(2, "relu", [3, 2, 1]), "2 relu layers, some with their own scales"),
+    ],
+)
+def test_the_repr_tells_networks_apart(network, label):
+    assert repr(network) == f"Network({label}, weight_std=1, bias_std=0)"

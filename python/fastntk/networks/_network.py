@@ -215,7 +215,8 @@ class Network:
         for layer in range(depth):
             if min(sizes) < window:
                 raise ValueError(
-                    f"Layer {layer + 1} sees only {sizes} places; lower window, stride or depth."
+                    f"Layer {layer + 1} sees only {sizes} places; lower window, stride or depth. "
+                    "If shape ends with the channels, pass those as channels= instead."
                 )
             sizes = [(size - window) // stride + 1 for size in sizes]
             for place in np.ndindex(*sizes):
@@ -531,10 +532,19 @@ class Network:
             return summary(self._layers) + place
         names = dict.fromkeys(step.activation._name for step in self._steps if step.activation)
         hidden = sum(step.kind == "dense" for step in self._steps) - 1
-        kinds, depth = "/".join(names) or "linear", hidden_depth(self._steps)
+        kinds = "/".join(names) or "linear"
+        depth = hidden_depth(self._steps)
+        noun = "layer" if depth == 1 else "layers"
         if self._shape:
-            return f"{depth} local {kinds} layer{'s' * (depth > 1)}{place}"
-        return f"{depth} {kinds} layers" + (f" of {hidden} nodes" if hidden > depth else "")
+            return f"{depth} local {kinds} {noun}{place}"
+        label = f"{depth} {kinds} {noun}"
+        if hidden > depth:
+            label += f" of {hidden} nodes"
+        if any(step.kind == "sum" for step in self._steps):
+            label += " with sums"
+        if any(step.weight_std is not None or step.bias_std is not None for step in self._steps):
+            label += ", some with their own scales"
+        return label
 
     def __repr__(self) -> str:
         return f"Network({self._label}, weight_std={self.weight_std:.3g}, bias_std={self.bias_std:.3g})"
