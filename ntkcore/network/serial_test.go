@@ -215,32 +215,39 @@ func entriesOn(t *testing.T, kernel ntkcore.Function, x, y mat.Matrix) ntkcore.E
 }
 
 func TestSerialMatchesItsDefinition(t *testing.T) {
-	const n = 18 // beyond one vector at either precision
 	for name, net := range serialNetworks() {
-		x := pictures(n, net.Shape)
-		pairs := [][2]int{{1, 0}, {2, 2}, {3, 2}, {3, 17}, {16, 9}}
-		var want [2][]float64
-		for _, pair := range pairs {
-			nngp, ntk := definition{net}.kernels(x.RawRowView(pair[0]), x.RawRowView(pair[1]))
-			want[0], want[1] = append(want[0], nngp), append(want[1], ntk)
-		}
-		for _, backend := range ntkcore.Backends() {
-			for single, tolerance := range map[bool]float64{false: 1e-8, true: 2e-4} {
-				net.Float32 = single
-				for k, kernel := range []*SerialKernel{net.NNGP(), net.NTK()} {
-					if backend == "portable" && k == 0 {
-						continue
-					}
-					gram, diagonal := make([]float64, n*n), make([]float64, n)
-					entries, options := entriesOn(t, kernel, x, nil), ntkcore.Options{Backend: backend}
-					if err := errors.Join(entries.Fill(t.Context(), options, gram, nil), entries.Diagonal(t.Context(), options, diagonal)); err != nil {
-						t.Fatal(name, err)
-					}
-					for at, pair := range pairs {
-						got := gram[pair[0]*n+pair[1]]
-						if !(math.Abs(got-want[k][at]) <= tolerance*want[k][0]) || diagonal[pair[1]] != gram[pair[1]*(n+1)] {
-							t.Errorf("%s, %s, float32 %v, kernel %d, images %v: got %.12g, want %.12g", name, backend, single, k, pair, got, want[k][at])
-						}
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			compareWithDefinition(t, net)
+		})
+	}
+}
+
+func compareWithDefinition(t *testing.T, net Serial) {
+	const n = 18 // beyond one vector at either precision
+	x := pictures(n, net.Shape)
+	pairs := [][2]int{{1, 0}, {2, 2}, {3, 2}, {3, 17}, {16, 9}}
+	var want [2][]float64
+	for _, pair := range pairs {
+		nngp, ntk := definition{net}.kernels(x.RawRowView(pair[0]), x.RawRowView(pair[1]))
+		want[0], want[1] = append(want[0], nngp), append(want[1], ntk)
+	}
+	for _, backend := range ntkcore.Backends() {
+		for single, tolerance := range map[bool]float64{false: 1e-8, true: 2e-4} {
+			net.Float32 = single
+			for k, kernel := range []*SerialKernel{net.NNGP(), net.NTK()} {
+				if backend == "portable" && k == 0 {
+					continue
+				}
+				gram, diagonal := make([]float64, n*n), make([]float64, n)
+				entries, options := entriesOn(t, kernel, x, nil), ntkcore.Options{Backend: backend}
+				if err := errors.Join(entries.Fill(t.Context(), options, gram, nil), entries.Diagonal(t.Context(), options, diagonal)); err != nil {
+					t.Fatal(err)
+				}
+				for at, pair := range pairs {
+					got := gram[pair[0]*n+pair[1]]
+					if !(math.Abs(got-want[k][at]) <= tolerance*want[k][0]) || diagonal[pair[1]] != gram[pair[1]*(n+1)] {
+						t.Errorf("%s, float32 %v, kernel %d, images %v: got %.12g, want %.12g", backend, single, k, pair, got, want[k][at])
 					}
 				}
 			}
