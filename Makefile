@@ -76,7 +76,7 @@ peer:
 	-test -e .venv-peer/.installed || { $(PYTHON) -m venv .venv-peer && \
 	.venv-peer/bin/pip install -q -r benchmarks/peer-requirements.txt && touch .venv-peer/.installed; }
 
-# The first release, which the suite "speed" measures against.
+# Version 0.1.0, which the suite "speed" measures against. It needs a clone with its history.
 released:
 	-test -e .venv-released/.installed || { $(PYTHON) -m venv .venv-released && \
 	.venv-released/bin/pip install -q git+file://$(CURDIR)@160eae7 && touch .venv-released/.installed; }

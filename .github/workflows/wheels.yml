@@ -21,7 +21,7 @@ jobs:
       - uses: actions/setup-go@v5
         if: runner.os == 'macOS' # Linux builds in a container, which installs its own
         with:
-          go-version-file: go.mod
+          go-version: "1.26.x"  # the newest patch: the wheel carries this runtime
       - run: pipx run --spec 'cibuildwheel>=3,<4' cibuildwheel
       - uses: actions/upload-artifact@v4
         with:
