@@ -13,6 +13,7 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
+@pytest.mark.filterwarnings("ignore:ZCA was fitted to rows")
 @pytest.mark.parametrize("count", [2, 10, 48, 200])
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32, bool])
 def test_definition(count, dtype, rng):
@@ -39,3 +40,16 @@ def test_edges(rng):
         ZCA(0).fit(images[:5])
     with pytest.raises(ValueError, match=r"fitted to \(2, 2, 3\)"):
         ZCA().fit(images).transform(images.transpose(0, 3, 1, 2))
+
+
+@pytest.mark.filterwarnings("error")
+def test_warns_if_new_images_swell(rng):
+    images, new = rng.normal(size=(2, 200, 4, 4, 3))
+    images[:, 0, 0] = new[:, 0, 0] = 0  # a constant corner does no harm
+    few = images[:10]
+    zca = ZCA().fit(few)
+    with pytest.warns(UserWarning, match="only 9 of 48 directions.*more rows"):
+        swollen = zca.transform(new)
+    assert swollen.std() > 5 * zca.transform(few).std()
+    assert ZCA().fit(images).transform(new).std() < 1.2 * ZCA().fit_transform(images).std()
+    ZCA(epsilon=100).fit(few).transform(few + 0.1 * new[:10])

@@ -10,10 +10,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ._util import arrays, checks, memory
 from ._util.interrupt import interruptibly
 from ._util.typing import Data, Floats
+from ._util.warn import warn
 
 __all__ = ["ZCA"]
 
 _RANK_TOLERANCE = 1e-13  # as a share of the largest variance
+_ROWS_TO_JUDGE = 100  # enough to see whether new rows are unlike the fitted ones
 
 
 class ZCA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -22,6 +24,9 @@ class ZCA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     With U Λ Uᵀ the covariance of the flattened training rows, it subtracts their mean
     and applies U (Λ + ε·mean(Λ))^(-1/2) Uᵀ. The result does not depend on the pixels'
     unit. With n rows of d values, it stores min(n, d) × d numbers.
+
+    Fit it to more rows than each has values. With fewer, new rows vary in directions that
+    the fit never saw, and these get the largest gain; `transform` warns if they dominate.
 
     Parameters
     ----------
@@ -117,8 +122,8 @@ class ZCA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         --------
         >>> import numpy as np
         >>> from fastntk.preprocessing import ZCA
-        >>> images = np.random.default_rng(0).random((20, 4, 4, 3))
-        >>> zca = ZCA().fit(images)
+        >>> images = np.random.default_rng(0).random((200, 4, 4, 3))
+        >>> zca = ZCA().fit(images[5:])
         >>> zca.transform(images[:5]).shape
         (5, 4, 4, 3)
         """
@@ -126,6 +131,7 @@ class ZCA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         rows, image_shape = self._rows(X, reset=False)
         result = _room_like(rows)
         np.subtract(rows, self.mean_, out=result)
+        self._warn_of_unseen_directions(result[:_ROWS_TO_JUDGE])
         self._apply_power(result, -0.5)
         return result.reshape(len(rows), *image_shape)
 
@@ -177,6 +183,23 @@ class ZCA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             raise ValueError(
                 f"Each item of X has shape {shape}, but ZCA was fitted to {self.image_shape_}; "
                 "pass that shape, with the axes in that order, or flattened rows."
+            )
+
+    def _warn_of_unseen_directions(self, centred: Floats) -> None:
+        """Warn if what the fit never saw, once whitened, outweighs a whole fitted row."""
+        rank, features = self.components_.shape
+        if rank in (0, features):
+            return
+        coordinates = arrays.product(centred, self.components_.T)
+        unseen = centred - arrays.product(coordinates, self.components_)
+        unseen_square = np.sum(unseen**2) / len(centred) / self.regularization_
+        variances = self.explained_variance_
+        fitted_square = np.sum(variances / (variances + self.regularization_))
+        if unseen_square > fitted_square:
+            warn(
+                f"ZCA was fitted to rows that vary in only {rank:,} of {features:,} directions, "
+                "and magnifies the others in these rows, so a model may predict them badly. "
+                "Fit it to more rows (they need no labels), raise epsilon, or do not whiten."
             )
 
     def _apply_power(self, rows: Floats, power: float) -> None:
