@@ -11,6 +11,7 @@ from fastntk import NTKClassifier, NTKRegressor
 from fastntk._estimators import storage
 from fastntk._gp.solvers.cholesky import Cholesky
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from sklearn.utils.validation import check_is_fitted
@@ -107,12 +108,24 @@ def test_pickles_are_plain_and_versioned(Estimator):
         Estimator().__setstate__(model.__getstate__() | {"format_version": 99})
 
 
+def assert_same_result(got, want):
+    if isinstance(want, tuple):
+        for got_part, wanted_part in zip(got, want, strict=True):
+            assert_same_result(got_part, wanted_part)
+    elif np.asarray(want).dtype.kind in "fiub":
+        assert_allclose(got, want, rtol=1e-6, atol=1e-9)
+    else:  # labels, names and parameters
+        assert_array_equal(got, want)
+
+
 @pytest.mark.parametrize("path", sorted(STORED.glob("format-*.pickle")), ids=lambda path: path.stem)
 def test_stored_models_still_open(path):
     """Each file holds (object, method, keywords, rows, result) from the release that wrote it."""
     for model, method, keywords, rows, want in pickle.loads(path.read_bytes()):
         for version in (model, pickle.loads(pickle.dumps(model))):
-            assert_allclose(getattr(version, method)(rows, **keywords), want, rtol=1e-6, atol=1e-9)
+            assert_same_result(getattr(version, method)(rows, **keywords), want)
+            if isinstance(version, BaseEstimator):
+                clone(version)  # fails if a parameter is missing
 
 
 def test_every_format_has_a_sample():

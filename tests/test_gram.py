@@ -20,6 +20,7 @@ from sklearn.gaussian_process.kernels import RBF, DotProduct, PairwiseKernel, Wh
 
 X = np.random.default_rng(0).normal(size=(100, 3))
 PLAIN = NeuralTangentKernel()
+STORED = Path(__file__).with_name("stored")
 
 
 @pytest.mark.parametrize("kernel", [PLAIN, 2 * Costly() + WhiteKernel(), RBF(), DotProduct()])
@@ -89,6 +90,29 @@ def test_resumes_after_a_kill(tmp_path):
     gram(Costly(), X.tolist(), out=str(path))
     assert spent() == 2
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_resumes_a_stored_file(tmp_path, capsys):
+    """The file has blocks of 16 rows, of which 4 are finished; see stored/write_gram.py."""
+    network = Network.dense(2, "erf", 1.1, 0.2)
+    kernel = 2 * NeuralTangentKernel(2, 0.5) + network.ntk() + WhiteKernel()
+    rows = (np.arange(150).reshape(50, 3) ** 2 % 101 - 50) / 32
+    path = shutil.copy(STORED / "gram-1-unfinished.npy", tmp_path)
+    stored = np.load(path, mmap_mode="r+")
+    is_missing = np.isnan(stored)
+    missing = np.tril(is_missing).sum()
+    assert missing == triangle(50) - 2 * triangle(16) - 2 * 16**2
+
+    # A mark in each finished block would be lost if that block were computed again.
+    marks = np.zeros((50, 50))
+    marks[1::16, 1::16] = 1
+    marks[is_missing] = 0
+    stored += marks
+    stored.flush()
+
+    resumed = gram(kernel, rows, out=path, verbose=True)
+    assert f"{missing}/{missing}" in capsys.readouterr().err
+    assert_allclose(resumed - marks, kernel(rows), rtol=1e-9, atol=1e-12)
 
 
 def test_networks_are_recognised_in_another_process(tmp_path, run_python):

@@ -1,20 +1,25 @@
 """Write a sample of what users store: `python tests/stored/write.py NAME`.
 
-It uses public names only. Each record is (object, method,
-keywords, rows, result). Never rewrite the file of a released format.
+It uses public names only. Each record is (object, method, keywords, rows, result).
+Never rewrite the file of a released format.
+
+Format 2 is split over two files: format-2.pickle holds `basic_calls`, and
+format-2-wide.pickle holds `wide_calls`, which `--only wide` selects.
 """
 
+import argparse
 import pickle
-import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 from fastntk import (
     Network,
     NeuralTangentKernel,
     NTKClassifier,
     NTKRegressor,
+    ScaledKernel,
     TabularClassifier,
     TabularRegressor,
     kernel_operator,
@@ -31,6 +36,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 source = np.random.default_rng(0)
 X = source.normal(size=(40, 4))
@@ -112,7 +118,7 @@ def estimator_calls(solver):
     yield learned.fit(X, y), "predict", {"return_std": True}, new
 
 
-def calls():
+def basic_calls():
     for kernel in kernels():
         yield kernel, "__call__", {}, new
     for solver in ("cholesky", "iterative", "neighbors"):
@@ -167,10 +173,179 @@ def calls():
     yield match_posterior(exact, new), "__getattribute__", {}, "length_scale"
 
 
+def attributes(owner, *names):
+    for name in names:
+        yield owner, "__getattribute__", {}, name
+
+
+def mixed_table(n=60):
+    """Return a frame with a column of every kind, and a target that depends on most of them."""
+    rng = np.random.default_rng(1)
+    size = rng.normal(size=n)
+    age = rng.uniform(0, 80, n)
+    town = rng.choice(["Ayr", "Rye", "Ely"], n)
+    days = rng.integers(900, size=n)
+    target = np.sin(size) + age / 40 + (town == "Rye") + days / 900 + 0.1 * rng.normal(size=n)
+    columns = {
+        "size": size,
+        "age": np.where(np.arange(n) % 7 == 1, np.nan, age),
+        "town": np.where(np.arange(n) % 11 == 2, None, town),
+        "grade": pd.Categorical(rng.choice(["a", "b"], n)),
+        "is_new": rng.random(n) < 0.3,
+        "sold": pd.Timestamp("2020-01-01") + pd.to_timedelta(days, unit="D"),
+        "id": [f"row-{k:04}" for k in range(n)],
+        "constant": 1.0,
+    }
+    return pd.DataFrame(columns), target
+
+
+MIXED_ROWS = [
+    [0.3, 25.0, "Rye", "a", True, "2021-03-04", "row-9000", 1.0],
+    [-1.2, None, None, "b", False, "2020-07-19", "row-9001", 1.0],
+    [9.0, 70.0, "York", "a", False, None, "row-9002", 2.0],  # a far value and a new level
+]
+
+
+def tabular_calls(model, rows):
+    yield model, "predict", {}, rows
+    if isinstance(model, TabularRegressor):
+        yield model, "predict", {"return_std": True}, rows
+        yield model, "predict_quantiles", {"quantiles": [0.1, 0.5, 0.97]}, rows
+        yield model, "predict_interval", {"coverage": 0.8}, rows
+    else:
+        yield model, "predict_proba", {}, rows
+        yield from attributes(model, "classes_")
+    yield from attributes(model, "feature_importances_", "feature_kinds_", "n_features_in_")
+    yield from attributes(model, "estimated_error_", "estimated_score_")
+    if hasattr(model, "feature_names_in_"):
+        yield from attributes(model, "feature_names_in_")
+
+
+def fit_approximately(model, X, y):
+    """Fit with too little memory for the exact solution. Each thread would need more."""
+    model.set_params(max_memory=18_000_000)
+    with threadpool_limits(1), pytest.warns(UserWarning, match="approximate"):
+        return model.fit(X, y)
+
+
+def tabular_models():
+    """Yield fitted models, each with rows to predict."""
+    table, target = mixed_table()
+    skewed = np.exp(2 * target)  # gets a second model, of its logarithm
+    grades = np.array(["low", "middle", "high"])[np.digitize(target, [1.4, 2.3])]
+    yield TabularRegressor().fit(table, target), MIXED_ROWS
+    yield TabularRegressor().fit(table, skewed), MIXED_ROWS
+    yield TabularClassifier().fit(table, target > 2), MIXED_ROWS
+    yield TabularClassifier().fit(table, grades), MIXED_ROWS
+    renamed = table.set_axis([10, 3, ("town", 1), "grade", 2.5, 7, 0, -1], axis=1)
+    yield TabularRegressor().fit(renamed, target), MIXED_ROWS
+    yield TabularClassifier().fit(renamed, grades), MIXED_ROWS
+    yield TabularRegressor().fit(X, y), new
+    yield TabularRegressor().fit(X, np.exp(2 * y), sample_weight), new
+    yield TabularClassifier(class_weight={0: 1, 1: 3}).fit(X, (y > 0).astype(int)), new
+    codes = np.c_[X[:, :2], np.digitize(X[:, 2], [-0.5, 0.5])]
+    yield TabularRegressor(categorical_features=[2]).fit(codes, y), codes[:3]
+    yield TabularClassifier().fit(X[:3], ["a", "b", "c"]), new
+    rng = np.random.default_rng(2)
+    many = rng.normal(size=(1400, 2))  # with fewer, the exact solution needs no extra memory
+    wave = np.sin(2 * many[:, 0]) + many[:, 1] / 2 + 0.1 * rng.normal(size=len(many))
+    yield fit_approximately(TabularRegressor(), many, wave), new[:, :2]
+    yield fit_approximately(TabularClassifier(), many, wave > 0), new[:, :2]
+
+
+def ntk_calls(model, rows):
+    if isinstance(model, NTKRegressor):
+        yield model, "predict", {"return_std": True}, rows
+    else:
+        yield model, "predict", {}, rows
+        yield model, "predict_proba", {}, rows
+        yield model, "decision_function", {}, rows
+    yield model, "loo_predict", {}, True
+    yield from attributes(model, "noise_", "log_marginal_likelihood_value_", "solver_")
+
+
+def costly_models():
+    """Yield models that keep their kernel's matrix, each with rows to predict."""
+    costly = Network.dense(12, "tanh", 1.2, 0.1).ntk()
+    two_targets = np.c_[y, X[:, 3]]
+    for solver in ("cholesky", "iterative", "neighbors"):
+        options = {"solver": solver, "n_neighbors": 9}
+        for kernel in (costly, 3 * costly):
+            yield NTKRegressor(kernel=kernel, **options).fit(X, y, sample_weight), new
+            yield NTKClassifier(kernel=kernel, **options).fit(X, labels, sample_weight), new
+        yield NTKRegressor(kernel=costly, noise="per_target", **options).fit(X, two_targets), new
+        regressor = NTKRegressor(kernel=costly, **options).fit(X[:30], y[:30])
+        yield regressor.partial_fit(X[30:], y[30:]), new
+        classifier = NTKClassifier(kernel=3 * costly, **options).fit(X[:30], labels[:30])
+        yield classifier.partial_fit(X[30:], labels[30:]), new
+    yield NTKRegressor(kernel=costly + RBF()).fit(X, y), new
+
+
+def other_models():
+    """Yield models with less common options, each with rows to predict."""
+    for classes in (labels, y > 0):
+        precomputed = NTKClassifier(kernel="precomputed").fit(PLAIN(X), classes, sample_weight)
+        yield precomputed, PLAIN(new, X)
+    for kernel in (RBF(2.0), Network.dense(2, "erf", 1.1, 0.2).ntk()):
+        for scales in ([1, 2, 0.5, 3], "auto"):
+            yield NTKRegressor(kernel=kernel, feature_scales=scales).fit(X, y), new
+            yield NTKClassifier(kernel=kernel, feature_scales=scales).fit(X, labels), new
+    anisotropic = {"kernel": RBF([1.0, 2.0, 0.7, 30.0]), "solver": "neighbors", "n_neighbors": 9}
+    yield NTKRegressor(**anisotropic).fit(X, y), new
+    yield NTKClassifier(**anisotropic).fit(X, labels), new
+    sparse_rows = sparse.csr_array(X * (np.abs(X) > 0.4))
+    with_zeros = np.where(np.arange(40) % 9 == 2, 0, sample_weight)
+    two_targets = np.c_[y, X[:, 3]]
+    variances = np.linspace(0.01, 0.1, 40)
+    for solver in ("cholesky", "iterative", "neighbors"):
+        options = {"solver": solver, "n_neighbors": 9}
+        yield NTKRegressor(**options).fit(sparse_rows, y, with_zeros), new
+        yield NTKClassifier(**options).fit(sparse_rows, labels, with_zeros), new
+        yield NTKRegressor(**options).fit(X, two_targets, noise_variance=variances), new
+    per_target = np.c_[variances, variances[::-1]]
+    yield NTKRegressor().fit(X, two_targets, noise_variance=per_target), new
+
+
+def unfitted_calls():
+    settings = [
+        (NTKRegressor, {"depth": [1, 2], "noise": "per_target", "max_memory": "1GB"}),
+        (NTKRegressor, {"kernel": 3 * PLAIN, "feature_scales": "auto", "tune_kernel": True}),
+        (NTKClassifier, {"kernel": "precomputed", "class_weight": "balanced"}),
+        (NTKClassifier, {"solver": "neighbors", "n_neighbors": 9, "random_state": None}),
+        (TabularRegressor, {"categorical_features": ["town"], "max_memory": "1GB"}),
+        (TabularClassifier, {"class_weight": {"a": 2.0}, "random_state": 3}),
+        (KernelFlow, {"max_steps": 3}),
+        (NeuralFeatureMap, {"max_steps": 20}),
+        (ZCA, {"epsilon": 0.3}),
+    ]
+    for Estimator, parameters in settings:
+        yield from attributes(Estimator(**parameters), *parameters)
+
+
+def wide_calls():
+    for model, rows in tabular_models():
+        yield from tabular_calls(model, rows)
+    for model, rows in (*costly_models(), *other_models()):
+        yield from ntk_calls(model, rows)
+    yield from unfitted_calls()
+    yield KernelFlow(max_steps=3).fit(X, labels), "transform", {}, new
+    yield NeuralFeatureMap(max_steps=20).fit(X, labels), "transform", {}, new
+    yield ZCA().fit(X), "transform", {}, new
+    yield ScaledKernel(RBF(), [1, 2, 0.5, 3]), "__call__", {}, new
+
+
+GROUPS = {"basic": basic_calls, "wide": wide_calls}
+
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Write tests/stored/NAME.pickle.")
+    parser.add_argument("name")
+    parser.add_argument("--only", choices=GROUPS, help="write one group of records, not all")
+    arguments = parser.parse_args()
+    groups = [GROUPS[arguments.only]] if arguments.only else GROUPS.values()
     records = [
         (owner, method, keywords, rows, getattr(owner, method)(rows, **keywords))
-        for owner, method, keywords, rows in calls()
+        for group in groups
+        for owner, method, keywords, rows in group()
     ]
-    with Path(__file__).with_name(sys.argv[1] + ".pickle").open("xb") as file:
+    with Path(__file__).with_name(arguments.name + ".pickle").open("xb") as file:
         pickle.dump(records, file, 4)
