@@ -4,14 +4,14 @@ from typing import ClassVar
 
 import numpy as np
 from fastntk import NeuralTangentKernel
-from fastntk._util import lazy
+from fastntk._util import dask_arrays
 
 SHAPE = (4, 4, 2)
 
 
 class ImageKernel(NeuralTangentKernel):
     def _flatten(self, X, name):
-        X = X if lazy.is_dask(X) else np.asarray(X)
+        X = X if dask_arrays.is_dask(X) else np.asarray(X)
         if X.ndim == 2:
             return X
         if X.shape[1:] != SHAPE:

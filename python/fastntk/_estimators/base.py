@@ -16,7 +16,8 @@ from .._gp.problem import Problem
 from .._gp.process import Process
 from .._gp.settings import Settings
 from .._kernels import structure
-from .._util import arrays, checks, lazy
+from .._util import arrays, checks, dask_arrays
+from .._util.copies import shallow_copy
 from .._util.typing import Data, Floats, RandomState, Result, Rows, State
 from .._util.warn import warn
 from . import precomputed, settings, storage
@@ -144,8 +145,8 @@ class NTKEstimator(BaseEstimator):
 
     def _fit_by(self: Estimator, read: Reader[Estimator], X: Data) -> Estimator:
         """Fit a copy, so that a failure changes nothing."""
-        draft = lazy.snapshot(self)
-        checked = settings.read(self, on_cluster=lazy.is_dask(X))
+        draft = shallow_copy(self)
+        checked = settings.read(self, on_cluster=dask_arrays.is_dask(X))
         X = checks.present(X, "X")
         if settings.is_precomputed(self):
             known, rows = precomputed.read(X)
@@ -176,8 +177,8 @@ class NTKEstimator(BaseEstimator):
         if not hasattr(self, "_processes"):
             return self._fit_by(read, X)
         self._require_kernel("partial_fit", "the new rows' own kernel")
-        draft = lazy.snapshot(self)
-        checked = settings.read(self, on_cluster=lazy.is_dask(X))
+        draft = shallow_copy(self)
+        checked = settings.read(self, on_cluster=dask_arrays.is_dask(X))
         rows = structure.flattened(self._prior.kernel, checks.present(X, "X"))
         whole = growth.joined(self._processes, read(draft, rows, checked, False))
         if growth.needs_tuning(self._processes, whole):
@@ -275,7 +276,7 @@ class NTKEstimator(BaseEstimator):
         check_is_fitted(self)
         X = structure.flattened(self._prior.kernel, X)
         known_row = arrays.dense(self._processes[0].solver.data.X[:1])  # costs no new entries
-        return lazy.by_rows(self, method, X, known_row, **keywords)
+        return dask_arrays.by_rows(self, method, X, known_row, **keywords)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._gp import fitting
 from .._gp.problem import Problem
 from .._gp.settings import Settings
-from .._util import arrays, checks, lazy, memory
+from .._util import arrays, checks, dask_arrays, memory
 from .._util.typing import Data, Floats, Ints, RandomState, Result, Rows
 from . import labels
 from .base import ROWS, NTKEstimator, documented
@@ -252,7 +252,7 @@ class NTKClassifier(ClassifierMixin, NTKEstimator):
         >>> model.decision_function([[1], [8]]) > 0
         array([False,  True])
         """
-        if lazy.is_dask(X):
+        if dask_arrays.is_dask(X):
             return self._lazily("decision_function", X)
         logits = self._from_logits(X, np.asarray)
         return logits if len(self.classes_) > 2 else logits[:, 1] - logits[:, 0]
@@ -277,7 +277,7 @@ class NTKClassifier(ClassifierMixin, NTKEstimator):
         >>> model.predict_proba([[1]]) > 0.5
         array([[ True, False]])
         """
-        if lazy.is_dask(X):
+        if dask_arrays.is_dask(X):
             return self._lazily("predict_proba", X)
         return self._from_logits(X, lambda logits: softmax(logits, axis=1))
 
@@ -301,7 +301,7 @@ class NTKClassifier(ClassifierMixin, NTKEstimator):
         >>> np.exp(model.predict_log_proba([[1]])).sum(axis=1).round(9)
         array([1.])
         """
-        if lazy.is_dask(X):
+        if dask_arrays.is_dask(X):
             return self._lazily("predict_log_proba", X)
         return self._from_logits(X, lambda logits: log_softmax(logits, axis=1))
 
@@ -324,7 +324,7 @@ class NTKClassifier(ClassifierMixin, NTKEstimator):
         >>> model.predict([[1.5], [7.5]]).tolist()
         ['a', 'b']
         """
-        if lazy.is_dask(X):
+        if dask_arrays.is_dask(X):
             return self._lazily("predict", X)
         best = [logits.argmax(axis=1) for _, logits in self._logits(self._test_rows(X))]
         return self.classes_[np.concatenate(best)]

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._gp.problem import Problem
 from .._gp.process import Process
 from .._gp.settings import Settings
-from .._util import checks, lazy, memory
+from .._util import checks, dask_arrays, memory
 from .._util.typing import Data, Floats, RandomState, Result
 from .base import ROWS, NTKEstimator, documented
 from .raw import naming_raw_columns
@@ -230,7 +230,7 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
             raise ValueError("Ask for return_std or return_cov, not both.")
         if return_std or return_cov:
             self._require_kernel("deviations or covariance", "the new rows' own kernel")
-        if lazy.is_dask(X) and not return_cov:
+        if dask_arrays.is_dask(X) and not return_cov:
             return self._lazily("predict", X, return_std=return_std, include_noise=include_noise)
         X = self._test_rows(X)
         if return_std:

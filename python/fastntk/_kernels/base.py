@@ -10,7 +10,7 @@ from sklearn.gaussian_process.kernels import Kernel
 from .._native import tables
 from .._native.abi import Out
 from .._native.call import Arguments, call
-from .._util import checks, lazy, memory
+from .._util import checks, dask_arrays, memory
 from .._util.arrays import stored_width
 from .._util.typing import Data, Floats, Result, Rows
 
@@ -148,8 +148,8 @@ class NativeKernel(OwnKernel):
             raise ValueError("The gradient can only be evaluated when Y is None; leave Y out.")
         Y = None if Y is None or Y is X else self._flatten(Y, "Y")
         X = self._flatten(X, "X")
-        if not eval_gradient and (lazy.is_dask(X) or lazy.is_dask(Y)):
-            return lazy.pairwise(self, X, X if Y is None else Y)
+        if not eval_gradient and (dask_arrays.is_dask(X) or dask_arrays.is_dask(Y)):
+            return dask_arrays.pairwise(self, X, X if Y is None else Y)
         gram, derivatives = self._matrices(*checked_pair(X, Y), bool(eval_gradient))
         return (gram, derivatives.transpose(1, 2, 0)) if eval_gradient else gram
 
@@ -172,8 +172,8 @@ class NativeKernel(OwnKernel):
         array([8., 8.])
         """
         X = self._flatten(X, "X")
-        if lazy.is_dask(X):
-            return lazy.by_rows(self, "diag", X)
+        if dask_arrays.is_dask(X):
+            return dask_arrays.by_rows(self, "diag", X)
         rows = checks.rows(X)
         description = self._describe(rows.shape[1])
         result = np.empty(rows.shape[0])

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.gaussian_process.kernels import Kernel
 
-from .._util import lazy
+from .._util import dask_arrays
 from .._util.typing import Data, Floats, Rows
 from . import blocks, structure
 from .blocks import Matrix, Target, Workers
@@ -54,7 +54,7 @@ def gram(
     (3, 3)
     """
     matrix = _checked_matrix(structure.checked(kernel), X, Y)
-    workers = choose_workers(on_cluster=lazy.is_dask(X) or lazy.is_dask(Y))
+    workers = choose_workers(on_cluster=dask_arrays.is_dask(X) or dask_arrays.is_dask(Y))
     if out is None:
         return blocks.in_memory(matrix, workers, verbose)
     side = matrix.block_side(workers.fewest_blocks)

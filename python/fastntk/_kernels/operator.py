@@ -8,7 +8,7 @@ from scipy.sparse.linalg import LinearOperator
 from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Kernel
 
-from .._util import checks, lazy
+from .._util import checks, dask_arrays
 from .._util.typing import Data, Floats, Result, Rows
 from . import structure
 from .interface import adapt
@@ -99,7 +99,7 @@ def kernel_operator(kernel: Kernel, X: Data, Y: Data | None = None) -> LinearOpe
     True
     """
     left, right = structure.checked_rows(kernel, X, Y)
-    on_cluster = lazy.is_dask(X) or lazy.is_dask(Y)
+    on_cluster = dask_arrays.is_dask(X) or dask_arrays.is_dask(Y)
     own_left = left.copy()
     own_right = own_left if right is left else copy.deepcopy(right)
     return KernelOperator(clone(structure.checked(kernel)), own_left, own_right, on_cluster)

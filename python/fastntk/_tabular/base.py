@@ -12,7 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 from .._estimators import settings
 from .._gp.controls import Controls
 from .._gp.sampler import Sampler
-from .._util import arrays, checks, lazy, memory
+from .._util import arrays, checks, memory
+from .._util.copies import shallow_copy
 from .._util.once import once, without_cached
 from .._util.typing import Data, Floats, RandomState, State
 from . import cells, encoding, experts, folds, storage, table
@@ -130,7 +131,7 @@ class TabularEstimator(BaseEstimator):
         rows = Rows.of(encoded if used.all() else encoded[used], fitted.numbers, controls)
         del encoded
 
-        draft = lazy.snapshot(self)
+        draft = shallow_copy(self)
         draft.__dict__ = without_cached(draft)
         draft._adopt(fitted)
         draft._learn(Training(rows, weights[used], fitted, controls), targets)

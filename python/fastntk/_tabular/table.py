@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_array, column_or_1d
 
-from .._util import lazy
+from .._util import dask_arrays
 from .._util.typing import Data
 
 
@@ -38,7 +38,7 @@ class Table(NamedTuple):
 
 def read(X: Data) -> Table:
     """Read a frame of any library that narwhals knows, an array, or a list of rows."""
-    frame = nw.from_native(lazy.computed(X), pass_through=True)
+    frame = nw.from_native(dask_arrays.computed(X), pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         frame = frame.collect()
     if not isinstance(frame, nw.DataFrame):
@@ -69,12 +69,12 @@ def read_target(y: Data, rows: int, estimator: str) -> Column:
     """Read a series, a vector, or a table of one column."""
     if y is None:
         raise ValueError(f"{estimator} requires y to be passed, but the target y is None.")
-    series = nw.from_native(lazy.computed(y), series_only=True, pass_through=True)
+    series = nw.from_native(dask_arrays.computed(y), series_only=True, pass_through=True)
     if isinstance(series, nw.Series):
         values = column_of(series).values
     else:
         is_mixed = isinstance(y, list | tuple) and len(set(map(type, y))) > 1
-        values = np.asarray(_unmasked(lazy.computed(y)), dtype=object if is_mixed else None)
+        values = np.asarray(_unmasked(dask_arrays.computed(y)), dtype=object if is_mixed else None)
         if values.ndim != 1:
             values = column_or_1d(values, warn=True)
     if values.dtype.kind == "c":
@@ -95,7 +95,7 @@ def _unmasked(data: Data) -> Data:
 
 
 def _as_array(X: Data) -> NDArray[Any]:
-    X = _unmasked(lazy.computed(X))
+    X = _unmasked(dask_arrays.computed(X))
     # NumPy would turn the numbers of a list that also holds text into text.
     dtype = object if isinstance(X, list | tuple) else None
     return check_array(X, dtype=dtype, ensure_all_finite=False, input_name="X")

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array, check_random_state
 
-from . import lazy
+from . import dask_arrays
 from .typing import Data, Floats, RandomState, Rows
 
 
@@ -16,7 +16,7 @@ def present(data: Data, name: str) -> Data:
 
     NumPy and scikit-learn would drop the mask, and use the values that it hides.
     """
-    data = lazy.computed(data)
+    data = dask_arrays.computed(data)
     if _has_masked_cells(data):
         raise ValueError(f"{name} has masked values, which are missing; impute or drop them.")
     return data

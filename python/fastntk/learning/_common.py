@@ -18,7 +18,8 @@ from .._kernels.ntk import NeuralTangentKernel
 from .._native import tables
 from .._native.abi import Out
 from .._native.call import Arguments, call
-from .._util import checks, lazy
+from .._util import checks
+from .._util.copies import shallow_copy
 from .._util.typing import Data, Floats, Ints
 
 Transformer = TypeVar("Transformer", bound="RowMover")
@@ -98,7 +99,7 @@ class RowMover(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def _draft(self: Transformer, X: Data, y: Data) -> tuple[Transformer, Floats, Floats]:
         """Return a copy to fit, so that a failure changes nothing; and the checked rows and targets."""
-        draft, names = lazy.snapshot(self), checks.column_names(X)
+        draft, names = shallow_copy(self), checks.column_names(X)
         with naming_raw_columns(X):
             X, y = validate_data(
                 draft,

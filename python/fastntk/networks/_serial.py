@@ -11,7 +11,7 @@ from .._kernels.base import Description
 from .._native import tables
 from .._native.abi import Out
 from .._native.call import Argument, Arguments, Handle
-from .._util import checks, lazy
+from .._util import checks, dask_arrays
 from .._util.typing import Data
 from ._activations import Activation, as_activation
 from ._layers import PADDINGS, AvgPool, Conv, Dense, Flatten, Residual, SerialLayer, Size
@@ -34,7 +34,7 @@ def checked_shape(shape: object) -> Shape:
 
 def flattened(X: Data, name: str, shape: Shape) -> Data:
     """Return images of this shape as rows. Rows pass as they are, and so does a single channel left out."""
-    if not (lazy.is_dask(X) or sparse.issparse(X) or hasattr(X, "columns")):
+    if not (dask_arrays.is_dask(X) or sparse.issparse(X) or hasattr(X, "columns")):
         X = checks.present(X, name)
         try:
             X = np.asarray(X)
@@ -46,7 +46,7 @@ def flattened(X: Data, name: str, shape: Shape) -> Data:
     if given == (size,):
         return X
     if given == shape or (*given, 1) == shape:
-        whole = X.rechunk(dict.fromkeys(range(1, X.ndim), -1)) if lazy.is_dask(X) else X
+        whole = X.rechunk(dict.fromkeys(range(1, X.ndim), -1)) if dask_arrays.is_dask(X) else X
         return whole.reshape(X.shape[0], size)
     raise ValueError(
         f"{name} has shape {X.shape}, but the network's first layer takes (n, {str(shape)[1:]} "

@@ -3,16 +3,15 @@
 import copy
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .copies import shallow_copy
 from .typing import Data, Floats, Result
 
 if TYPE_CHECKING:
     from dask.array import Array
-
-T = TypeVar("T")
 
 _MOST_ROWS = 5000  # on each side of a chunk of a kernel matrix: 200 MB
 
@@ -20,13 +19,6 @@ _MOST_ROWS = 5000  # on each side of a chunk of a kernel matrix: 200 MB
 def is_dask(data: Data) -> bool:
     """Return whether `data` is a Dask array."""
     return isinstance(data, getattr(sys.modules.get("dask.array"), "Array", ()))
-
-
-def snapshot(owner: T) -> T:
-    """Return a shallow copy, which a later `fit` or `set_params` of the original leaves alone."""
-    twin = object.__new__(type(owner))  # copy.copy would go through the pickle format
-    twin.__dict__ = dict(owner.__dict__)
-    return twin
 
 
 def computed(data: Data) -> Data:
@@ -91,7 +83,7 @@ def by_rows(
     if trial_row is None or trial_row.shape[1] != X.shape[1]:
         trial_row = np.ones((1, X.shape[1]))
     examples = _call(owner, method, keywords, trial_row)
-    shared = dask.delayed(snapshot(owner), traverse=False)
+    shared = dask.delayed(shallow_copy(owner), traverse=False)
     parts = [
         (size, dask.delayed(_call)(shared, method, keywords, chunk))
         for size, chunk in zip(X.chunks[0], X.to_delayed().ravel(), strict=True)
