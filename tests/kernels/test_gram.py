@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import dask.array as da
 import numpy as np
@@ -15,12 +14,12 @@ from counting import Costly, spent, triangle
 from distributed import Client, LocalCluster
 from fastntk import Network, NeuralTangentKernel, NTKRegressor, gram
 from numpy.testing import assert_allclose, assert_array_equal
+from paths import HELPERS, STORED
 from scipy import sparse
 from sklearn.gaussian_process.kernels import RBF, DotProduct, PairwiseKernel, WhiteKernel
 
 X = np.random.default_rng(0).normal(size=(100, 3))
 PLAIN = NeuralTangentKernel()
-STORED = Path(__file__).with_name("stored")
 
 
 @pytest.mark.parametrize("kernel", [PLAIN, 2 * Costly() + WhiteKernel(), RBF(), DotProduct()])
@@ -74,7 +73,7 @@ gram(Costly(), np.random.default_rng(0).normal(size=(100, 3)), out=sys.argv[1])
 
 def test_resumes_after_a_kill(tmp_path):
     path = tmp_path / "K.npy"
-    search_path = os.pathsep.join([str(Path(__file__).parent), *sys.path])
+    search_path = os.pathsep.join([str(HELPERS), *sys.path])
     child = subprocess.run(
         [sys.executable, "-c", KILLED, path],
         env={**os.environ, "PYTHONPATH": search_path},

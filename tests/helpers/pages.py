@@ -1,9 +1,8 @@
 """The code in the README and the docs."""
 
 import re
-from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
+from paths import ROOT
 
 
 def blocks(page, language):

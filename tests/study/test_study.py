@@ -14,8 +14,9 @@ from fastntk.study import _published, _real_data, _synthetic
 from fastntk.study.__main__ import main
 from fastntk.study._cases import COLUMNS, Case, Key
 from numpy.testing import assert_allclose
+from paths import ROOT
 
-DATA = Path(os.environ.get("FASTNTK_DATA", Path(__file__).parents[2] / "shared/data"))
+DATA = Path(os.environ.get("FASTNTK_DATA", ROOT.parent / "shared/data"))
 needs_data = pytest.mark.skipif(not (DATA / "concrete.csv").exists(), reason="no real data sets")
 
 

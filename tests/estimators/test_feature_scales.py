@@ -7,11 +7,11 @@ import oracle
 import pytest
 from fastntk import Network, NeuralTangentKernel, NTKClassifier, NTKRegressor
 from fastntk.selection import kernel_flows_rho, learn_feature_scales
+from hard_data import HARD
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
-from test_regressor import HARD
 
 X, X_new = np.split(np.random.default_rng(0).normal(size=(210, 4)), [150])
 y = np.sin(2 * X[:, 0]) + X[:, 1] ** 2 + 0.1 * np.random.default_rng(1).normal(size=150)

@@ -3,7 +3,6 @@
 import copy
 import pickle
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ import pytest
 from fastntk import Network, NeuralTangentKernel, NTKClassifier, NTKRegressor, selection
 from fastntk._gp.solvers import cholesky
 from numpy.testing import assert_allclose, assert_array_equal
+from paths import STORED
 from scipy import sparse
 from scipy.linalg import LinAlgWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
@@ -238,9 +238,7 @@ def test_scikit_learns_rules_for_classes():
 
 
 def test_models_of_format_1_grow_and_start_warm():
-    records = pickle.loads(
-        (Path(__file__).with_name("stored") / "format-1-wide.pickle").read_bytes()
-    )
+    records = pickle.loads((STORED / "format-1-wide.pickle").read_bytes())
     grown = 0
     for model, method, keywords, rows, _ in records:
         if type(model) is NTKRegressor and method == "predict" and model.solver_ == "cholesky":

@@ -3,7 +3,6 @@
 import doctest
 import json
 import pickle
-from pathlib import Path
 
 import dask.array as da
 import numpy as np
@@ -23,6 +22,7 @@ from fastntk.networks import (
     _network,
 )
 from numpy.testing import assert_allclose, assert_array_equal
+from paths import STORED
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.datasets import load_digits
@@ -30,7 +30,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import WhiteKernel
 from sklearn.svm import SVC
 
-PEER = json.loads((Path(__file__).with_name("stored") / "neural_tangents_images.json").read_text())
+PEER = json.loads((STORED / "neural_tangents_images.json").read_text())
 SHAPE = (8, 12, 2)
 RELU = Activation("relu")
 

@@ -6,7 +6,7 @@ import subprocess
 import pages
 import public
 import pytest
-from pages import ROOT
+from paths import ROOT
 
 #: What the lines of the README's first table take for granted.
 GIVEN = """

@@ -3,42 +3,24 @@
 import copy
 import json
 import pickle
-from pathlib import Path
 
 import numpy as np
 import oracle
 import pytest
 from fastntk import Network, NeuralTangentKernel, NTKClassifier, NTKRegressor, kernel_operator
 from fastntk.networks import Activation, Input, Layer, Sum
+from network_cases import NAMES, NETWORKS
 from numpy.testing import assert_allclose, assert_array_equal
+from paths import STORED
 from scipy import integrate, sparse, special
 from sklearn.base import clone
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 
-PEER = json.loads((Path(__file__).with_name("stored") / "neural_tangents.json").read_text())
-NAMES = ["relu", "leaky_relu", "abs", "erf", "sin", "gelu", "tanh"]
+PEER = json.loads((STORED / "neural_tangents.json").read_text())
 X = np.random.default_rng(0).normal(size=(150, 4))
 X[1:4] = X[0], -X[0], 0 * X[0]
 X.flags.writeable = False
-SKELETON = {
-    "top": Layer(["both", "left", "b"], "abs"),
-    "a": Input([0, 1, 2]),
-    "b": Input([3]),
-    "left": Layer(["a"], Activation("erf", scale=1.3)),
-    "u": Layer(["left"]),
-    "v": Layer(["b", "a"]),
-    "both": Sum(["u", "v"], "relu"),
-}
-NETWORKS = [
-    *(Network.dense(2, name, 0.9, 0.3) for name in NAMES),
-    Network.dense(2, Activation("leaky_relu", -0.4, 1.2), 1.1),
-    Network.dense(2, "sin", 1.1),
-    Network.dense(0, bias_std=0.5),
-    Network.residual(2, "relu", 1.2),
-    Network.local(4, 2, depth=2, activation="gelu", bias_std=0.2),
-    Network(SKELETON, 1.2, 0.2),
-]
 each_network = pytest.mark.parametrize("net", NETWORKS, ids=range(len(NETWORKS)))
 
 
@@ -262,3 +244,8 @@ def test_a_copy_keeps_a_subclasses_own_attributes():
 )
 def test_the_repr_tells_networks_apart(network, label):
     assert repr(network) == f"Network({label}, weight_std=1, bias_std=0)"
+
+
+def test_a_jump_has_no_ntk():
+    with pytest.raises(ValueError, match="no NTK"):
+        Network.dense(1, np.sign).ntk()(X[4:13])

@@ -3,13 +3,13 @@
 import functools
 import json
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
 import oracle
 import pytest
 from fastntk import NeuralTangentKernel
 from numpy.testing import assert_allclose, assert_array_equal
+from paths import ROOT
 from scipy import sparse
 from sklearn.datasets import load_digits
 from sklearn.gaussian_process import GaussianProcessClassifier, GaussianProcessRegressor
@@ -66,7 +66,7 @@ def test_rows_whose_squares_leave_float64():
 
 
 def test_the_go_tests_hold_the_oracles_values():
-    stored = json.loads((Path(__file__).parents[1] / "ntkcore/testdata/mpmath.json").read_text())
+    stored = json.loads((ROOT / "ntkcore/internal/engine/testdata/mpmath.json").read_text())
     for kept, fresh in zip(stored, oracle.go_cases(), strict=True):
         assert_allclose(kept["Want"], fresh["Want"], rtol=1e-14)
 

@@ -10,6 +10,7 @@ from fastntk import NTKClassifier, NTKRegressor
 from fastntk._gp.solvers import choice
 from fastntk._gp.solvers.base import Size
 from fastntk._util import memory
+from hard_data import HARD
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.datasets import make_friedman1
@@ -17,7 +18,6 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
 from sklearn.preprocessing import normalize, scale
-from test_regressor import HARD
 
 X, y = make_friedman1(700, 5, noise=2.0, random_state=0)
 X, X_new = np.split(scale(X), [600])

@@ -7,7 +7,6 @@ import sys
 import tracemalloc
 import warnings
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import fastntk
 import joblib
@@ -22,6 +21,7 @@ from fastntk._util import memory
 from fastntk.finite import FiniteNetwork
 from fastntk.networks import Activation
 from numpy.testing import assert_array_equal
+from paths import ROOT
 from scipy import sparse
 from sklearn.gaussian_process.kernels import RBF
 from threadpoolctl import threadpool_limits
@@ -244,7 +244,7 @@ def test_no_argument_crashes_an_operation(rng, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(call, "_run", record)
         use_every_operation(rng)
-    source = (Path(__file__).parents[1] / "cabi/main.go").read_text()
+    source = (ROOT / "cabi/main.go").read_text()
     assert set(calls) | {"backends", "release"} == set(re.findall(r'"(\w+)": +\w+,', source))
 
     calls.pop("release", None)

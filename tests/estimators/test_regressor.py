@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 import pytest
 from fastntk import NeuralTangentKernel, NTKRegressor
+from hard_data import HARD
 from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.linalg import LinAlgWarning
@@ -163,22 +164,6 @@ def test_jitter_is_reported():
     with pytest.warns(LinAlgWarning, match="jitter"):
         model = NTKRegressor(noise=0, input_bias=0).fit(line, abs(line[:, 0]))
     assert_allclose(model.predict(line), abs(line[:, 0]), atol=1e-4)
-
-
-HARD = {
-    "collinear rows": (np.outer(np.linspace(-3, 3, 50), [1, 2]), np.linspace(-3, 3, 50) ** 2),
-    "constant column": (np.c_[X, np.full(90, 1e3)], y),
-    "equal rows": (np.ones((9, 2)), y[:9]),
-    "zero rows": (np.zeros((9, 2)), y[:9]),
-    "constant target": (X, np.full(90, 0.1)),
-    "one constant target": (X, np.c_[y, np.ones(90)]),
-    "pure noise": (X, np.random.default_rng(5).normal(size=90)),
-    "no noise": (X, X @ np.arange(5)),
-    "one row": (X[:1], y[:1]),
-    "two rows": (X[:2], y[:2]),
-    "wide": (X.T, y[:5]),
-    "uncentred": (X + 1e6, y),
-}
 
 
 @pytest.mark.parametrize("parameters", [{}, {"input_bias": 0}, {"noise": 0}])

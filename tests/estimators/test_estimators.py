@@ -2,7 +2,6 @@
 
 import pickle
 import pickletools
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ from fastntk import NTKClassifier, NTKRegressor
 from fastntk._estimators import storage
 from fastntk._gp.solvers.cholesky import Cholesky
 from numpy.testing import assert_allclose, assert_array_equal
+from paths import STORED
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -18,7 +18,6 @@ from sklearn.utils.validation import check_is_fitted
 
 X = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3)), columns=["u", "v", "w"])
 y = (X.u > 0).astype(int) + (X.v > 0)
-STORED = Path(__file__).with_name("stored")
 both = pytest.mark.parametrize("Estimator", [NTKRegressor, NTKClassifier])
 
 

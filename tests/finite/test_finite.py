@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from fastntk import Network, NeuralTangentKernel
 from fastntk.finite import FiniteNetwork, convergence
+from network_cases import NETWORKS
 from numpy.testing import assert_allclose
-from test_networks import NETWORKS
 
 X = np.random.default_rng(3).normal(size=(5, 4))
 PLAIN = [

@@ -1,6 +1,6 @@
 """The kernel by its published recursion, in 60 digits. Imports nothing from fastntk.
 
-`python tests/oracle.py` prints ntkcore/testdata/mpmath.json.
+`python tests/helpers/oracle.py` prints ntkcore/internal/engine/testdata/mpmath.json.
 """
 
 import json
