@@ -22,7 +22,7 @@ from ._util import arrays, checks, memory
 from ._util.interrupt import interruptibly
 from ._util.typing import Data, Floats, Result
 from .finite import FiniteNetwork
-from .networks._behind import behind, rows_for, tangent_kernel
+from .networks._equivalent import equivalent_network, rows_for, tangent_kernel
 from .networks._network import Network
 
 __all__ = ["CrossEntropyPath", "GradientDescent", "cross_entropy_path"]
@@ -31,7 +31,7 @@ _MAX_EVALUATIONS = 100_000
 
 
 def _initial_covariance(model: object, X: Floats, Y: Floats | None) -> Floats:
-    network = behind(model, X.shape[1])
+    network = equivalent_network(model, X.shape[1])
     if network is None:
         raise ValueError(
             "A kernel alone, or one sampled network, does not give the initial outputs' spread; "

@@ -273,3 +273,12 @@ def test_the_repr_shows_the_layers():
     shown = "2 Conv(3), Conv(2, stride=2, valid, erf), AvgPool(2), Flatten on 8 × 8 × 1"
     assert shown in repr(Network.serial(np.array([8, 8, 1]), layers))
     assert "1 local relu layer on 28 × 28 × 1" in repr(Network.local((28, 28)))
+
+
+def test_an_unknown_layer_is_not_taken_for_a_pool():
+    network = pickle.loads(pickle.dumps(Network.convolutional((4, 1), 1)))  # not yet compiled
+    network._layers = (Conv(3), "max pool")
+    with pytest.raises(TypeError, match="'max pool' is not a layer"):
+        network.ntk()(np.eye(4))
+    with pytest.raises(TypeError, match="'max pool' is not a layer"):
+        FiniteNetwork(network, 4, 3)

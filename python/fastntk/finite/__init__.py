@@ -1,4 +1,4 @@
-"""Networks of finite width, sampled from the descriptions behind the kernels."""
+"""Networks of finite width, sampled from the same descriptions as the kernels."""
 
 from .._util.pickling import by_public_path as _by_public_path
 from ._convergence import Convergence, convergence

@@ -7,7 +7,7 @@ import numpy as np
 from .._kernels.ntk import NeuralTangentKernel
 from .._util import checks
 from .._util.typing import Data, Floats, RandomState
-from ..networks._behind import rows_for, tangent_kernel
+from ..networks._equivalent import rows_for, tangent_kernel
 from ..networks._network import Network
 from ._network import FiniteNetwork
 

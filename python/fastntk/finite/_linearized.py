@@ -1,16 +1,25 @@
 """A network's first-order expansion in its parameters."""
 
-from __future__ import annotations
-
 import copy
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from .._util import memory
 from .._util.typing import Data, Floats
 from ._training import Trainable
 
-if TYPE_CHECKING:
-    from ._network import FiniteNetwork
+
+class Linearizable(Protocol):
+    """What a linearisation needs of a FiniteNetwork."""
+
+    parameters: list[Floats]
+
+    def __call__(self, X: Data) -> Floats: ...
+
+    def gradient(self, X: Data, weights: Data) -> list[Floats]: ...
+
+    def ntk(self, X: Data, Y: Data | None = None, *, full: bool = False) -> Floats: ...
+
+    def _change(self, X: Data, moves: list[Floats]) -> Floats: ...
 
 
 class LinearizedNetwork(Trainable):
@@ -37,7 +46,7 @@ class LinearizedNetwork(Trainable):
     True
     """
 
-    def __init__(self, network: FiniteNetwork) -> None:
+    def __init__(self, network: Linearizable) -> None:
         size = sum(array.nbytes for array in network.parameters)
         memory.require(3 * size, "This network's linearisation", "Lower its width.")
         self._start = copy.deepcopy(network)

@@ -10,7 +10,7 @@ from .._kernels.ntk import NeuralTangentKernel
 from .._util import arrays, checks, memory
 from .._util.typing import Data, Floats, RandomState
 from ..networks import _graph
-from ..networks._behind import behind, network_inputs
+from ..networks._equivalent import equivalent_network, network_inputs
 from ..networks._network import Network
 from ..networks._sampled_layers import NotFiniteError, SampledLayers
 from ..networks._serial import Shape, flattened
@@ -42,7 +42,7 @@ class FiniteNetwork(Trainable):
     Parameters
     ----------
     description : Network or NeuralTangentKernel
-        A kernel stands for the ReLU network behind it, scaled so that its NTK tends to that kernel.
+        A kernel stands for a ReLU network, scaled so that its NTK tends to that kernel.
     n_features : int
         The size of the input; an image counts flattened.
     width : int
@@ -80,14 +80,14 @@ class FiniteNetwork(Trainable):
         self.n_outputs = checks.whole(n_outputs, "n_outputs", 1)
         self.n_features = checks.whole(n_features, "n_features", 1)
         width = checks.whole(width, "width", 1)
-        found = behind(description, self.n_features)
-        if found is None:
+        equivalent = equivalent_network(description, self.n_features)
+        if equivalent is None:
             raise TypeError(
                 f"description must be a Network or a NeuralTangentKernel, not {description!r}."
             )
-        if not found.output_scale:
+        if not equivalent.output_scale:
             raise ValueError("No finite network has an infinite bias; use a large one.")
-        network, self._output_scale, self._kernel = found
+        network, self._output_scale, self._kernel = equivalent
         if network.n_features not in (None, self.n_features):
             raise ValueError(f"The network takes {network.n_features} features, not {n_features}.")
         if not network._steps:
@@ -120,7 +120,7 @@ class FiniteNetwork(Trainable):
         memory.require(8 * count, "This network", "Lower its width.")
 
         normal = np.random.default_rng(seed).standard_normal
-        behind_kernel = self._kernel is not None
+        from_kernel = self._kernel is not None
         layers = {}
         for index, inputs in inputs_of.items():
             step = self._steps[index]
@@ -128,8 +128,8 @@ class FiniteNetwork(Trainable):
             scales = [weight_std / math.sqrt(len(inputs) * size) for size in inputs]
             layers[index] = _Dense(
                 weights=[normal((size, widths[index])) for size in inputs],
-                scales=[1.0] if behind_kernel and index == 1 else scales,
-                biases=np.zeros(widths[index]) if behind_kernel else normal(widths[index]),
+                scales=[1.0] if from_kernel and index == 1 else scales,
+                biases=np.zeros(widths[index]) if from_kernel else normal(widths[index]),
                 bias_scale=network.bias_std if step.bias_std is None else step.bias_std,
             )
         return layers

@@ -1,9 +1,6 @@
 """A network's kernels, as scikit-learn kernels."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -13,16 +10,14 @@ from sklearn.gaussian_process.kernels import Hyperparameter
 from .._kernels.base import Description, Geometry, NativeKernel, checked_pair
 from .._util import checks, memory
 from .._util.typing import Data, Floats, Rows
-
-if TYPE_CHECKING:
-    from ._network import Network
+from ._architecture import Architecture
 
 Bounds = tuple[float, float] | str
 
 _LOG_STEP = 1e-4  # of central differences, whose error is then about 1e-7
 
 
-def dtype_name(dtype: DTypeLike, network: Network) -> str:
+def dtype_name(dtype: DTypeLike, network: Architecture) -> str:
     """Return "float64", or "float32" if the network can compute in that."""
     names = [
         name
@@ -66,7 +61,7 @@ class NetworkKernel(NativeKernel):
 
     def __init__(
         self,
-        network: Network,
+        network: Architecture,
         kind: str,
         weight_std: float,
         bias_std: float,

@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .._util import checks
-from .._util.once import once, without_cached
+from .._util.once import without_cached
 from .._util.typing import Data, State
 from ._activations import ActivationLike, as_activation
-from ._compiled import Compiled
-from ._graph import Input, Layer, Node, Step, Sum, hidden_depth, lower
+from ._architecture import Architecture
+from ._graph import Input, Layer, Node, Step, Sum, lower
 from ._graph_network import GraphNetwork
 from ._kernel import Bounds, NetworkKernel, dtype_name
 from ._layers import (
@@ -26,16 +26,15 @@ from ._layers import (
     GlobalAvgPool,
     SerialLayer,
     checked_layers,
-    summary,
 )
 from ._recurrent import RecurrentNetwork
-from ._serial import CompiledLayers, Shape, checked_shape, flattened
+from ._serial import checked_shape
 
 MAX_DEPTH = 1000
 _MYRTLE_GROUPS = {5: (2, 1, 1), 7: (2, 2, 2), 10: (3, 3, 3)}
 
 
-class Network:
+class Network(Architecture):
     """A directed acyclic graph of infinitely wide layers, with a dense read-out after its last node.
 
     As in neural-tangents, a dense layer computes weight_std·W h/√inputs + bias_std·b,
@@ -67,11 +66,6 @@ class Network:
     >>> Network({**nodes, "both": Layer(["f", "g"], "relu")}).ntk()(np.eye(3)).shape
     (3, 3)
     """
-
-    # A network has steps, or layers on images of a shape; a local one may have both.
-    _steps: tuple[Step, ...] = ()
-    _layers: tuple[SerialLayer, ...] = ()
-    _shape: Shape = ()
 
     def __init__(
         self,
@@ -505,46 +499,6 @@ class Network:
     ) -> NetworkKernel:
         scales = (self.weight_std, self.bias_std, weight_std_bounds, bias_std_bounds)
         return NetworkKernel(self, kind, *scales, dtype=dtype_name(dtype, self))
-
-    def _flatten(self, X: Data, name: str) -> Data:
-        """Return images as rows."""
-        # A local network words the error for rows of another width as any skeleton does.
-        if not self._shape or (self._steps and len(getattr(X, "shape", ())) <= 2):
-            return X
-        return flattened(X, name, self._shape)
-
-    @property
-    def _has_given_dual(self) -> bool:
-        return any(step.activation and step.activation.given_dual for step in self._steps)
-
-    @once
-    def _compiled_layers(self) -> CompiledLayers:
-        return CompiledLayers(self._shape, self._layers)
-
-    @once
-    def _compiled(self) -> Compiled:
-        return Compiled(self._steps)
-
-    @property
-    def _label(self) -> str:
-        place = f" on {' × '.join(map(str, self._shape))}" if self._shape else ""
-        if not self._steps:
-            return summary(self._layers) + place
-        names = dict.fromkeys(step.activation._name for step in self._steps if step.activation)
-        hidden = sum(step.kind == "dense" for step in self._steps) - 1
-        kinds = "/".join(names) or "linear"
-        depth = hidden_depth(self._steps)
-        noun = "layer" if depth == 1 else "layers"
-        if self._shape:
-            return f"{depth} local {kinds} {noun}{place}"
-        label = f"{depth} {kinds} {noun}"
-        if hidden > depth:
-            label += f" of {hidden} nodes"
-        if any(step.kind == "sum" for step in self._steps):
-            label += " with sums"
-        if any(step.weight_std is not None or step.bias_std is not None for step in self._steps):
-            label += ", some with their own scales"
-        return label
 
     def __repr__(self) -> str:
         return f"Network({self._label}, weight_std={self.weight_std:.3g}, bias_std={self.bias_std:.3g})"

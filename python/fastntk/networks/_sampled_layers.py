@@ -9,7 +9,7 @@ import numpy as np
 from .._util import arrays, memory
 from .._util.typing import Floats, Ints
 from ._activations import Activation, as_activation
-from ._layers import AvgPool, Conv, Dense, Flatten, Residual, SerialLayer
+from ._layers import AvgPool, Conv, Dense, Flatten, GlobalAvgPool, Residual, SerialLayer
 from ._network import Network
 from ._serial import per_axis
 
@@ -183,8 +183,10 @@ class SampledLayers:
                 self._channels *= math.prod(self._places)
                 self._places = (1, 1)
                 yield _flatten
-            else:
+            elif isinstance(layer, GlobalAvgPool):
                 yield _Pool(self._windows(self._places, self._places, "valid"))
+            else:
+                raise TypeError(f"{layer!r} is not a layer from fastntk.networks.")
 
     def _convolution(self, layer: Conv, width: int) -> _Convolution:
         network = self._network

@@ -14,7 +14,17 @@ from .._native.call import Argument, Arguments, Handle
 from .._util import checks, dask_arrays
 from .._util.typing import Data
 from ._activations import Activation, as_activation
-from ._layers import PADDINGS, AvgPool, Conv, Dense, Flatten, Residual, SerialLayer, Size
+from ._layers import (
+    PADDINGS,
+    AvgPool,
+    Conv,
+    Dense,
+    Flatten,
+    GlobalAvgPool,
+    Residual,
+    SerialLayer,
+    Size,
+)
 
 Shape = tuple[int, ...]
 
@@ -93,8 +103,12 @@ def _arguments(layers: Sequence[SerialLayer], shape: Shape) -> Iterator[Argument
             yield from ("block", *_arguments(layer.layers, shape))
         elif isinstance(layer, Activation):
             yield from ("activation", *layer._arguments())
+        elif isinstance(layer, Flatten):
+            yield "flatten"
+        elif isinstance(layer, GlobalAvgPool):
+            yield "global pool"
         else:
-            yield "flatten" if isinstance(layer, Flatten) else "global pool"
+            raise TypeError(f"{layer!r} is not a layer from fastntk.networks.")
 
 
 def _build(network: Arguments, *settings: float | bool) -> Description:

@@ -1,8 +1,8 @@
-"""The network behind a model: a Network itself, or that of a NeuralTangentKernel."""
+"""Convert between a kernel and the network that has it as its NTK."""
 
 import copy
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from sklearn.base import clone
@@ -33,7 +33,7 @@ def rows_for(model: Network | Kernel, X: Data, name: str = "X") -> Floats:
 
 
 def network_inputs(kernel: NeuralTangentKernel | None, X: Floats) -> Floats:
-    """Return dense rows as the network behind a kernel sees them."""
+    """Return dense rows as the inputs of a kernel's equivalent network."""
     if kernel is None:
         return X
     geometry = kernel._geometry(X.shape[1])
@@ -42,11 +42,11 @@ def network_inputs(kernel: NeuralTangentKernel | None, X: Floats) -> Floats:
     return np.column_stack([scaled, np.full(len(X), float(kernel.input_bias))])
 
 
-class Behind(NamedTuple):
+class EquivalentNetwork(NamedTuple):
     """A network whose output, times `output_scale`, has the model's NTK.
 
-    Behind a `kernel`, the network takes `network_inputs`, its first layer is not
-    divided by their number, and its biases start at zero.
+    If the model is a NeuralTangentKernel, `kernel` holds it. The network then takes
+    `network_inputs`, its first layer is not scaled by the fan-in, and its biases start at zero.
     """
 
     network: Network
@@ -63,17 +63,17 @@ class Behind(NamedTuple):
         return size * (nngp.diag(X) if Y is None else nngp(X, network_inputs(self.kernel, Y)))
 
 
-def behind(model: object, features: int) -> Behind | None:
-    """Return the network behind a model on rows of this width, or None if it has none."""
+def equivalent_network(model: object, features: int) -> EquivalentNetwork | None:
+    """Return the network that has a model's NTK on `features` inputs, or None if none is known."""
     if isinstance(model, Network):
-        return Behind(model)
+        return EquivalentNetwork(model)
     if isinstance(model, NetworkKernel) and model.kind == "ntk" and structure.is_native(model):
-        network = copy.deepcopy(model.network)
+        network = cast(Network, copy.deepcopy(model.network))
         network._set_scales(model.weight_std, model.bias_std, network.n_features)
-        return Behind(network)
+        return EquivalentNetwork(network)
     if not (isinstance(model, NeuralTangentKernel) and structure.is_native(model)):
         return None
     output_scale = model._output_scale(features)  # checks the parameters
     bias_std = model.bias if math.isfinite(model.bias) else 0.0  # its output is 0 in any case
     network = Network.dense(model.depth, "relu", _RELU_WEIGHT_STD, bias_std)
-    return Behind(network, output_scale, clone(model))
+    return EquivalentNetwork(network, output_scale, clone(model))

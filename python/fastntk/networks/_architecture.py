@@ -1,0 +1,59 @@
+"""The part of a Network that its kernels use."""
+
+from .._util.once import once
+from .._util.typing import Data
+from ._compiled import Compiled
+from ._graph import Step, hidden_depth
+from ._layers import SerialLayer, summary
+from ._serial import CompiledLayers, Shape, flattened
+
+
+class Architecture:
+    """A network's layers, and their compiled form. `Network` adds the builders and the kernels."""
+
+    n_features: int | None
+    # A skeleton has `_steps`. A convolutional network has `_layers`, for images of `_shape`.
+    # A local network may have both.
+    _steps: tuple[Step, ...] = ()
+    _layers: tuple[SerialLayer, ...] = ()
+    _shape: Shape = ()
+
+    def _flatten(self, X: Data, name: str) -> Data:
+        """Return images as rows."""
+        # A local network leaves 2-D input to the kernel, which reports a wrong number of features.
+        if not self._shape or (self._steps and len(getattr(X, "shape", ())) <= 2):
+            return X
+        return flattened(X, name, self._shape)
+
+    @property
+    def _has_given_dual(self) -> bool:
+        return any(step.activation and step.activation.given_dual for step in self._steps)
+
+    @once
+    def _compiled_layers(self) -> CompiledLayers:
+        return CompiledLayers(self._shape, self._layers)
+
+    @once
+    def _compiled(self) -> Compiled:
+        return Compiled(self._steps)
+
+    @property
+    def _label(self) -> str:
+        place = f" on {' × '.join(map(str, self._shape))}" if self._shape else ""
+        if not self._steps:
+            return summary(self._layers) + place
+        names = dict.fromkeys(step.activation._name for step in self._steps if step.activation)
+        hidden = sum(step.kind == "dense" for step in self._steps) - 1
+        kinds = "/".join(names) or "linear"
+        depth = hidden_depth(self._steps)
+        noun = "layer" if depth == 1 else "layers"
+        if self._shape:
+            return f"{depth} local {kinds} {noun}{place}"
+        label = f"{depth} {kinds} {noun}"
+        if hidden > depth:
+            label += f" of {hidden} nodes"
+        if any(step.kind == "sum" for step in self._steps):
+            label += " with sums"
+        if any(step.weight_std is not None or step.bias_std is not None for step in self._steps):
+            label += ", some with their own scales"
+        return label
