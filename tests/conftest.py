@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from fastntk._native import call
 
+pytest.register_assert_rewrite("example_checks")
+
 
 @pytest.fixture(params=call.backends())
 def backend(request, monkeypatch):

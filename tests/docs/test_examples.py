@@ -1,4 +1,4 @@
-"""The examples, and the code in the README and the docs, run."""
+"""The examples print the right results, and the code in the README and the docs runs."""
 
 import re
 import subprocess
@@ -6,9 +6,10 @@ import subprocess
 import pages
 import public
 import pytest
+from example_checks import CHECKS
 from paths import ROOT
 
-#: What the lines of the README's first table take for granted.
+#: The imports and variables that the README's first table assumes.
 GIVEN = """
 import networkx, numpy, pandas
 from fastntk import *
@@ -26,7 +27,7 @@ graphs = new_graphs = [make(n) for n in (4, 5) for make in (networkx.path_graph,
 def test_example(run_python, tmp_path, path):
     source = path.read_text()
     output = run_python(source, MPLBACKEND="Agg")
-    assert output
+    CHECKS[path.stem](output)
     assert not re.search(r"\b(nan|False)\b", output)
     assert (tmp_path / f"{path.stem}.png").exists() == ("savefig" in source)
 

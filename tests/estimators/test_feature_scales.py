@@ -110,11 +110,30 @@ def test_given_scales_equal_scaled_features():
 
 
 @pytest.mark.parametrize("case", HARD)
-def test_hard_data(case):
+def test_hard_data(case, rng):
     rows, target = HARD[case]
     model = NTKRegressor(feature_scales="auto").fit(rows, target)
     assert np.isfinite(model.predict(rows, True)).all()
     assert np.isfinite(model.predict_gradient(rows, True)).all()
+
+    # Unit scales are among the candidates. Within 1 of the log evidence, two fits are equally good.
+    unscaled = NTKRegressor().fit(rows, target)
+    assert model.log_marginal_likelihood_value_ > unscaled.log_marginal_likelihood_value_ - 1
+    if case == "no noise":  # the target's slopes are 0, 1, 2, 3 and 4
+        assert np.all(np.diff(model.feature_scales_) > 0)
+
+    new = rows + 0.1 * rng.normal(size=rows.shape)  # off the cusps at the training rows
+    peer = GaussianProcessRegressor(model.kernel_, alpha=0, optimizer=None, normalize_y=True)
+    peer.fit(rows, target)
+    mean, deviation = model.predict(new, True)
+    peer_mean, peer_deviation = peer.predict(new, True)
+    assert_allclose(mean, peer_mean, atol=1e-6)
+    if case != "constant target":  # scikit-learn takes its rounding error for the target's scale
+        assert_allclose(deviation, peer_deviation, atol=1e-6)
+
+    # Central differences with this step are accurate to about 1e-5.
+    slopes = differences(lambda points: peer.predict(points, True), new, 1e-4)
+    assert_allclose(model.predict_gradient(new, True), np.moveaxis(slopes, -1, 2), atol=1e-4)
 
 
 @pytest.mark.parametrize("objective", ["evidence", "loo", "semi_supervised"])

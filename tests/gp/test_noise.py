@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from fastntk import (
-    NTKRegressor,
-)
+from fastntk import NTKRegressor
 from numpy.testing import assert_allclose
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import Matern
 from smooth_problem import NOISE, A, truth
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -33,9 +33,25 @@ def hartmann(X):
 @pytest.mark.parametrize("seed", range(6))
 def test_few_rows_keep_their_signal(solver, seed):
     X, new = np.split(np.random.default_rng(seed).uniform(size=(530, 6)), [30])
-    model = NTKRegressor(solver=solver).fit(X, hartmann(X))
+    y, expected = hartmann(X), hartmann(new)
+    model = NTKRegressor(solver=solver).fit(X, y)
+    mean, deviation = model.predict(new, return_std=True)
+
+    # The targets have no noise, so the fit should nearly interpolate them.
     assert model.noise_ <= 0.1
-    assert np.corrcoef(model.predict(new), hartmann(new))[0, 1] > 0.25
+    assert model.score(X, y) > 0.95
+
+    # With fewer rows than neighbours, every solver is exact.
+    fixed = {"optimizer": None, "normalize_y": True}
+    peer = GaussianProcessRegressor(model.kernel_, alpha=0, **fixed).fit(X, y)
+    assert_allclose([mean, deviation], peer.predict(new, return_std=True), atol=1e-5)
+
+    # A Laplace kernel resembles the NTK. Its interpolant correlates at 0.5 to 0.64 on these seeds.
+    interpolant = GaussianProcessRegressor(Matern(nu=0.5), **fixed).fit(X, y)
+    attainable = np.corrcoef(interpolant.predict(new), expected)[0, 1]
+    assert np.corrcoef(mean, expected)[0, 1] > attainable - 0.15
+    assert np.mean((mean - expected) ** 2) < np.mean((y.mean() - expected) ** 2)
+    assert np.mean(abs(mean - expected) < 1.96 * deviation) > 0.85
 
 
 def test_enough_rows_of_noise_overrule_the_prior():
