@@ -48,7 +48,7 @@ MINIMUM = -3.32237
 
 
 def hartmann(X: Array) -> Array:
-    """Take rows from -1 to 1, since the NTK wants them centred."""
+    """Take rows from -1 to 1, since the NTK needs centred inputs."""
     offsets = (X[:, None] + 1) / 2 - CENTRES
     return -np.exp(-np.sum(STEEPNESS * offsets**2, axis=2)) @ DEPTHS
 
@@ -56,7 +56,7 @@ def hartmann(X: Array) -> Array:
 def update_ntk(model: RegressorMixin | None, X: Array, y: Array) -> RegressorMixin:
     model = model or NTKRegressor(noise=1e-6, feature_scales="auto", warm_start=True)
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*lie far from the rest")  # those are the wells we seek
+        warnings.filterwarnings("ignore", ".*lie far from the rest")  # the outliers are the minima
         return model.partial_fit(X[-1:], y[-1:]) if len(y) % RETUNE_EVERY else model.fit(X, y)
 
 

@@ -58,7 +58,10 @@ def _rows(model: Model, X: Data) -> Floats:
 
 
 def _gram(model: Model, X: Floats, training: Floats | None) -> Floats:
-    """Return the NTK with the training rows, or among them. A finite network's has a row for each output."""
+    """Return the NTK between some rows and the training rows, or among the training rows.
+
+    For a finite network, the matrix has a row for each pair of a data row and an output.
+    """
     if isinstance(model, FiniteNetwork):
         return model.ntk(X, training, full=True).reshape(len(X) * model.n_outputs, -1)
     if not isinstance(model, str):
@@ -113,7 +116,7 @@ class GradientDescent:
     array([0., 6.])
     """
 
-    _ridge = 0.0  # for those that were pickled without it
+    _ridge = 0.0  # for instances that were pickled without it
 
     def __init__(
         self,
@@ -157,7 +160,7 @@ class GradientDescent:
         self._y = self._vectors.T @ goals
 
     def _goals(self, y: Floats) -> Floats:
-        """Return how far the outputs have to move, with a row for each of the NTK's."""
+        """Return the targets less any initial outputs, with one row per row of the NTK matrix."""
         if not isinstance(self._model, FiniteNetwork):
             return y.reshape(len(y), -1)
         outputs = self._model(self._X)
@@ -168,7 +171,7 @@ class GradientDescent:
         return (y.ravel() - outputs.ravel())[:, None]
 
     def _learned(self, times: Floats) -> Floats:
-        """Return the share of each eigendirection's error that is gone, (times, n)."""
+        """Return the fraction of the error removed along each eigenvector, shape (times, n)."""
         t = times.reshape(-1, 1)
         rates = self._rates
         if self._discrete and np.any(t[np.isfinite(t)] % 1):
@@ -373,7 +376,7 @@ def cross_entropy_path(
         start[:] = np.reshape(given, start.shape)
     rate = checks.real(learning_rate, "learning_rate", positive=True) / len(gram)
 
-    # The logits anywhere are their start plus the kernel times coefficients on the training rows.
+    # logits(x) = initial logits + K(x, X) @ coefficients, so the ODE is in the coefficients.
     evaluations = itertools.count()
 
     def velocity(time: float, coefficients: Floats) -> Floats:
@@ -390,7 +393,7 @@ def cross_entropy_path(
             return logits
         return np.concatenate([np.zeros_like(logits), logits], axis=-1)
 
-    # Late times are stiff. LSODA copes, but its Jacobian suits small problems only.
+    # The ODE is stiff at late times. LSODA handles that, but its Jacobian suits small problems only.
     method = "LSODA" if labels.size <= 2000 else "RK45"
     stops = np.unique(times)
     tolerance = 1e-9 / (float(abs(gram).max()) or 1)

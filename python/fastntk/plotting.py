@@ -54,7 +54,7 @@ def _axes(ax: Axes | None) -> Axes:
 
 
 def _panels(count: int, axes: Sequence[Axes] | None, size: tuple[float, float]) -> list[Axes]:
-    """Return so many of the given axes, or of a new figure's, each of this size in inches."""
+    """Return the first `count` of `axes`, or else `count` new panels of `size` inches each."""
     if axes is not None:
         given = list(np.ravel(np.array(axes, dtype=object)))
         if len(given) < count:
@@ -496,7 +496,7 @@ def plot_flow(
         paths = (
             paths @ np.linalg.svd(paths[-1] - paths[-1].mean(axis=0), full_matrices=False)[2][:2].T
         )
-    elif paths.shape[2] == 1:  # the steps go upwards
+    elif paths.shape[2] == 1:  # the vertical axis shows the steps
         paths = np.dstack([paths, np.indices(paths.shape)[0]])
     colours = np.unique(np.asarray(y)[:500], return_inverse=True)[1]
     rows, curves = _panels(2, axes, size=(4.5, 3.6))

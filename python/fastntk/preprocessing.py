@@ -91,7 +91,7 @@ class ZCA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         epsilon = checks.real(self.epsilon, "epsilon")
         rows, image_shape = self._rows(X, reset=True)
         features = rows.shape[1]
-        # Measured from the first row, the mean of equal rows has no rounding error.
+        # Averaging offsets from the first row gives a constant column its exact mean.
         mean = rows[0] + _mean_offset(rows)
         variances, directions = _principal_axes(rows, mean)
         rank = np.count_nonzero(variances > _RANK_TOLERANCE * variances[0])
@@ -186,7 +186,7 @@ class ZCA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             )
 
     def _warn_of_unseen_directions(self, centred: Floats) -> None:
-        """Warn if what the fit never saw, once whitened, outweighs a whole fitted row."""
+        """Warn if the whitened part outside the fitted subspace is larger than a whitened fitted row."""
         rank, features = self.components_.shape
         if rank in (0, features):
             return
@@ -224,7 +224,7 @@ def _room_like(values: Floats) -> Floats:
 
 
 def _mean_offset(rows: Floats) -> Floats:
-    """Return the mean of the rows less the first of them."""
+    """Return mean(rows - rows[0])."""
     total = np.zeros(rows.shape[1])
     for part in arrays.blocks(*rows.shape):
         total += np.subtract(rows[part], rows[0], dtype=np.float64).sum(axis=0)
@@ -232,7 +232,7 @@ def _mean_offset(rows: Floats) -> Floats:
 
 
 def _principal_axes(rows: Floats, mean: Floats) -> tuple[Floats, Floats]:
-    """Return min(n, d) falling variances, and their directions as rows."""
+    """Return min(n, d) variances in descending order, and their directions as rows."""
     n, features = rows.shape
     memory.require(
         40 * min(n, features) * features,

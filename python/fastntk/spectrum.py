@@ -151,7 +151,7 @@ def sphere_spectrum(
             f"The multiplicities overflow float64 in {dim} dimensions; lower max_degree."
         )
 
-    # In the angle, the cusps at cosine ±1 are smooth.
+    # Integrate over the angle, in which the cusps at cosine ±1 are smooth.
     nodes, weights = roots_legendre(2 * top + dim + 400)
     angles = (nodes + 1) * np.pi / 2
     weights = weights * np.sin(angles) ** (dim - 2)

@@ -19,7 +19,7 @@ __all__ = ["EmpiricalKernel"]
 
 #: Two blocks of gradients are held at a time, and making one takes about two more.
 _BLOCKS = 4
-_MOST_ROWS = 256  # in a block, whose activations are not counted
+_MOST_ROWS = 256  # per block, since the budget does not count activations
 
 
 def _torch() -> ModuleType:
@@ -65,7 +65,7 @@ class _Gradients:
         return _torch().func.functional_call(self._module, parameters, (row[None],)).reshape(-1)
 
     def blocks(self, count: int) -> list[slice]:
-        """Cut so many rows into blocks that keep the budget."""
+        """Split `count` rows into blocks that fit the memory budget."""
         return [slice(first, first + self._rows) for first in range(0, count, self._rows)]
 
     def of(self, X: Floats) -> list[Any]:

@@ -3,10 +3,7 @@
 import dask.dataframe as dd
 import pandas as pd
 import pytest
-from fastntk import (
-    NTKClassifier,
-    NTKRegressor,
-)
+from fastntk import NTKClassifier, NTKRegressor
 from numpy.testing import assert_array_equal
 from smooth_problem import QUICK, A
 

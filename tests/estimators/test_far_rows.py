@@ -4,12 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
-from fastntk import (
-    Network,
-    NTKClassifier,
-    NTKRegressor,
-    selection,
-)
+from fastntk import Network, NTKClassifier, NTKRegressor, selection
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.gaussian_process import GaussianProcessRegressor
@@ -80,15 +75,17 @@ def test_a_stationary_kernel_finds_the_neighbours_of_far_rows():
 
 
 @each_solver
-def test_one_wild_row_spoils_nothing(solver):
+def test_one_outlying_row_spoils_nothing(solver):
     rows = A.copy()
     rows[7] *= 1e9
-    clean, wild = (NTKRegressor(solver=solver).fit(X, y).score(B, truth(B)) for X in (A, rows))
-    assert wild > max(clean - 0.02, 0.93)
+    clean, with_outlier = (
+        NTKRegressor(solver=solver).fit(X, y).score(B, truth(B)) for X in (A, rows)
+    )
+    assert with_outlier > max(clean - 0.02, 0.93)
 
 
 @pytest.mark.parametrize("factor", [1e3, 1e9])
-def test_a_wild_row_does_not_flatten_the_probabilities(factor):
+def test_an_outlying_row_does_not_flatten_the_probabilities(factor):
     rows = np.random.default_rng(0).normal(size=(400, 4))
     labels = np.sin(rows[:, 0]) + rows[:, 1] * rows[:, 2] / 2 > 0
     rows[:6] *= factor

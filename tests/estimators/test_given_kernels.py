@@ -5,12 +5,7 @@ import warnings
 
 import numpy as np
 import pytest
-from fastntk import (
-    NeuralTangentKernel,
-    NTKRegressor,
-    kernel_operator,
-    selection,
-)
+from fastntk import NeuralTangentKernel, NTKRegressor, kernel_operator, selection
 from numpy.testing import assert_allclose
 from paths import STORED
 from sklearn.gaussian_process.kernels import RBF

@@ -35,7 +35,7 @@ def test_a_fit_is_one_triangle(solver, form):
     spent()
     options = {"solver": solver, "tol": 1e-9, "n_neighbors": 20}
     model = NTKClassifier(kernel=3 * Costly(), **options).fit(form(X), labels, weights)
-    trial = 0 if form is np.asarray else triangle(2)  # of whether it takes sparse rows
+    trial = 0 if form is np.asarray else triangle(2)  # a probe for sparse support
     assert spent() == triangle(150) + trial
     model.predict_proba(NEW)
     assert spent() <= 70 * 150

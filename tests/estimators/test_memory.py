@@ -1,4 +1,4 @@
-"""Limits of memory hold. Every large array is NumPy's, also the core's, so tracemalloc sees it."""
+"""Memory limits hold. NumPy allocates the core's large arrays too, so tracemalloc sees them."""
 
 import sys
 import tracemalloc

@@ -30,7 +30,7 @@ def oracle(kernel, rows, targets):
 
 @pytest.fixture
 def factorisations(monkeypatch):
-    """The orders of the matrices that were factorised afresh."""
+    """The sizes of the matrices that were factorised from scratch."""
     orders, solve = [], cholesky._solve
 
     def counting(prior, data, warn):
@@ -49,7 +49,7 @@ def factorisations(monkeypatch):
 def test_added_rows_equal_a_fresh_fit_and_factorise_nothing(settings, factorisations):
     model = NTKRegressor(noise=0.1, **settings).partial_fit(X[:40], y[:40])
     kernel = model.kernel_
-    for rows in np.split(np.arange(40, 200), [1, 2, 3, 50, 51]):  # outgrows its room once
+    for rows in np.split(np.arange(40, 200), [1, 2, 3, 50, 51]):  # reallocates the factor once
         model.partial_fit(X[rows], y[rows])
     want = oracle(kernel, X, y)
     assert model.kernel_ == kernel

@@ -5,11 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from fastntk import (
-    NTKClassifier,
-    NTKRegressor,
-    selection,
-)
+from fastntk import NTKClassifier, NTKRegressor, selection
 from numpy.testing import assert_allclose
 from smooth_problem import NEW_NOISE, NOISE, QUICK, A, B, truth, y
 

@@ -4,9 +4,7 @@ import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from fastntk import (
-    NTKRegressor,
-)
+from fastntk import NTKRegressor
 from fastntk._gp.solvers import cholesky
 from numpy.testing import assert_allclose
 from smooth_problem import QUICK, A, B, y

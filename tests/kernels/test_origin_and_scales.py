@@ -2,9 +2,7 @@
 
 import numpy as np
 import pytest
-from fastntk import (
-    NeuralTangentKernel,
-)
+from fastntk import NeuralTangentKernel
 from fastntk.finite import FiniteNetwork
 from numpy.testing import assert_allclose
 from scipy import sparse

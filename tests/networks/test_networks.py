@@ -38,7 +38,7 @@ def test_the_numbers_of_neural_tangents(backend):
 
 @pytest.mark.parametrize("function", [*NAMES, special.expit])
 def test_duals_match_quadrature(function):
-    """In polar coordinates a kink is a point in the angle, which the quadrature is told."""
+    """In polar coordinates each kink lies at one angle, which is a breakpoint of the quadrature."""
     phi, (p, q, c) = Activation(function, scale=1.5), (1.3, 0.6, -0.5)
     shift = np.arccos(c / np.sqrt(p * q))
     radii, weights = special.roots_legendre(120)

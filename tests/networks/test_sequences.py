@@ -68,7 +68,7 @@ def test_the_oracle_against_a_wide_network(rng, readout):
 )
 def test_against_the_oracle(rng, backend, name, readout, bidirectional):
     sequences = [rng.normal(size=(steps, 3)) for steps in (1, 4, 2, 6)] + [np.zeros((3, 3))]
-    # The dense networks' duals have oracles of their own, and share no code with these.
+    # The dense networks' duals are tested separately, and share no code with the recurrent ones.
     plain = Sequences(erf if name == "erf" else Activation(name).dual, *SCALES)
     expected = expected_gram(plain, readout, sequences, bidirectional)
     net = Network.recurrent(name, *SCALES, bidirectional=bidirectional, readout=readout)

@@ -2,10 +2,7 @@
 
 import numpy as np
 import pytest
-from fastntk import (
-    NTKRegressor,
-    selection,
-)
+from fastntk import NTKRegressor, selection
 from numpy.testing import assert_array_equal
 from smooth_problem import NEW_NOISE, NOISE, NTK, QUICK, A, B, truth, y
 

@@ -125,7 +125,7 @@ class Reply(io.BytesIO):
 
 
 def test_downloads_with_text_columns_are_read_by_column_name(monkeypatch, tmp_path, rng):
-    """scikit-learn's own loader runs, and gets its answers from here."""
+    """scikit-learn's own loader runs against mocked responses."""
     names = ["month", "rain", "wind", "RH", "temp", "area"]
     kinds = ["string"] + 5 * ["numeric"]
     values = rng.normal(size=(517, 5)).round(3)

@@ -1,4 +1,4 @@
-"""What the estimators for tables learn, and how honest they are about it."""
+"""What the estimators for tables learn, and how well they estimate their errors."""
 
 import pickle
 import pickletools
@@ -124,7 +124,9 @@ def test_importances_and_warps_show_what_matters(model):
     assert sum(importances.values()) == pytest.approx(1)
     assert max(importances, key=importances.get) == "step"
     assert max(importances["idle"], importances["noisy"]) < 0.01 < importances["kind"]
-    assert np.diff(np.interp([0.65, 0.75], *model.warps_["step"])) > 0.35  # and not 0.1
+    assert (
+        np.diff(np.interp([0.65, 0.75], *model.warps_["step"])) > 0.35
+    )  # a linear warp would give 0.1
 
 
 def test_the_plot_of_the_warps_keeps_names_as_text():

@@ -5,12 +5,7 @@ import pickle
 import dask.array as da
 import numpy as np
 import pytest
-from fastntk import (
-    Network,
-    NeuralTangentKernel,
-    NTKRegressor,
-    selection,
-)
+from fastntk import Network, NeuralTangentKernel, NTKRegressor, selection
 from fastntk.dynamics import GradientDescent
 from fastntk.finite import FiniteNetwork
 from numpy.testing import assert_array_equal

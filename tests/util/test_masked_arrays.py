@@ -3,11 +3,7 @@
 import dask.array as da
 import numpy as np
 import pytest
-from fastntk import (
-    NTKClassifier,
-    NTKRegressor,
-    selection,
-)
+from fastntk import NTKClassifier, NTKRegressor, selection
 from fastntk.dynamics import GradientDescent, cross_entropy_path
 from fastntk.finite import FiniteNetwork, convergence
 from fastntk.matching import match_laplace, match_posterior

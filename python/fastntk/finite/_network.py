@@ -32,7 +32,7 @@ class _Dense(NamedTuple):
         return products + self.bias_scale * self.biases
 
 
-#: Each step's values, and an output's derivatives in each dense layer's result.
+#: Each step's values, and an output's derivatives with respect to each dense layer's result.
 _Slopes = tuple[list[Floats], dict[int, Floats]]
 
 
@@ -143,7 +143,7 @@ class FiniteNetwork(Trainable):
         return network_inputs(self._kernel, rows)
 
     def _units(self) -> int:
-        """Return how many numbers one row takes in all steps, at most."""
+        """Return an upper bound on the values that a forward pass holds for one row."""
         widest = max(len(layer.biases) for layer in self._layers.values())
         inputs = sum(len(s.columns or range(self.n_features)) for s in self._steps if not s.parents)
         return widest * len(self._steps) + inputs
@@ -175,7 +175,7 @@ class FiniteNetwork(Trainable):
         return before, after
 
     def _backward(self, rows: Floats, factors: Floats) -> _Slopes:
-        """Differentiate each row's sum of its outputs times their factors, which broadcast to (n, t)."""
+        """Back-propagate Σ factors·outputs for each row. `factors` broadcasts to (n, t)."""
         before, after = self._forward(rows)
         pending = {len(after) - 1: np.broadcast_to(self._output_scale * factors, after[-1].shape)}
         found = {}
@@ -267,7 +267,7 @@ class FiniteNetwork(Trainable):
     def _products(
         self, rows: Floats, output: Floats, others: Floats, other_output: Floats
     ) -> Floats:
-        """Return the NTK between one output, given by its indicator, and another."""
+        """Return the NTK between two outputs, each selected by a one-hot vector."""
         if self._convolutions:
             return self._convolutions.ntk(rows, output, others, other_output)
         left, left_slopes = found = self._backward(rows, output)
@@ -298,7 +298,7 @@ class FiniteNetwork(Trainable):
         return LinearizedNetwork(self)
 
     def _change(self, X: Data, moves: list[Floats]) -> Floats:
-        """Return the outputs' derivative along a move of the parameters."""
+        """Return the outputs' directional derivative along `moves`, one for each parameter."""
         rows = self._rows(X)
         changes = np.empty((len(rows), self.n_outputs))
         for change, output in zip(changes.T, np.eye(self.n_outputs), strict=True):

@@ -10,9 +10,9 @@ from .._util.progress import Stages
 from .._util.typing import Data, Floats, Ints
 from ..networks._sampled_layers import NotFiniteError
 
-#: A loss so many times the first one will not come back.
+#: Training has diverged once the loss exceeds the initial loss by this factor.
 _DIVERGED = 1e8
-#: On the way it may rise and fall again, but it must not end so many times higher.
+#: The same factor for the last step. It is lower, since an earlier rise may be temporary.
 _DIVERGED_AT_THE_END = 10
 
 

@@ -24,12 +24,12 @@ from .._util.typing import Data, Floats, Ints
 
 Transformer = TypeVar("Transformer", bound="RowMover")
 
-_MOST_CLASSES = 20  # integers with more distinct values are a quantity
+_MOST_CLASSES = 20  # integer targets with more distinct values count as regression
 _FEWEST_ROWS = 8
 
 
 class RowSlopes(NamedTuple):
-    """A loss, and its derivatives in the rows and in the logarithms of the amplitude and the noise."""
+    """A loss, and its gradients with respect to the rows and to (log amplitude, log noise)."""
 
     value: float
     by_rows: Floats
@@ -55,7 +55,7 @@ def sorted_labels(y: Data) -> tuple[Data, Ints]:
 
 
 def _without_copies(X: Floats, Y: Floats) -> tuple[Floats, Floats]:
-    """Keep one of any equal rows whose targets all agree, as the estimators do.
+    """Drop duplicate rows whose targets all agree, as the estimators do.
 
     Copies on both sides of a split would make the held-out rows reward overfitting.
     """
@@ -83,7 +83,7 @@ def _standardized(y: Data) -> Floats:
 
 
 def held_out(n: int, fraction: object, most: int, source: np.random.Generator) -> tuple[Data, Data]:
-    """Return the positions of the rows to train on, and of up to `most` others."""
+    """Return the positions of the training rows, and of up to `most` validation rows."""
     share = checks.real(fraction, "validation_fraction", positive=True)
     if share > 0.5:
         raise ValueError(f"validation_fraction must be at most 0.5, not {fraction}.")
@@ -98,7 +98,10 @@ class RowMover(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     kernel_: Kernel
 
     def _draft(self: Transformer, X: Data, y: Data) -> tuple[Transformer, Floats, Floats]:
-        """Return a copy to fit, so that a failure changes nothing; and the checked rows and targets."""
+        """Return a copy of this transformer, and the checked rows and targets.
+
+        `fit` works on the copy, so that a failure changes nothing.
+        """
         draft, names = shallow_copy(self), checks.column_names(X)
         with naming_raw_columns(X):
             X, y = validate_data(

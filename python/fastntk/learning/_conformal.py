@@ -23,7 +23,8 @@ _MOST_ROWS = 2000
 _FOLDS = 5
 #: The widths to try, as multiples of the distance between neighbouring support vectors.
 _WIDTHS = (64, 16, 8, 4, 2, 1)
-#: Before those comes this multiple of the rows' extent. Its factor is nearly constant, and wins any tie.
+#: The first width to try, as a multiple of the rows' extent. It leaves the kernel nearly
+#: unchanged, and wins any tie.
 _WIDEST = 100
 
 
@@ -220,7 +221,7 @@ def _rows(kernel: Kernel, X: Data, name: str) -> Floats:
 
 
 def _sample(codes: Ints, seed: int) -> Ints:
-    """Return the positions of some random rows, which hold a few of each class that has them."""
+    """Return the positions of a random sample that includes a few rows of every class."""
     order = np.random.default_rng(seed).permutation(len(codes))
     comes_first = np.zeros(len(codes), bool)
     for code in range(codes.max() + 1):
@@ -249,12 +250,12 @@ def _spacing(vectors: Floats) -> float:
 def _errors(
     machine: SVC, gram: Floats, X: Floats, codes: Ints, widths: Floats, seed: int, verbose: bool
 ) -> Ints:
-    """Count each width's wrong labels. The first fit, too, sees only a fold's training rows."""
+    """Count each width's cross-validation errors. Support vectors are found anew in each fold."""
     errors, folds = np.zeros(len(widths), np.int64), min(_FOLDS, np.sort(np.bincount(codes))[-2])
     if folds < 2:
         raise ValueError("Choosing the width takes two classes of two rows or more; or give width.")
     with Stages(verbose) as stages, warnings.catch_warnings():
-        # It may be missing in some folds.
+        # A rare class may be missing from some folds.
         warnings.filterwarnings("ignore", "The least populated class")
         splits = StratifiedKFold(folds, shuffle=True, random_state=seed).split(X, codes)
         for fold, (seen, others) in enumerate(splits):

@@ -16,9 +16,9 @@ from .._util.progress import Stages
 from .._util.typing import Data, Floats, RandomState
 from ._common import RowMover, held_out, row_loss
 
-_HALVES = 16  # over which a step's ρ is averaged
+_HALVES = 16  # random halves of the batch, over which each step averages ρ
 _VALIDATION_HALVES = 32
-_PATIENCE = 50  # steps without a lower ρ of the held-out rows
+_PATIENCE = 50  # stop after this many steps without a lower validation ρ
 
 
 def _rho(rows: int, halves: int, seed: int) -> Arguments:
@@ -145,7 +145,7 @@ class KernelFlow(RowMover):
         source = np.random.default_rng(seed)
         training, others = held_out(len(X), self.validation_fraction, size, source)
         of_others = _rho(len(others), _VALIDATION_HALVES, seed)
-        self._steps: list[tuple[Floats, Floats]] = []  # the centres and coefficients of each
+        self._steps: list[tuple[Floats, Floats]] = []  # each step's centres and coefficients
         rhos, validation_rhos = [], []
         with Stages(bool(self.verbose)) as stages:
             for step in range(steps + 1):

@@ -20,16 +20,17 @@ from .._util.warn import warn
 from ._common import RowMover, held_out, row_loss
 
 _CHECK_EVERY = 5  # steps
-_PATIENCE = 12  # checks without a lower error of the held-out rows
-_CLEARLY = 2.0  # standard errors, by which that must fall for the map to be kept
+_PATIENCE = 12  # stop after this many checks without a lower validation error
+_SIGNIFICANCE = 2.0  # keep the map if the validation error falls by this many standard errors
 _FIRST_WEIGHTS = 0.3  # the deviation of a hidden unit's input at the start
 _DECAY = 0.5  # the weights' prior precision
-# Shares of the target's variance. The evidence has no slope in the rows without a signal,
-# and a very rough one without noise, so the descent starts with some of both.
+# Lower bounds, as shares of the target's variance. The gradient with respect to the rows
+# vanishes without signal and is erratic without noise, so training starts with some of both.
 _LEAST_FIRST_SIGNAL = 0.3
 _LEAST_FIRST_NOISE = 0.05
 _LEAST_NOISE = 1e-4
-_FAR = 3.0  # times the labelled rows' typical distance from their centre
+# Warn if the unlabelled rows lie this many times farther from the centre than the labelled ones.
+_FAR = 3.0
 
 
 class _Weights(NamedTuple):
@@ -38,8 +39,8 @@ class _Weights(NamedTuple):
     inner: Floats
     biases: Floats
     outer: Floats
-    skip: Floats  # one number
-    logs: Floats  # of the factors on the prior's amplitude and noise
+    skip: Floats  # a scalar
+    logs: Floats  # the logarithms of the factors on the prior's amplitude and noise
 
 
 class _Map(NamedTuple):
@@ -58,7 +59,7 @@ class _Map(NamedTuple):
         return self.centre + np.exp(weights.skip) * (X - self.centre) + bent
 
     def backward(self, weights: _Weights, X: Floats, by_rows: Floats, by_logs: Floats) -> _Weights:
-        """Turn a loss's derivatives in the mapped rows into those in the weights."""
+        """Back-propagate a loss's gradient from the mapped rows to the weights."""
         hidden = self.hidden(weights, X)
         by_inputs = self.spread * arrays.product(by_rows, weights.outer.T) * (1 - hidden**2)
         return _Weights(
@@ -71,7 +72,7 @@ class _Map(NamedTuple):
 
 
 class _Training(NamedTuple):
-    """The data and the settings of one descent."""
+    """The data and the settings of one training run."""
 
     map: _Map
     prior: Prior  # at the start
@@ -87,7 +88,7 @@ class _Training(NamedTuple):
         return self.prior._replace(amplitude=float(amplitude), noise=float(noise))
 
     def loss(self, weights: _Weights, rows: Ints, unlabelled: Ints) -> tuple[float, _Weights]:
-        """Return the loss per row and target, with the weights' decay, and its gradient."""
+        """Return the loss per row and target, including weight decay, and its gradient."""
         objective = ("semi_supervised", self.variance_weight) if len(unlabelled) else ("evidence",)
         X, Y = np.vstack([self.X[rows], self.unlabelled[unlabelled]]), self.Y[rows]
         found = row_loss(objective, self.prior_at(weights), self.map(weights, X), Y)
@@ -101,7 +102,7 @@ class _Training(NamedTuple):
     def descend(
         self, weights: _Weights, rows: Ints, source: np.random.Generator
     ) -> Iterator[_Weights]:
-        """Yield the start, and the weights after each step of Adam (Kingma and Ba, 2015) on these rows."""
+        """Yield the initial weights, then those after each step of Adam (Kingma and Ba, 2015)."""
         means, squares = ([np.zeros_like(part) for part in weights] for _ in range(2))
         least_log_noise = np.log(_LEAST_NOISE / self.prior.noise)
         for step in itertools.count(1):
@@ -120,7 +121,7 @@ class _Training(NamedTuple):
             weights.logs[1] = max(weights.logs[1], least_log_noise)
 
     def squared_errors(self, weights: _Weights, seen: Ints, others: Ints) -> Floats:
-        """Return those of some rows, predicted from the rows seen."""
+        """Return the squared error at each of the rows `others`, predicted from the rows `seen`."""
         data = Observations.unmerged(self.map(weights, self.X[seen]), self.Y[seen])
         process = Cholesky.solve(self.prior_at(weights), data)
         means = process.predict(self.map(weights, self.X[others]), False).means
@@ -246,7 +247,7 @@ class NeuralFeatureMap(RowMover):
                 "give both the same columns."
             )
         if hasattr(X_unlabeled, "columns") and hasattr(draft, "feature_names_in_"):
-            draft._rows(X_unlabeled)  # checks their names
+            draft._rows(X_unlabeled)  # checks the column names
         _inspect_unlabelled(X, unlabelled)
         try:
             with np.errstate(over="raise", invalid="raise"):
@@ -268,7 +269,7 @@ class NeuralFeatureMap(RowMover):
     def _set_up(self, X: Floats, Y: Floats, unlabelled: Floats, seen: Ints, size: int) -> _Training:
         prior = self._first_prior(X[seen[:size]], Y[seen[:size]])
         deviations = X.std(axis=0)
-        varies = deviations > 1e-12 * np.abs(X).max(axis=0)  # beyond the mean's rounding
+        varies = deviations > 1e-12 * np.abs(X).max(axis=0)  # by more than rounding error
         spread = np.sqrt(np.mean(deviations**2))
         mapping = _Map(X.mean(axis=0), np.where(varies, deviations, np.inf), spread)
         rate = checks.real(self.learning_rate, "learning_rate", positive=True)
@@ -305,10 +306,10 @@ class NeuralFeatureMap(RowMover):
                 best = int(np.mean(errors, axis=1).argmin())
                 if len(errors) > best + _PATIENCE:
                     break
-            # A few rows would decide the squares.
+            # Compare absolute errors, since a few outliers would dominate the squared ones.
             gains = np.sqrt(errors[0]) - np.sqrt(errors[best])
-            is_clear = gains.mean() > _CLEARLY * gains.std() / np.sqrt(len(gains))
-            self.n_steps_ = best * _CHECK_EVERY if is_clear else 0
+            is_significant = gains.mean() > _SIGNIFICANCE * gains.std() / np.sqrt(len(gains))
+            self.n_steps_ = best * _CHECK_EVERY if is_significant else 0
             on_all = training.descend(start, np.arange(len(X)), source)
             for step in range(self.n_steps_ + 1):
                 stages.report("Training on all rows", "steps", step, self.n_steps_)

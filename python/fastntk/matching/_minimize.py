@@ -9,7 +9,7 @@ from .._util.typing import Floats
 
 
 def polish(objective: Callable[[float], float], grid: Floats, values: Floats, dips: int) -> float:
-    """Return the best point that Brent's method finds in the grid's deepest dips."""
+    """Refine the grid's lowest local minima by Brent's method, and return the best point."""
     padded = np.r_[np.inf, values, np.inf]
     lows = np.flatnonzero((values < padded[:-2]) & (values <= padded[2:]))
     best = float(grid[values.argmin()])

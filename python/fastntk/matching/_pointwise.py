@@ -125,7 +125,7 @@ def match_laplace(
     else:
         x, z = _pairs_of_rows(X, count, source)
     distances, sums = row_norms(x - z), row_norms(x + z)
-    apart = distances > 1e-7  # closer, the logarithm below is mostly rounding error
+    apart = distances > 1e-7  # for closer pairs, the logarithm below is mostly rounding error
     if apart.sum() < 2:
         raise ValueError("Matching needs at least two pairs of rows with different directions.")
     distances = distances[apart]

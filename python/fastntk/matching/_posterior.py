@@ -60,9 +60,9 @@ class PosteriorMatch(NamedTuple):
 
 
 def _matern(distances: Floats, scale: float, nu: float) -> Floats:
-    if nu in (0.5, math.inf):  # the distances are already squared and halved for the latter
+    if nu in (0.5, math.inf):  # for nu = inf, the distances are already squared and halved
         exponents = distances * (-1 / scale ** (1 if nu == 0.5 else 2))
-        np.maximum(exponents, -60, out=exponents)  # as good as 0, and far from slow underflow
+        np.maximum(exponents, -60, out=exponents)  # exp(-60) is negligible; underflow is slow
         return np.exp(exponents, out=exponents)
     if nu in (1.5, 2.5):
         return Matern(scale, nu=nu)(distances.reshape(-1, 1), [[0.0]]).reshape(distances.shape)
@@ -103,7 +103,7 @@ class Objective:
         self.typical_distance = float(self._distances.mean()) or 1.0
         if nu == math.inf:
             self._distances = self._distances**2 / 2
-        # The covariance is linear in the NTK, so two constants in its place reveal the rest.
+        # The covariance is rest + gain·NTK. Substituting 0 and 1 for the NTK gives both terms.
         kernels = (substitute(view.kernel, ConstantKernel(value)) for value in (0.0, 1.0))
         self._rest, self._gain = (np.vstack([k(train), k(test, train)]) for k in kernels)
         self._gain -= self._rest
@@ -186,7 +186,7 @@ def match_posterior(
         raise ValueError(
             "The Matérn matrix is singular at every length scale; fit the model with some noise."
         )
-    # Narrow dips cluster round the deepest, so each step beside it is cut in eight.
+    # Narrow local minima cluster round the best one, so refine the grid eightfold there.
     best = int(errors.argmin())
     around = np.linspace(max(best - 1, 0), min(best + 1, len(grid) - 1), 17)
     extra = np.exp(np.interp(around[around % 1 > 0], np.arange(len(grid)), np.log(grid)))

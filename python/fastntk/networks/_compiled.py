@@ -1,4 +1,4 @@
-"""A network's steps as the core reads them, and the kernels that it has made of them."""
+"""Encode a network's steps for the core, and cache the compiled kernels."""
 
 from collections.abc import Sequence
 from functools import lru_cache, partial
@@ -35,7 +35,7 @@ def _nodes(steps: Sequence[Step]) -> Arguments:
 
 
 class Compiled:
-    """The core compiles a kernel on its first use, so the last few are kept."""
+    """The compiled kernels of some steps. Compiling is slow, so the last few are cached."""
 
     def __init__(self, steps: Sequence[Step]) -> None:
         self._kernel = lru_cache(4)(partial(Handle, "new_network_kernel", *_nodes(steps), work=0))
@@ -48,7 +48,7 @@ class Compiled:
     def describe(
         self, kind: str, weight_std: float, bias_std: float, free: Sequence[str]
     ) -> Description:
-        """Describe the "ntk" or the "nngp", with its derivatives in the `free` scales."""
+        """Describe the "ntk" or the "nngp", with derivatives with respect to the `free` scales."""
         wanted = ("bias_std" in free, "weight_std" in free)
         kernel = self._kernel(weight_std, bias_std, kind == "ntk", *wanted, False)
         return Description(("network", kernel), self._entry_work, self._setup_work, len(free))

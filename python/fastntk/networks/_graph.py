@@ -126,7 +126,7 @@ def _parents(name: Hashable, node: object, nodes: Mapping[Hashable, Node]) -> li
 def _depth_first(
     parents: Mapping[Hashable, list[Hashable]], roots: Iterable[Hashable]
 ) -> list[Hashable]:
-    """Put parents before children, and close to them, so that few values are alive at once."""
+    """Sort topologically, depth first, so that few intermediate values are needed at once."""
     done: dict[Hashable, None] = {}
     for root in roots:
         path = {root: iter(parents[root])}
@@ -159,7 +159,7 @@ def _columns(name: Hashable, node: Input) -> tuple[int, ...] | None:
 def _summands(
     name: Hashable, parents: list[Hashable], gaussian: Mapping[Hashable, set[Hashable]]
 ) -> set[Hashable]:
-    """Return the dense layers that a Sum adds, given those of each Gaussian node before it."""
+    """Return the dense layers that a Sum adds up. `gaussian` has them for earlier nodes."""
     layers: set[Hashable] = set()
     for parent in parents:
         if parent not in gaussian or layers & gaussian[parent]:
@@ -206,7 +206,7 @@ def lower(nodes: Mapping[Hashable, Node]) -> tuple[Step, ...]:
 
 
 def hidden_depth(steps: Iterable[Step]) -> int:
-    """Return the most dense layers on a path from an input to the read-out, which does not count."""
+    """Return the number of dense layers on the deepest path, not counting the read-out."""
     depths: list[int] = []
     for step in steps:
         deepest = max((depths[parent] for parent in step.parents), default=0)

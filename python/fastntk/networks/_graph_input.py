@@ -9,12 +9,12 @@ from scipy import sparse
 
 from .._util import arrays, checks
 from .._util.typing import Data, Floats
-from ._items import WIDTH, Spelling, finite_numbers
+from ._items import WIDTH, EncodedItem, finite_numbers
 
 _DEGREE_DIGITS = 9  # so that the order in which weights are summed makes no difference
 
 
-def spell(graph: Data, node_attribute: Hashable | None) -> Spelling:
+def encode(graph: Data, node_attribute: Hashable | None) -> EncodedItem:
     """Check a NetworkX graph, a pair of an adjacency and the nodes' features, or an adjacency."""
     adjacency, features = _parts(graph, node_attribute)
     edges = _edges(adjacency)
@@ -36,7 +36,7 @@ def spell(graph: Data, node_attribute: Hashable | None) -> Spelling:
     if len(spelled) > WIDTH:
         raise ValueError(f"the features and three times the edges are over {WIDTH:,} numbers")
     labels = "no node features" if features is None else "node labels"
-    return Spelling(spelled, f"{width} features per node" if width else labels)
+    return EncodedItem(spelled, f"{width} features per node" if width else labels)
 
 
 def _parts(graph: Data, node_attribute: Hashable | None) -> tuple[Data, Data | None]:
@@ -102,7 +102,7 @@ def _edges(adjacency: Data) -> sparse.coo_array:
 
 
 def _features(features: Data, nodes: int) -> tuple[Floats, int]:
-    """Return the nodes' features and their width, or a number for each one's label and 0."""
+    """Return (features, width), or (a code for each node's label, 0) for labelled nodes."""
     given = arrays.dense(features) if sparse.issparse(features) else features
     are_labels = _are_labels(checks.present(given, "the node features"))
     values = (
@@ -128,7 +128,7 @@ def _are_labels(features: Data) -> bool:
 
 
 def _label_number(label: Data) -> float:
-    """Return a number that float64 holds exactly, and that is the same in every process."""
+    """Map a label to a number that is exact in float64 and the same in every process."""
     if not isinstance(label, str) and abs(int(label)) < 2**52:
         return float(label)
     digest = hashlib.sha256(str(label).encode(errors="backslashreplace")).digest()

@@ -12,7 +12,7 @@ from .._native.call import LONG, Arguments, call
 from .._util import checks, memory
 from .._util.typing import Data, Floats, Ints, Result, State
 from . import _graph_input
-from ._items import ItemKernel, Spelling, as_rows, described, is_ntk
+from ._items import EncodedItem, ItemKernel, as_rows, described, is_ntk
 
 _AGGREGATIONS = ("sum", "mean", "symmetric")  # in the order of network.Aggregation
 _MAX_DEPTH = 1000  # network.MaxGraphDepth
@@ -130,8 +130,8 @@ class GraphKernel(ItemKernel):
         attribute = "" if self.node_attribute is None else f" by {self.node_attribute!r}"
         return f"graphs{attribute}"
 
-    def _spell(self, item: Data) -> Spelling:
-        return _graph_input.spell(item, self.node_attribute)
+    def _encode(self, item: Data) -> EncodedItem:
+        return _graph_input.encode(item, self.node_attribute)
 
     def _arguments(self) -> Arguments:
         return ("graph", *_arguments(self))
@@ -161,7 +161,7 @@ class GraphKernel(ItemKernel):
         ['a', 'b']
         """
         try:
-            nodes = _Nodes(self._spell(graph).numbers)
+            nodes = _Nodes(self._encode(graph).numbers)
         except ValueError as error:
             raise ValueError(f"In the graph, {error}.") from None
         nodes.require_room()
@@ -170,11 +170,11 @@ class GraphKernel(ItemKernel):
 
 
 class _Nodes:
-    """A graph that never changes, and its last kernel matrix. Clones of a kernel share both."""
+    """An immutable graph, and its most recent kernel matrix. Clones of a kernel share both."""
 
-    def __init__(self, spelling: Floats) -> None:
-        self._spelling = spelling
-        self.count = int(spelling[0])
+    def __init__(self, encoding: Floats) -> None:
+        self._spelling = encoding  # released pickles use this name
+        self.count = int(encoding[0])
         self._last: tuple[Arguments, Floats] | None = None
 
     def require_room(self) -> None:

@@ -1,7 +1,7 @@
-"""Kernels of things that are not rows, such as graphs and sequences.
+"""Kernels whose inputs are not vectors, such as graphs and sequences.
 
-Each item is spelled as a list of numbers, and travels as one sparse row; see
-ntkcore/network/internal/items. So every tool that takes rows takes items too.
+Each item is encoded as a list of numbers, and stored as one sparse row; see
+ntkcore/network/internal/items. So every function that takes rows takes items too.
 """
 
 from abc import abstractmethod
@@ -20,27 +20,27 @@ WIDTH = 1 << 28  # items.Width
 _ENTRY_WORK = 1e6  # a guess, since it depends on the items
 
 
-class Spelling(NamedTuple):
-    """An item's numbers, and what it must have in common with all others, in words."""
+class EncodedItem(NamedTuple):
+    """An encoded item. Its `form`, such as "3 channel(s)", must be the same for all items."""
 
     numbers: Floats
     form: str
 
 
-def as_rows(spellings: Sequence[Floats] | Floats) -> Rows:
-    """Return the table of some spellings, which may be the rows of a matrix."""
-    if isinstance(spellings, np.ndarray):
-        nonzero = spellings != 0
-        values = spellings[nonzero]
-        columns = np.broadcast_to(np.arange(spellings.shape[1]), spellings.shape)[nonzero]
+def as_rows(encodings: Sequence[Floats] | Floats) -> Rows:
+    """Return a sparse row for each encoded item, given as a list or as the rows of a matrix."""
+    if isinstance(encodings, np.ndarray):
+        nonzero = encodings != 0
+        values = encodings[nonzero]
+        columns = np.broadcast_to(np.arange(encodings.shape[1]), encodings.shape)[nonzero]
         counts = nonzero.sum(axis=1)
     else:
-        each = [np.flatnonzero(numbers) for numbers in spellings]
-        values = np.concatenate([[], *map(np.take, spellings, each)])
+        each = [np.flatnonzero(numbers) for numbers in encodings]
+        values = np.concatenate([[], *map(np.take, encodings, each)])
         columns = np.concatenate([np.arange(0), *each])
         counts = np.fromiter(map(len, each), int)
     starts = np.concatenate([[0], np.cumsum(counts)])
-    return sparse.csr_array((values, columns, starts), shape=(len(spellings), WIDTH))
+    return sparse.csr_array((values, columns, starts), shape=(len(encodings), WIDTH))
 
 
 def finite_numbers(data: Data, name: str) -> Floats:
@@ -70,7 +70,7 @@ class ItemKernel(NativeKernel):
     _NOUN: str
 
     @abstractmethod
-    def _spell(self, item: Data) -> Spelling:
+    def _encode(self, item: Data) -> EncodedItem:
         """Check one item, or raise ValueError with a clause that says what is wrong."""
 
     @abstractmethod
@@ -99,19 +99,19 @@ class ItemKernel(NativeKernel):
     def _flatten(self, X: Data, name: str) -> Data:
         if sparse.issparse(X) and X.shape[-1] == WIDTH:
             return X
-        spellings: list[Spelling] = []
+        encodings: list[EncodedItem] = []
         for position, item in enumerate(self._items(X, name)):
             place = f"In {self._NOUN} {position} of {name}"
             try:
-                spellings.append(self._spell(item))
+                encodings.append(self._encode(item))
             except ValueError as error:
                 raise ValueError(f"{place}, {error}.") from None
-            if spellings[-1].form != spellings[0].form:
+            if encodings[-1].form != encodings[0].form:
                 raise ValueError(
-                    f"{place} there are {spellings[-1].form}, but in {self._NOUN} 0 there are "
-                    f"{spellings[0].form}; give all the same."
+                    f"{place} there are {encodings[-1].form}, but in {self._NOUN} 0 there are "
+                    f"{encodings[0].form}; give all the same."
                 )
-        return as_rows([spelling.numbers for spelling in spellings])
+        return as_rows([encoding.numbers for encoding in encodings])
 
     def _describe(self, features: int, gradient: bool = False) -> Description:
         return Description(self._arguments(), _ENTRY_WORK, setup_work=LONG)

@@ -149,11 +149,13 @@ class NetworkKernel(NativeKernel):
         return self.network._flatten(X, name)
 
     def _wants_its_matrix_kept(self) -> bool:
-        # Only there can float32's rounding be repaired.
+        # Only a stored matrix can be corrected for float32's rounding errors.
         return dtype_name(self.dtype, self.network) == "float32"
 
     def _geometry(self, features: int) -> Geometry:
-        return Geometry(scales_known=not self.network._shape)  # faint pixels are no mistake
+        return Geometry(
+            scales_known=not self.network._shape
+        )  # pixels of low variance need no warning
 
     def _by_differences(self, X: Rows) -> tuple[Floats, Floats]:
         gram, derivatives = self._room_for(X.shape[0], X.shape[0], len(self.theta))

@@ -227,11 +227,12 @@ class Network(Architecture):
         network = cls(nodes, weight_std, bias_std, n_features=columns.size)
         network._steps = network._steps[:-1]  # "all" is the read-out
         network._shape = columns.shape
-        # Convolutions are faster, but keep the accuracy of large variances only for kinks.
+        # Convolutions are faster, but at large variances they are accurate only for
+        # piecewise linear activations.
         if activation._kink is not None:
             layers: list[SerialLayer] = [Conv(window, stride, "valid", activation)] * depth
             layers.append(Flatten())
-            with contextlib.suppress(ValueError):  # they take fewer shapes
+            with contextlib.suppress(ValueError):  # convolutions do not support every shape
                 network._layers = cls.serial(columns.shape, layers)._layers
         return network
 
@@ -514,7 +515,7 @@ class Network(Architecture):
 
     def _identity(self) -> State:
         state = self.__getstate__()
-        if self._steps:  # they say it all, also for a network that was pickled without the rest
+        if self._steps:  # they define the network, and old pickles lack the layers and the shape
             state.update(_layers=(), _shape=())
         return state
 
@@ -533,7 +534,7 @@ def _per_layer(scales: Data, name: str, depth: int) -> tuple[list[float | None],
 
 
 def _needed(nodes: dict[Hashable, Node], last: Sequence[Hashable]) -> dict[Hashable, Node]:
-    """Drop the places that a stride skips. Parents precede their children in `nodes`."""
+    """Drop the nodes that a stride skips. Parents precede their children in `nodes`."""
     needed = set(last)
     for name, node in reversed(nodes.items()):
         if name in needed and isinstance(node, Layer):

@@ -8,7 +8,7 @@ from .._native.call import Arguments
 from .._util import checks
 from .._util.typing import Data
 from ._activations import ActivationLike, as_activation
-from ._items import ItemKernel, Spelling, as_rows, finite_numbers, is_ntk
+from ._items import EncodedItem, ItemKernel, as_rows, finite_numbers, is_ntk
 
 _MOST_NUMBERS = 1 << 20  # sequences.MaxNumbers
 
@@ -109,7 +109,7 @@ class RecurrentKernel(ItemKernel):
         self.bidirectional = bidirectional
         self.readout = readout
 
-    def _spell(self, item: Data) -> Spelling:
+    def _encode(self, item: Data) -> EncodedItem:
         values = finite_numbers(item, "the values")
         if values.ndim not in (1, 2) or not values.size:
             raise ValueError(
@@ -120,13 +120,13 @@ class RecurrentKernel(ItemKernel):
             raise ValueError(f"there are over {_MOST_NUMBERS:,} values; cut it into windows")
         steps, channels = len(values), values.size // len(values)
         numbers = np.concatenate([[steps, channels], values.ravel()])
-        return Spelling(numbers, f"{channels} channel(s)")
+        return EncodedItem(numbers, f"{channels} channel(s)")
 
     def _flatten(self, X: Data, name: str) -> Data:
         is_regular = type(X) is np.ndarray and X.dtype.kind in "fiub" and X.size > 0
         if not is_regular or not np.isfinite(X).all():
             return super()._flatten(X, name)
-        # All have one shape, so the first stands for the others. This is ten times as fast.
+        # All sequences have one shape, so only the first needs checking. This is ten times as fast.
         counts = super()._flatten(X[:1], name).data[:2]
         return as_rows(np.hstack([np.tile(counts, (len(X), 1)), X.reshape(len(X), -1)]))
 

@@ -37,7 +37,8 @@ class _Factors(NamedTuple):
         return self.bias_std * self.slopes.sum(axis=1)
 
 
-#: Takes the slopes at a layer's output to those at its input, and appends any _Factors, last layer first.
+#: Maps the gradient at a layer's output to the gradient at its input.
+#: A layer with weights also appends its _Factors to the list, so the last layer comes first.
 Backward = Callable[[Floats, list[_Factors]], Floats]
 
 
@@ -47,7 +48,10 @@ class _Step(Protocol):
 
 
 class _Windows(NamedTuple):
-    """The input place of each tap of each output place, along both axes. Padding lies just past the end."""
+    """For each axis, the input indices (outputs, window) that each output position reads.
+
+    An index equal to the axis's length stands for zero padding.
+    """
 
     down: Ints
     across: Ints
@@ -151,7 +155,7 @@ class SampledLayers:
         *sides, self._channels = network._shape
         self._places = (1, sides[0]) if len(sides) == 1 else (sides[0], sides[1])
         self._input_shape = (*self._places, self._channels)
-        self._units = 0  # the numbers that one row takes in all steps
+        self._units = 0  # the values that a forward pass holds for one row
         steps = [*self._draw(network._layers, width), *self._draw([Dense(None)], outputs)]
         self._chain = _Chain(steps, is_residual=False)
 
@@ -232,7 +236,7 @@ class SampledLayers:
         return totals
 
     def change(self, rows: Floats, output: Floats, moves: list[Floats]) -> Floats:
-        """Return the derivative of an output, given by its indicator, along a move of `parameters`."""
+        """Return the derivative along `moves` of the output that the one-hot `output` selects."""
         change = np.zeros(len(rows))
         for block in arrays.blocks(len(rows), self._units):
             for k, layer in enumerate(self._factors(rows[block], output)):
@@ -241,7 +245,7 @@ class SampledLayers:
         return change
 
     def ntk(self, rows: Floats, output: Floats, others: Floats, other_output: Floats) -> Floats:
-        """Return the products of the gradients of two outputs, given by their indicators."""
+        """Return the NTK between two outputs, each selected by a one-hot vector."""
         lefts = self._factors(rows, output)
         is_same = others is rows and other_output is output
         rights = lefts if is_same else self._factors(others, other_output)

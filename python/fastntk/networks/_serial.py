@@ -1,4 +1,4 @@
-"""Convolutional layers as the core reads them, and images as its rows."""
+"""Encode convolutional layers for the core, and flatten images into rows."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -43,7 +43,10 @@ def checked_shape(shape: object) -> Shape:
 
 
 def flattened(X: Data, name: str, shape: Shape) -> Data:
-    """Return images of this shape as rows. Rows pass as they are, and so does a single channel left out."""
+    """Flatten images of this shape into rows, or return rows unchanged.
+
+    Images with one channel may omit the channel axis.
+    """
     if not (dask_arrays.is_dask(X) or sparse.issparse(X) or hasattr(X, "columns")):
         X = checks.present(X, name)
         try:
@@ -118,7 +121,7 @@ def _build(network: Arguments, *settings: float | bool) -> Description:
 
 
 class CompiledLayers:
-    """The core plans each kernel, so the last few are kept."""
+    """The compiled kernels of some layers. Compiling is slow, so the last few are cached."""
 
     def __init__(self, shape: Shape, layers: Sequence[SerialLayer]) -> None:
         network = (np.array(shape, np.int64), *_arguments(layers, shape))

@@ -31,7 +31,7 @@ Row = tuple[str, str, str, str, str, str, str, float]
 
 
 class Case(NamedTuple):
-    """One fit, or scan, and all that follows from it."""
+    """The settings of one fit or one scan."""
 
     experiment: str
     space: str = "sphere"
@@ -81,7 +81,7 @@ class Scan(TypedDict):
 
 
 class Outcome(TypedDict, total=False):
-    """A case's figures, and what the report draws on. It is stored as JSON, so arrays return as lists."""
+    """A case's figures, and the data for its plots. It is stored as JSON, so arrays load as lists."""
 
     figures: list[Row]
     scan: Scan
@@ -92,7 +92,7 @@ class Outcome(TypedDict, total=False):
     averaged: dict[str, Floats]  # from partial_dependence
     evidence: float
     published_evidence: float
-    stamp: list[object]  # of the code and the data
+    stamp: list[object]  # identifies the code and the data
 
 
 def our_figures(outcomes: dict[Case, Outcome]) -> dict[Key, float]:

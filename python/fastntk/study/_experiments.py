@@ -1,4 +1,4 @@
-"""Run one case. Published figures enter only to measure the evidence of published fits."""
+"""Run one case. Published figures are used only to compute the evidence of published fits."""
 
 import warnings
 from collections.abc import Callable

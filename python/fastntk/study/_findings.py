@@ -48,7 +48,7 @@ def _span(values: list[float], digits: int = 4) -> str:
 
 
 def _correlations(outcomes: Outcomes, **wanted: str) -> str:
-    """Return the span of the matched means' correlations, without noise."""
+    """Return the range of the matched means' correlations, without noise."""
     return _span(_values(outcomes, "match_corr", noise="no", **wanted))
 
 
@@ -105,7 +105,7 @@ def _pointwise(outcomes: Outcomes) -> Iterator[Finding]:
 
 
 def _parametric(outcomes: Outcomes) -> Iterator[Finding]:
-    shown = {case.noisy: case for case in outcomes}  # the deepest of each
+    shown = {case.noisy: case for case in outcomes}  # the deepest, with and without noise
     figure, axes = _panels(len(shown))
     for ax, case in zip(axes, shown.values(), strict=True):
         means = {NAMES[kernel]: mean for kernel, mean in outcomes[case]["means"].items()}

@@ -59,7 +59,7 @@ SOURCES = {
 
 
 def _checksums(column: Floats) -> Floats:
-    """Return the sum, and a sum that depends on the rows' order, as the study's split does."""
+    """Return the sum, and an order-sensitive sum: the study's split depends on the rows' order."""
     return np.array([column.sum(), np.sum(column * np.cos(np.arange(len(column))))])
 
 

@@ -1,4 +1,4 @@
-"""Run cases on all cores, and keep each as soon as it is done."""
+"""Run cases on all cores, and save each as soon as it is done."""
 
 import json
 from pathlib import Path
@@ -44,7 +44,7 @@ def _run_and_store(case: Case, folder: Path, table: Floats | None) -> None:
 def run(cases: list[Case], folder: Path, tables: dict[str, Floats], jobs: int) -> None:
     """Run the cases that `folder` does not hold yet."""
     waiting = [c for c in cases if stored(c, folder, tables.get(c.experiment)) is None]
-    # The slow ones go first, so that no core is left alone at the end.
+    # The slow ones go first, so that all cores stay busy until the end.
     waiting.sort(key=lambda case: case.experiment not in (*REAL, *SURFACES))
     tasks = (delayed(_run_and_store)(case, folder, tables.get(case.experiment)) for case in waiting)
     with tqdm(desc="Study", unit=" cases", total=len(cases)) as progress, parallel_config("loky"):
