@@ -4,7 +4,7 @@ SIMD := ntkcore/internal/simd
 QEMU := $(shell command -v qemu-aarch64-static || command -v qemu-aarch64)
 GO_SOURCES := go.mod go.sum $(shell find cabi ntkcore -type f ! -name '*_test.go')
 
-.PHONY: demo test lint test-go test-python test-install test-torch test-versions docs wheel bench peer released generate
+.PHONY: demo test lint test-go test-python test-install test-torch test-versions docs wheel bench peer generate
 
 demo: .venv/.installed
 	$(BIN)/python examples/quickstart.py
@@ -65,21 +65,15 @@ test-torch:
 	.venv-torch/bin/pip install -q . pytest
 	.venv-torch/bin/pytest -q tests/torch
 
-# make bench SUITES=kernel runs one suite.
-wanted = $(or $(if $(SUITES),,all),$(filter $(1),$(SUITES)))
-bench: .venv/.installed $(if $(call wanted,networks images),peer) $(if $(call wanted,speed large),released)
-	$(BIN)/pip install -q -r benchmarks/requirements.txt
-	$(BIN)/python -m benchmarks $(SUITES)
+# make bench lists the suites. make bench SUITES="kernel fitting" runs some, and SUITES=--all every one.
+bench: .venv/.installed $(if $(filter networks images --all,$(SUITES)),peer)
+	$(if $(SUITES),$(BIN)/pip install -q -r benchmarks/requirements.txt)
+	$(BIN)/python -m benchmarks $(if $(SUITES),$(SUITES) --docs)
 
 # neural-tangents needs an old JAX, and so an environment of its own, on Python 3.9 to 3.11.
 peer:
 	-test -e .venv-peer/.installed || { $(PYTHON) -m venv .venv-peer && \
 	.venv-peer/bin/pip install -q -r benchmarks/peer-requirements.txt && touch .venv-peer/.installed; }
-
-# Version 0.1.0, which the suite "speed" measures against. It needs a clone with its history.
-released:
-	-test -e .venv-released/.installed || { $(PYTHON) -m venv .venv-released && \
-	.venv-released/bin/pip install -q git+file://$(CURDIR)@160eae7 && touch .venv-released/.installed; }
 
 generate:
 	cd $(SIMD)/_gen && go run . ..

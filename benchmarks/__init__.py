@@ -1,1 +1,1 @@
-"""Speed, memory and accuracy beside the peers. Run `python -m benchmarks [SUITE ...]`."""
+"""Speed, memory and accuracy beside the peers. `python -m benchmarks` lists the suites."""

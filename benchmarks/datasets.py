@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from fastntk._util.typing import Floats
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.datasets import make_friedman1
+from sklearn.datasets import load_diabetes, make_friedman1, make_friedman2, make_friedman3
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
+Floats = NDArray[np.float64]
 Targets = NDArray[np.generic]  # numbers or labels
 Problem = tuple[Floats, Targets]
 
@@ -116,6 +116,22 @@ def synthetic(n: int, features: int = 8) -> Split:
     X, y = make_friedman1(n + 10_000, features, noise=1, random_state=0)
     X = (X - 0.5) * 12**0.5
     return Split(X[10_000:], X[:10_000], y[10_000:], y[:10_000])
+
+
+def wide_split(seed: int) -> Split:
+    """Friedman 1 with 15 idle features: 2,000 rows to train, and as many to test."""
+    return split(make_friedman1(4000, 20, noise=1, random_state=seed), seed, 2000)
+
+
+def small_regressions() -> dict[str, Problem]:
+    return {
+        "Friedman 1": make_friedman1(600, noise=1, random_state=0),
+        "Concrete": concrete(),
+        "diabetes": load_diabetes(return_X_y=True),
+        "protein": first(protein(), 800),
+        "Friedman 2": make_friedman2(400, noise=50, random_state=0),
+        "Friedman 3": make_friedman3(400, noise=0.1, random_state=0),
+    }
 
 
 def raw_table(name: str, most_rows: int, seed: int) -> RawSplit:

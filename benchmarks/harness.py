@@ -1,4 +1,4 @@
-"""Timing, peak memory and the table of targets."""
+"""Timing, peak memory, and other processes."""
 
 import json
 import multiprocessing
@@ -17,6 +17,8 @@ from typing import Any, TypeVar
 from distributed import Client, LocalCluster
 
 T = TypeVar("T")
+
+PEER_ENVIRONMENT = Path(__file__).parents[1] / ".venv-peer"
 
 
 def timed(action: Callable[[], T]) -> tuple[float, T]:
@@ -46,18 +48,13 @@ def interrupt_delay(action: Callable[[], object]) -> float:
     raise RuntimeError("The call ended before the signal.")
 
 
-def ask_peer(script: str, *arguments: str, environment: str = "peer") -> Any:
-    """Run a script where neural-tangents, or the "released" fastntk, is installed; see `ask`."""
-    python = Path(f".venv-{environment}/bin/python")
-    if not python.exists():
-        raise FileNotFoundError(f"{python} is missing; run `make {environment}`")
-    return ask(str(python), script, *arguments)
-
-
-def ask(python: str, script: str, *arguments: str) -> Any:
-    """Run a script of this folder, and return the JSON that it prints."""
-    command = [python, str(Path(__file__).with_name(script)), *arguments]
-    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+def ask_peer(script: str, *arguments: str) -> Any:
+    """Run a script of this folder where neural-tangents is installed, and return its JSON output."""
+    if not (PEER_ENVIRONMENT / ".installed").exists():
+        raise FileNotFoundError(f"{PEER_ENVIRONMENT} is missing or incomplete; run `make peer`")
+    python = PEER_ENVIRONMENT / "bin" / "python"
+    command = [str(python), str(Path(__file__).with_name(script)), *arguments]
+    return json.loads(subprocess.check_output(command))
 
 
 @contextmanager
@@ -90,51 +87,3 @@ def peak() -> int:
 def in_fresh_process(function: Callable[..., T], *arguments: object) -> T:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
-
-
-def duration(value: float) -> str:
-    if value >= 1:
-        return f"{value:.3g} s"
-    if value >= 1e-3:
-        return f"{value * 1e3:.3g} ms"
-    return f"{value * 1e6:.3g} µs"
-
-
-def number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-
-
-def row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def header(*cells: str) -> None:
-    row(*cells)
-    row(*["---"] * len(cells))
-
-
-def targets() -> None:
-    header("case", "measured", "target", "met", "detail")
-
-
-def target(
-    case: str,
-    value: float,
-    unit: str = "",
-    *,
-    low: float | None = None,
-    high: float | None = None,
-    detail: str = "",
-) -> None:
-    """Print one line of `targets`: the value must lie between the limits given."""
-    limits = [f"{sign} {number(x)}{unit}" for sign, x in (("≥", low), ("≤", high)) if x is not None]
-    met = (low is None or value >= low) and (high is None or value <= high)
-    row(case, number(value) + unit, ", ".join(limits), "yes" if met else "**no**", detail)
-
-
-def speedup(case: str, ours: float, peer: float, low: float) -> None:
-    target(case, peer / ours, "×", low=low, detail=f"{duration(ours)} against {duration(peer)}")
-
-
-def cost(case: str, ours: float, base: float, high: float) -> None:
-    target(case, ours / base, "×", high=high, detail=f"{duration(ours)} against {duration(base)}")

@@ -44,7 +44,7 @@ def myrtle(groups: tuple[int, int, int]) -> list[Layer]:
 
 
 def test_networks() -> dict[str, list[Layer]]:
-    """Return the networks that tests/test_images.py builds under the same names."""
+    """Return the networks that tests/networks/test_images.py builds under the same names."""
     relu, mean, flatten = stax.Relu(), stax.GlobalAvgPool(), stax.Flatten()
     branch = stax.serial(relu, conv(), relu, conv(padding="CIRCULAR"))
     block = [stax.FanOut(2), stax.parallel(stax.Identity(), branch), stax.FanInSum()]

@@ -1,0 +1,76 @@
+"""The suites. Each finishes within ten minutes on two cores; split one that needs longer."""
+
+import importlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from .figures import Figure
+
+LIMIT_MINUTES = 10
+
+
+@dataclass(frozen=True)
+class Suite:
+    function: str  # "module.function" in the package `suites`
+    minutes: int  # an estimate, for two cores
+    summary: str
+    arguments: tuple[object, ...] = ()
+
+    def load(self) -> Callable[..., Iterable[Figure]]:
+        """Import the suite only now, so that no other suite needs its peers."""
+        module_name, function_name = self.function.split(".")
+        module = importlib.import_module(f"{__package__}.suites.{module_name}")
+        return getattr(module, function_name)
+
+    def measure(self) -> Iterable[Figure]:
+        return self.load()(*self.arguments)
+
+
+# fmt: off
+SUITES = {
+    "kernel": Suite("kernel.matrices", 4, "kernel matrices beside scikit-ntk and RBF"),
+    "kernel_deep": Suite("kernel.deep", 7, "a matrix of depth 100 beside scikit-ntk"),
+    "networks": Suite("networks.dense", 2, "dense networks beside neural-tangents"),
+    "fitting": Suite("fitting.tuning", 4, "tuning beside scikit-learn with scikit-ntk"),
+    "latency": Suite("latency.single_rows", 1, "predicting and adding one row"),
+    "optimization": Suite("optimization.hartmann", 2, "Bayesian optimisation beside a Matérn process"),
+    "regression": Suite("accuracy.regression", 2, "NTKRegressor's errors beside four models"),
+    "classification": Suite("accuracy.classification", 5, "NTKClassifier's errors beside four models"),
+    "operator": Suite("operator.products", 1, "products without the matrix, also on Dask"),
+    "scaling": Suite("scaling.sizes", 1, "default fits of 8,000 to 1,000,000 rows"),
+    "solvers": Suite("scaling.approximations", 1, "the approximate solvers beside the exact one"),
+    "growth": Suite("scaling.growth", 2, "each solver's time and error against the rows"),
+    "protein_iterative": Suite("protein.iterative", 2, "40,000 rows beside a Cholesky factorisation"),
+    "protein_neighbors": Suite("protein.neighbors", 2, "40,000 rows beside a forest and GPBoost"),
+    "many_features": Suite("scaling.many_features", 2, "a fit of 40,000 × 50"),
+    "tables_1000": Suite("tables.small", 5, "41 raw tables beside tree models, up to 1,000 rows"),
+    "tables_5000_regression": Suite("tables.large", 5, "13 of them, up to 5,000 rows", ("regression",)),
+    "tables_5000_classification": Suite("tables.large", 5, "11 more of them", ("classification",)),
+    "tables_100000": Suite("scaling.tabular", 1, "TabularRegressor on 100,000 × 20"),
+    "images": Suite("images.entries", 4, "convolutional kernels beside neural-tangents"),
+    "images_memory": Suite("images.memory", 4, "their memory, up to 128 × 128 pixels"),
+    "images_parallel": Suite("images.parallel", 2, "their gain from threads and Dask workers"),
+    "cifar10_40": Suite("few_shot.curve", 1, "accuracy from 10 and 40 images", ("cifar10", (10, 40))),
+    "cifar10_160": Suite("few_shot.precisions", 9, "from 160, in float32 and float64", ("cifar10",)),
+    "cifar10_320": Suite("few_shot.curve", 6, "from 320", ("cifar10", (320,))),
+    "cifar10_zca": Suite("few_shot.whitened", 4, "from 160, whitened", ("cifar10",)),
+    "fashion_40": Suite("few_shot.curve", 1, "accuracy from 10 and 40 images", ("fashion_mnist", (10, 40))),
+    "fashion_160": Suite("few_shot.precisions", 6, "from 160, in float32 and float64", ("fashion_mnist",)),
+    "fashion_320": Suite("few_shot.curve", 4, "from 320", ("fashion_mnist", (320,))),
+    "fashion_zca": Suite("few_shot.whitened", 2, "from 160, whitened", ("fashion_mnist",)),
+    "series": Suite("series.speed_and_accuracy", 2, "recurrent and convolutional kernels on series"),
+    "graphs": Suite("graphs.speed", 2, "graph kernels beside NumPy"),
+    "graphs_small": Suite("graphs.small_sets", 2, "accuracy on MUTAG and PTC"),
+    "graphs_proteins": Suite("graphs.by_evidence", 7, "accuracy on PROTEINS", ("PROTEINS",)),
+    "graphs_imdb": Suite("graphs.by_evidence", 3, "accuracy on IMDBBINARY", ("IMDBBINARY",)),
+    "learning": Suite("learning.synthetic", 2, "KernelFlow and NeuralFeatureMap on small problems"),
+    "learning_tables": Suite("learning.tables", 4, "the methods of fastntk.learning on 12 tables"),
+    "matching": Suite("matching.searches", 1, "match_posterior beside a search by refits"),
+    "feature_scales": Suite("feature_scales.gain_and_cost", 2, "what feature_scales='auto' gains and costs"),
+    "objectives": Suite("feature_scales.objectives", 4, "feature scales by four objectives"),
+    "matern_error": Suite("matern.error", 5, "feature scales beside an anisotropic Matérn process"),
+    "matern_time": Suite("matern.time", 3, "the time of both"),
+    "criteria": Suite("selection.criteria", 1, "the criteria as predictors of test error"),
+    "active_learning": Suite("selection.active_learning", 1, "select_queries beside random picks"),
+}
+# fmt: on
