@@ -16,7 +16,7 @@ lint: .venv/.installed .venv/bin/staticcheck
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	@files=$$(gofmt -l cabi ntkcore examples); test -z "$$files" || { echo "gofmt: $$files"; exit 1; }
+	@files=$$(gofmt -l cabi ntkcore examples tests); test -z "$$files" || { echo "gofmt: $$files"; exit 1; }
 	go vet ./... && $(BIN)/staticcheck ./...
 	CGO_ENABLED=0 GOARCH=arm64 go vet ./ntkcore/...
 	cd $(SIMD)/_gen && go vet . && $(BIN)/staticcheck .

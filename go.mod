@@ -7,3 +7,5 @@ require (
 	golang.org/x/sys v0.51.0
 	gonum.org/v1/gonum v0.18.0
 )
+
+require golang.org/x/text v0.45.0

@@ -1,11 +1,6 @@
-/* The C interface of fastntk. It is private to the Python package. */
+/* The C interface of fastntk. It is private to the Python package.
+   ntkcore/binding/abi.go has the kinds of argument, the statuses and the numbers of the functions. */
 #include <stdint.h>
-
-/* What an argument holds. */
-enum { FASTNTK_INT, FASTNTK_FLOAT, FASTNTK_TEXT, FASTNTK_FLOATS, FASTNTK_INTS };
-
-/* What fastntk_call returns. All but FASTNTK_OK come with a message. */
-enum { FASTNTK_OK, FASTNTK_INVALID, FASTNTK_CANCELLED, FASTNTK_FAILED, FASTNTK_SINGULAR };
 
 /* One argument. Each operation checks the kinds and lengths of those it gets. */
 typedef struct {
@@ -14,9 +9,6 @@ typedef struct {
   double real;
   void *data; /* bytes, float64 or int64 */
 } fastntk_arg;
-
-/* The host's own functions. Any other number is one that it passed as an argument. */
-enum { FASTNTK_ALLOCATE = 1, FASTNTK_FREE, FASTNTK_WARN };
 
 /* Runs a function of the host, on the thread that made the current call. On success,
    and only then, the host overwrites args[0] with an array of floats, which may be empty. */

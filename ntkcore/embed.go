@@ -1,5 +1,10 @@
 package ntkcore
 
+import (
+	"fastntk/ntkcore/internal/dataset"
+	"fastntk/ntkcore/internal/engine"
+)
+
 // Embedder is a Function that knows which rows are near each other. For any
 // other, the Euclidean distance of the rows themselves decides.
 type Embedder interface {
@@ -16,16 +21,19 @@ func (k ReLU) Embed(job *Job, x Data) (Data, error) {
 	}
 	var points Data
 	if x.IsSparse() {
-		points = sparseTable(job, x.rows, x.features+1, func(i int) int { return int(x.starts[i+1]-x.starts[i]) + 1 })
+		points = dataset.NewSparse(job, x.Len(), x.Features()+1, func(i int) int {
+			values, _ := x.Row(i, nil)
+			return len(values) + 1
+		})
 	} else {
-		points = Data{rows: x.rows, features: x.features + 1, values: job.Floats(x.rows * (x.features + 1))}
+		points = dataset.NewDense(job, x.Len(), x.Features()+1)
 	}
-	err = job.Parallel(x.rows, 1024, func(first, end int) error {
+	err = job.Parallel(x.Len(), 1024, func(first, end int) error {
 		scratch := x.Scratch()
 		for i := first; i < end; i++ {
 			values, columns := x.Row(i, scratch)
 			unit, unitColumns := points.Row(i, nil)
-			norm, err := normalize(unit, 1, values, k.InputBias, i)
+			norm, err := engine.Normalize(unit, 1, values, k.InputBias, i)
 			if err != nil {
 				return err
 			}
@@ -34,7 +42,7 @@ func (k ReLU) Embed(job *Job, x Data) (Data, error) {
 			}
 			if x.IsSparse() {
 				copy(unitColumns, columns)
-				unitColumns[len(columns)] = int64(x.features)
+				unitColumns[len(columns)] = int64(x.Features())
 			}
 		}
 		return nil

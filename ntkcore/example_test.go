@@ -10,33 +10,14 @@ import (
 	"fastntk/ntkcore"
 )
 
-func ExampleKernel_GramGradient() {
+func ExampleGramDerivatives() {
 	x := mat.NewDense(2, 2, []float64{1, 0, -1, 0})
-	gram, gradient, err := ntkcore.Kernel{Depth: 2, Bias: 0.5}.GramGradient(context.Background(), x)
+	gram, derivatives, err := ntkcore.GramDerivatives(context.Background(), ntkcore.ReLU{Depth: 2, Bias: 0.5}.WithBiasDerivative(), x, nil)
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Printf("%.6f %.6f %.6f\n", gram.At(0, 0), gram.At(0, 1), gradient.At(0, 1))
+	fmt.Printf("%.6f %.6f %.6f\n", gram.At(0, 0), gram.At(0, 1), derivatives[0].At(0, 1))
 	// Output: 1.000000 0.184883 0.126047
-}
-
-// Rows and Matrix reuse prepared data, and write to the caller's memory.
-func ExampleMatrix_Fill() {
-	ctx, options := context.Background(), ntkcore.Options{Threads: 1, Backend: "portable"}
-	rows, err := ntkcore.RowsOf(ctx, options, mat.NewDense(2, 1, []float64{0, 1}), 1)
-	if err != nil {
-		log.Fatal(err)
-	}
-	matrix, err := ntkcore.Kernel{Depth: 0}.Matrix(rows, nil, false)
-	if err != nil {
-		log.Fatal(err)
-	}
-	result := make([]float64, 4)
-	if err := matrix.Fill(ctx, options, result, nil); err != nil {
-		log.Fatal(err)
-	}
-	fmt.Printf("%.3f\n", result)
-	// Output: [1.000 1.000 1.000 2.000]
 }
 
 // An input bias lets the kernel tell apart rows that lie on one ray.

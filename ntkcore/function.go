@@ -3,8 +3,6 @@ package ntkcore
 import (
 	"context"
 
-	"gonum.org/v1/gonum/mat"
-
 	"fastntk/ntkcore/internal/fault"
 )
 
@@ -23,16 +21,28 @@ type Prepared interface {
 	Against(job *Job, other Prepared) (Entries, error)
 }
 
-// Entries is a kernel matrix that is computed on demand. [Matrix] is the usual
-// one, and describes the methods.
+// Entries is a kernel matrix that is computed on demand.
 type Entries interface {
 	Dims() (rows, columns int)
+	// Outputs returns the number of matrices: the kernel's, and one per derivative.
 	Outputs() int
+	// Fill writes the kernel matrix to gram, and any derivatives one after the other.
 	Fill(ctx context.Context, o Options, gram, derivatives []float64) error
+	// Scan shows visit every entry. Of a symmetric matrix it may leave out those above the diagonal.
 	Scan(ctx context.Context, o Options, visit func(Tile)) error
+	// Diagonal writes the kernel of each row of X with itself.
 	Diagonal(ctx context.Context, o Options, dst []float64) error
+	// Apply sets dst, which is rows × t, to K·v.
 	Apply(ctx context.Context, o Options, t int, dst, v []float64) error
+	// FillGroups writes the matrices of groups of size rows. Each 128 rows hold as many whole groups as fit.
 	FillGroups(ctx context.Context, o Options, size int, dst []float64) error
+}
+
+// Costly is a Function whose entries may take far longer to compute than to look up.
+// A fit then keeps its matrix.
+type Costly interface {
+	// EntryCost returns about how many multiply-adds one entry takes.
+	EntryCost() float64
 }
 
 var errNilKernel = fault.Invalid("the kernel is nil")
@@ -54,8 +64,8 @@ func Between(job *Job, f Function, x, y Data) (Entries, error) {
 	switch {
 	case f == nil:
 		return nil, errNilKernel
-	case x.features != y.features:
-		return nil, fault.Invalid("Y has %d features but X has %d", y.features, x.features)
+	case x.Features() != y.Features():
+		return nil, fault.Invalid("Y has %d features but X has %d", y.Features(), x.Features())
 	}
 	left, err := f.Prepare(job, x)
 	if err != nil {
@@ -66,58 +76,4 @@ func Between(job *Job, f Function, x, y Data) (Entries, error) {
 		return nil, err
 	}
 	return left.Against(job, right)
-}
-
-// Gram returns K(x, y), with one row per row of x. A nil y stands for x.
-func Gram(ctx context.Context, f Function, x, y mat.Matrix) (*mat.Dense, error) {
-	gram, _, err := GramDerivatives(ctx, f, x, y)
-	return gram, err
-}
-
-// GramDerivatives is Gram, and also returns f's further outputs.
-func GramDerivatives(ctx context.Context, f Function, x, y mat.Matrix) (gram *mat.Dense, derivatives []*mat.Dense, err error) {
-	entries, err := entriesOf(ctx, f, x, y)
-	if err != nil {
-		return nil, nil, err
-	}
-	rows, columns := entries.Dims()
-	size := rows * columns
-	values := make([]float64, entries.Outputs()*size)
-	if err := entries.Fill(ctx, Options{}, values[:size], values[size:]); err != nil {
-		return nil, nil, err
-	}
-	for output := 1; output < entries.Outputs(); output++ {
-		derivatives = append(derivatives, mat.NewDense(rows, columns, values[output*size:][:size]))
-	}
-	return mat.NewDense(rows, columns, values[:size]), derivatives, nil
-}
-
-// Diagonal returns the kernel of each row of x with itself, in linear time.
-func Diagonal(ctx context.Context, f Function, x mat.Matrix) ([]float64, error) {
-	entries, err := entriesOf(ctx, f, x, nil)
-	if err != nil {
-		return nil, err
-	}
-	rows, _ := entries.Dims()
-	diagonal := make([]float64, rows)
-	if err := entries.Diagonal(ctx, Options{}, diagonal); err != nil {
-		return nil, err
-	}
-	return diagonal, nil
-}
-
-func entriesOf(ctx context.Context, f Function, x, y mat.Matrix) (Entries, error) {
-	job := &Job{Context: ctx}
-	left, err := DataOf(x)
-	if err != nil {
-		return nil, err
-	}
-	if y == nil {
-		return Within(job, f, left)
-	}
-	right, err := DataOf(y)
-	if err != nil {
-		return nil, err
-	}
-	return Between(job, f, left, right)
 }

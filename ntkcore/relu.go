@@ -5,12 +5,19 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"fastntk/ntkcore/internal/dataset"
+	"fastntk/ntkcore/internal/engine"
 	"fastntk/ntkcore/internal/fault"
 )
 
-// ReLU is [Kernel] as a [Function] of raw rows, which it shifts, scales and extends.
+// ReLU is the neural tangent kernel of a fully connected ReLU network whose biases
+// start at zero. With a and b two functions of the cosine of the rows x and z,
+//
+//	Θ = |x||z|·a(cosine) + Bias²·b(cosine)        k = Θ / ((Depth+1)(1+Bias²))
+//
+// so k is 1 for a unit row with itself.
 type ReLU struct {
-	Depth        int     // hidden layers, 0 to MaxDepth
+	Depth        int     // hidden layers, 0 to 10,000
 	Bias         float64 // β ≥ 0; it may be infinite unless Unnormalized
 	Unnormalized bool    // compute Θ instead of k
 
@@ -23,12 +30,9 @@ type ReLU struct {
 	Origin []float64
 }
 
-// WithInputBias returns the kernel on rows that have this constant appended.
-func (k Kernel) WithInputBias(constant float64) ReLU {
-	return ReLU{Depth: k.Depth, Bias: k.Bias, Unnormalized: k.Unnormalized, InputBias: constant}
+func (k ReLU) formula() engine.ReLU {
+	return engine.ReLU{Depth: k.Depth, Bias: k.Bias, Unnormalized: k.Unnormalized}
 }
-
-func (k ReLU) kernel() Kernel { return Kernel{k.Depth, k.Bias, k.Unnormalized} }
 
 // OutputScale returns the factor on the output of the network whose NTK is k.
 func (k ReLU) OutputScale() float64 {
@@ -72,17 +76,17 @@ func (k ReLU) mapped(job *Job, x Data) (Data, error) {
 		return Data{}, fault.Invalid("the input bias must be finite, not %g", k.InputBias)
 	case floats.HasNaN(k.Origin) || floats.HasNaN(k.FeatureScales):
 		return Data{}, fault.Invalid("the origin or the feature scales contain NaN")
-	case shifted && len(k.Origin) != x.features:
-		return Data{}, fault.Invalid("the origin has %d features, but the rows have %d", len(k.Origin), x.features)
-	case scaled && len(k.FeatureScales) != x.features:
-		return Data{}, fault.Invalid("there are %d feature scales for %d features", len(k.FeatureScales), x.features)
+	case shifted && len(k.Origin) != x.Features():
+		return Data{}, fault.Invalid("the origin has %d features, but the rows have %d", len(k.Origin), x.Features())
+	case scaled && len(k.FeatureScales) != x.Features():
+		return Data{}, fault.Invalid("there are %d feature scales for %d features", len(k.FeatureScales), x.Features())
 	case !shifted && !scaled:
 		return x, nil
 	case !shifted && x.IsSparse():
-		return scaleSparse(job, x, k.FeatureScales), nil
+		return x.ScaleSparse(job, k.FeatureScales), nil
 	}
 	read := func(dst []float64, row int) {
-		x.expand(dst, row)
+		x.Expand(dst, row)
 		if shifted {
 			floats.Sub(dst, k.Origin)
 		}
@@ -90,21 +94,12 @@ func (k ReLU) mapped(job *Job, x Data) (Data, error) {
 			floats.Mul(dst, k.FeatureScales)
 		}
 	}
-	return Data{rows: x.rows, features: x.features, read: read}, nil
-}
-
-func scaleSparse(job *Job, x Data, scales []float64) Data {
-	pattern, values := x.Sparse(job)
-	products := job.Floats(len(values))
-	for at, column := range pattern.Columns {
-		products[at] = values[at] * scales[column]
-	}
-	return Data{rows: x.rows, features: x.features, values: products, starts: pattern.Starts, columns: pattern.Columns}
+	return dataset.Computed(x.Len(), x.Features(), read), nil
 }
 
 // Norms writes the norm of each row of x, shifted and scaled but without the InputBias, to dst.
 func (k ReLU) Norms(job *Job, x Data, dst []float64) error {
-	if err := fault.CheckSize("the result", dst, x.rows, 1); err != nil {
+	if err := fault.CheckSize("the result", dst, x.Len(), 1); err != nil {
 		return err
 	}
 	job = job.Scope()
@@ -121,12 +116,12 @@ func (k ReLU) Norms(job *Job, x Data, dst []float64) error {
 	return nil
 }
 
-func (k ReLU) rows(job *Job, x Data) (*Rows, error) {
+func (k ReLU) rows(job *Job, x Data) (*engine.Rows, error) {
 	mapped, err := k.mapped(job, x)
 	if err != nil {
 		return nil, err
 	}
-	return PrepareRows(job, mapped, k.InputBias)
+	return engine.PrepareRows(job, mapped, k.InputBias)
 }
 
 // reluOutputs is the kernel with a choice of outputs.
@@ -148,17 +143,17 @@ func (k reluOutputs) Prepare(job *Job, x Data) (Prepared, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &preparedReLU{k.kernel(), k.choice, rows}, nil
+	return &preparedReLU{k.formula(), k.choice, rows}, nil
 }
 
 type preparedReLU struct {
-	kernel Kernel
+	kernel engine.ReLU
 	choice outputChoice
-	rows   *Rows
+	rows   *engine.Rows
 }
 
 func (p *preparedReLU) Against(_ *Job, other Prepared) (Entries, error) {
-	var right *Rows
+	var right *engine.Rows
 	if other != nil {
 		same, ok := other.(*preparedReLU)
 		if !ok {
@@ -166,16 +161,16 @@ func (p *preparedReLU) Against(_ *Job, other Prepared) (Entries, error) {
 		}
 		right = same.rows
 	}
-	f, err := p.kernel.formula(p.rows, right)
-	if err != nil {
-		return nil, err
-	}
-	if p.choice == bothParts {
-		f.weights = [4]float64{0: 1, 3: 1}
-	}
-	matrix, err := f.matrix(p.choice != valueOnly)
+	matrix, err := p.matrix(right)
 	if err != nil {
 		return nil, err
 	}
 	return matrix, nil
+}
+
+func (p *preparedReLU) matrix(right *engine.Rows) (*engine.Matrix, error) {
+	if p.choice == bothParts {
+		return p.kernel.Parts(p.rows, right)
+	}
+	return p.kernel.Matrix(p.rows, right, p.choice == biasDerivative)
 }

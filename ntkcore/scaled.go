@@ -17,6 +17,16 @@ type scaled struct {
 	scales ScaledDistance
 }
 
+// Unscaled returns the arguments of WithFeatureScales.
+func (s scaled) Unscaled() (kernel Function, scales []float64) { return s.kernel, s.scales }
+
+func (s scaled) EntryCost() float64 {
+	if costly, ok := s.kernel.(Costly); ok {
+		return costly.EntryCost()
+	}
+	return 0
+}
+
 func (s scaled) Prepare(job *Job, x Data) (Prepared, error) {
 	if s.kernel == nil {
 		return nil, errNilKernel

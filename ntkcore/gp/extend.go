@@ -1,109 +1,109 @@
 package gp
 
 import (
-	"errors"
-	"math"
+	"context"
+	"slices"
 
-	"gonum.org/v1/gonum/blas"
-	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
-	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/calibration"
+	"fastntk/ntkcore/internal/compute"
 	"fastntk/ntkcore/internal/fault"
+	"fastntk/ntkcore/internal/linalg"
+	"fastntk/ntkcore/internal/plan"
+	"fastntk/ntkcore/internal/process"
 )
 
-// Extend is [Solve] for observations whose first rows have been solved for, when they
-// had the earlier weights. Their factor lies in the top left corner of grown, which
-// Extend completes. Each new row and each changed weight costs O(n²).
+// Extend returns the model with further observations, at the priors and the calibration that it has. The
+// exact solver takes O(n²) time for each row. The model itself stays as it is.
 //
-// The corner changes only if a weight has. If the result is ErrSingular, call Solve.
-func Extend(job *ntkcore.Job, prior Prior, data Observations, earlier []float64, grown Factor) (Solution, error) {
-	if err := errors.Join(prior.check(), data.check(), grown.checkOrder(data.Len())); err != nil {
-		return Solution{}, err
+// The config describes the new rows' weights and noise variances, and what the work may use. Its other
+// settings count only if the model had nothing but constant targets to tune on; Extend then fits afresh.
+func (m *Model) Extend(ctx context.Context, x, y mat.Matrix, config Config) (*Model, error) {
+	earlier, err := m.fitted()
+	if err != nil {
+		return nil, err
 	}
-	known := len(earlier)
-	if known < 1 || known > data.Len() {
-		return Solution{}, fault.Invalid("there are %d earlier weights for %d observations", known, data.Len())
+	config.Classes, config.FeatureNames, config.TargetNames = earlier.Classes, earlier.FeatureNames, earlier.TargetNames
+	f, err := newFitter(ctx, config)
+	if err != nil {
+		return nil, err
 	}
-	corner := grown.corner(known)
-	for i, weight := range earlier {
-		if err := job.Context.Err(); err != nil {
-			return Solution{}, err
+	all, err := f.readAfter(earlier, x, y)
+	if err != nil {
+		return nil, err
+	}
+	grown := f.model
+	if grown.Training, err = process.MergeRows(f.job, all.x, all.weights); err != nil {
+		return nil, err
+	}
+	processes := len(earlier.Processes)
+	request := plan.Request{Size: grown.Training.Size(all.targets() / processes), Solver: earlier.Processes[0].Solver, Processes: processes}
+	if f.plan, err = f.budget.Choose(f.job, request); err != nil {
+		return nil, err
+	}
+	all.storeTargets(f.job, &grown.Training)
+	parts := grown.Training.Split(f.job, processes)
+	for k, p := range earlier.Processes {
+		if p.Tuning.Rows == 0 && len(parts[k].Varying(f.job)) > 0 {
+			return f.fit(all)
 		}
-		if change := prior.Noise/data.Weights[i] - prior.Noise/weight; change != 0 {
-			if err := corner.addToVariance(i, change); err != nil {
-				return Solution{}, err
-			}
-		}
 	}
-	if known < data.Len() {
-		if err := appendRows(job, prior, data, known, grown); err != nil {
-			return Solution{}, err
+
+	grown.Classes, grown.Softmax, grown.Python = earlier.Classes, earlier.Softmax, earlier.Python
+	grown.FeatureNames, grown.TargetNames = earlier.FeatureNames, earlier.TargetNames
+	for k, p := range earlier.Processes {
+		scale := p.Scale // another would change what known variances mean to every row of the factor
+		if !parts[k].KnowsNoise() {
+			scale = parts[k].Scale(f.job, f.hasClasses())
 		}
+		extended, err := p.Extend(f.job, parts[k], scale, f.iteration(p, parts[k]))
+		if err != nil {
+			return nil, err
+		}
+		grown.Processes = append(grown.Processes, extended)
 	}
-	return solutionOf(grown, prior, data, newMatrix(job, data.Len(), data.Y.Cols)), nil
+	f.warnIfOutgrown(earlier)
+	return (*Model)(grown), nil
 }
 
-// corner returns the factor of the first rows.
-func (f Factor) corner(rows int) Factor { return Factor{blockOf(f.U, 0, 0, rows, rows)} }
-
-// addToVariance makes f the factor of K with change added to entry (i, i). It folds
-// the vector √|change|·eᵢ into one row of U after the other, by plane or hyperbolic rotations.
-func (f Factor) addToVariance(i int, change float64) error {
-	sign := math.Copysign(1, change)
-	rest := make([]float64, f.U.Rows)
-	rest[i] = math.Sqrt(math.Abs(change))
-	for k := i; k < f.U.Rows; k++ {
-		row := rowOf(f.U, k)[k:]
-		sine := rest[k] / row[0]
-		square := 1 + sign*sine*sine
-		if !(square > 1e-6) { // more would cancel too many digits
-			return ErrSingular
-		}
-		cosine := math.Sqrt(square)
-		floats.AddScaled(row, sign*sine, rest[k:])
-		floats.Scale(1/cosine, row)
-		floats.Scale(cosine, rest[k:])
-		floats.AddScaled(rest[k:], -sine, row)
+// readAfter checks new observations, and returns them after all that a model was given.
+func (f *fitter) readAfter(earlier *process.Model, x, y mat.Matrix) (observations, error) {
+	f.FeatureNames, f.TargetNames = nil, nil // a wrong width gets its own error below
+	o, err := f.read(x, y)
+	f.FeatureNames, f.TargetNames = earlier.FeatureNames, earlier.TargetNames
+	if err != nil {
+		return o, err
 	}
-	return nil
+	t := earlier.Training
+	switch {
+	case o.targets() != t.Y.Cols:
+		return o, fault.Invalid("y has %d targets, but the model was fitted to %d", o.targets(), t.Y.Cols)
+	case t.KnowsNoise() && f.NoiseVariances == nil:
+		return o, fault.Invalid("the model was fitted with noise_variance, so new rows must come with it too; or call fit on all the rows")
+	case !t.KnowsNoise() && f.NoiseVariances != nil:
+		return o, fault.Invalid("the model was fitted without noise_variance, so new rows must come without it too; or call fit on all the rows")
+	}
+	if err := earlier.CheckRows(o.x, true); err != nil {
+		return o, err
+	}
+	o.x = t.GivenRows(f.job).Stack(f.job, o.x)
+	o.weights = linalg.Join(f.job, t.Weights, o.weights)
+	if f.hasClasses() {
+		o.labels = slices.Concat(calibration.Labels(f.job, t.Y), o.labels)
+		return o, nil
+	}
+	o.y = linalg.Stack(f.job, t.Y, o.y)
+	o.noiseVariances = linalg.Stack(f.job, t.NoiseVariances, o.noiseVariances)
+	return o, nil
 }
 
-// appendRows fills the columns of grown beyond the known ones. With C the covariance of
-// the new rows with the known, they hold (C·U⁻¹)ᵀ, and below that the factor of what it leaves.
-func appendRows(job *ntkcore.Job, prior Prior, data Observations, known int, grown Factor) error {
-	job = job.Scope()
-	defer job.Release()
-	count := data.Len() - known
-	old, err := prior.Kernel.Prepare(job, data.X.Slice(0, known))
-	if err != nil {
-		return err
+// warnIfOutgrown warns once a tuning on few rows serves ten times as many.
+func (f *fitter) warnIfOutgrown(earlier *process.Model) {
+	const fewRows, outgrown = 30, 10
+	tunedOn, before, after := earlier.Processes[0].Tuning.Rows, earlier.Training.Rows.Len(), f.model.Training.Rows.Len()
+	if tunedOn < fewRows && before < outgrown*tunedOn && outgrown*tunedOn <= after {
+		f.job.Warnf(compute.Inaccurate, "partial_fit keeps the hyperparameters that were tuned on %d rows, and there are now %d. "+
+			"To tune them again, call fit on all the rows, with warm_start=True.", tunedOn, after)
 	}
-	fresh, err := prior.Kernel.Prepare(job, data.X.Slice(known, data.Len()))
-	if err != nil {
-		return err
-	}
-	cross, square := newMatrix(job, count, known), newMatrix(job, count, count)
-	if err := errors.Join(prior.fill(job, fresh, old, cross), prior.fill(job, fresh, nil, square)); err != nil {
-		return err
-	}
-	addToDiagonal(square, func(i int) float64 { return prior.Noise / data.Weights[known+i] })
-	variances := diagonalOf(square)
-	grown.corner(known).whiten(cross)
-	addProduct(square, -1, blas.NoTrans, cross, blas.Trans, cross)
-	last, err := Factorize(job, square)
-	if err != nil {
-		return err
-	}
-	if !last.pivotsExceed(variances) {
-		return ErrSingular
-	}
-	for i := range known {
-		for j := range count {
-			rowOf(grown.U, i)[known+j] = rowOf(cross, j)[i]
-		}
-	}
-	for i := range count {
-		copy(rowOf(grown.U, known+i)[known:], rowOf(last.U, i))
-	}
-	return nil
 }

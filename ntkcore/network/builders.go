@@ -1,14 +1,14 @@
 package network
 
-import "fastntk/ntkcore"
+import "fastntk/ntkcore/internal/engine"
 
 // FullyConnected returns depth hidden layers and a read-out.
 //
-// A depth outside 0 to [ntkcore.MaxDepth] gives a network without nodes, whose
+// A depth outside 0 to [engine.MaxDepth] gives a network without nodes, whose
 // kernels report the mistake.
 func FullyConnected(depth int, activation Activation, weightStd, biasStd float64) Network {
 	n := Network{WeightStd: weightStd, BiasStd: biasStd}
-	if depth < 0 || depth > ntkcore.MaxDepth {
+	if depth < 0 || depth > engine.MaxDepth {
 		return n
 	}
 	last := n.add(Input, Activation{})
@@ -23,7 +23,7 @@ func FullyConnected(depth int, activation Activation, weightStd, biasStd float64
 // the read-out Layer(φ(h)). The depth is limited as for [FullyConnected].
 func Residual(depth int, activation Activation, weightStd, biasStd float64) Network {
 	n := Network{WeightStd: weightStd, BiasStd: biasStd}
-	if depth < 0 || depth > ntkcore.MaxDepth {
+	if depth < 0 || depth > engine.MaxDepth {
 		return n
 	}
 	input := n.add(Input, Activation{})

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/engine"
 	"fastntk/ntkcore/internal/fault"
 )
 
@@ -134,10 +135,10 @@ func (r *plainRows) Against(job *ntkcore.Job, other ntkcore.Prepared) (ntkcore.E
 		return nil, fault.Invalid("the two sets of rows were prepared by different kernels")
 	}
 	tiles := &plainTiles{job: job, x: r, y: right}
-	return onOneThread{ntkcore.NewMatrix(r.n, right.n, other == nil, tiles), tiles}, nil
+	return onOneThread{engine.NewMatrix(r.n, right.n, other == nil, tiles), tiles}, nil
 }
 
-// plainTiles is a [ntkcore.TileSource] for its Job's goroutine alone. It keeps the first error.
+// plainTiles is a [engine.TileSource] for its Job's goroutine alone. It keeps the first error.
 type plainTiles struct {
 	job  *ntkcore.Job
 	x, y *plainRows
@@ -166,7 +167,7 @@ func (p *plainTiles) FillTile(t ntkcore.Tile) {
 
 // onOneThread runs a matrix of plainTiles on the caller's goroutine, and reports their error.
 type onOneThread struct {
-	*ntkcore.Matrix
+	*engine.Matrix
 	tiles *plainTiles
 }
 

@@ -4,16 +4,16 @@ import (
 	"math"
 	"slices"
 
-	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/engine"
 )
 
 // asChain returns the kernel as a function of the cosine, if it is one: a single
 // line of layers without biases, whose activations are linear on each side of zero.
-func (k *Kernel) asChain() (*ntkcore.Chain, bool) {
+func (k *Kernel) asChain() (*engine.Chain, bool) {
 	layers := k.network.Nodes[1:]
 	hidden := len(layers) - 1
 	// A Chain has no output for the derivative in BiasStd.
-	if k.network.BiasStd > 0 || k.derivatives&BiasStd != 0 || k.everyDepth || hidden > ntkcore.MaxDepth {
+	if k.network.BiasStd > 0 || k.derivatives&BiasStd != 0 || k.everyDepth || hidden > engine.MaxDepth {
 		return nil, false
 	}
 	slopes := make([]float64, len(layers))
@@ -28,16 +28,16 @@ func (k *Kernel) asChain() (*ntkcore.Chain, bool) {
 	}
 	// Only the product of all scales matters, so the layers share it evenly.
 	weightStd := k.network.WeightStd * math.Exp(logScale/float64(len(layers)))
-	return &ntkcore.Chain{Slopes: slopes[:hidden], WeightStd: weightStd, Conjugate: k.conjugate}, true
+	return &engine.Chain{Slopes: slopes[:hidden], WeightStd: weightStd, Conjugate: k.conjugate}, true
 }
 
 // chainMatrix returns the kernel of a chain, whose input has this many columns.
-func (k *Kernel) chainMatrix(chain *ntkcore.Chain, x, y *ntkcore.Rows, width int) (*ntkcore.Matrix, error) {
+func (k *Kernel) chainMatrix(chain *engine.Chain, x, y *engine.Rows, width int) (*engine.Matrix, error) {
 	matrix, err := chain.Matrix(x, y, k.derivatives&WeightStd != 0)
 	if err == nil {
 		return matrix, nil
 	}
-	for _, rows := range []*ntkcore.Rows{x, y} {
+	for _, rows := range []*engine.Rows{x, y} {
 		if rows.Len() == 0 {
 			continue
 		}

@@ -3,7 +3,7 @@ package network
 import (
 	"math"
 
-	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/engine"
 	"fastntk/ntkcore/network/internal/tape"
 )
 
@@ -19,9 +19,9 @@ func kinkResponse(t *tape.Tape, in moments, slope float64) response {
 	power := (1 + slope*slope) / 2
 	bend := (1 - slope) * (1 - slope)
 	gap := gapOf(t, in.near, in.far)
-	nearValue, gain := t.LookUp(ntkcore.Kink, gap.Value, slope)
+	nearValue, gain := t.LookUp(engine.Kink, gap.Value, slope)
 	// The table's cosecant is 0 at the cusp, where the gap does not move.
-	_, cosecant := t.LookUp(ntkcore.Arcsine, gap.Value, 0)
+	_, cosecant := t.LookUp(engine.Arcsine, gap.Value, 0)
 	near := gap.Chain(nearValue, gain.Scale(1/power))
 	return response{
 		moments: moments{variance: in.variance.Scale(power), near: near, far: one.Sub(near)},
@@ -60,7 +60,7 @@ func arcs(t *tape.Tape, in moments, variance tape.Jet) (own, pair arc) {
 	near := size.Mul(in.near).Add(pair.slack.Scale(0.5)) // (1 - sine)/2
 	far := size.Mul(in.far).Add(pair.slack.Scale(0.5))
 	gap := gapOf(t, near, far)
-	angleOverSine, secant := t.LookUp(ntkcore.Arcsine, gap.Value, 0)
+	angleOverSine, secant := t.LookUp(engine.Arcsine, gap.Value, 0)
 	tangent := pair.sine.Value.Mul(secant)
 	secantByGap := tangent.Mul(secant.Mul(secant)).Scale(-2)
 	pair.secant = gap.Chain(secant, secantByGap)
@@ -123,7 +123,7 @@ func geluGain(a arc) tape.Jet {
 // as exp(-distance/2) (1 ∓ exp(-2|c|))/2, where distance = p + q - 2|c| is a sum
 // of terms that are never negative. So no exponent overflows, and none cancels.
 func sinResponse(t *tape.Tape, in moments) response {
-	magnitude := func(v tape.Value) tape.Value { return t.Apply(ntkcore.TimesSign, v, v) }
+	magnitude := func(v tape.Value) tape.Value { return t.Apply(engine.TimesSign, v, v) }
 	c := in.covariance()
 	gap := gapOf(t, in.near, in.far).Value
 	left, right := in.variance.Root().Value.Sides()
@@ -134,7 +134,7 @@ func sinResponse(t *tape.Tape, in moments) response {
 	envelope, _ := decay(t, distance.Scale(0.5))
 	envelope = envelope.Scale(0.5)
 	_, rise := decay(t, magnitude(c.Value).Scale(2))
-	odd := tape.Fixed(t.Apply(ntkcore.TimesSign, envelope.Mul(rise), c.Value))
+	odd := tape.Fixed(t.Apply(engine.TimesSign, envelope.Mul(rise), c.Value))
 	even := tape.Fixed(envelope.Mul(two.Value.Sub(rise)))
 
 	// Only the derivatives of these products count: dE = gain dc - E d(p+q)/2, and the reverse.
@@ -155,7 +155,7 @@ func sinResponse(t *tape.Tape, in moments) response {
 // decay returns exp(-x) and 1 - exp(-x), each to full relative accuracy.
 // The table ends at 64, beyond which exp(-x) is negligible.
 func decay(t *tape.Tape, x tape.Value) (rest, rise tape.Value) {
-	x = t.Apply(ntkcore.Minimum, tape.Constant(64), x)
-	rest, riseOverX := t.LookUp(ntkcore.Decay, x.Scale(1.0/128), 0)
+	x = t.Apply(engine.Minimum, tape.Constant(64), x)
+	rest, riseOverX := t.LookUp(engine.Decay, x.Scale(1.0/128), 0)
 	return rest, riseOverX.Mul(x)
 }

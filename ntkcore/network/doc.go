@@ -34,9 +34,9 @@
 // # Cost
 //
 // A kernel compiles its recursion once, on first use, into code for single rows,
-// which Prepare runs, and an [ntkcore.Program] for pairs. A chain of layers
+// which Prepare runs, and an [engine.Program] for pairs. A chain of layers
 // without biases whose activations are linear on each side of zero needs no
-// program: it is an [ntkcore.Chain], whose entries cost the same at any depth.
+// program: it is an [engine.Chain], whose entries cost the same at any depth.
 //
 // [Tanh] and [Custom] go by a Hermite series of up to 1,024 terms, more for larger
 // variances. It is accurate to about 1e-8, and warns above 1e-6. Where two sets of

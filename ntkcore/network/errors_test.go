@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/dataset"
 	"fastntk/ntkcore/network"
 )
 
@@ -78,18 +79,18 @@ func TestBadRowsAreRefused(t *testing.T) {
 	n := skeleton(1, 0.1)
 	kernel := n.NTK()
 	x := randomRows(3, 1, 1)
-	rows := must(kernel.Prepare(job, must(ntkcore.DataOf(x))))
+	rows := must(kernel.Prepare(job, must(dataset.Of(x))))
 
-	_, err := rows.Against(job, must(n.NNGP().Prepare(job, must(ntkcore.DataOf(x)))))
+	_, err := rows.Against(job, must(n.NNGP().Prepare(job, must(dataset.Of(x)))))
 	assertInvalid(t, err, "different kernels")
-	_, err = rows.Against(job, must(kernel.Prepare(job, must(ntkcore.DataOf(mat.NewDense(1, 5, nil))))))
+	_, err = rows.Against(job, must(kernel.Prepare(job, must(dataset.Of(mat.NewDense(1, 5, nil))))))
 	assertInvalid(t, err, "Y has 5 features but X has 4")
 	_, err = rows.Against(job, must(kernel.Prepare(job, sparseData(x))))
 	assertInvalid(t, err, "both be dense")
-	_, err = kernel.Prepare(job, must(ntkcore.DenseData(3, 0, nil)))
+	_, err = kernel.Prepare(job, must(dataset.Dense(3, 0, nil)))
 	assertInvalid(t, err, "no features")
 	x.Set(2, 1, math.NaN())
-	_, err = kernel.Prepare(job, must(ntkcore.DataOf(x)))
+	_, err = kernel.Prepare(job, must(dataset.Of(x)))
 	assertInvalid(t, err, "row 2 contains NaN")
 }
 

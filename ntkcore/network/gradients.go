@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/dataset"
 	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/network/internal/tape"
 )
@@ -29,7 +30,7 @@ type slopeSide struct {
 }
 
 func (k *Kernel) slopeSide(job *ntkcore.Job, x ntkcore.Data, values []float64) (slopeSide, error) {
-	rows, err := ntkcore.DenseData(x.Len(), x.Features(), values)
+	rows, err := dataset.Dense(x.Len(), x.Features(), values)
 	if err != nil {
 		return slopeSide{}, err
 	}

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/dataset"
 	. "fastntk/ntkcore/network"
 )
 
@@ -25,8 +26,8 @@ func checkGradients(t *testing.T, name string, kernel differentiable, x, y *mat.
 	for at := range coefficients {
 		coefficients[at] = math.Cos(float64(at))
 	}
-	left, _ := ntkcore.DataOf(x)
-	right, _ := ntkcore.DataOf(y)
+	left, _ := dataset.Of(x)
+	right, _ := dataset.Of(y)
 	job := &ntkcore.Job{Context: t.Context()}
 	crossed, own := make([]float64, rows*features), make([]float64, rows*features)
 	sums, err := kernel.RowGradients(job, left, right, coefficients, crossed)

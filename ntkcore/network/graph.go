@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/dataset"
 	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/network/internal/graphs"
 	"fastntk/ntkcore/network/internal/items"
@@ -28,7 +29,7 @@ type Edge struct {
 	Weight   float64
 }
 
-// GraphRows returns the graphs as the table that a [GraphKernel] takes, and so do the solvers of package gp.
+// GraphRows returns the graphs as the table that a [GraphKernel] takes, and so does gp.Fit.
 func GraphRows(all ...Graph) (ntkcore.Data, error) {
 	var spellings [][]float64
 	for _, g := range all {
@@ -37,7 +38,7 @@ func GraphRows(all ...Graph) (ntkcore.Data, error) {
 			return ntkcore.Data{}, fault.Invalid("graph %d has both Features and Labels; give one of them", len(spellings))
 		}
 		if g.Features != nil {
-			table, err := ntkcore.DataOf(g.Features)
+			table, err := dataset.Of(g.Features)
 			if err != nil {
 				return ntkcore.Data{}, fault.Invalid("the features of graph %d: %w", len(spellings), err)
 			}
@@ -89,6 +90,15 @@ type GraphKernel struct {
 	network   GraphNetwork
 	conjugate bool
 }
+
+// Network returns the description that the kernel comes from, and whether the kernel is its NTK.
+func (k GraphKernel) Network() (network GraphNetwork, isNTK bool) { return k.network, !k.conjugate }
+
+// itemCost is a guess of the multiply-adds for an entry whose cost depends on the graphs or sequences.
+const itemCost = 1e6
+
+// EntryCost implements [ntkcore.Costly].
+func (GraphKernel) EntryCost() float64 { return itemCost }
 
 func (k GraphKernel) model() (graphs.Model, error) {
 	n := k.network

@@ -5,12 +5,14 @@ import (
 	"unsafe"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/dataset"
+	"fastntk/ntkcore/internal/engine"
 	"fastntk/ntkcore/internal/fault"
 )
 
 // inputs holds the rows of each Input node, in order.
 type inputs struct {
-	rows   []*ntkcore.Rows
+	rows   []*engine.Rows
 	widths []int // how many columns each has
 }
 
@@ -85,14 +87,14 @@ func newPacker(job, scope *ntkcore.Job, x ntkcore.Data, groups [][]int) (*packer
 	size := 0
 	for _, columns := range groups {
 		if columns != nil {
-			size += ntkcore.RowsSize(x.Len(), len(columns))
+			size += engine.RowsSize(x.Len(), len(columns))
 		}
 	}
 	if size == 0 {
 		return &packer{x: x}, nil
 	}
 	// Select would copy a strided table once for every group.
-	dense, err := ntkcore.DenseData(x.Len(), x.Features(), x.Dense(scope))
+	dense, err := dataset.Dense(x.Len(), x.Features(), x.Dense(scope))
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +123,7 @@ func newSparsePacker(job *ntkcore.Job, x ntkcore.Data, groups [][]int) *packer {
 		}
 	}
 	// The size is linear in the entries, so one group may stand for all of them.
-	size := ntkcore.SparseRowsSize(x.Len(), entries) + (count-1)*ntkcore.SparseRowsSize(x.Len(), 0)
+	size := engine.SparseRowsSize(x.Len(), entries) + (count-1)*engine.SparseRowsSize(x.Len(), 0)
 	return &packer{x: x, storage: job.Floats(size), patterns: int64s(job, count*(x.Len()+1)+entries)}
 }
 
@@ -137,10 +139,10 @@ func cut[T any](room *[]T, size int) []T {
 }
 
 // pack returns the rows of these columns, or of all if they are nil.
-func (p *packer) pack(job *ntkcore.Job, columns []int) (rows *ntkcore.Rows, width int, err error) {
+func (p *packer) pack(job *ntkcore.Job, columns []int) (rows *engine.Rows, width int, err error) {
 	switch {
 	case columns == nil:
-		rows, err = ntkcore.PrepareRows(job, p.x, 0)
+		rows, err = engine.PrepareRows(job, p.x, 0)
 		return rows, p.x.Features(), err
 	case p.x.IsSparse():
 		rows, err = p.packSparse(job, columns)
@@ -150,9 +152,9 @@ func (p *packer) pack(job *ntkcore.Job, columns []int) (rows *ntkcore.Rows, widt
 	return rows, len(columns), err
 }
 
-func (p *packer) packDense(job *ntkcore.Job, columns []int) (*ntkcore.Rows, error) {
-	size := ntkcore.RowsSize(p.x.Len(), len(columns))
-	rows, err := ntkcore.NewRows(p.x.Len(), len(columns), cut(&p.storage, size))
+func (p *packer) packDense(job *ntkcore.Job, columns []int) (*engine.Rows, error) {
+	size := engine.RowsSize(p.x.Len(), len(columns))
+	rows, err := engine.NewRows(p.x.Len(), len(columns), cut(&p.storage, size))
 	if err != nil {
 		return nil, err
 	}
@@ -162,19 +164,19 @@ func (p *packer) packDense(job *ntkcore.Job, columns []int) (*ntkcore.Rows, erro
 	return rows, rows.Set(job.Context, job.Options, 0, p.x.Len(), values, 0)
 }
 
-func (p *packer) packSparse(job *ntkcore.Job, columns []int) (*ntkcore.Rows, error) {
+func (p *packer) packSparse(job *ntkcore.Job, columns []int) (*engine.Rows, error) {
 	scope := job.Scope()
 	defer scope.Release()
 	selected, values := p.x.Select(scope, columns).Sparse(scope)
-	pattern := ntkcore.CSR{
+	pattern := dataset.CSR{
 		Features: selected.Features,
 		Starts:   cut(&p.patterns, len(selected.Starts)),
 		Columns:  cut(&p.patterns, len(selected.Columns)),
 	}
 	copy(pattern.Starts, selected.Starts)
 	copy(pattern.Columns, selected.Columns)
-	size := ntkcore.SparseRowsSize(p.x.Len(), len(values))
-	rows, err := ntkcore.NewSparseRows(pattern, cut(&p.storage, size))
+	size := engine.SparseRowsSize(p.x.Len(), len(values))
+	rows, err := engine.NewSparseRows(pattern, cut(&p.storage, size))
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/engine"
 	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/network/internal/tape"
 )
@@ -24,7 +25,7 @@ type Kernel struct {
 
 // compiled holds one of the two ways to compute a Kernel.
 type compiled struct {
-	chain *ntkcore.Chain
+	chain *engine.Chain
 	plan  *tape.Plan
 }
 
@@ -41,6 +42,10 @@ func (n Network) NTK() *Kernel { return &Kernel{network: n.clone()} }
 
 // NNGP returns the conjugate kernel: the covariance of the outputs at initialisation.
 func (n Network) NNGP() *Kernel { return &Kernel{network: n.clone(), conjugate: true} }
+
+// Network returns the description that the kernel comes from, which must not be changed, and
+// whether the kernel is its NTK.
+func (k *Kernel) Network() (network Network, isNTK bool) { return k.network, !k.conjugate }
 
 // WithDerivatives returns the kernel with these derivatives as its further
 // outputs: first that in log BiasStd, and then that in log WeightStd.
@@ -147,7 +152,7 @@ type prepared struct {
 	side     *tape.Side // nil for a chain
 }
 
-// Against implements [ntkcore.Prepared], and returns an [*ntkcore.Matrix].
+// Against implements [ntkcore.Prepared], and returns an [*engine.Matrix].
 func (p *prepared) Against(job *ntkcore.Job, other ntkcore.Prepared) (ntkcore.Entries, error) {
 	right, ok := other.(*prepared)
 	switch {
@@ -165,7 +170,7 @@ func (p *prepared) Against(job *ntkcore.Job, other ntkcore.Prepared) (ntkcore.En
 	return matrix, nil
 }
 
-func (p *prepared) matrix(job *ntkcore.Job, right *prepared) (*ntkcore.Matrix, error) {
+func (p *prepared) matrix(job *ntkcore.Job, right *prepared) (*engine.Matrix, error) {
 	if p.chain != nil {
 		return p.kernel.chainMatrix(p.chain, p.inputs.rows[0], right.inputs.rows[0], p.inputs.widths[0])
 	}

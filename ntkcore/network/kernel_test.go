@@ -9,6 +9,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/dataset"
+	"fastntk/ntkcore/internal/simd"
 	"fastntk/ntkcore/network"
 )
 
@@ -98,7 +100,7 @@ func TestDerivativesMatchFiniteDifferences(t *testing.T) {
 
 func sparseData(x *mat.Dense) ntkcore.Data {
 	rows, _ := x.Dims()
-	pattern := ntkcore.CSR{Features: features, Starts: []int64{0}}
+	pattern := dataset.CSR{Features: features, Starts: []int64{0}}
 	var values []float64
 	for i := range rows {
 		for k, value := range x.RawRowView(i) {
@@ -109,16 +111,16 @@ func sparseData(x *mat.Dense) ntkcore.Data {
 		}
 		pattern.Starts = append(pattern.Starts, int64(len(values)))
 	}
-	return must(ntkcore.SparseData(pattern, values))
+	return must(dataset.Sparse(pattern, values))
 }
 
 func TestEveryWayToTheMatrixAgrees(t *testing.T) {
 	const rows = 21
 	x := awkwardRows(rows, 1)
 	tables := map[string]ntkcore.Data{
-		"dense":   must(ntkcore.DataOf(x)),
+		"dense":   must(dataset.Of(x)),
 		"sparse":  sparseData(x),
-		"strided": must(ntkcore.StridedData(rows, features, mat.DenseCopyOf(x.T()).RawMatrix().Data, 1, rows)),
+		"strided": must(dataset.Strided(rows, features, mat.DenseCopyOf(x.T()).RawMatrix().Data, 1, rows)),
 	}
 	for _, n := range []network.Network{skeleton(1.2, 0.2), network.FullyConnected(2, leaky, 1, 0), network.Residual(1, tanh, 0.7, 0.1)} {
 		kernel := n.NTK()
@@ -127,7 +129,7 @@ func TestEveryWayToTheMatrixAgrees(t *testing.T) {
 		diagonal := must(ntkcore.Diagonal(t.Context(), kernel, x))
 		assertClose(t, "the diagonal", mat.NewDiagDense(rows, diagonal), want.DiagView(), 1e-14)
 		for layout, table := range tables {
-			for _, backend := range ntkcore.Backends() {
+			for _, backend := range simd.Names() {
 				job := &ntkcore.Job{Context: t.Context(), Options: ntkcore.Options{Backend: backend}}
 				got := fill(job, must(ntkcore.Between(job, kernel, table, table)))
 				assertClose(t, layout+" on "+backend, got, want, 1e-12)
@@ -180,13 +182,13 @@ func TestPreparedRowsLiveInTheirJobsMemory(t *testing.T) {
 		memory := new(poisoningMemory)
 		ctx, cancel := context.WithCancel(t.Context())
 		owner := &ntkcore.Job{Context: ctx, Memory: memory}
-		left := must(kernel.Prepare(owner, must(ntkcore.DataOf(x))))
+		left := must(kernel.Prepare(owner, must(dataset.Of(x))))
 		cancel() // the rows outlive their context
 		if memory.held == 0 {
 			t.Errorf("%s: the rows are all on Go's heap", name)
 		}
 		job := &ntkcore.Job{Context: t.Context()}
-		right := must(kernel.Prepare(job, must(ntkcore.DataOf(y))))
+		right := must(kernel.Prepare(job, must(dataset.Of(y))))
 		got := fill(job, must(left.Against(job, right)))
 		assertClose(t, name, got.Slice(0, 5, 0, 2), gram(kernel, x.Slice(0, 5, 0, features), y), 1e-9)
 		owner.Release()

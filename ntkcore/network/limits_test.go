@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/dataset"
 	"fastntk/ntkcore/network"
 )
 
@@ -35,14 +36,14 @@ func TestManySparseInputsTakeTheirMemoryFromTheJob(t *testing.T) {
 		readOut.Parents = append(readOut.Parents, k)
 	}
 	n.Nodes = append(n.Nodes, readOut)
-	pattern := ntkcore.CSR{Features: 4, Starts: []int64{0}}
+	pattern := dataset.CSR{Features: 4, Starts: []int64{0}}
 	var values []float64
 	for i := range int64(rows) {
 		pattern.Starts = append(pattern.Starts, i+1)
 		pattern.Columns = append(pattern.Columns, i%4)
 		values = append(values, 1)
 	}
-	x, err := ntkcore.SparseData(pattern, values)
+	x, err := dataset.Sparse(pattern, values)
 	if err != nil {
 		t.Fatal(err)
 	}

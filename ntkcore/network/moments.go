@@ -1,7 +1,7 @@
 package network
 
 import (
-	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/engine"
 	"fastntk/ntkcore/network/internal/tape"
 )
 
@@ -32,7 +32,7 @@ func (m moments) covariance() tape.Jet { return m.deviations().Mul(m.cosine()) }
 // fromGap returns the moments of an input. The brackets are exactly 0 or 1, so
 // a small gap passes unrounded.
 func fromGap(t *tape.Tape, variance, gap tape.Value) moments {
-	signedHalf := t.Apply(ntkcore.TimesSign, half.Value, gap)
+	signedHalf := t.Apply(engine.TimesSign, half.Value, gap)
 	return moments{
 		variance: tape.Fixed(variance),
 		near:     tape.Fixed(half.Value.Sub(signedHalf).Add(gap)),
@@ -43,8 +43,8 @@ func fromGap(t *tape.Tape, variance, gap tape.Value) moments {
 // gapOf returns the gap, with the derivatives of near. They are taken from
 // whichever of near and far is the smaller, and so the more accurate.
 func gapOf(t *tape.Tape, near, far tape.Jet) tape.Jet {
-	gap := t.Apply(ntkcore.Smaller, near.Value, far.Value)
-	signedHalf := tape.Fixed(t.Apply(ntkcore.TimesSign, half.Value, gap))
+	gap := t.Apply(engine.Smaller, near.Value, far.Value)
+	signedHalf := tape.Fixed(t.Apply(engine.TimesSign, half.Value, gap))
 	fromNear := near.Mul(half.Add(signedHalf))
 	fromFar := far.Mul(half.Sub(signedHalf))
 	return fromNear.Sub(fromFar).WithValue(gap)
@@ -84,10 +84,10 @@ func mix(parts []moments) moments {
 // a negative result.
 func afterSmooth(t *tape.Tape, before moments, variance, covariance tape.Jet) moments {
 	halfCosine := covariance.Mul(one.Over(variance.Scale(2).Root()).Outer())
-	earlierGap := t.Apply(ntkcore.Minimum, before.near.Value, before.far.Value)
-	relief := t.Apply(ntkcore.Minimum, tape.Constant(resolution), earlierGap.Scale(1e12))
+	earlierGap := t.Apply(engine.Minimum, before.near.Value, before.far.Value)
+	relief := t.Apply(engine.Minimum, tape.Constant(resolution), earlierGap.Scale(1e12))
 	limit := tape.Constant(resolution).Sub(relief)
-	snapped := func(j tape.Jet) tape.Jet { return j.WithValue(t.Apply(ntkcore.Snap, limit, j.Value)) }
+	snapped := func(j tape.Jet) tape.Jet { return j.WithValue(t.Apply(engine.Snap, limit, j.Value)) }
 	return moments{
 		variance: variance,
 		near:     snapped(half.Sub(halfCosine)),

@@ -75,11 +75,15 @@ func (n Network) clone() Network {
 	for i, node := range n.Nodes {
 		n.Nodes[i].Parents = slices.Clone(node.Parents)
 		n.Nodes[i].Columns = slices.Clone(node.Columns)
-		for _, scale := range []**float64{&n.Nodes[i].WeightStd, &n.Nodes[i].BiasStd} {
-			if *scale != nil {
-				*scale = new(**scale)
-			}
-		}
+		n.Nodes[i].WeightStd = cloneScale(node.WeightStd)
+		n.Nodes[i].BiasStd = cloneScale(node.BiasStd)
 	}
 	return n
+}
+
+func cloneScale(scale *float64) *float64 {
+	if scale == nil {
+		return nil
+	}
+	return new(*scale)
 }

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/dataset"
 	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/simd"
 	"fastntk/ntkcore/network/internal/items"
@@ -14,11 +15,11 @@ import (
 )
 
 // SequenceRows returns sequences, each with a row for each step and a column for each channel,
-// as the table that a [RecurrentKernel] takes, and so do the solvers of package gp.
+// as the table that a [RecurrentKernel] takes, and so does gp.Fit.
 func SequenceRows(all ...mat.Matrix) (ntkcore.Data, error) {
 	var spellings [][]float64
 	for _, sequence := range all {
-		table, err := ntkcore.DataOf(sequence)
+		table, err := dataset.Of(sequence)
 		if err != nil {
 			return ntkcore.Data{}, fault.Invalid("sequence %d: %w", len(spellings), err)
 		}
@@ -63,7 +64,7 @@ func (r Recurrent) kernel(conjugate bool) *RecurrentKernel {
 	if _, isKinked := r.Activation.kink(); !isKinked {
 		largest = 1e8 // a smooth activation loses as many digits as its variance has
 	}
-	return &RecurrentKernel{model: &sequences.Model{
+	return &RecurrentKernel{network: r, model: &sequences.Model{
 		Dual: dual, LargestVariance: largest, WeightStd: r.WeightStd, InputStd: r.InputStd, BiasStd: r.BiasStd,
 		Bidirectional: r.Bidirectional, MeanOverTime: r.MeanOverTime, Conjugate: conjugate,
 	}}
@@ -72,9 +73,18 @@ func (r Recurrent) kernel(conjugate bool) *RecurrentKernel {
 // RecurrentKernel is a kernel of a Recurrent network, as an [ntkcore.Function] of [SequenceRows].
 // An entry costs the shorter sequence's steps or, with MeanOverTime, the product of both's.
 type RecurrentKernel struct {
-	model *sequences.Model
-	err   error
+	network Recurrent
+	model   *sequences.Model
+	err     error
 }
+
+// Network returns the description that the kernel comes from, and whether the kernel is its NTK.
+func (k *RecurrentKernel) Network() (network Recurrent, isNTK bool) {
+	return k.network, k.model != nil && !k.model.Conjugate
+}
+
+// EntryCost implements [ntkcore.Costly].
+func (*RecurrentKernel) EntryCost() float64 { return itemCost }
 
 // Prepare implements [ntkcore.Function].
 func (k *RecurrentKernel) Prepare(job *ntkcore.Job, x ntkcore.Data) (ntkcore.Prepared, error) {

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/engine"
 	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/network/internal/conv"
 )
@@ -75,7 +76,7 @@ type Block struct{ Layers []SerialLayer }
 // Flatten or a GlobalAvgPool.
 func Convolutional(shape []int, depth, window int, activation Activation, readOut SerialLayer, weightStd, biasStd float64) Serial {
 	network := Serial{Shape: shape, WeightStd: weightStd, BiasStd: biasStd}
-	if depth >= 0 && depth <= ntkcore.MaxDepth { // otherwise it has no layers, which its kernels refuse
+	if depth >= 0 && depth <= engine.MaxDepth { // otherwise it has no layers, which its kernels refuse
 		layer := Conv{Window: Square(window), Activation: activation}
 		network.Layers = append(slices.Repeat([]SerialLayer{layer}, depth), readOut)
 	}
@@ -96,6 +97,29 @@ func Myrtle(shape []int, depth int, weightStd, biasStd float64) Serial {
 	return network
 }
 
+// clone returns a copy that shares no memory with s.
+func (s Serial) clone() Serial {
+	s.Shape = slices.Clone(s.Shape)
+	s.Layers = cloneLayers(s.Layers)
+	return s
+}
+
+func cloneLayers(layers []SerialLayer) []SerialLayer {
+	layers = slices.Clone(layers)
+	for k, layer := range layers {
+		switch layer := layer.(type) {
+		case Conv:
+			layer.WeightStd, layer.BiasStd = cloneScale(layer.WeightStd), cloneScale(layer.BiasStd)
+			layers[k] = layer
+		case Dense:
+			layers[k] = Dense{layer.Activation, cloneScale(layer.WeightStd), cloneScale(layer.BiasStd)}
+		case Block:
+			layers[k] = Block{cloneLayers(layer.Layers)}
+		}
+	}
+	return layers
+}
+
 // Validate reports the first mistake in the description, as the kernels do on first use.
 func (s Serial) Validate() error {
 	_, err := s.lower()
@@ -110,9 +134,10 @@ func (s Serial) NNGP() *SerialKernel { return s.kernel(conv.NNGP) }
 
 func (s Serial) kernel(output conv.Output) *SerialKernel {
 	model, err := s.lower()
-	s.Float32 = false
-	precise, _ := s.lower()
-	return &SerialKernel{output, slices.Clone(s.Shape), precise, sync.OnceValues(func() (*conv.Kernel, error) {
+	inFloat64 := s
+	inFloat64.Float32 = false
+	precise, _ := inFloat64.lower()
+	return &SerialKernel{output, s.clone(), precise, sync.OnceValues(func() (*conv.Kernel, error) {
 		if err != nil {
 			return nil, err
 		}
@@ -127,7 +152,7 @@ func (s Serial) kernel(output conv.Output) *SerialKernel {
 // before it; without one, only that number.
 type SerialKernel struct {
 	output   conv.Output
-	shape    []int
+	network  Serial
 	precise  conv.Model // in float64, for gradients
 	compiled func() (*conv.Kernel, error)
 }
@@ -142,7 +167,7 @@ func (k *SerialKernel) planned() (*conv.Kernel, error) {
 func (k *SerialKernel) plannedFor(x ntkcore.Data) (*conv.Kernel, error) {
 	compiled, err := k.planned()
 	if err == nil && x.Features() != compiled.Features() {
-		return nil, fault.Invalid("X has %d features, but images of shape %v have %d", x.Features(), k.shape, compiled.Features())
+		return nil, fault.Invalid("X has %d features, but images of shape %v have %d", x.Features(), k.network.Shape, compiled.Features())
 	}
 	return compiled, err
 }
@@ -154,6 +179,21 @@ func (k *SerialKernel) Values() (int, error) {
 		return 0, err
 	}
 	return compiled.Values(), nil
+}
+
+// Network returns the description that the kernel comes from, which must not be changed, and
+// whether the kernel is its NTK.
+func (k *SerialKernel) Network() (network Serial, isNTK bool) { return k.network, k.output == conv.NTK }
+
+// EntryCost implements [ntkcore.Costly]. A kernel in float32 always counts as costly, since only
+// a kept matrix can be repaired of that rounding.
+func (k *SerialKernel) EntryCost() float64 {
+	const perValue = 40
+	values, _ := k.Values() // Prepare reports any error
+	if values > 0 && k.network.Float32 {
+		return max(perValue*float64(values), itemCost)
+	}
+	return perValue * float64(values)
 }
 
 // Prepare implements [ntkcore.Function]. It keeps each image's pixels, and two

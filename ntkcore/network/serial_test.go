@@ -14,6 +14,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/dataset"
+	"fastntk/ntkcore/internal/engine"
+	"fastntk/ntkcore/internal/simd"
 	. "fastntk/ntkcore/network"
 )
 
@@ -202,10 +205,10 @@ func pictures(n int, shape []int) *mat.Dense {
 
 func entriesOn(t *testing.T, kernel ntkcore.Function, x, y mat.Matrix) ntkcore.Entries {
 	job := &ntkcore.Job{Context: t.Context()}
-	left, _ := ntkcore.DataOf(x)
+	left, _ := dataset.Of(x)
 	entries, err := ntkcore.Within(job, kernel, left)
 	if y != nil {
-		right, _ := ntkcore.DataOf(y)
+		right, _ := dataset.Of(y)
 		entries, err = ntkcore.Between(job, kernel, left, right)
 	}
 	if err != nil {
@@ -232,7 +235,7 @@ func compareWithDefinition(t *testing.T, net Serial) {
 		nngp, ntk := definition{net}.kernels(x.RawRowView(pair[0]), x.RawRowView(pair[1]))
 		want[0], want[1] = append(want[0], nngp), append(want[1], ntk)
 	}
-	for _, backend := range ntkcore.Backends() {
+	for _, backend := range simd.Names() {
 		for single, tolerance := range map[bool]float64{false: 1e-8, true: 2e-4} {
 			net.Float32 = single
 			for k, kernel := range []*SerialKernel{net.NNGP(), net.NTK()} {
@@ -256,7 +259,7 @@ func compareWithDefinition(t *testing.T, net Serial) {
 }
 
 func TestEveryWayToASerialMatrixAgrees(t *testing.T) {
-	const n, size = 3 * ntkcore.GroupSpan, 50
+	const n, size = 3 * engine.GroupSpan, 50
 	kernel := serial([]int{3, 1}, same, Flatten{}).NTK()
 	x := pictures(n, []int{3, 1})
 	gram, err := ntkcore.Gram(t.Context(), kernel, x, nil)
@@ -279,7 +282,7 @@ func TestEveryWayToASerialMatrixAgrees(t *testing.T) {
 	}
 	groups := make([]float64, 6*size*size)
 	err = entriesOn(t, kernel, x, nil).FillGroups(t.Context(), ntkcore.Options{}, size, groups)
-	if first := ntkcore.GroupSpan + size; err != nil || !mat.Equal(mat.NewDense(size, size, groups[3*size*size:][:size*size]), gram.Slice(first, first+size, first, first+size)) {
+	if first := engine.GroupSpan + size; err != nil || !mat.Equal(mat.NewDense(size, size, groups[3*size*size:][:size*size]), gram.Slice(first, first+size, first, first+size)) {
 		t.Errorf("a group differs; error %v", err)
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/compute"
+	"fastntk/ntkcore/internal/dataset"
 	"fastntk/ntkcore/network"
 )
 
@@ -46,13 +48,13 @@ func TestOnePreparedSetServesSidesOfAnyLength(t *testing.T) {
 	kernel := network.FullyConnected(2, custom(math.Erf), 1, 0.1).NTK()
 	closed := network.FullyConnected(2, network.Activation{Kind: network.Erf}, 1, 0.1)
 	x := randomRows(5, 0.4, 1)
-	left := must(kernel.Prepare(&ntkcore.Job{Context: t.Context()}, must(ntkcore.DataOf(x))))
+	left := must(kernel.Prepare(&ntkcore.Job{Context: t.Context()}, must(dataset.Of(x))))
 	var group sync.WaitGroup
 	for _, scale := range []float64{0.01, 0.4, 2} {
 		group.Go(func() {
 			job := &ntkcore.Job{Context: t.Context()}
 			y := randomRows(3, scale, 2)
-			right := must(kernel.Prepare(job, must(ntkcore.DataOf(y))))
+			right := must(kernel.Prepare(job, must(dataset.Of(y))))
 			_, want := plainGrams(closed, x, y)
 			// Cutting the series to the shorter side would leave 1e-8 or more.
 			assertClose(t, "X against Y", fill(job, must(left.Against(job, right))), want, 2e-10)
@@ -63,7 +65,7 @@ func TestOnePreparedSetServesSidesOfAnyLength(t *testing.T) {
 }
 
 func TestASlowSeriesWarnsOnce(t *testing.T) {
-	x := must(ntkcore.DataOf(randomRows(3, 1, 1)))
+	x := must(dataset.Of(randomRows(3, 1, 1)))
 	for name, test := range map[string]struct {
 		activation network.Activation
 		weightStd  float64
@@ -82,7 +84,7 @@ func TestASlowSeriesWarnsOnce(t *testing.T) {
 			t.Errorf("%s: error %v, warnings %v", name, err, *warnings)
 		}
 		for _, w := range *warnings {
-			if w.Kind != ntkcore.Inaccurate || !strings.Contains(w.Message, "relative error of about") {
+			if w.Kind != compute.Inaccurate || !strings.Contains(w.Message, "relative error of about") {
 				t.Errorf("%s: warning %v", name, w)
 			}
 		}
@@ -111,7 +113,7 @@ func TestAJumpHasAnNNGP(t *testing.T) {
 	x := randomRows(2, 1, 1)
 	job, warnings := listeningJob(t)
 	kernel := network.FullyConnected(1, custom(sign), 1, 0).NNGP()
-	got := fill(job, must(ntkcore.Within(job, kernel, must(ntkcore.DataOf(x))))).At(0, 1)
+	got := fill(job, must(ntkcore.Within(job, kernel, must(dataset.Of(x))))).At(0, 1)
 	linear, _ := plainGrams(network.FullyConnected(0, relu, 1, 0), x, x)
 	cosine := linear.At(0, 1) / math.Sqrt(linear.At(0, 0)*linear.At(1, 1))
 	if want := 2 / math.Pi * math.Asin(cosine); math.Abs(got-want) > 1e-3 {

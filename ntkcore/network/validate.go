@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/engine"
 	"fastntk/ntkcore/internal/fault"
 )
 
@@ -17,7 +17,7 @@ func (n Network) Validate() error {
 	case !(n.BiasStd >= 0) || math.IsInf(n.BiasStd, 0):
 		return fault.Invalid("bias_std must be finite and at least 0, not %g", n.BiasStd)
 	case len(n.Nodes) == 0:
-		return fault.Invalid("the network has no nodes; give it an input and a read-out, or a depth from 0 to %d", ntkcore.MaxDepth)
+		return fault.Invalid("the network has no nodes; give it an input and a read-out, or a depth from 0 to %d", engine.MaxDepth)
 	}
 	for position := range n.Nodes {
 		if err := n.validateNode(position); err != nil {

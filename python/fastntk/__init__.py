@@ -11,6 +11,7 @@ from ._kernels.gram import gram
 from ._kernels.ntk import NeuralTangentKernel
 from ._kernels.operator import kernel_operator
 from ._kernels.scaled import ScaledKernel
+from ._loading import load
 from ._tabular.classifier import TabularClassifier
 from ._tabular.regressor import TabularRegressor
 from ._util.pickling import _new  # noqa: F401  (pickles name it)
@@ -28,6 +29,7 @@ __all__ = [
     "__version__",
     "gram",
     "kernel_operator",
+    "load",
     "show_config",
 ]
 

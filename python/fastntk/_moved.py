@@ -7,6 +7,7 @@ import sys
 from types import ModuleType
 
 from ._kernels.operator import KernelOperator
+from ._kernels.precomputed import Precomputed
 
 
 class _Dropped:
@@ -17,6 +18,7 @@ class _Dropped:
 
 
 _MOVED: dict[str, dict[str, type]] = {
+    "fastntk._kernels.known": {"Precomputed": Precomputed},
     "fastntk._products": {},
     "fastntk._products.operator": {"KernelOperator": KernelOperator},
     "fastntk._products.local": {"LocalProduct": _Dropped},

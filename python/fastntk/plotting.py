@@ -441,7 +441,7 @@ def plot_warps(
             f"Expected a TabularRegressor or TabularClassifier, not a {type(model).__name__}."
         )
     warps = model.warps_
-    names = [source.name for source in model._encoding.sources]
+    names = [source.name for source in model._schema.sources]
     importances = dict(zip(names, model.feature_importances_.tolist(), strict=True))
     if columns is None:
         columns = sorted(warps, key=lambda name: -importances[name])[:12]

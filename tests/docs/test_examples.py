@@ -46,11 +46,15 @@ def test_the_readmes_table(run_python):
     assert run_python(GIVEN + code + "\nprint('done')") == "done\n"
 
 
-def test_the_go_program(tmp_path):
-    (program,) = pages.blocks(ROOT / "docs/go.md", "go")
-    (tmp_path / "main.go").write_text(program)
-    output = subprocess.check_output(["go", "run", tmp_path / "main.go"], cwd=ROOT, text=True)
-    assert 1 < float(output.splitlines()[-1].split()[0]) < 4
+def test_the_go_programs(tmp_path):
+    def run(program):
+        (tmp_path / "main.go").write_text(program)
+        return subprocess.check_output(["go", "run", tmp_path / "main.go"], cwd=ROOT, text=True)
+
+    regression, table = map(run, pages.blocks(ROOT / "docs/go.md", "go"))
+    assert 1 < float(regression.splitlines()[-1].split()[0]) < 4
+    low, high = map(float, table.splitlines()[-1].strip("⎣⎦").split())
+    assert low < 360 < high
 
 
 def test_the_reference_lists_every_module():

@@ -114,11 +114,12 @@ def test_loo_predict_leaves_each_row_out(rng):
     model = NTKClassifier().fit(np.vstack([X, X[:1] + 1]), [*y, "rare"], np.r_[np.ones(120), 0])
     predicted, probabilities = model.loo_predict(return_proba=True)
     K, indicator = model.kernel_(X), (y == "usual") * 1.0
+    (slope,), offsets = model._model.description["softmax"].values()
     for i in (0, 50, 119):
         rest = np.arange(120) != i
         alpha = np.linalg.solve(K[np.ix_(rest, rest)], indicator[rest] - indicator.mean())
         score = indicator.mean() + K[i, rest] @ alpha
-        log_odds = model._slope * (2 * score - 1) + np.diff(model._offsets)[0]
+        log_odds = slope * (2 * score - 1) + np.diff(offsets)[0]
         np.testing.assert_allclose(probabilities[i, 1], 1 / (1 + np.exp(-log_odds)))
     np.testing.assert_allclose(probabilities[120:], model.predict_proba(X[:1] + 1))
     assert list(predicted) == list(model.classes_[probabilities.argmax(axis=1)])

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from fastntk import NTKClassifier, NTKRegressor
 from fastntk._estimators import storage
-from fastntk._gp.solvers.cholesky import Cholesky
+from fastntk._util.progress import Stages
 from numpy.testing import assert_allclose, assert_array_equal
 from paths import STORED
 from sklearn.base import BaseEstimator, clone
@@ -66,13 +66,13 @@ def test_bad_parameters_are_named(Estimator, parameters):
 
 @both
 def test_an_interrupted_fit_changes_nothing(Estimator, monkeypatch):
-    fresh, fitted = Estimator(), Estimator().fit(X, y)
+    fresh, fitted = Estimator(verbose=True), Estimator(verbose=True).fit(X, y)
     want = fitted.predict(X)
 
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Cholesky, "condition", interrupt)
+    monkeypatch.setattr(Stages, "report", interrupt)
     for model in (fresh, fitted):
         with pytest.raises(KeyboardInterrupt):
             model.fit(X[["u"]], y + 5)

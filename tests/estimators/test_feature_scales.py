@@ -166,10 +166,14 @@ def test_input_gradients(solver, parameters):
 )
 def test_kernel_flows_lowers_rho(kernel):
     """ρ measures roughness, so it picks out the wave, and not the smooth parabola."""
-    found = learn_feature_scales(X, y, "kernel_flows", kernel=kernel)
-    assert found.argmax() == 0
-    before, after = (kernel_flows_rho(kernel, rows, y - y.mean(), 0.05) for rows in (X, X * found))
-    assert after < before
+    found = [
+        learn_feature_scales(X, y, "kernel_flows", kernel=kernel, random_state=k) for k in range(5)
+    ]
+    assert np.median(found, axis=0).argmax() == 0
+    before, *after = (
+        kernel_flows_rho(kernel, X * scales, y - y.mean(), 0.05) for scales in [1, *found]
+    )
+    assert np.mean(after) < 0.9 * before
 
 
 def test_gradients_are_finite_without_noise():

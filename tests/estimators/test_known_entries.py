@@ -7,8 +7,6 @@ import numpy as np
 import pytest
 from counting import Costly, NativeCostly, spent, triangle
 from fastntk import NeuralTangentKernel, NTKClassifier, NTKRegressor
-from fastntk._gp.solvers import choice
-from fastntk._gp.solvers.base import Size
 from fastntk.selection import select_queries
 from numpy.testing import assert_allclose
 from scipy import sparse
@@ -38,7 +36,7 @@ def test_a_fit_is_one_triangle(solver, form):
     trial = 0 if form is np.asarray else triangle(2)  # a probe for sparse support
     assert spent() == triangle(150) + trial
     model.predict_proba(NEW)
-    assert spent() <= 70 * 150
+    assert spent() <= 70 * 150 + 6  # two trials of whether the kernel takes sparse rows
     assert type(model.kernel_.k1.k2.k2) is Costly
     kept, recomputed = (
         NTKClassifier(kernel=3 * kernel, **options).fit(form(X), labels, weights)
@@ -72,18 +70,6 @@ def test_targets_share_the_matrix():
     model = NTKRegressor(kernel=Costly(), noise="per_target").fit(X, np.c_[y, X[:, 3] ** 2])
     pickle.loads(pickle.dumps(model)).loo_predict()
     assert spent() == triangle(150)
-
-
-def test_the_solver_follows_memory():
-    size = Size(30_000, 30_000, 3072, 3072, 10)
-    assert choice.for_costly_kernel("auto", size, 1e11, 1) == (choice.Cholesky, True)
-    with pytest.warns(UserWarning, match="Using solver='iterative'"):
-        assert choice.for_costly_kernel("auto", size, 2e10, 1) == (choice.Iterative, True)
-    with pytest.warns(UserWarning, match="costly.*'neighbors'"):
-        assert choice.for_costly_kernel("auto", size, 6e9, 1) == (choice.Neighbors, False)
-    assert choice.for_costly_kernel("neighbors", size, 1e11, 1) == (choice.Neighbors, False)
-    with pytest.raises(MemoryError):
-        choice.for_costly_kernel("auto", size, 1e6, 1)
 
 
 def test_precomputed_equals_the_kernel():

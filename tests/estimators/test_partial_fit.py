@@ -7,8 +7,9 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from counting import Costly, Counted, spent, triangle
 from fastntk import Network, NeuralTangentKernel, NTKClassifier, NTKRegressor, selection
-from fastntk._gp.solvers import cholesky
+from fastntk._gp import fitting
 from numpy.testing import assert_allclose, assert_array_equal
 from paths import STORED
 from scipy import sparse
@@ -28,25 +29,12 @@ def oracle(kernel, rows, targets):
     )
 
 
-@pytest.fixture
-def factorisations(monkeypatch):
-    """The sizes of the matrices that were factorised from scratch."""
-    orders, solve = [], cholesky._solve
-
-    def counting(prior, data, warn):
-        orders.append(len(data))
-        return solve(prior, data, warn)
-
-    monkeypatch.setattr(cholesky, "_solve", counting)
-    return orders
-
-
 @pytest.mark.parametrize(
     "settings",
     [{}, {"feature_scales": "auto"}, {"kernel": RBF(2)}, {"kernel": Network.dense(2, "erf").ntk()}],
     ids=["ntk", "scales", "rbf", "erf"],
 )
-def test_added_rows_equal_a_fresh_fit_and_factorise_nothing(settings, factorisations):
+def test_added_rows_equal_a_fresh_fit(settings):
     model = NTKRegressor(noise=0.1, **settings).partial_fit(X[:40], y[:40])
     kernel = model.kernel_
     for rows in np.split(np.arange(40, 200), [1, 2, 3, 50, 51]):  # reallocates the factor once
@@ -62,22 +50,29 @@ def test_added_rows_equal_a_fresh_fit_and_factorise_nothing(settings, factorisat
     assert_array_equal(
         selection.select_queries(model, NEW, 3), selection.select_queries(want, NEW, 3)
     )
-    assert factorisations == [40]
 
 
-def test_repeats_update_the_factor(factorisations):
-    model = NTKRegressor(noise=0.2).fit(X[:100], y[:100])
+def test_an_added_row_costs_one_row_of_the_kernel():
+    model = NTKRegressor(kernel=Counted(), noise=0.1).fit(X[:100], y[:100])
+    spent()
+    model.partial_fit(X[100:101], y[100:101])
+    assert 101 <= spent() <= 2 * 101
+
+
+def test_repeats_update_the_factor():
+    model = NTKRegressor(kernel=Counted(), noise=0.2).fit(X[:100], y[:100])
+    spent()
     rows, targets = X[:100], y[:100]
     for more, offset in (([3], 1), ([3, 100, 100, 99], -1), ([101], 0), ([0], 2)):
         values = y[more] + offset + 0.1 * np.arange(len(more))
         model.partial_fit(X[more], values)
         rows, targets = np.vstack([rows, X[more]]), np.r_[targets, values]
+    assert spent() < triangle(100)
     want = oracle(model.kernel_, rows, targets)
     assert_allclose(model.predict(NEW, return_std=True), want.predict(NEW, True), rtol=1e-8)
     inverse = np.linalg.inv(model.kernel_(rows))
     left_out = targets - inverse @ (targets - targets.mean()) / inverse.diagonal()
     assert_allclose(model.loo_predict(), left_out, rtol=1e-8)
-    assert factorisations == [100]
 
 
 def test_many_repeats_at_once_and_repeats_without_noise():
@@ -130,20 +125,17 @@ def test_several_targets():
         each.partial_fit(X, y)
 
 
-def test_a_costly_kernel_computes_only_the_new_entries(monkeypatch):
+def test_a_costly_kernel_computes_only_the_new_entries():
+    model = NTKRegressor(kernel=Costly(), noise=0.1).fit(X[:20], y[:20])
+    spent()
+    model.partial_fit(X[20:22], y[20:22])
+    assert spent() == triangle(22) - triangle(20)
+
+
+def test_a_kept_matrix_of_images_grows():
     images = np.random.default_rng(0).normal(size=(24, 8, 8, 1))
-    kernel = Network.myrtle((8, 8, 1)).ntk()
-    model = NTKRegressor(kernel=kernel, noise=0.1).fit(images[:20], y[:20])
-    sizes, fill = [], type(kernel)._fill
-
-    def counting(self, description, left, right, gram, derivatives):
-        sizes.append(gram.size)
-        fill(self, description, left, right, gram, derivatives)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(type(kernel), "_fill", counting)
-        model.partial_fit(images[20:22], y[20:22])
-    assert sorted(sizes) == [2 * 2, 2 * 20]
+    model = NTKRegressor(kernel=Network.myrtle((8, 8, 1)).ntk(), noise=0.1).fit(images[:20], y[:20])
+    model.partial_fit(images[20:22], y[20:22])
     rows = images.reshape(24, -1)
     want = oracle(model.kernel_, rows[:22], y[:22]).predict(rows[22:])
     assert_allclose(pickle.loads(pickle.dumps(model)).predict(images[22:]), want)
@@ -166,14 +158,14 @@ def test_copies_grow_apart():
 def test_a_failed_call_leaves_the_model_whole(monkeypatch, row):
     frame = pd.DataFrame(X, columns=list("uvw"))
     model = NTKRegressor(noise=0.1).fit(frame[:99], y[:99]).partial_fit(frame[99:100], y[99:100])
-    want, extend = model.predict(frame, return_std=True), cholesky._extend
+    want, extend = model.predict(frame, return_std=True), fitting.described
 
     def interrupted(*arguments):
         extend(*arguments)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
-        patch.setattr(cholesky, "_extend", interrupted)
+        patch.setattr(fitting, "described", interrupted)
         model.partial_fit(frame.iloc[[row]], [9])
     for rows, targets, cause in [
         (frame[["w", "v", "u"]], y, "feature names"),
@@ -211,7 +203,7 @@ def test_the_classifier_keeps_its_calibration():
     assert_array_equal(
         model.predict_proba(NEW), NTKClassifier().fit(X[:80], labels[:80]).predict_proba(NEW)
     )
-    slope, offsets = model._slope, model._offsets
+    (slope,), offsets = model._model.description["softmax"].values()
     model.partial_fit(X[80:81], labels[80:81]).partial_fit(X[81:], labels[81:], model.classes_)
     scores = oracle(model.kernel_, X, np.equal.outer(labels, model.classes_) * 1.0).predict(NEW)
     assert_allclose(model.decision_function(NEW), slope * scores + offsets, rtol=1e-6)

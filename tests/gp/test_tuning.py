@@ -5,12 +5,10 @@ import pickle
 import numpy as np
 import pytest
 from fastntk import Network, NeuralTangentKernel, NTKClassifier, NTKRegressor, ScaledKernel
-from fastntk._gp import hyperparameters
-from fastntk._gp.observations import merge
 from fastntk._util import progress
 from numpy.testing import assert_allclose
 from scipy import sparse
-from scipy.optimize import approx_fprime, minimize
+from scipy.optimize import minimize
 from scipy.stats import multivariate_normal
 from sklearn.base import clone
 from sklearn.gaussian_process import GaussianProcessRegressor
@@ -153,13 +151,6 @@ def test_tune_kernel_keeps_bounds_and_a_fixed_noise():
     assert fixed.kernel_.k1.k2.length_scale == 9
     with pytest.raises(ValueError, match="precomputed"):
         NTKRegressor(kernel="precomputed", tune_kernel=True).fit(RBF()(X), y)
-
-
-def test_the_hyperparameters_gradient_matches_differences(rng):
-    data, _ = merge(X[np.r_[:30, :5]], rng.normal(size=(35, 2)), rng.uniform(1, 2, 35))
-    kernel, point = 2 * Matern([1, 2, 1, 3]) + NeuralTangentKernel(), rng.normal(size=8) / 3
-    differences = approx_fprime(point, lambda p: hyperparameters.loss(kernel, data, p, True)[0])
-    assert_allclose(hyperparameters.loss(kernel, data, point, True)[1], differences, atol=1e-4)
 
 
 @pytest.mark.parametrize("solver", ["cholesky", "iterative", "neighbors"])

@@ -1,4 +1,4 @@
-"""Kernels for tests: one that takes images, and a costly one that counts its entries."""
+"""Kernels for tests: one that takes images, and some that count their entries."""
 
 from typing import ClassVar
 
@@ -24,7 +24,7 @@ class NativeCostly(NeuralTangentKernel):
         return super()._describe(features, gradient)._replace(entry_work=1e8)
 
 
-class Costly(NativeCostly):
+class Counted(NeuralTangentKernel):
     calls: ClassVar[list[int]] = []  # the entries of each
 
     def __call__(self, X, Y=None, eval_gradient=False):
@@ -37,12 +37,16 @@ class Costly(NativeCostly):
         return super().diag(X)
 
 
+class Costly(Counted, NativeCostly):
+    pass
+
+
 def triangle(n):
     return n * (n + 1) // 2
 
 
 def spent():
     """Return the entries computed since the last call."""
-    total = sum(Costly.calls)
-    Costly.calls.clear()
+    total = sum(Counted.calls)
+    Counted.calls.clear()
     return total

@@ -12,7 +12,15 @@ import fastntk
 import joblib
 import numpy as np
 import pytest
-from fastntk import Network, NeuralTangentKernel, NTKRegressor, TabularClassifier, selection
+from fastntk import (
+    Network,
+    NeuralTangentKernel,
+    NTKClassifier,
+    NTKRegressor,
+    TabularClassifier,
+    TabularRegressor,
+    selection,
+)
 from fastntk._gp.factor import solve_once
 from fastntk._kernels.interface import adapt
 from fastntk._native import call, threads
@@ -209,7 +217,7 @@ def test_unknown_backend(monkeypatch):
         NeuralTangentKernel()([[1.0]])
 
 
-def use_every_operation(rng):
+def use_every_operation(rng, folder):
     X = rng.normal(size=(12, 2))
     y = X[:, 0] + 0.1 * rng.normal(size=12)
     NeuralTangentKernel(feature_scales=[1, 2])(X.astype(np.float32), eval_gradient=True)
@@ -226,16 +234,30 @@ def use_every_operation(rng):
     selection.learn_feature_scales(X, y, "kernel_flows")
     for solver in ("cholesky", "iterative", "neighbors"):
         model = NTKRegressor(solver=solver, depth=1, input_bias=1).fit(X, y)
+        model.predict(X, return_std=True)
         model.predict_gradient(X, return_std=True)
         model.loo_predict()
     NTKRegressor().fit(X, X + y[:, None]).predict(X, return_cov=True)
-    TabularClassifier().fit(np.c_[X, y > 0].astype(object), y > 0)
+    table = np.c_[X, y > 0].astype(object)
+    TabularClassifier(categorical_features=[2]).fit(table, y > 0).predict(table)
+    regressor = TabularRegressor().fit(table, y)
+    regressor.predict(table)
+    regressor.predict_interval(table)
+    assert regressor.feature_importances_.any()
+    regressor.save(folder / "model.ntk")
+    fastntk.load(folder / "model.ntk")
+    classifier = NTKClassifier().fit(X, y > 0)
+    classifier.predict_proba(X)
+    classifier.loo_predict()
+    selection.select_queries(classifier, X + 1, 1)
+    selection.compare_kernels([NeuralTangentKernel()], X, y, X + 1)
     NTKRegressor(kernel=NeuralTangentKernel(), tune_kernel=True).fit(X, y).partial_fit(X + 1, y)
 
 
-def test_no_argument_crashes_an_operation(rng, monkeypatch):
+def test_no_argument_crashes_an_operation(rng, monkeypatch, tmp_path):
     """Replace each argument of a real call of each operation with each wrong value."""
     calls, run = {}, call._run
+    monkeypatch.chdir(tmp_path)  # a wrong argument may name a file
 
     def record(name, arguments, *rest):
         calls.setdefault(name, arguments)
@@ -243,8 +265,8 @@ def test_no_argument_crashes_an_operation(rng, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(call, "_run", record)
-        use_every_operation(rng)
-    source = (ROOT / "cabi/main.go").read_text()
+        use_every_operation(rng, tmp_path)
+    source = (ROOT / "ntkcore/binding/doc.go").read_text()
     assert set(calls) | {"backends", "release"} == set(re.findall(r'"(\w+)": +\w+,', source))
 
     calls.pop("release", None)
@@ -259,7 +281,7 @@ def test_no_argument_crashes_an_operation(rng, monkeypatch):
                 with warnings.catch_warnings():
                     warnings.simplefilter("ignore")
                     call.call(name, *arguments[:at], value, *arguments[at + 1 :], work=0)
-            except (ValueError, TypeError, RuntimeError, LookupError, MemoryError):
+            except (ValueError, TypeError, RuntimeError, LookupError, MemoryError, OSError):
                 refused += 1
     assert refused > 0.8 * tried
     with pytest.raises(ValueError, match="writeable"):

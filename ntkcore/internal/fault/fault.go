@@ -4,6 +4,7 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"strconv"
 )
 
 // ErrInvalid is matched by every error from Invalid.
@@ -22,4 +23,12 @@ func CheckSize[T any](name string, data []T, rows, columns int) error {
 		return Invalid("%s has %d entries, but needs %d × %d", name, len(data), rows, columns)
 	}
 	return nil
+}
+
+// Quoted returns the name of a column or a target as messages show it: in quotes, unless it is a position.
+func Quoted(name string) string {
+	if _, err := strconv.Atoi(name); err == nil {
+		return name
+	}
+	return "'" + name + "'"
 }

@@ -39,9 +39,9 @@ type Backend struct {
 	binary func(variant int, dst *float64, ldd int, a *float64, lda int, b *float64, ldb, rows, groups int)
 	// eliminate is EliminateColumn; the second row lies step words after the first, in dst as in rows. terms may be 0.
 	eliminate func(dst, rows *float64, step int, known, factor *float64, terms, count int)
-	// subtractScaled is SubtractScaled on so many cells.
+	// subtractScaled is SubtractScaled on this many cells.
 	subtractScaled func(dst, factor, src *float64, terms int)
-	// spans is Spans, for so many features.
+	// spans is Spans, for this many features.
 	spans func(first, second, x, y, weights *float64, terms, panels int)
 	// signs is Signs; the bits of mask are those of a sign that stay.
 	signs func(first, second, a, b *float64, stride int, x *float64, ldx int, y *float64, mask float64, rows, terms int)

@@ -103,7 +103,7 @@ type Sides struct {
 	Paired bool // whether X holds cells, as Z does, or scalars
 }
 
-// span returns the start of so many numbers on each side, from the left-th and the right-th on.
+// span returns the start of this many numbers on each side, from the left-th and the right-th on.
 func (s *Sides) span(left, right, numbers int) (x, z *float64, paired int) {
 	z = &s.Z[right*Cell : (right+numbers)*Cell : len(s.Z)][0]
 	if s.Paired {

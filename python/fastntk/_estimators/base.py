@@ -5,32 +5,34 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._gp import fitting, growth
-from .._gp.prior import Prior
-from .._gp.problem import Problem
-from .._gp.process import Process
-from .._gp.settings import Settings
+from .._gp import fitting, kernels
+from .._gp.model import ProcessModel
+from .._gp.settings import Problem, Settings
 from .._kernels import structure
+from .._kernels.ntk import NeuralTangentKernel
+from .._kernels.scaled import unscaled
+from .._native.model import Description
 from .._util import arrays, checks, dask_arrays
 from .._util.copies import shallow_copy
 from .._util.typing import Data, Floats, RandomState, Result, Rows, State
 from .._util.warn import warn
-from . import precomputed, settings, storage
+from . import migrations, precomputed, settings
 from .raw import naming_raw_columns
+from .storage import StoredEstimator
 
 Estimator = TypeVar("Estimator", bound="NTKEstimator")
-ROWS = {"accept_sparse": "csr", "dtype": np.float64}
 
 #: Checks rows and whatever else a call was given, for an estimator that it may change.
 #: The last argument says whether this is the first data.
-Reader = Callable[[Estimator, Data, Settings, bool], Problem]
+Reader = Callable[[Estimator, Data, bool], Problem]
 
 _FEW_VALUES = 10_000
+_ONLY_NOISE = 0.99  # as a share of the targets' variance
 
 PARAMETERS = """Parameters
     ----------
@@ -102,11 +104,19 @@ def documented(cls: type[Estimator]) -> type[Estimator]:
     return cls
 
 
-class NTKEstimator(BaseEstimator):
-    """A Gaussian process on real targets, which subclasses derive from y."""
+def _is_plain_vector(y: Data, length: int) -> bool:
+    is_vector = type(y) is np.ndarray and y.shape == (length,)
+    return is_vector and y.dtype.kind in "fi" and bool(np.isfinite(y).all())
+
+
+class NTKEstimator(StoredEstimator):
+    """scikit-learn's conventions over a gp.Model."""
 
     _OWN_PARAMETERS = ""
-    _processes: list[Process]  # one for all targets, or one for each
+    _MODEL = ProcessModel
+    _MIGRATIONS = migrations.MIGRATIONS
+    _model: ProcessModel
+    _per_target: bool  # whether the tuned attributes have an entry for each target
 
     def __init__(
         self,
@@ -146,71 +156,83 @@ class NTKEstimator(BaseEstimator):
     def _fit_by(self: Estimator, read: Reader[Estimator], X: Data) -> Estimator:
         """Fit a copy, so that a failure changes nothing."""
         draft = shallow_copy(self)
-        checked = settings.read(self, on_cluster=dask_arrays.is_dask(X))
-        X = checks.present(X, "X")
+        checked = settings.read(self, X)
+        rows = structure.flattened(checked.kernel, checks.present(X, "X"))
         if settings.is_precomputed(self):
-            known, rows = precomputed.read(X)
-            checked = checked.keeping(known)._replace(inspect_rows=False)
-        else:
-            rows = structure.flattened(checked.kernel, X)
-            if checks.has_images(rows):
-                raise ValueError(
-                    f"X has {np.ndim(rows)} axes, but this kernel takes rows. Flatten each image, "
-                    "or pass a convolutional kernel, such as kernel=Network.myrtle(shape).ntk()."
-                )
-            checked = checked.for_input(X)
-        draft._tune(read(draft, rows, checked, True), checked)
-        if settings.is_precomputed(self):
-            validate_data(draft, X, skip_check_array=True)  # the features are the matrix's columns
-        elif draft._takes_items:
-            del draft.n_features_in_
-            if self.noise == "auto" and any(p.sees_only_noise() for p in draft._processes):
-                warn(
-                    "With this kernel the evidence sees only noise in y, so the model is nearly "
-                    "constant. Search the network's settings, or fix the noise, as in noise=0.1."
-                )
+            precomputed.check_matrix(rows)
+        elif checks.has_images(rows):
+            raise ValueError(
+                f"X has {np.ndim(rows)} axes, but this kernel takes rows. Flatten each image, "
+                "or pass a convolutional kernel, such as kernel=Network.myrtle(shape).ntk()."
+            )
+        earlier = getattr(self, "_model", None) if self.warm_start else None
+        draft._adopt_tuned(fitting.fit(read(draft, rows, True), checked, earlier), checked)
+        if draft._takes_items and self.noise == "auto" and draft._sees_only_noise():
+            warn(
+                "With this kernel the evidence sees only noise in y, so the model is nearly "
+                "constant. Search the network's settings, or fix the noise, as in noise=0.1."
+            )
         self.__dict__ = draft.__dict__
         return self
 
     def _partial_fit_by(self: Estimator, read: Reader[Estimator], X: Data) -> Estimator:
         """As `_fit_by`, but add to any earlier rows."""
-        if not hasattr(self, "_processes"):
+        if not hasattr(self, "_model"):
             return self._fit_by(read, X)
         self._require_kernel("partial_fit", "the new rows' own kernel")
         draft = shallow_copy(self)
-        checked = settings.read(self, on_cluster=dask_arrays.is_dask(X))
-        rows = structure.flattened(self._prior.kernel, checks.present(X, "X"))
-        whole = growth.joined(self._processes, read(draft, rows, checked, False))
-        if growth.needs_tuning(self._processes, whole):
-            draft._tune(whole, checked.for_input(X))
+        checked = settings.read(self, X)
+        rows = structure.flattened(self._kernel, checks.present(X, "X"))
+        grown = fitting.extend(self._model, read(draft, rows, False), checked)
+        if grown.tuned_rows == self._model.tuned_rows:
+            draft._adopt(grown)
         else:
-            draft._adopt(growth.extend(self._processes, whole, checked))
+            draft._adopt_tuned(grown, checked)
         self.__dict__ = draft.__dict__
         return self
 
-    def _tune(self, problem: Problem, settings: Settings) -> None:
-        """Fit afresh, and set the public attributes."""
-        earlier = getattr(self, "_processes", ()) if self.warm_start else ()
-        self._per_target = settings.per_target
-        self._adopt(fitting.fit(problem, settings, earlier))
-        priors = [process.solver.prior for process in self._processes]
-        is_ours = settings.kernel is None
-        for name in ("depth", "input_bias", "bias"):
-            tuned = [getattr(prior.kernel, name) if is_ours else None for prior in priors]
-            setattr(self, name + "_", self._attribute(tuned))
-        has_scales = settings.learn_scales or settings.given_scales is not None
-        scales = [prior.kernel.feature_scales if has_scales else None for prior in priors]
-        self.feature_scales_ = self._attribute(scales)
-        self.origin_ = copy.copy(priors[0].kernel.origin) if is_ours else None
-        self.noise_ = self._attribute([prior.noise for prior in priors])
+    def _validated(self, X: Data, y: Data, is_first: bool, **options: bool) -> tuple[Rows, Data]:
+        """Return training data after scikit-learn's checks. The core copies a matrix of any type itself."""
+        if not is_first and self._is_few_plain_rows(X) and _is_plain_vector(y, len(X)):
+            return X, y
+        dtype = "numeric" if settings.is_precomputed(self) else np.float64
+        with naming_raw_columns(X):
+            return validate_data(
+                self, X, y, reset=is_first, accept_sparse="csr", dtype=dtype, **options
+            )
 
-    def _adopt(self, processes: list[Process]) -> None:
-        """Take these processes, and set the attributes that depend on their rows."""
-        self._processes = processes
-        solvers = [process.solver for process in processes]
-        self.log_marginal_likelihood_value_ = sum(solver.log_evidence for solver in solvers)
-        self.solver_ = solvers[0].name
-        self.n_iter_ = max(solver.passes for solver in solvers)
+    def _adopt(self, model: ProcessModel) -> None:
+        """Take a model, and set the attributes that depend on its rows."""
+        self._model = model
+        evidences = (float(process["log_evidence"]) for process in model.processes)
+        self.log_marginal_likelihood_value_ = sum(evidences)
+        self.solver_ = model.solver
+        self.n_iter_ = max(process["passes"] for process in model.processes)
+
+    def _adopt_tuned(self, model: ProcessModel, checked: Settings) -> None:
+        """As `_adopt`, and set the attributes that depend on the tuning."""
+        self._per_target = checked.per_target or len(model.processes) > 1
+        has_scales = checked.learn_scales or checked.given_scales is not None
+        self._adopt(model)
+        self._show_tuning(is_kernel_given=checked.kernel is not None, has_scales=has_scales)
+
+    def _show_tuning(self, is_kernel_given: bool, has_scales: bool) -> None:
+        tuned = self._model.kernels
+        for name in ("depth", "input_bias", "bias"):
+            values = [None if is_kernel_given else getattr(kernel, name) for kernel in tuned]
+            setattr(self, name + "_", self._attribute(values))
+        scales = [kernel.feature_scales if has_scales else None for kernel in tuned]
+        self.feature_scales_ = self._attribute(scales)
+        self.origin_ = None if is_kernel_given else copy.copy(tuned[0].origin)
+        self.noise_ = self._attribute([prior.noise for prior in self._model.priors])
+        if self._takes_items:
+            self.__dict__.pop("n_features_in_", None)
+
+    def _sees_only_noise(self) -> bool:
+        """Return whether a tuned noise explains all of a target's variance, even in the heaviest row."""
+        description = self._model.description
+        least_noise = np.max(self.noise_) / description["weights"].max()
+        return "noise_variances" not in description and bool(least_noise > _ONLY_NOISE)
 
     def _attribute(self, per_process: Sequence[float | Floats | None]) -> Result:
         """Return a copy of what each process has tuned, in the form that users see."""
@@ -222,28 +244,23 @@ class NTKEstimator(BaseEstimator):
     def kernel_(self) -> Kernel:
         """The tuned covariance of the normalised targets: constant * kernel + white noise."""
         check_is_fitted(self)
-        kernels = [clone(process.solver.prior.as_kernel()) for process in self._processes]
-        return kernels if self._per_target else kernels[0]
+        tuned = [clone(prior.as_kernel()) for prior in self._model.priors]
+        return tuned if self._per_target else tuned[0]
 
     @property
-    def _prior(self) -> Prior:
-        """The first process's prior. Any given kernel takes the same input in all."""
-        return self._processes[0].solver.prior
-
-    @property
-    def _is_precomputed(self) -> bool:
-        """Whether the fit had a matrix in the place of rows."""
-        return self._prior.known is not None and self._prior.known.is_precomputed
+    def _kernel(self) -> Kernel:
+        """The first process's kernel. Any given kernel takes the same input in all."""
+        return self._model.kernels[0]
 
     @property
     def _takes_items(self) -> bool:
         """Whether the fit had graphs, sequences or nodes in the place of rows."""
-        return structure.takes_items(self._prior.kernel)
+        return structure.takes_items(self._kernel)
 
     def _require_kernel(self, what: str, needs: str) -> None:
         """Raise if the fit had only a matrix, which is not enough for something."""
         check_is_fitted(self)
-        if self._is_precomputed:
+        if self._model.is_precomputed:
             raise precomputed.refusal(what, needs)
 
     def _is_few_plain_rows(self, X: Data) -> bool:
@@ -261,21 +278,17 @@ class NTKEstimator(BaseEstimator):
         if self._is_few_plain_rows(X):
             return X
         check_is_fitted(self)
-        X = structure.flattened(self._prior.kernel, checks.present(X, "X"))
-        if self._is_precomputed:
+        X = structure.flattened(self._kernel, checks.present(X, "X"))
+        if self._model.is_precomputed:
             precomputed.check_test_matrix(X, self.n_features_in_)
         with naming_raw_columns(X):
-            return validate_data(self, X, reset=False, **ROWS)
-
-    def _means(self, process: Process, X: Rows) -> Floats:
-        """Return a process's means, given the result of `_test_rows`."""
-        return precomputed.means(process, X) if self._is_precomputed else process.means(X)
+            return validate_data(self, X, reset=False, accept_sparse="csr", dtype=np.float64)
 
     def _lazily(self, method: str, X: Data, **keywords: bool) -> Result:
         """Apply a method that predicts to each chunk of a Dask array."""
         check_is_fitted(self)
-        X = structure.flattened(self._prior.kernel, X)
-        known_row = arrays.dense(self._processes[0].solver.data.X[:1])  # costs no new entries
+        X = structure.flattened(self._kernel, X)
+        known_row = arrays.dense(self._model.rows[:1])  # costs no new entries
         return dask_arrays.by_rows(self, method, X, known_row, **keywords)
 
     def __sklearn_tags__(self) -> Tags:
@@ -284,8 +297,31 @@ class NTKEstimator(BaseEstimator):
         tags.input_tags.sparse = not tags.input_tags.pairwise
         return tags
 
-    def __getstate__(self) -> State:
-        return storage.dump(self.__dict__)
+    def _file_fields(self) -> State:
+        is_kernel_given = self.depth_ is None
+        return {
+            "parameters": {**self.get_params(deep=False), "kernel": None},
+            "is_kernel_given": is_kernel_given,
+            "has_scales": self.feature_scales_ is not None,
+            "has_feature_names": hasattr(self, "feature_names_in_"),
+            "per_target": self._per_target,
+            "input": kernels.Input.of(structure.parts(self._kernel)),
+        }
 
-    def __setstate__(self, state: State) -> None:
-        self.__dict__.update(storage.load(state))
+    def _adopt_file(self, description: Description, fields: State) -> None:
+        given = kernels.Input(*fields.get("input", ()))
+        tuned = [kernels.described(each["kernel"], given) for each in description["processes"]]
+        model, first = ProcessModel(description, tuned), tuned[0]
+        is_ntk = type(first) is NeuralTangentKernel and first.normalize
+        is_kernel_given = fields.get("is_kernel_given", not is_ntk)
+        has_scales = fields.get("has_scales", is_ntk and first.feature_scales is not None)
+        if model.is_precomputed:
+            self.kernel = precomputed.NAME
+        elif is_kernel_given:
+            self.kernel = clone(unscaled(first) if has_scales else first)
+        self.n_features_in_ = model.features
+        if fields.get("has_feature_names", "feature_names" in description):
+            self.feature_names_in_ = np.array(description["feature_names"], dtype=object)
+        self._per_target = bool(fields.get("per_target")) or len(tuned) > 1
+        self._adopt(model)
+        self._show_tuning(is_kernel_given, has_scales)

@@ -1,28 +1,20 @@
 """Classification."""
 
-import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
-from scipy.special import log_softmax, softmax
 from sklearn.base import ClassifierMixin
 from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from .._gp import fitting
-from .._gp.problem import Problem
-from .._gp.settings import Settings
-from .._util import arrays, checks, dask_arrays, memory
-from .._util.typing import Data, Floats, Ints, RandomState, Result, Rows
+from .._gp.settings import Problem
+from .._native.model import Description
+from .._util import checks, dask_arrays
+from .._util.typing import Data, Floats, RandomState, Result, State
 from . import labels
-from .base import ROWS, NTKEstimator, documented
-from .calibration import calibrate
-from .raw import naming_raw_columns
-
-_MOST_CALIBRATION_ROWS = 10_000
-_FEWEST_CALIBRATION_ROWS = 200
+from .base import NTKEstimator, documented
 
 
 def _problem(
@@ -31,15 +23,13 @@ def _problem(
     classes: Data | None,
     model: "NTKClassifier",
     X: Data,
-    settings: Settings,
     is_first: bool,
 ) -> Problem:
     """With its first three arguments, this is a `Reader`. Without `classes`, y gives them."""
-    if settings.per_target:
+    if isinstance(model.noise, str) and model.noise == "per_target":
         raise ValueError("noise='per_target' is for NTKRegressor; all classes share one noise.")
     feature_names = checks.column_names(X)
-    with naming_raw_columns(X):
-        X, y = validate_data(model, X, checks.present(y, "y"), reset=is_first, **ROWS)
+    X, y = model._validated(X, checks.present(y, "y"), is_first)
     check_classification_targets(y)
     if is_first:
         model.classes_ = np.unique(y if classes is None else classes)
@@ -51,20 +41,14 @@ def _problem(
             raise ValueError(
                 "y has only one class with any weight; a classifier needs at least two."
             )
-        _require_room(X, weights, len(model.classes_), settings)
-    Y = labels.indicators(codes, len(model.classes_))
-    return Problem(X, Y, weights, feature_names, indicators=True)
-
-
-def _require_room(X: Rows, weights: Floats, classes: int, settings: Settings) -> None:
-    if classes == 2:
-        return
-    try:
-        fitting.require_room(X, weights, classes, settings)
-    except MemoryError as error:
-        raise MemoryError(
-            f"{error} Each of y's {classes:,} classes is a target; if y is a quantity, use NTKRegressor."
-        ) from None
+    return Problem(
+        X,
+        codes[:, None].astype(np.float64),
+        weights,
+        feature_names,
+        classes=model.classes_,
+        class_weights=labels.class_weights(model.class_weight, model.classes_),
+    )
 
 
 @documented
@@ -88,10 +72,9 @@ class NTKClassifier(ClassifierMixin, NTKEstimator):
 
     _OWN_PARAMETERS = """
     class_weight : None, "balanced" or dict, default=None
-        A factor on each class's probability, as if its rows were so many times as
+        A factor on each class's probability, as if its rows were that many times as
         frequent. "balanced" makes all classes equally frequent."""
 
-    class_weight: str | Mapping[object, float] | None = None  # for pickles of format 1
     classes_: Result
 
     def __init__(
@@ -187,50 +170,16 @@ class NTKClassifier(ClassifierMixin, NTKEstimator):
         labels.check_for_partial_fit(classes, getattr(self, "classes_", None), self.class_weight)
         return self._partial_fit_by(partial(_problem, y, sample_weight, classes), X)
 
-    def _tune(self, problem: Problem, settings: Settings) -> None:
-        codes = labels.per_class(problem.Y).argmax(axis=1)
-        shifts = labels.log_class_weights(self.class_weight, self.classes_, codes, problem.weights)
-        super()._tune(problem, settings)
-        self._calibrate(codes, problem.weights, settings)
-        self._offsets += shifts
+    def _class_values(self, X: Data, values: str) -> Floats:
+        rows = self._test_rows(X)
+        return self._model.classify(rows, values).values
 
-    def _calibrate(self, codes: Ints, weights: Floats, settings: Settings) -> None:
-        (process,) = self._processes
-        classes = len(self.classes_)
-        used, data = process.given.used_rows(), process.solver.data
-        if labels.are_often_alone(codes[used], process.given.places[used], data.copies):
-            # With this slope, a perfect score gives a probability of 0.98 or more.
-            self._slope = 4 + 2 * math.log(classes / 2)
-            self._offsets = np.zeros(classes)
-            return
-        # Calibration holds about ten arrays of all scores, and may take half of the budget.
-        affordable = settings.budget() / (2 * 10 * 8 * classes)
-        count = int(np.clip(affordable, _FEWEST_CALIBRATION_ROWS, _MOST_CALIBRATION_ROWS))
-        rows = used[settings.controls.sampler.order(len(used))[:count]]
-        # The weights are scaled to count the observations, as the evidence counts them.
-        counts = weights[rows] * np.sum(1 + data.copies) / data.weights.sum()
-        scores = labels.per_class(process.leave_out(rows).means)
-        truth = labels.per_class(process.given.Y[rows])
-        self._slope, self._offsets = calibrate(scores, truth, counts[:, None])
+    def _file_fields(self) -> State:
+        return {**super()._file_fields(), "classes": self.classes_}
 
-    def _calibrated(self, means: Floats) -> Floats:
-        return self._slope * labels.per_class(means) + self._offsets
-
-    def _logits(self, X: Rows) -> Iterator[tuple[slice, Floats]]:
-        """Yield the logits of a few rows at a time."""
-        (process,) = self._processes
-        for rows in arrays.blocks(X.shape[0], 2 * len(self.classes_)):
-            yield rows, self._calibrated(self._means(process, X[rows]))
-
-    def _from_logits(self, X: Data, transform: Callable[[Floats], Floats]) -> Floats:
-        X = self._test_rows(X)
-        shape = (X.shape[0], len(self.classes_))
-        what = f"A score for each of {shape[0]:,} rows and {shape[1]:,} classes"
-        memory.require(8 * shape[0] * shape[1], what, "Use predict, or pass fewer rows at a time.")
-        result = np.empty(shape)
-        for rows, logits in self._logits(X):
-            result[rows] = transform(logits)
-        return result
+    def _adopt_file(self, description: Description, fields: State) -> None:
+        super()._adopt_file(description, fields)
+        self.classes_ = labels.from_file(description, fields)
 
     def decision_function(self, X: Data) -> Floats:
         """Return the calibrated logits.
@@ -254,7 +203,7 @@ class NTKClassifier(ClassifierMixin, NTKEstimator):
         """
         if dask_arrays.is_dask(X):
             return self._lazily("decision_function", X)
-        logits = self._from_logits(X, np.asarray)
+        logits = self._class_values(X, "logits")
         return logits if len(self.classes_) > 2 else logits[:, 1] - logits[:, 0]
 
     def predict_proba(self, X: Data) -> Floats:
@@ -279,7 +228,7 @@ class NTKClassifier(ClassifierMixin, NTKEstimator):
         """
         if dask_arrays.is_dask(X):
             return self._lazily("predict_proba", X)
-        return self._from_logits(X, lambda logits: softmax(logits, axis=1))
+        return self._class_values(X, "probabilities")
 
     def predict_log_proba(self, X: Data) -> Floats:
         """Return the logarithm of `predict_proba`.
@@ -303,7 +252,7 @@ class NTKClassifier(ClassifierMixin, NTKEstimator):
         """
         if dask_arrays.is_dask(X):
             return self._lazily("predict_log_proba", X)
-        return self._from_logits(X, lambda logits: log_softmax(logits, axis=1))
+        return self._class_values(X, "log probabilities")
 
     def predict(self, X: Data) -> Result:
         """Return the most probable label of each row.
@@ -326,8 +275,8 @@ class NTKClassifier(ClassifierMixin, NTKEstimator):
         """
         if dask_arrays.is_dask(X):
             return self._lazily("predict", X)
-        best = [logits.argmax(axis=1) for _, logits in self._logits(self._test_rows(X))]
-        return self.classes_[np.concatenate(best)]
+        rows = self._test_rows(X)
+        return self.classes_[self._model.classify(rows).best]
 
     def loo_predict(self, return_proba: bool = False) -> Result:
         """Predict the label of each row given to `fit` from the others, in closed form.
@@ -355,10 +304,8 @@ class NTKClassifier(ClassifierMixin, NTKEstimator):
         True
         """
         check_is_fitted(self)
-        (process,) = self._processes
-        logits = self._calibrated(process.leave_one_out(include_noise=False).means)
-        predicted = self.classes_[logits.argmax(axis=1)]
-        return (predicted, softmax(logits, axis=1)) if return_proba else predicted
+        best, probabilities = self._model.classify(None, "probabilities" if return_proba else None)
+        return (self.classes_[best], probabilities) if return_proba else self.classes_[best]
 
     def score(self, X: Data, y: Data, sample_weight: Data | None = None) -> float:
         """Return the share of the labels y that are predicted at X.

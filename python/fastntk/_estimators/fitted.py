@@ -1,5 +1,6 @@
 """One view of an exactly fitted Gaussian process, ours or scikit-learn's."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,6 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Kernel
 
 from .._gp.factor import Factor
-from .._gp.observations import TargetScale
 from .._util.typing import Floats, Rows
 from .base import NTKEstimator
 
@@ -27,8 +27,9 @@ class Fitted(NamedTuple):
     Y: Floats
     extra: Floats
     new_extra: float  # of a row that is yet to be observed
-    targets: TargetScale
-    factor: Factor  # of that covariance
+    means: Floats  # the targets are these plus the deviations times Y
+    deviations: Floats
+    whiten: Callable[[Floats], Floats]  # by the factor of that covariance
 
 
 def view(model: BaseEstimator) -> Fitted:
@@ -46,22 +47,29 @@ def view(model: BaseEstimator) -> Fitted:
 
 def _ours(model: NTKEstimator) -> Fitted:
     model._require_kernel("choice of queries or matching", "the new rows' own kernel")
-    if len(model._processes) > 1:
+    if len(model._model.processes) > 1:
         raise ValueError(
             "This needs one posterior, but with noise='per_target' each target has its own; "
             "fit a model to the target that matters."
         )
-    (process,) = model._processes
-    data, prior = process.solver.data, process.solver.prior
+    if model.solver_ != "cholesky":
+        raise ValueError(
+            f"This needs the exact posterior, but solver_ is {model.solver_!r}; "
+            "fit with solver='cholesky'."
+        )
+    process = model._model
+    (prior,) = process.priors
+    Y, weights, new_noise = process.observations()
     return Fitted(
         kernel=prior._replace(noise=0.0).as_kernel(),
         whole_kernel=prior.as_kernel(),
-        X=data.X,
-        Y=data.Y,
-        extra=prior.noise / data.weights,
-        new_extra=process.new_noise,
-        targets=process.targets,
-        factor=process.solver.factor(),
+        X=process.rows,
+        Y=Y,
+        extra=prior.noise / weights,
+        new_extra=new_noise,
+        means=np.array(process.processes[0]["scale"]["means"]),
+        deviations=process.deviations,
+        whiten=process.whiten,
     )
 
 
@@ -75,6 +83,7 @@ def _scikit_learns(model: GaussianProcessRegressor) -> Fitted:
         Y=Y,
         extra=extra,
         new_extra=float(np.mean(extra)),
-        targets=TargetScale(model._y_train_mean, model._y_train_std),
-        factor=Factor(np.ascontiguousarray(model.L_.T)),
+        means=model._y_train_mean,
+        deviations=model._y_train_std,
+        whiten=Factor(np.ascontiguousarray(model.L_.T)).whiten,
     )

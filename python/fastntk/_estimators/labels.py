@@ -1,13 +1,12 @@
-"""Class labels as real targets, and their weights."""
+"""Class labels, and their weights."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
+from .._native.model import Description
 from .._util import checks
-from .._util.typing import Data, Floats, Ints
-
-_LEAST_CLASS_WEIGHT = 1e-100  # which keeps the logits finite
+from .._util.typing import Data, Floats, Ints, State
 
 
 def codes(y: Data, classes: Data) -> Ints:
@@ -22,46 +21,10 @@ def codes(y: Data, classes: Data) -> Ints:
     return np.array([positions[label] for label in distinct.tolist()])[inverse]
 
 
-def indicators(codes: Ints, classes: int) -> Floats:
-    """Return a column of 0 and 1 for each class. With two, the second one's says it all."""
-    columns = np.arange(classes) if classes > 2 else [1]
-    return np.equal.outer(codes, columns).astype(float)
-
-
-def per_class(scores: Floats) -> Floats:
-    """Return one column per class, also where one indicator stood for two."""
-    return scores if scores.shape[1] > 1 else np.hstack([1 - scores, scores])
-
-
-def are_often_alone(codes: Ints, places: Ints, copies: Floats) -> bool:
-    """Return whether a quarter of the rows are the only ones of their class, even among their copies.
-
-    Such rows cannot be predicted from the others, and would teach a calibration that scores mean nothing.
-    """
-    classes = codes.max() + 1
-    rows_per_class = np.bincount(np.unique(places * classes + codes) % classes)
-    return bool(np.mean((rows_per_class[codes] == 1) & (copies[places] == 0)) >= 0.25)
-
-
-def log_class_weights(setting: object, classes: Data, codes: Ints, weights: Floats) -> Floats:
-    """Return what an estimator's `class_weight` adds to each class's logit.
-
-    As weights of the rows, they would say that a rare class's indicators are the least noisy,
-    when they are the most. The evidence then tunes the noise to zero.
-    """
-    factors = _class_weights(setting, classes, codes, weights)
-    if not factors.any():
-        raise ValueError("class_weight is 0 for every class; give at least one a positive weight.")
-    return np.log(np.maximum(factors / factors.max(), _LEAST_CLASS_WEIGHT))
-
-
-def _class_weights(setting: object, classes: Data, codes: Ints, weights: Floats) -> Floats:
-    if setting is None:
-        return np.ones(len(classes))
-    if isinstance(setting, str) and setting == "balanced":
-        totals = np.bincount(codes, weights, len(classes))
-        share = totals.sum() / np.count_nonzero(totals)
-        return np.divide(share, totals, out=np.zeros(len(classes)), where=totals > 0)
+def class_weights(setting: object, classes: Data) -> Floats | str | None:
+    """Check an estimator's `class_weight`. A dict becomes a factor for each class."""
+    if setting is None or (isinstance(setting, str) and setting == "balanced"):
+        return setting
     if not isinstance(setting, Mapping):
         raise ValueError(f"class_weight must be None, 'balanced' or a dict, not {setting!r}.")
     labels = classes.tolist()
@@ -70,6 +33,14 @@ def _class_weights(setting: object, classes: Data, codes: Ints, weights: Floats)
     if unknown and any(label not in setting for label in labels):
         raise ValueError(f"class_weight names {unknown}, but the classes are {classes}.")
     return np.array([checks.real(setting.get(label, 1), "class_weight") for label in labels])
+
+
+def from_file(description: Description, fields: State) -> Data:
+    """Return the labels that Python has saved, or else the names of the described classes."""
+    classes = np.asarray(fields.get("classes", description["classes"]))
+    if classes.shape != (len(description["classes"]),):
+        raise ValueError("its labels are not those of its classes")
+    return classes
 
 
 def check_for_partial_fit(classes: Data | None, fitted: Data | None, class_weight: object) -> None:

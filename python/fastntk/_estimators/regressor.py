@@ -1,22 +1,21 @@
 """Regression."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils import assert_all_finite, check_array
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from .._gp.problem import Problem
-from .._gp.process import Process
-from .._gp.settings import Settings
-from .._util import checks, dask_arrays, memory
-from .._util.typing import Data, Floats, RandomState, Result
-from .base import ROWS, NTKEstimator, documented
-from .raw import naming_raw_columns
+from .._gp.model import Prediction
+from .._gp.settings import Problem
+from .._native.model import Description
+from .._util import arrays, checks, dask_arrays, memory
+from .._util.typing import Data, Floats, RandomState, Result, State
+from .base import NTKEstimator, documented
 
 
 def _refuse_incomplete_targets(y: Data, names: Sequence[object]) -> None:
@@ -56,15 +55,13 @@ def _problem(
     noise_variance: Data | None,
     model: "NTKRegressor",
     X: Data,
-    _: Settings,
     is_first: bool,
 ) -> Problem:
     """With its first three arguments, this is a `Reader`."""
     y = checks.present(y, "y")
     feature_names, target_names = checks.column_names(X), checks.column_names(y)
     _refuse_incomplete_targets(y, target_names)
-    with naming_raw_columns(X):
-        X, y = validate_data(model, X, y, reset=is_first, multi_output=True, y_numeric=True, **ROWS)
+    X, y = model._validated(X, y, is_first, multi_output=True, y_numeric=True)
     if sparse.issparse(y) or y.dtype.kind not in "fiub":
         raise ValueError("y must be a dense array of numbers; for class labels use NTKClassifier.")
     if is_first:
@@ -168,26 +165,20 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
         """
         return self._partial_fit_by(partial(_problem, y, sample_weight, noise_variance), X)
 
-    def _tune(self, problem: Problem, settings: Settings) -> None:
-        if problem.noise_variances is not None:
-            if settings.noise is not None:
-                raise ValueError("Give noise or noise_variance, not both; leave noise at 'auto'.")
-            settings = settings._replace(per_target=settings.per_target or problem.Y.shape[1] > 1)
-        super()._tune(problem, settings)
-
-    def _joined(self, parts: Sequence[Floats]) -> Floats:
-        """Join the processes' results along the last axis, the targets'; drop that if y had none."""
-        values = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
+    def _shaped(self, values: Floats) -> Floats:
+        """Drop the last axis, the targets', if y had none."""
         return values[..., 0] if self._one_target else values
 
-    def _gather(self, result: Callable[[Process], Floats]) -> Floats:
-        return self._joined([result(process) for process in self._processes])
+    def _result(self, prediction: Prediction, return_std: bool) -> Result:
+        means = self._shaped(prediction.means)
+        return (means, self._shaped(prediction.deviations)) if return_std else means
 
-    def _gather_pair(
-        self, result: Callable[[Process], tuple[Floats, Floats]]
-    ) -> tuple[Floats, Floats]:
-        means, deviations = zip(*map(result, self._processes), strict=True)
-        return self._joined(means), self._joined(deviations)
+    def _file_fields(self) -> State:
+        return {**super()._file_fields(), "one_target": self._one_target}
+
+    def _adopt_file(self, description: Description, fields: State) -> None:
+        super()._adopt_file(description, fields)
+        self._one_target = self._model.targets == 1 and bool(fields.get("one_target", True))
 
     def predict(
         self,
@@ -233,16 +224,11 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
         if dask_arrays.is_dask(X) and not return_cov:
             return self._lazily("predict", X, return_std=return_std, include_noise=include_noise)
         X = self._test_rows(X)
-        if return_std:
-            return self._gather_pair(lambda process: process.predict(X, include_noise))
         if not return_cov:
-            return self._gather(lambda process: self._means(process, X))
-
-        def joint(process: Process) -> tuple[Floats, Floats]:
-            means, covariance = process.joint(X, include_noise)
-            return means, covariance[..., None] * process.targets.scale**2
-
-        return self._gather_pair(joint)
+            return self._result(self._model.predict(X, bool(return_std), include_noise), return_std)
+        means, covariances = self._model.joint(X, include_noise)
+        covariance = np.moveaxis(covariances, 0, -1) * self._model.deviations**2
+        return self._shaped(means), self._shaped(covariance)
 
     def predict_gradient(
         self, X: Data, return_std: bool = False, include_noise: bool = True
@@ -280,10 +266,8 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
         self._require_kernel("gradients", "features")
         if self._takes_items:
             raise ValueError("Graphs, sequences and nodes have no features, so no gradients.")
-        X = self._test_rows(X)
-        if return_std:
-            return self._gather_pair(lambda process: process.gradients(X, include_noise))
-        return self._gather(lambda process: process.mean_gradients(X))
+        gradients = self._model.gradients(self._test_rows(X), bool(return_std), include_noise)
+        return self._result(gradients, return_std)
 
     def sample_y(
         self, X: Data, n_samples: int = 1, random_state: RandomState = 0, include_noise: bool = True
@@ -316,13 +300,13 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
         X = self._test_rows(X)
         count = checks.whole(n_samples, "n_samples", 1)
         source = np.random.default_rng(checks.seed(random_state))
-
-        def samples(process: Process) -> Floats:
-            shape = (count, X.shape[0], len(process.targets.scale))
-            memory.require(32 * math.prod(shape), "These samples", "Draw fewer, or at fewer rows.")
-            return process.samples(X, include_noise, source.normal(size=shape))
-
-        return np.moveaxis(self._gather(samples), 0, -1)
+        shape = (count, X.shape[0], self._model.targets // len(self._model.processes))
+        size = 32 * math.prod(shape) * len(self._model.processes)
+        memory.require(size, "These samples", "Draw fewer, or at fewer rows.")
+        means, covariances = self._model.joint(X, include_noise)
+        draws = [_root(covariance) @ source.normal(size=shape) for covariance in covariances]
+        samples = means + self._model.deviations * np.concatenate(draws, axis=-1)
+        return np.moveaxis(self._shaped(samples), 0, -1)
 
     def score(self, X: Data, y: Data, sample_weight: Data | None = None) -> float:
         """Return R², the share of y's variance that the predictions at X explain.
@@ -380,5 +364,10 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
         0.51 0.26
         """
         check_is_fitted(self)
-        means, deviations = self._gather_pair(lambda process: process.leave_one_out(include_noise))
-        return (means, deviations) if return_std else means
+        return self._result(self._model.leave_one_out(include_noise), return_std)
+
+
+def _root(covariance: Floats) -> Floats:
+    """Return R with R Rᵀ = covariance, which may be singular."""
+    values, vectors = arrays.eigh(covariance)
+    return vectors * np.sqrt(np.maximum(values, 0))

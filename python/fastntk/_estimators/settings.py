@@ -9,19 +9,18 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.gaussian_process.kernels import Kernel
 
-from .._gp.controls import Controls
-from .._gp.sampler import Sampler
 from .._gp.settings import Settings
-from .._gp.solvers.choice import SOLVERS
-from .._gp.solvers.neighbors import MAX_NEIGHBORS
-from .._gp.tuning import AnyNTK
 from .._kernels import structure
-from .._kernels.known import Precomputed
 from .._kernels.ntk import MAX_DEPTH
-from .._util import checks
+from .._kernels.precomputed import Precomputed
+from .._util import checks, dask_arrays
+from .._util.typing import Data
 from . import precomputed
 
 T = TypeVar("T")
+
+_SOLVERS = ("cholesky", "iterative", "neighbors")
+_MAX_NEIGHBORS = 127  # solver.MaxNeighbors
 
 
 def _is_auto(value: object, name: str) -> bool:
@@ -82,7 +81,7 @@ def _given_kernel(estimator: BaseEstimator) -> Kernel | None:
             "feature_scales and tune_kernel need the rows and the kernel itself, "
             "which kernel='precomputed' lacks; leave them out, or pass the kernel."
         )
-    if estimator.solver != "auto" and SOLVERS[estimator.solver].approximate:
+    if estimator.solver not in ("auto", "cholesky"):
         raise ValueError(
             f"solver={estimator.solver!r} looks for each row's neighbours, but with "
             "kernel='precomputed' there are no rows; use solver='auto', or the kernel itself."
@@ -90,44 +89,39 @@ def _given_kernel(estimator: BaseEstimator) -> Kernel | None:
     return Precomputed()
 
 
-def read(estimator: BaseEstimator, on_cluster: bool) -> Settings:
-    """Check an estimator's parameters."""
-    if estimator.solver not in ("auto", *SOLVERS):
+def read(estimator: BaseEstimator, X: Data) -> Settings:
+    """Check an estimator's parameters, for X as the user gave it."""
+    if estimator.solver not in ("auto", *_SOLVERS):
         raise ValueError(
-            f"solver must be 'auto' or one of {list(SOLVERS)}, not {estimator.solver!r}."
+            f"solver must be 'auto' or one of {list(_SOLVERS)}, not {estimator.solver!r}."
         )
-    controls = Controls(
-        budget=read_bytes(estimator.max_memory),
-        n_neighbors=checks.whole(estimator.n_neighbors, "n_neighbors", 1, MAX_NEIGHBORS),
-        tol=None
-        if _is_auto(estimator.tol, "tol")
-        else checks.real(estimator.tol, "tol", positive=True),
-        max_iter=checks.whole(estimator.max_iter, "max_iter", 1),
-        sampler=Sampler(checks.seed(estimator.random_state)),
-        verbose=bool(estimator.verbose),
-        on_cluster=on_cluster,
-    )
-    ntk = AnyNTK(
-        depths=_candidates(estimator.depth, "depth", _depth),
-        input_biases=_candidates(estimator.input_bias, "input_bias", checks.real),
-        bias=_number(estimator.bias, "bias", infinite=True),
-    )
     checks.flag(estimator.warm_start, "warm_start")
     learn_scales = _is_auto(estimator.feature_scales, "feature_scales")
     per_target = isinstance(estimator.noise, str) and estimator.noise == "per_target"
+    is_tol_open = _is_auto(estimator.tol, "tol")
     kernel = _given_kernel(estimator)
+    takes_items = kernel is not None and structure.takes_items(kernel)
     settings = Settings(
-        ntk=ntk,
+        depths=_candidates(estimator.depth, "depth", _depth),
+        input_biases=_candidates(estimator.input_bias, "input_bias", checks.real),
+        bias=_number(estimator.bias, "bias", infinite=True),
+        noise=None if per_target else _number(estimator.noise, "noise"),
         kernel=kernel,
         tune_kernel=checks.flag(estimator.tune_kernel, "tune_kernel"),
-        noise=None if per_target else _number(estimator.noise, "noise"),
         per_target=per_target,
         learn_scales=learn_scales,
         given_scales=None if learn_scales else estimator.feature_scales,
         solver=estimator.solver,
-        controls=controls,
+        max_memory=read_bytes(estimator.max_memory),
+        n_neighbors=checks.whole(estimator.n_neighbors, "n_neighbors", 1, _MAX_NEIGHBORS),
+        tol=None if is_tol_open else checks.real(estimator.tol, "tol", positive=True),
+        max_iter=checks.whole(estimator.max_iter, "max_iter", 1),
+        seed=checks.seed(estimator.random_state),
+        verbose=bool(estimator.verbose),
+        on_cluster=dask_arrays.is_dask(X),
+        inspect_rows=not (takes_items or checks.has_images(X)),
     )
-    return _for_items(settings) if kernel and structure.takes_items(kernel) else settings
+    return _for_items(settings) if takes_items else settings
 
 
 def _for_items(settings: Settings) -> Settings:
@@ -139,4 +133,4 @@ def _for_items(settings: Settings) -> Settings:
             f"solver={settings.solver!r} looks for each row's neighbours, which graphs, sequences "
             "and nodes lack; use solver='auto'."
         )
-    return settings._replace(solver="cholesky", inspect_rows=False)
+    return settings._replace(solver="cholesky")

@@ -1,94 +1,91 @@
-"""The pickle format of fitted estimators: plain arrays, numbers and parameters.
+"""How an estimator is stored: in a pickle, and in a model file. Both hold its model's description.
 
-A change to what is stored needs a new FORMAT_VERSION, a migration from the last
+A change to what a pickle holds needs a new FORMAT_VERSION, a migration from the last
 one, and a sample in tests/stored.
 """
 
-import dataclasses
+from collections.abc import Callable, Mapping
+from typing import ClassVar, TypeVar
 
-from .._gp.observations import Observations, TargetScale
-from .._gp.prior import Prior
-from .._gp.problem import Given
-from .._gp.process import Process, Tuning
-from .._gp.solvers.choice import SOLVERS
-from .._kernels.known import KnownEntries
-from .._util.typing import Rows, State
-from . import precomputed
-from .migrations import MIGRATIONS
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
 
-FORMAT_VERSION = 2
+from .._native.model import Description, Model, Path
+from .._util import tagged_json
+from .._util.typing import State
 
+FORMAT_VERSION = 3
 
-def dump(attributes: State) -> State:
-    """Return the state to pickle, given an estimator's attributes."""
-    state = {**attributes, "format_version": FORMAT_VERSION}
-    if "_processes" in state:
-        state["processes"] = [_dump_process(process) for process in state.pop("_processes")]
-    return state
+#: Brings an estimator's pickled state from one format to the next, in place.
+Migration = Callable[[State, BaseEstimator], None]
+Stored = TypeVar("Stored", bound="StoredEstimator")
 
 
-def load(state: State) -> State:
-    """Return an estimator's attributes, given its pickled state."""
-    state = dict(state)
-    version = state.pop("format_version", None)
-    if version not in range(1, FORMAT_VERSION + 1):
-        raise ValueError(
-            f"This estimator was stored in format {version}, but this fastntk reads formats up to "
-            f"{FORMAT_VERSION}; upgrade fastntk to open it."
-        )
-    for older in range(version, FORMAT_VERSION):
-        MIGRATIONS[older](state)
-    if "processes" in state:
-        state["_processes"] = [_load_process(process) for process in state.pop("processes")]
-    return state
+class StoredEstimator(BaseEstimator):
+    """An estimator whose fit is a model of the core."""
 
+    _MODEL: ClassVar[type[Model]]
+    _MIGRATIONS: ClassVar[Mapping[int, Migration]]  # by the format that each reads
+    _model: Model
 
-def _dump_process(process: Process) -> State:
-    solver = process.solver
-    solved = {field.name: getattr(solver, field.name) for field in dataclasses.fields(solver)}
-    return {
-        "solver": solver.name,
-        "prior": _dump_prior(solved.pop("prior")),
-        "data": vars(solved.pop("data")),
-        "solved": solved,
-        "targets": process.targets._asdict(),
-        "given": process.given._asdict(),
-        "tuning": process.tuning._asdict(),
-        "new_noise": process.new_noise,
-    }
+    def _file_fields(self) -> State:
+        """Return what `_adopt_file` needs beyond the description, with "parameters" among that."""
+        raise NotImplementedError
 
+    def _adopt_file(self, description: Description, fields: State) -> None:
+        """Become fitted. There are no `fields` if Go has fitted the model."""
+        raise NotImplementedError
 
-def _dump_prior(prior: Prior) -> State:
-    state = prior._asdict()
-    del state["known"]
-    if prior.known is not None:
-        state["matrix"] = prior.known.matrix
-        if prior.known.is_precomputed:
-            state["kernel"] = precomputed.NAME
-    return state
+    def save(self, path: Path) -> None:
+        """Write the fitted model to a file that `fastntk.load` and Go open, without running any code.
 
+        The file holds the training rows. The path gets either the whole file, or keeps what it
+        had. A model on a kernel from outside fastntk needs a pickle. See docs/model-file.md.
 
-def _load_prior(state: State, rows: Rows) -> Prior:
-    """Any matrix is that of the solver's rows or, if precomputed, the one that was given."""
-    fields = dict(state)
-    matrix = fields.pop("matrix", None)
-    prior = Prior(**fields)
-    if matrix is None:
-        return prior
-    if isinstance(prior.kernel, str):
-        known = KnownEntries.precomputed(matrix)
-    else:
-        known = KnownEntries(prior.kernel, rows, matrix)
-    return prior._replace(kernel=known.kernel, known=known)
+        Parameters
+        ----------
+        path : str or path
 
+        Examples
+        --------
+        >>> import fastntk, pathlib, tempfile
+        >>> model = fastntk.NTKClassifier().fit([[0], [1], [8], [9]], list("aabb"))
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     model.save(pathlib.Path(folder, "model.ntk"))
+        ...     fastntk.load(pathlib.Path(folder, "model.ntk")).predict([[7]]).tolist()
+        ['b']
+        """
+        check_is_fitted(self)
+        fields = {name: tagged_json.encoded(value) for name, value in self._file_fields().items()}
+        self._model.save(path, fields)
 
-def _load_process(state: State) -> Process:
-    data = Observations(**state["data"])
-    prior = _load_prior(state["prior"], data.X)
-    return Process(
-        solver=SOLVERS[state["solver"]](prior, data, **state["solved"]),
-        targets=TargetScale(**state["targets"]),
-        given=Given(**state["given"]),
-        tuning=Tuning(**state["tuning"]),
-        new_noise=state["new_noise"],
-    )
+    @classmethod
+    def _from_file(cls: type[Stored], description: Description, python: State | None) -> Stored:
+        fields = {name: tagged_json.decoded(value) for name, value in (python or {}).items()}
+        stored = fields.get("parameters", {})  # a user's subclass may have had more
+        estimator = cls(**{name: stored[name] for name in cls._get_param_names() if name in stored})
+        estimator._adopt_file(description, fields)
+        return estimator
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def __getstate__(self) -> State:
+        state = {**vars(self), "format_version": FORMAT_VERSION}
+        if "_model" in state:
+            state["model"] = state.pop("_model").state()
+        return state
+
+    def __setstate__(self, state: State) -> None:
+        state = dict(state)
+        version = state.pop("format_version", None)
+        if version not in (*self._MIGRATIONS, FORMAT_VERSION):
+            raise ValueError(
+                f"This estimator was stored in format {version}, but this fastntk reads formats up to "
+                f"{FORMAT_VERSION}; upgrade fastntk to open it."
+            )
+        for older in range(version, FORMAT_VERSION):
+            self._MIGRATIONS[older](state, self)
+        if "model" in state:
+            state["_model"] = self._MODEL(**state.pop("model"))
+        self.__dict__.update(state)

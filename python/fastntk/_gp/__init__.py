@@ -1,1 +1,1 @@
-"""The Gaussian process: its data, prior, tuning and solvers, all thin over ntkcore/gp."""
+"""Gaussian processes in the core: whole fits for the estimators, and single steps for analysis."""

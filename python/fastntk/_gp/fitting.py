@@ -1,125 +1,151 @@
-"""From rows, targets and settings to a fitted Process."""
+"""The one call that fits a Gaussian process, and the one that extends it: gp.Fit and Model.Extend."""
 
+import math
 from collections.abc import Sequence
+from functools import partial
 
-from .._kernels import blocks, structure
-from .._kernels.gram import choose_workers
+import numpy as np
+from sklearn.gaussian_process.kernels import Kernel
+
+from .._kernels import structure
+from .._kernels.base import PIXELS
 from .._kernels.interface import adapt
-from .._kernels.known import KnownEntries
-from .._kernels.scaled import ScaledKernel
+from .._kernels.ntk import NeuralTangentKernel
+from .._kernels.precomputed import Precomputed
+from .._kernels.scaled import ScaledKernel, unscaled
+from .._native import tables
+from .._native.call import Arguments, budget, call
+from .._native.model import Description, described
+from .._native.progress import progress
 from .._util import checks
-from .._util.typing import Floats, Rows
-from . import classes, inspection, learning, rounding
-from .problem import Problem, distinct, is_used, where
-from .process import Process, Tuning
-from .settings import Settings
-from .solvers import choice
-from .solvers.base import Size
-from .tuning import GivenKernel, Space, tune
+from .._util.arrays import plain
+from .._util.typing import Rows
+from .callbacks import Cluster, Tunable
+from .kernels import Family
+from .model import ProcessModel
+from .settings import Problem, Settings
 
 
-def fit(problem: Problem, settings: Settings, earlier: Sequence[Process] = ()) -> list[Process]:
-    """Tune and condition one process for all targets, or one for each.
+def fit(problem: Problem, settings: Settings, earlier: ProcessModel | None = None) -> ProcessModel:
+    """Tune and condition. Tuning starts from the optima of any `earlier` model."""
+    settings = _with_given_scales(settings, problem)
+    settings = settings._replace(max_memory=budget(settings.max_memory))
+    if earlier is not None and settings.tune_kernel and settings.kernel is not None:
+        settings = settings._replace(kernel=_resumed(settings.kernel, earlier.kernels[0]))
+    family = Family(settings.kernel, settings.learn_scales)
+    start = 0 if earlier is None else earlier.handle
+    with progress(settings.verbose) as bars:
+        arguments = (*_data(problem), bars, *_config(problem, settings, family), start)
+        description = described(partial(call, "fit_process", *arguments))
+    return _with_kernels(description, family)
 
-    Tuning starts from the optima of any `earlier` processes.
-    """
-    space = _inspected_space(problem, settings)
-    targets = problem.Y.shape[1]
-    parts = [problem.target(k) for k in range(targets)] if settings.per_target else [problem]
-    if len(parts) == 1 and targets > 2 and not problem.indicators:  # a classifier has asked already
-        require_room(problem.X, problem.weights, targets, settings)
-    if isinstance(space, GivenKernel) and not settings.learns_kernel:
-        space, settings = _with_any_matrix(parts[0], space, settings, len(parts))
-    share = settings.controls._replace(budget=settings.budget() / len(parts))
-    settings = settings._replace(controls=share)
-    starts = earlier if len(earlier) == len(parts) else [None] * len(parts)
-    return [
-        _fit_together(part, space, settings, start)
-        for part, start in zip(parts, starts, strict=True)
+
+def extend(model: ProcessModel, problem: Problem, settings: Settings) -> ProcessModel:
+    """Return the model with more observations. One that had nothing to tune on may be fitted afresh."""
+    settings = _with_given_scales(settings, problem)
+    if model.is_tuned:
+        kernel = model.kernels[0]
+        given = None if type(kernel) is NeuralTangentKernel else unscaled(kernel)
+        family = Family(given, learns_scales=isinstance(kernel, ScaledKernel))
+        settings = settings._replace(kernel=None, tune_kernel=False)
+    else:
+        family = Family(settings.kernel, settings.learn_scales)
+    work = model.extension_work(len(problem.Y))
+    with progress(settings.verbose) as bars:
+        arguments = (*_data(problem), bars, *_config(problem, settings, family))
+        run = partial(model.handle.call, "extend_process", *arguments, work=work, use=None)
+        description = described(run, model.description)
+    grown = ProcessModel(description, model.kernels, model.distance_scales)
+    return grown if grown.tuned_rows == model.tuned_rows else _with_kernels(description, family)
+
+
+def _with_kernels(description: Description, family: Family) -> ProcessModel:
+    kernels = [
+        family.member(process["kernel"], process["tuning"].get("hyperparameters", ()))
+        for process in description["processes"]
     ]
+    return ProcessModel(description, kernels)
 
 
-def require_room(X: Rows, weights: Floats, targets: int, settings: Settings) -> None:
-    """Raise the MemoryError that `fit` would, before its targets take any memory."""
-    size = Size.of(distinct(X, weights), len(weights))._replace(targets=targets)
-    choice.affordable(settings.solver, size, settings.budget())
-
-
-def _with_any_matrix(
-    problem: Problem, space: GivenKernel, settings: Settings, processes: int
-) -> tuple[GivenKernel, Settings]:
-    """For a costly or a precomputed kernel, settle the solver, and the matrix that processes share."""
-    kernel = space.kernel
-    if settings.known is None and not structure.is_costly(kernel, problem.X.shape[1]):
-        return space, settings
-    data = distinct(problem.X, problem.weights)
-    size = Size.of(data, len(problem.Y))._replace(targets=problem.Y.shape[1])
-    if settings.known is not None:
-        plan = choice.for_precomputed_matrix(size, settings.budget(), processes)
-        return space._replace(known=settings.known), settings._replace(solver=plan.solver.name)
-    adapt(kernel).describe(data.X)  # raises if the kernel cannot take such rows
-    plan = choice.for_costly_kernel(settings.solver, size, settings.budget(), processes)
-    settings = settings._replace(solver=plan.solver.name)
-    if not plan.keeps_matrix:
-        return space, settings
-    workers = choose_workers(settings.controls.on_cluster)
-    matrix = blocks.in_memory(
-        blocks.Matrix(kernel, data.X, None), workers, settings.controls.verbose
-    )
-    rounding.repair(matrix)  # the solver reports a matrix that is beyond repair
-    known = KnownEntries(kernel, data.X, matrix)
-    return space._replace(known=known), settings.keeping(known)
-
-
-def _inspected_space(problem: Problem, settings: Settings) -> Space:
-    """Return the kernels to choose from, centred if the rows need that; warn of bad rows."""
-    X = where(is_used(problem.weights), problem.X)
-    given = settings.given_scales
-    scales = None if given is None else checks.scales(given, X.shape[1])
+def _with_given_scales(settings: Settings, problem: Problem) -> Settings:
+    """Check any given scales, and make them part of any given kernel."""
+    if settings.given_scales is None:
+        return settings
+    scales = checks.scales(settings.given_scales, problem.X.shape[1])
     if settings.kernel is None:
-        origin = inspection.origin_for(X, scales, problem.feature_names)
-        return settings.ntk._replace(scales=scales, origin=origin)
-    kernel = settings.kernel if scales is None else ScaledKernel(settings.kernel, scales)
-    if settings.inspect_rows:
-        inspection.inspect_for(kernel, X, problem.feature_names)
-    return GivenKernel(kernel)
+        return settings._replace(given_scales=scales)
+    return settings._replace(kernel=ScaledKernel(settings.kernel, scales), given_scales=None)
 
 
-def _fit_together(
-    problem: Problem, space: Space, settings: Settings, earlier: Process | None
-) -> Process:
-    targets, given = problem.target_scale(), problem.given()
-    if not problem.indicators:
-        weights = problem.weights * is_used(problem.weights)
-        inspection.inspect_targets(targets.standardize(problem.Y), weights, problem.target_names)
-    noise = settings.noise if given.noise_variances is None else given.known_noise(targets)
-    data = given.observe(problem.X, targets, noise)
-    # A constant target would only pull every variance towards zero.
-    varying = data.with_targets(problem.varies())
+def _resumed(kernel: Kernel, earlier: Kernel) -> Kernel:
+    """Return the kernel with an earlier one's `theta`, if that has the same hyperparameters."""
+    names = [
+        [(h.name, h.n_elements) for h in unscaled(k).hyperparameters if not h.fixed]
+        for k in (kernel, earlier)
+    ]
+    if not names[0] or names[0] != names[1]:
+        return kernel
+    return kernel.clone_with_theta(np.clip(earlier.theta, *kernel.bounds.T))
 
-    size = Size.of(data, len(problem.Y))
-    choice.affordable(settings.solver, size, settings.controls.budget)  # before any slow learning
-    start = None if earlier is None else earlier.start()
-    controls = settings.controls.less(size.data_bytes())
-    space = learning.learned(space, varying, noise, settings._replace(controls=controls), start)
-    if isinstance(space, GivenKernel) and settings.learns_kernel:
-        space, settings = _with_any_matrix(problem, space, settings, 1)
-        controls = settings.controls.less(size.data_bytes())
-    solver_type = choice.choose(settings.solver, size, settings.controls.budget)
 
-    def fitted(keep_signal: bool) -> Process:
-        vecchia = bool(solver_type.approximate)
-        tuned = tune(
-            varying, space, noise, controls, vecchia=vecchia, keep_signal=keep_signal, start=start
-        )
-        solver = solver_type.condition(tuned.prior, data, controls, tuned.log_evidence)
-        tuning = Tuning(tuned.amplitudes, rows=len(data) if varying.Y.size else 0)
-        return Process.of(solver, targets, given, tuning)
+def _data(problem: Problem) -> Arguments:
+    return (*tables.rows(problem.X), *tables.rows(problem.Y))
 
-    process = fitted(keep_signal=problem.indicators and classes.are_tiny(varying))
-    if varying.Y.shape[1] > 1 and noise is None and not problem.indicators:
-        process.solver.warn_of_unequal_noise(problem.target_names)
-    tunes_on_kept_matrix = noise is None and space.known is not None
-    if problem.indicators and tunes_on_kept_matrix and classes.deserve_second_fit(process):
-        return max(process, fitted(keep_signal=True), key=classes.labels_right)
-    return process
+
+def _any(arguments: Arguments | None) -> Arguments:
+    return (False,) if arguments is None else (True, *arguments)
+
+
+def _config(problem: Problem, settings: Settings, family: Family) -> Arguments:
+    """Return the gp.Config as `config` in ntkcore/binding/fit.go reads it, after the progress."""
+    X, variances = problem.X, problem.noise_variances
+    kernel = None if isinstance(settings.kernel, Precomputed) else settings.kernel
+    described_kernel = tunable = None
+    fields = _plain_fields(problem, settings)
+    if kernel is not None:
+        adapter, features = adapt(kernel), X.shape[1]
+        described_kernel = adapter.describe(X).arguments
+        geometry = adapter.geometry(features) if settings.inspect_rows else PIXELS
+        fields.update(Geometry=geometry.fields(), EntryCost=structure.entry_cost(kernel, features))
+        if settings.tune_kernel and kernel.n_dims:
+            tunable = Tunable(kernel, X).arguments()
+    return (
+        tables.fields(fields),
+        plain(problem.weights),
+        tables.optional(settings.bias),
+        *_any(None if variances is None else tables.rows(variances)),
+        *_any(described_kernel),
+        *_any(tunable),
+        *_any(Cluster(family, settings.verbose).arguments() if settings.on_cluster else None),
+    )
+
+
+def _names(names: Sequence[object], matrix: Rows) -> list[str]:
+    """Return a name for each column, or none: an array of xarray has one name for all."""
+    return [str(name) for name in names] if len(names) == matrix.shape[1] else []
+
+
+def _plain_fields(problem: Problem, settings: Settings) -> dict[str, object]:
+    is_balanced = isinstance(problem.class_weights, str)
+    return {
+        "Classes": [str(label) for label in problem.classes],
+        "ClassWeights": None if is_balanced else problem.class_weights,
+        "BalanceClasses": is_balanced,
+        "FeatureNames": _names(problem.feature_names, problem.X),
+        "TargetNames": _names(problem.target_names, problem.Y),
+        "Space": {
+            "Depths": settings.depths,
+            "InputBiases": settings.input_biases,
+            "Noise": settings.noise,
+            "FeatureScales": settings.given_scales,
+        },
+        "PerTarget": settings.per_target,
+        "LearnScales": settings.learn_scales,
+        "Precomputed": isinstance(settings.kernel, Precomputed),
+        "Solver": settings.solver,
+        "Neighbors": settings.n_neighbors,
+        "Tolerance": settings.tol,
+        "MaxPasses": settings.max_iter,
+        "MaxMemory": max(settings.max_memory, 1) if math.isfinite(settings.max_memory) else 0,
+        "Seed": settings.seed,
+    }

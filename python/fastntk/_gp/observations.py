@@ -1,4 +1,4 @@
-"""The training set as tuning and the solvers see it."""
+"""A training set, as the analysis of kernels passes it to the core."""
 
 import dataclasses
 from typing import NamedTuple
@@ -9,8 +9,7 @@ from .._native import tables
 from .._native.abi import Out
 from .._native.call import Arguments, call
 from .._util.arrays import plain, stored_width
-from .._util.typing import Bools, Floats, Ints, Rows
-from .sampler import Sampler
+from .._util.typing import Floats, Ints, Rows
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,18 +38,6 @@ class Observations:
         """Return some of the rows."""
         return Observations(**{name: values[rows] for name, values in vars(self).items()})
 
-    def sample(self, size: int, sampler: Sampler) -> "Observations":
-        """Return at most `size` random rows."""
-        return self if size >= len(self) else self.take(sampler.sample(len(self), size))
-
-    def with_rows(self, X: Rows) -> "Observations":
-        """Return the same observations at another form of their rows."""
-        return dataclasses.replace(self, X=X)
-
-    def with_targets(self, columns: Bools) -> "Observations":
-        """Return some of the targets."""
-        return self if columns.all() else dataclasses.replace(self, Y=self.Y[:, columns])
-
     def arguments(self) -> Arguments:
         """Describe them to the core."""
         per_row = map(plain, (self.weights, self.copies, self.scatter))
@@ -72,37 +59,26 @@ class Originals(NamedTuple):
     weights: Floats
 
 
-def merge(X: Rows, Y: Floats, weights: Floats) -> tuple[Observations, Ints]:
-    """Merge equal rows, as gp.Merge does, into a copy. Also return where each row went."""
+def merge(X: Rows, Y: Floats) -> tuple[Observations, Ints]:
+    """Merge equal rows, each of weight 1, into a copy. Also return where each row went."""
     n = len(Y)
     places = np.empty(n, np.int64)
     fields = [np.empty(Y.shape), np.empty(n), np.empty(n), np.empty(n)]
-    arguments = (*tables.rows(X), *tables.matrix(Y), plain(weights), Out(places), *map(Out, fields))
+    arguments = (*tables.rows(X), *tables.matrix(Y), Out(places), *map(Out, fields))
     call("merge", *arguments, work=30 * n * (stored_width(X) + Y.shape[1]))
     firsts = np.unique(places, return_index=True)[1]
     return Observations(X[firsts], *(values[: len(firsts)] for values in fields)), places
 
 
-class TargetScale(NamedTuple):
-    """Targets are mean + scale · standardised ones, column by column."""
+def standardized(Y: Floats, one_scale: bool = False) -> Floats:
+    """Return targets with mean 0 and variance 1; with `one_scale`, on average over the columns."""
+    means, deviations = np.empty((2, Y.shape[1]))
+    arguments = (*tables.matrix(Y), one_scale, Out(means), Out(deviations))
+    call("standardize", *arguments, work=30 * Y.size)
+    return plain((Y - means) / deviations)
 
-    mean: Floats
-    scale: Floats
 
-    @classmethod
-    def of(cls, Y: Floats, weights: Floats, one_scale: bool = False) -> "TargetScale":
-        """Measure each column, as gp.Standardize does."""
-        mean, scale = np.empty((2, Y.shape[1]))
-        arguments = (*tables.matrix(Y), plain(weights), one_scale, Out(mean), Out(scale))
-        call("standardize", *arguments, work=30 * Y.size)
-        return cls(mean, scale)
-
-    def standardize(self, Y: Floats) -> Floats:
-        """Take targets out of their own units."""
-        result = np.subtract(Y, self.mean, order="C")
-        result /= self.scale
-        return result
-
-    def restore(self, Y: Floats) -> Floats:
-        """Undo `standardize`."""
-        return self.mean + self.scale * Y
+def random_halves(rows: int, count: int, seed: int) -> Ints:
+    """Return the positions in `count` random halves of some rows, one half per line."""
+    source = np.random.default_rng(seed)
+    return np.array([source.permutation(rows)[: (rows + 1) // 2] for _ in range(count)])

@@ -1,47 +1,47 @@
-"""An estimator's checked parameters."""
+"""What a fit is given: an estimator's checked parameters, and its checked data."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sklearn.gaussian_process.kernels import Kernel
 
-from .._kernels.known import KnownEntries
-from .._util import checks, memory
-from .._util.typing import Data
-from .controls import Controls
-from .tuning import AnyNTK
+from .._util.typing import Data, Floats, Rows
 
 
 class Settings(NamedTuple):
-    """What a fit may choose, and what it may use."""
+    """What a fit may choose and use; see gp.Config. None, or no candidates, leaves a choice open."""
 
-    ntk: AnyNTK
-    kernel: Kernel | None  # takes the place of `ntk`
-    tune_kernel: bool  # whether the given kernel's own hyperparameters are free
-    noise: float | None  # None to tune it
-    per_target: bool  # whether each target gets a process of its own
+    depths: Sequence[int]
+    input_biases: Sequence[float]
+    bias: float | None
+    noise: float | None
+    kernel: Kernel | None  # takes the place of the first three
+    tune_kernel: bool
+    per_target: bool
     learn_scales: bool
     given_scales: Data | None  # checked once the number of features is known
     solver: str
-    controls: Controls
+    max_memory: float
+    n_neighbors: int
+    tol: float | None
+    max_iter: int
+    seed: int
+    verbose: bool
+    on_cluster: bool
     #: Whether to warn of rows that suit the given kernel badly. Pixels are taken as they are.
-    inspect_rows: bool = True
-    #: The kernel's matrix on the training rows, once that is known.
-    known: KnownEntries | None = None
+    inspect_rows: bool
 
-    @property
-    def learns_kernel(self) -> bool:
-        """Whether a given kernel depends on the targets in the end."""
-        return self.kernel is not None and (self.tune_kernel or self.learn_scales)
 
-    def for_input(self, X: Data) -> "Settings":
-        """Return the settings for X as the user gave it."""
-        return self._replace(inspect_rows=self.inspect_rows and not checks.has_images(X))
+class Problem(NamedTuple):
+    """Rows X (n, d), targets Y (n, t) and weights (n,), with any names of their columns."""
 
-    def budget(self) -> float:
-        """Return the bytes that a fit may take now."""
-        return min(self.controls.budget, memory.available_bytes())
-
-    def keeping(self, known: KnownEntries) -> "Settings":
-        """Return the settings for a fit that holds this matrix, within the same budget."""
-        controls = self.controls._replace(budget=max(self.controls.budget - known.matrix.nbytes, 0))
-        return self._replace(known=known, controls=controls)
+    X: Rows
+    Y: Floats  # for classes, one column of their positions
+    weights: Floats
+    feature_names: Sequence[object] = ()
+    target_names: Sequence[object] = ()
+    #: Those of Y, (n, t) and in its units, if they are known.
+    noise_variances: Floats | None = None
+    classes: Sequence[object] = ()
+    #: A factor for each class, or "balanced".
+    class_weights: Floats | str | None = None

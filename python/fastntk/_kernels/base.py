@@ -38,18 +38,27 @@ class Geometry(NamedTuple):
     scales_known: bool = True
     origin_matters: bool = True
 
+    def fields(self) -> dict[str, object]:
+        """Return it as the core's gp.Geometry."""
+        return {
+            "Origin": self.origin,
+            "Scales": self.scales,
+            "AnyScales": not self.scales_known,
+            "AnyOrigin": not self.origin_matters,
+        }
+
 
 #: Pixels share one unit and keep their zero, so no warning about scales or the origin applies.
 PIXELS = Geometry(scales_known=False, origin_matters=False)
 
 
 def scaled_distance(scales: Floats | None) -> Arguments:
-    """Describe the Euclidean distance between rows with any scales; see cabi/hostkernel.go."""
+    """Describe the Euclidean distance between rows with any scales; see ntkcore/binding/hostkernel.go."""
     return ("scaled", tables.optional_vector(scales))
 
 
 class Description(NamedTuple):
-    """A kernel as the core reads it (cabi/decode.go), and what it costs in multiply-adds."""
+    """A kernel as the core reads it (ntkcore/binding/decode.go), and what it costs in multiply-adds."""
 
     arguments: Arguments
     entry_work: float  # beyond the dot product
@@ -57,7 +66,7 @@ class Description(NamedTuple):
     derivatives: int = 0
 
     def work(self, X: Rows, entries: int) -> float:
-        """Return the work for so many entries between rows like X's."""
+        """Return the work for this many entries between rows like X's."""
         dot_product = stored_width(X) * (1 if isinstance(X, np.ndarray) else 10)
         return self.setup_work + entries * (self.entry_work + dot_product)
 

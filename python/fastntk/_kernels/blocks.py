@@ -69,7 +69,7 @@ class Matrix(NamedTuple):
         return values
 
     def block_side(self, fewest_blocks: int = 1) -> int:
-        """Return the side of its blocks, of which there should be so many if it is large enough."""
+        """Return the side of its blocks, of which there should be this many if it is large enough."""
         if not structure.natives(self.kernel):
             side = float(_FOREIGN_SIDE)
         else:

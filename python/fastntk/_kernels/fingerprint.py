@@ -89,9 +89,9 @@ def _formula_parameters(kernel: Kernel) -> dict[str, object]:
 def _pickled_parts(value: object) -> list[object]:
     """Return what a pickle of an object would be made of, or nothing if there can be none."""
     try:
-        recipe = value.__reduce_ex__(2)
+        reduced = value.__reduce_ex__(2)
     except (TypeError, pickle.PicklingError):
         return []
-    if isinstance(recipe, str):
-        return [recipe]
-    return [list(part) if isinstance(part, Iterator) else part for part in recipe]
+    if isinstance(reduced, str):
+        return [reduced]
+    return [list(part) if isinstance(part, Iterator) else part for part in reduced]

@@ -16,7 +16,6 @@ from .._native.host import Function
 from .._util.typing import Data, Floats, Rows
 from . import structure
 from .base import Description, Geometry, NativeKernel, scaled_distance
-from .known import KnownEntries
 from .products import BlockProduct, FusedProduct, Product, SumProduct
 from .scaled import ScaledKernel
 
@@ -42,24 +41,21 @@ class Adapter(Protocol):
         """Return K(X, Y) or, without Y, K(X), for products only."""
 
 
-def adapt(
-    kernel: Kernel, *, plain_distance: bool = False, known: KnownEntries | None = None
-) -> Adapter:
+def adapt(kernel: Kernel, distance_scales: Floats | None = None) -> Adapter:
     """Return the interface to any scikit-learn kernel.
 
-    With `plain_distance`, the rows' own distance says which are near, unless the
-    kernel is one of ours and nothing more. Any `known` entries of the kernel are looked up.
+    With `distance_scales`, the Euclidean distance of the rows times those says which are near.
     """
-    if known is not None:
-        return _Remembering(known)
+    if distance_scales is not None:
+        return _Foreign(kernel, distance_scales)
     if structure.is_native(kernel):
         return _Ours(kernel, 1.0)
     if type(kernel) is ScaledKernel:
         return _Scaled(kernel)
     (factor, first), *others = structure.terms(kernel)
-    if structure.is_native(first) and factor > 0 and not (others or plain_distance):
+    if structure.is_native(first) and factor > 0 and not others:
         return _Ours(first, float(factor))
-    return _Foreign(kernel, plain_distance)
+    return _Foreign(kernel)
 
 
 class _Ours:
@@ -110,24 +106,21 @@ class _Scaled:
 class _Foreign:
     factor = 1.0
 
-    def __init__(self, kernel: Kernel, plain_distance: bool) -> None:
+    def __init__(self, kernel: Kernel, distance_scales: Floats | None = None) -> None:
         self._kernel = kernel
-        self._plain_distance = plain_distance
+        self._distance_scales = distance_scales
         self._parts = structure.parts(kernel)
         self._ours = next(filter(structure.is_native, self._parts), None)
 
     def describe(self, X: Rows) -> Description:
         _check_sparse_support(self._kernel, X)
-        return self._as_host(X)
-
-    def _as_host(self, X: Rows) -> Description:
         functions = map(Function, (self._fill, self._diagonal, self._apply))
         arguments = ("host", *functions, *self._distance(X.shape[1]))
         return Description(arguments, entry_work=0, setup_work=LONG)
 
     def _distance(self, features: int) -> Arguments:
-        if self._plain_distance:
-            return scaled_distance(None)
+        if self._distance_scales is not None:
+            return scaled_distance(self._distance_scales)
         if self._ours is not None:
             return self._ours._distance(features)
         return scaled_distance(self.geometry(features).scales)
@@ -165,7 +158,7 @@ class _Foreign:
                 terms.append((scale, BlockProduct(term, X, Y)))
         return SumProduct(X.shape[0], terms, constant, white)
 
-    # The core calls these three; see cabi/hostkernel.go.
+    # The core calls these three; see ntkcore/binding/hostkernel.go.
 
     def _fill(self, *arguments: Data) -> None:
         X, Y, (result,) = _read_pair(arguments)
@@ -177,33 +170,6 @@ class _Foreign:
     def _apply(self, *arguments: Data) -> None:
         X, Y, (targets, V, result) = _read_pair(arguments)
         _store(result, self.product(X, Y).times(V.reshape(-1, targets).copy()))
-
-
-class _Remembering(_Foreign):
-    """The core sees a foreign kernel, which asks the real one only for what is not known."""
-
-    def __init__(self, known: KnownEntries) -> None:
-        super().__init__(known.kernel, plain_distance=False)
-        self._known = known
-
-    def describe(self, X: Rows) -> Description:
-        return self._as_host(X)
-
-    def diagonal(self, X: Rows) -> Floats:
-        positions = self._known.positions(X)
-        result = np.diagonal(self._known.matrix)[positions]
-        new_rows = np.flatnonzero(positions < 0)
-        for first in range(0, len(new_rows), _DIAGONAL_BLOCK):
-            rows = new_rows[first : first + _DIAGONAL_BLOCK]
-            result[rows] = super().diagonal(X[rows])
-        return result
-
-    def product(self, X: Rows, Y: Rows | None) -> Product:
-        return BlockProduct(self._known, X, X if Y is None else Y)
-
-    def _fill(self, *arguments: Data) -> None:
-        X, Y, (result,) = _read_pair(arguments)
-        _store(result, self._known(X, Y))
 
 
 def _read_pair(arguments: tuple[Data, ...]) -> tuple[Rows, Rows | None, list[Data]]:

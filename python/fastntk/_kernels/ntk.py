@@ -140,7 +140,7 @@ class NeuralTangentKernel(NativeKernel):
         return super().__call__(X, Y if Z is None else Z, eval_gradient)
 
     def _settings(self, features: int) -> Arguments:
-        """Return the checked parameters, as `relu` in cabi/decode.go reads them."""
+        """Return the checked parameters, as `relu` in ntkcore/binding/decode.go reads them."""
         depth = checks.whole(self.depth, "depth", 0, MAX_DEPTH)
         normalize = checks.flag(self.normalize, "normalize")
         bias = checks.real(self.bias, "bias", infinite=True)

@@ -6,7 +6,6 @@ from sklearn.gaussian_process.kernels import Kernel
 
 from .._util import checks
 from .._util.typing import Data, Floats, Result, Rows
-from .ntk import NeuralTangentKernel
 from .wrapped import WrappedKernel
 
 
@@ -123,9 +122,3 @@ class ScaledKernel(WrappedKernel):
 def unscaled(kernel: Kernel) -> Kernel:
     """Return the kernel inside a ScaledKernel, or any other as it is."""
     return kernel.kernel if isinstance(kernel, ScaledKernel) else kernel
-
-
-def feature_scales_of(kernel: Kernel) -> Floats | None:
-    """Return the scales that an estimator has given a kernel, if any."""
-    has_scales = isinstance(kernel, ScaledKernel | NeuralTangentKernel)
-    return kernel.feature_scales if has_scales else None

@@ -17,7 +17,7 @@ from .._util.typing import Data, Rows
 from .base import NativeKernel, OwnKernel, checked_pair
 from .wrapped import WrappedKernel
 
-#: Beyond so many multiply-adds, an entry takes far longer to compute than to look up.
+#: Beyond this many multiply-adds, an entry takes far longer to compute than to look up.
 COSTLY_WORK = 1e5
 
 
@@ -50,10 +50,10 @@ def entry_work(kernel: Kernel, features: int) -> float:
     return sum(part._describe(features).entry_work for part in natives(kernel))
 
 
-def is_costly(kernel: Kernel, features: int) -> bool:
-    """Return whether a fit should keep the matrix."""
+def entry_cost(kernel: Kernel, features: int) -> float:
+    """Return the positive cost of an entry by which a fit decides whether to keep the matrix."""
     is_wanted = any(part._wants_its_matrix_kept() for part in _own_parts(kernel))
-    return is_wanted or entry_work(kernel, features) > COSTLY_WORK
+    return max(entry_work(kernel, features), 2 * COSTLY_WORK if is_wanted else 1)
 
 
 def takes_items(kernel: Kernel) -> bool:

@@ -1,4 +1,4 @@
-"""The tagged arguments of cabi/abi.h, in both directions."""
+"""The tagged arguments of ntkcore/binding/abi.go, in both directions."""
 
 import ctypes
 import struct
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 INT, FLOAT, TEXT, FLOATS, INTS = range(5)
-OK, INVALID, CANCELLED, FAILED, SINGULAR = range(5)
+OK, INVALID, CANCELLED, FAILED, SINGULAR, MEMORY, NOT_FOUND, NOT_PERMITTED, FILE = range(9)
 
 _ARGUMENT = struct.Struct("qqdP")
 pack = _ARGUMENT.pack

@@ -1,14 +1,17 @@
 """Call the core, stay open to Ctrl-C, and raise its errors."""
 
 import ctypes
+import math
 import os
 import weakref
 from collections import deque
+from collections.abc import Hashable
 from functools import cache
 from typing import TypeAlias
 
 import numpy as np
 
+from .._util import memory
 from .._util.interrupt import interruptibly
 from .._util.warn import warn
 from . import abi, host, library, threads
@@ -17,14 +20,24 @@ from .abi import Out
 #: Work, in multiply-adds, that takes some 20 ms even on the portable back end.
 _BRIEF = 3e7
 #: The work of a call that nobody has counted.
-LONG = float("inf")
+LONG = math.inf
 
-_MESSAGE_BYTES = 504
+_MESSAGE_BYTES = 2040
 _Status = ctypes.c_int64 * (1 + _MESSAGE_BYTES // 8)  # the cancel flag, then the message
 
 
 class SingularError(ValueError):
     """A covariance is not positive definite."""
+
+
+_ERRORS: dict[int, type[Exception]] = {
+    abi.INVALID: ValueError,
+    abi.SINGULAR: SingularError,
+    abi.MEMORY: MemoryError,
+    abi.NOT_FOUND: FileNotFoundError,
+    abi.NOT_PERMITTED: PermissionError,
+    abi.FILE: OSError,
+}
 
 
 class _Object:
@@ -34,6 +47,8 @@ class _Object:
         self.number = number
         self.generation = library.generation()
         self._owned = owned
+        self.memory: host.Blocks = {}  # of what the core adds to the object on first use
+        self.used_for: set[Hashable] = set()
         # A finaliser can run anywhere, so it only leaves a note for the next call.
         weakref.finalize(self, _dropped.append, (self.generation, number))
 
@@ -59,11 +74,11 @@ class Handle:
     """
 
     def __init__(self, name: str, *arguments: "Argument", work: float = LONG) -> None:
-        self._recipe = (name, arguments, work)
+        self._definition = (name, arguments, work)
         self._object = self._build()
 
     def _build(self) -> _Object:
-        name, arguments, work = self._recipe
+        name, arguments, work = self._definition
         _release_dropped()
         number = np.zeros(1, np.int64)
         owned = _run(name, (*arguments, Out(number)), work, backend())
@@ -74,19 +89,34 @@ class Handle:
             self._object = self._build()
         return self._object
 
+    def call(
+        self, name: str, *arguments: "Argument", work: float = LONG, use: str | None = ""
+    ) -> None:
+        """Run an operation whose first argument is this object.
+
+        The first call for each `use` counts as long, since the core may then build more of the object.
+        A `use` of None says that it will not.
+        """
+        built, key = self.current(), (name, use)
+        work = work if use is None or key in built.used_for else LONG
+        _run(name, (self, *arguments), work, backend(), built.memory)
+        built.used_for.add(key)
+
 
 Argument: TypeAlias = abi.Value | host.Function | Handle
 Arguments: TypeAlias = tuple[Argument, ...]
 
 
 def call(name: str, *arguments: Argument, work: float = LONG) -> None:
-    """Run an operation of cabi/main.go; `work` is a rough count of its multiply-adds."""
+    """Run an operation of ntkcore/binding/doc.go; `work` is a rough count of its multiply-adds."""
     _run(name, arguments, work, backend())
 
 
-def _run(name: str, arguments: Arguments, work: float, back_end: str) -> object:
+def _run(
+    name: str, arguments: Arguments, work: float, back_end: str, shared: host.Blocks | None = None
+) -> object:
     """Run an operation, and return what must outlive any object that it built."""
-    status, frame = _Status(), host.Frame()
+    status, frame = _Status(), host.Frame(shared)
     words = [
         abi.pack(abi.TEXT, _MESSAGE_BYTES, 0.0, ctypes.addressof(status) + 8),
         abi.pack(abi.INTS, 1, 0.0, ctypes.addressof(status)),
@@ -121,8 +151,10 @@ def _run(name: str, arguments: Arguments, work: float, back_end: str) -> object:
 
 
 def _error(code: int, message: str) -> Exception:
-    kind = {abi.INVALID: ValueError, abi.SINGULAR: SingularError}.get(code, RuntimeError)
-    return kind(message[:1].upper() + message[1:] + ".")
+    first_word = message.partition(" ")[0]
+    is_a_name = first_word == "y" or "_" in first_word or "=" in first_word
+    sentence = message if is_a_name else message[:1].upper() + message[1:]
+    return _ERRORS.get(code, RuntimeError)(sentence + ".")
 
 
 @cache
@@ -142,3 +174,9 @@ def backend() -> str:
             f"unset it or choose from: {', '.join(backends())}."
         )
     return name
+
+
+def budget(limit: float = math.inf) -> float:
+    """Return the bytes that the core may take: at least 1, and at most the limit and what is available."""
+    backends()  # loads the core, whose runtime takes address space
+    return float(max(min(limit, memory.available_bytes()), 1))

@@ -18,8 +18,11 @@ from .._util import memory
 from .._util.typing import Floats
 from . import abi
 
-_CATEGORIES = (UserWarning, LinAlgWarning, ConvergenceWarning)  # by ntkcore.WarningKind
+_CATEGORIES = (UserWarning, LinAlgWarning, ConvergenceWarning)  # by compute.WarningKind
 _NOTHING = np.empty(0)
+
+#: Arrays that the core has borrowed, by their addresses.
+Blocks = dict[int, Floats]
 
 
 class _Frames(threading.local):
@@ -33,8 +36,9 @@ _frames = _Frames()
 class Frame:
     """What one call of the core has borrowed and reported. A `with` block makes it current."""
 
-    def __init__(self) -> None:
-        self.memory: dict[int, Floats] = {}
+    def __init__(self, shared_memory: Blocks | None = None) -> None:
+        self.memory = {} if shared_memory is None else shared_memory
+        self._is_shared = shared_memory is not None
         self.warnings: list[tuple[str, type[Warning]]] = []
         self._errors: list[BaseException] = []
 
@@ -64,8 +68,14 @@ class Frame:
     def raise_any(self) -> None:
         """Raise the first exception of a function that the core called."""
         if self._errors:
-            self.memory.clear()
+            if not self._is_shared:
+                self.memory.clear()  # or the exception's traceback would keep it
             raise self._errors[0]
+
+
+def lent_block(address: int) -> Floats | None:
+    """Return the array at an address, if the current call of the core has borrowed it."""
+    return _frames.stack[-1].memory.get(address)
 
 
 _OWN: dict[int, Callable[..., Floats | None]] = {1: Frame.allocate, 2: Frame.free, 3: Frame.warn}
@@ -74,9 +84,12 @@ _functions: "weakref.WeakValueDictionary[int, Function]" = weakref.WeakValueDict
 
 
 class Function:
-    """A function as an argument for the core. It must not keep the arrays that it gets."""
+    """A function as an argument for the core.
 
-    def __init__(self, function: Callable[..., None]) -> None:
+    It must not keep the arrays that it gets, and must keep any that it returns.
+    """
+
+    def __init__(self, function: Callable[..., Floats | None]) -> None:
         self.function = function
         self.number = next(_numbers)
         _functions[self.number] = self
@@ -84,11 +97,10 @@ class Function:
 
 def _run(frame: Frame, number: int, address: int, count: int) -> None:
     arguments = abi.decode(address, count)
-    result = None
     if number in _OWN:
         result = _OWN[number](frame, *arguments)
     else:
-        _functions[number].function(*arguments)
+        result = _functions[number].function(*arguments)
     abi.reply(address, _NOTHING if result is None else result)
 
 

@@ -1,5 +1,6 @@
-"""Rows and matrices as arguments; see cabi/decode.go."""
+"""Rows, matrices and text as arguments; see ntkcore/binding/decode.go."""
 
+import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -83,7 +84,16 @@ def optional_vector(values: Floats | None) -> Floats:
     return np.empty(0) if values is None else plain(values)
 
 
+def text(value: str) -> NDArray[np.uint8]:
+    """Describe text that is no keyword."""
+    return np.frombuffer(value.encode(errors="replace"), np.uint8)
+
+
+def fields(value: object) -> NDArray[np.uint8]:
+    """Describe named fields, or a list, as JSON. Any arrays in them become lists."""
+    return text(json.dumps(value, allow_nan=False, default=lambda array: array.tolist()))
+
+
 def names(labels: Iterable[object]) -> NDArray[np.uint8]:
-    """Describe names, as they should appear in messages."""
-    lines = "\n".join(repr(label).replace("\n", " ") for label in labels)
-    return np.frombuffer(lines.encode(errors="replace"), np.uint8)
+    """Describe the names of columns."""
+    return fields([str(label) for label in labels])

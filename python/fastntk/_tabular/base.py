@@ -1,29 +1,26 @@
 """What the regressor and the classifier for tables share."""
 
-from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Hashable
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._estimators import settings
-from .._gp.controls import Controls
-from .._gp.sampler import Sampler
-from .._util import arrays, checks, memory
+from .._estimators.storage import StoredEstimator
+from .._native.call import Arguments, budget
+from .._native.model import Description
+from .._util import checks
 from .._util.copies import shallow_copy
-from .._util.once import once, without_cached
-from .._util.typing import Data, Floats, RandomState, State
-from . import cells, encoding, experts, folds, storage, table
-from .experts import Expert, Recipe, Rows, Taught
+from .._util.typing import Bools, Data, Floats, RandomState, State
+from . import cells, migrations, schema, table
+from .model import Columns, TableModel
+from .schema import Schema, Source
 from .table import Column
 
 Estimator = TypeVar("Estimator", bound="TabularEstimator")
-
-_IMPORTANCE_ROWS = 400
-_MOST_COORDINATES = 64  # of a category; as in ntkcore/tabular/layout.go
 
 PARAMETERS = """Parameters
     ----------
@@ -61,33 +58,17 @@ def documented(cls: type[Estimator]) -> type[Estimator]:
     return cls
 
 
-class Training(NamedTuple):
-    """The given rows that count, and how the fit goes through them."""
-
-    rows: Rows
-    weights: Floats
-    encoding: encoding.Encoding
-    controls: Controls
-
-    def plan(self, targets: int) -> folds.Plan:
-        """Plan a fit to so many targets, or raise MemoryError."""
-        features = self.encoding.features
-        coordinates = sum(min(len(feature.levels), _MOST_COORDINATES) or 1 for feature in features)
-        size = folds.Size(len(self.weights), len(self.rows.X), len(features), coordinates, targets)
-        return folds.plan(size, self.controls.budget)
-
-    def teach(self, recipes: Sequence[Recipe], plan: folds.Plan) -> list[Taught]:
-        """Return an expert for each recipe."""
-        return experts.teach(self.rows, self.weights, recipes, plan, self.controls)
-
-
-class TabularEstimator(BaseEstimator):
-    """Experts on learned kernels, whose opinions subclasses combine."""
+class TabularEstimator(StoredEstimator):
+    """scikit-learn's conventions over a tabular.Model."""
 
     _OWN_PARAMETERS = ""
     _ERROR = ""
-    _encoding: encoding.Encoding
-    _experts: list[Expert]
+    _MODEL = TableModel
+    _MIGRATIONS = migrations.MIGRATIONS
+    _model: TableModel
+    # The Schema, in plain types for a pickle.
+    _columns: list[tuple[Hashable, str, str]]
+    _has_names: bool
 
     def __init__(
         self,
@@ -102,61 +83,67 @@ class TabularEstimator(BaseEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _read_targets(self, y: Column) -> NDArray[Any]:
-        """Return one checked target for each row, or anything for an empty cell."""
+    def _read_target(self, y: Column, used: Bools) -> Arguments:
+        """Check the target, and describe it to the core. Rows that are not used may have none."""
         raise NotImplementedError
 
-    def _learn(self, training: Training, y: NDArray[Any]) -> None:
-        """Set the experts, and whatever combines them."""
-        raise NotImplementedError
-
-    def _outputs(self, X: Floats) -> Floats:
-        """Return the predictions or the probabilities at encoded rows."""
-        raise NotImplementedError
+    def _config(self) -> State:
+        """Return the plain fields of a tabular.Config."""
+        limit = settings.read_bytes(self.max_memory)
+        return {"MaxMemory": budget(limit), "Seed": checks.seed(self.random_state)}
 
     def _fit(self: Estimator, X: Data, y: Data, sample_weight: Data | None) -> Estimator:
         """Fit a copy, so that a failure changes nothing."""
-        budget = min(settings.read_bytes(self.max_memory), memory.available_bytes())
-        sampler = Sampler(checks.seed(self.random_state))
-        controls = Controls(budget=budget, sampler=sampler, verbose=bool(self.verbose))
+        draft, name = shallow_copy(self), type(self).__name__
         given = table.read(X)
-        target = table.read_target(y, len(given), type(self).__name__)
+        labels = table.read_target(y, len(given), name)
         weights = checks.sample_weight(sample_weight, len(given))
-        used = (weights > 1e-30 * weights.max()) & ~_blank_rows(given, target)
+        used = (weights > 1e-30 * weights.max()) & ~_blank_rows(given, labels)
         if not used.any():
             raise ValueError("Every row of X and y is empty; check how the file was read.")
-        targets = self._read_targets(target)[used]
-        fitted = encoding.fit(given, used, self.categorical_features)
-        encoded = fitted.encode(given, type(self).__name__)
-        rows = Rows.of(encoded if used.all() else encoded[used], fitted.numbers, controls)
-        del encoded
-
-        draft = shallow_copy(self)
-        draft.__dict__ = without_cached(draft)
-        draft._adopt(fitted)
-        draft._learn(Training(rows, weights[used], fitted, controls), targets)
+        inferred = schema.infer(given, used, self.categorical_features)
+        columns = Columns(inferred.arguments(given, name), len(given))
+        target = draft._read_target(labels, used)
+        names = [source.name for source in inferred.sources]
+        config, verbose = draft._config(), bool(self.verbose)
+        model = TableModel.fit(names, columns, target, weights * used, config, verbose)
+        draft._adopt(model, inferred)
         self.__dict__ = draft.__dict__
         return self
 
-    def _adopt(self, fitted: encoding.Encoding) -> None:
-        self._encoding = fitted
-        names = [source.name for source in fitted.sources]
+    def _adopt(self, model: TableModel, given: Schema) -> None:
+        """Take a model of these columns, whose kinds it has settled."""
+        self._model = model
+        kinds = [column["kind"] for column in model.description["columns"]]
+        pairs = zip(given.sources, kinds, strict=True)
+        self._columns = [(source.name, kind, source.spelling) for source, kind in pairs]
+        self._has_names = given.has_names
+        names = [source.name for source in given.sources]
         self.n_features_in_ = len(names)
-        self.feature_kinds_ = np.array([source.kind for source in fitted.sources], dtype=object)
+        self.feature_kinds_ = np.array(kinds, dtype=object)
         self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, dtype=object)
+        self.estimated_error_ = float(model.description["estimated_error"])
+        self.estimated_score_ = float(model.description["estimated_score"])
 
-    def _encoded(self, X: Data) -> Floats:
+    @property
+    def _schema(self) -> Schema:
+        return Schema([Source(*column) for column in self._columns], self._has_names)
+
+    def _test_columns(self, X: Data) -> Columns:
         check_is_fitted(self)
-        return self._encoding.encode(table.read(X), type(self).__name__)
+        given = table.read(X)
+        return Columns(self._schema.arguments(given, type(self).__name__), len(given))
 
-    def _opinions(self, X: Floats) -> list[list[Floats]]:
-        return [expert.opinions(X) for expert in self._experts]
+    def _file_fields(self) -> State:
+        parameters = self.get_params(deep=False)
+        return {"parameters": parameters, "columns": self._columns, "has_names": self._has_names}
 
-    def _in_blocks(self, X: Floats, width: int) -> list[Floats]:
-        """Cut encoded rows into blocks, for work that holds so many numbers per row."""
-        return [X[rows] for rows in arrays.blocks(len(X), width)]
+    def _adopt_file(self, description: Description, fields: State) -> None:
+        described = [(column["name"], column["kind"]) for column in description["columns"]]
+        sources = [Source(*column) for column in fields.get("columns", described)]
+        self._adopt(TableModel(description), Schema(sources, fields.get("has_names", True)))
 
     @property
     def feature_importances_(self) -> Floats:
@@ -165,21 +152,7 @@ class TabularEstimator(BaseEstimator):
         It is computed on first use, on up to 400 training rows. Columns that tell the same split their share.
         """
         check_is_fitted(self)
-        squares = (self._effects / (self._effects.max() or 1)) ** 2
-        return squares / (squares.sum() or 1)
-
-    @once
-    def _effects(self) -> Floats:
-        """Return the root mean square change in the outputs when each column alone is shuffled."""
-        X = self._experts[0].members[0].X[:_IMPORTANCE_ROWS]  # they are in random order
-        before, changes = self._outputs(X), np.zeros(self.n_features_in_)
-        unit = np.ptp(before) or 1
-        sources = np.array([feature.source for feature in self._encoding.features])
-        for source in np.unique(sources):
-            shuffled = np.where(sources == source, np.roll(X, 1, axis=0), X)
-            change = (self._outputs(shuffled) - before) / unit
-            changes[source] = unit * np.sqrt(np.mean(change**2))
-        return changes
+        return self._model.importances()
 
     @property
     def warps_(self) -> dict[Hashable, tuple[NDArray[Any], Floats]]:
@@ -188,29 +161,17 @@ class TabularEstimator(BaseEstimator):
         The prediction may change quickly where a warp is steep. `plotting.plot_warps` draws them.
         """
         check_is_fitted(self)
-        kernels = [member.prior.kernel for expert in self._experts for member in expert.members]
-        warps = {}
-        for k, feature in enumerate(self._encoding.features):
-            if feature.part == "value":
-                source = self._encoding.sources[feature.source]
-                (knots, *_), heights = zip(*(kernel.warp(k) for kernel in kernels), strict=True)
-                shown = (1e3 * knots).astype("datetime64[ms]") if source.kind == "time" else knots
-                warps[source.name] = (shown.copy(), np.mean(heights, axis=0))
+        warps, sources = {}, self._schema.sources
+        for position, (knots, heights) in self._model.warps().items():
+            name, kind, _ = sources[position]
+            shown = (1e3 * knots).astype("datetime64[ms]") if kind == "time" else knots
+            warps[name] = (shown, heights)
         return warps
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_experts")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
-
-    def __getstate__(self) -> State:
-        return storage.dump(without_cached(self))
-
-    def __setstate__(self, state: State) -> None:
-        self.__dict__.update(storage.load(state))
 
 
 def _blank_rows(given: table.Table, target: Column) -> NDArray[np.bool_]:

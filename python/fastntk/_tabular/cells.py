@@ -144,6 +144,7 @@ def level(cell: object) -> str:
     """Return the name of a cell's level. 1, 1.0 and "01" are the same, and so are True and "true".
 
     A time is the same however it is stored, and so is a short fraction in single and double precision.
+    For a Go program, columns.Level gives the same names.
     """
     if cell is None:
         return ""
@@ -160,7 +161,7 @@ def level(cell: object) -> str:
 def as_numbers(column: Column, remedy: str = "") -> Floats:
     """Return a column with NaN for what is missing, or raise at the first cell that is no number."""
     if column.values.dtype.kind in "fiub":
-        values = column.values.astype(np.float64)
+        values = column.values.astype(np.float64, copy=False)
     else:
         values = _read(column, number, "numbers", remedy)
     if (too_large := np.abs(values) > 1e300).any():

@@ -9,19 +9,18 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
 from .._estimators import labels
-from .._util import memory
-from .._util.typing import Data, Floats, RandomState, Result
+from .._native.call import Arguments
+from .._native.model import Description
+from .._util.typing import Bools, Data, Floats, RandomState, Result, State
 from .._util.warn import warn
-from . import cells
-from .base import TabularEstimator, Training, documented
-from .experts import Recipe
-from .stacking import Softmax
+from . import cells, schema
+from .base import TabularEstimator, documented
 from .table import Column
 
 
 @documented
 class TabularClassifier(ClassifierMixin, TabularEstimator):
-    """Classification on a table as it comes, with honest probabilities and nothing to tune.
+    """Classification on a table as it comes, with calibrated probabilities and nothing to tune.
 
     It learns a warp and a weight for each column, inside a kernel that a Gaussian process
     then uses. Numbers of any scale, text, categories, dates and empty cells are all
@@ -42,10 +41,9 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
 
     _OWN_PARAMETERS = """
     class_weight : None, "balanced" or dict, default=None
-        A factor on each class's probability, as if its rows were so many times as
+        A factor on each class's probability, as if its rows were that many times as
         frequent. "balanced" makes all classes equally frequent."""
     _ERROR = "log loss"
-    _softmax: Softmax
 
     def __init__(
         self,
@@ -89,41 +87,23 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
         """
         return self._fit(X, y, sample_weight)
 
-    def _read_targets(self, y: Column) -> NDArray[Any]:
-        return y.values
+    def _read_target(self, y: Column, used: Bools) -> Arguments:
+        codes = np.zeros(len(used), np.int64)
+        self.classes_, codes[used] = np.unique(_labels(y.values[used]), return_inverse=True)
+        return schema.category([str(label) for label in self.classes_], codes)
 
-    def _learn(self, training: Training, y: NDArray[Any]) -> None:
-        self.classes_, codes = np.unique(_labels(y), return_inverse=True)
-        classes, weights = len(self.classes_), training.weights
-        if classes < 2:
-            raise ValueError(
-                "y has only one class with any weight; a classifier needs at least two."
-            )
-        shifts = labels.log_class_weights(self.class_weight, self.classes_, codes, weights)
-        plan = training.plan(classes)
-        Y = labels.indicators(codes, classes)
-        recipes = [Recipe(Y, are_classes=True, log_loss=log_loss) for log_loss in (False, True)]
-        taught = training.teach(recipes, plan)
-        self._experts = [each.expert for each in taught]
+    def _config(self) -> State:
+        config, weights = super()._config(), labels.class_weights(self.class_weight, self.classes_)
+        if isinstance(weights, np.ndarray):
+            config["ClassWeights"] = dict(zip(map(str, self.classes_), weights, strict=True))
+        return {**config, "BalanceClasses": isinstance(weights, str)}
 
-        opinions = [opinion for each in taught for opinion in each.opinions]
-        tested, counts = plan.tested(training.rows.places), taught[0].counts()
-        if labels.are_often_alone(codes, training.rows.places, taught[0].data.copies):
-            softmax = Softmax.assumed(len(opinions), classes)
-        else:
-            softmax = Softmax.fit(opinions, labels.per_class(Y[tested]), counts)
-        self._softmax = softmax._replace(offsets=softmax.offsets + shifts)
-        honest, truth = self._softmax(opinions), codes[tested]
-        self.estimated_error_ = float(np.average(-honest[range(len(truth)), truth], weights=counts))
-        self.estimated_score_ = float(np.average(honest.argmax(axis=1) == truth, weights=counts))
+    def _file_fields(self) -> State:
+        return {**super()._file_fields(), "classes": self.classes_}
 
-    def _logs(self, X: Floats) -> list[Floats]:
-        """Return the log probabilities of encoded rows, block by block."""
-        blocks = map(self._opinions, self._in_blocks(X, 8 * len(self.classes_)))
-        return [self._softmax([opinion for own in block for opinion in own]) for block in blocks]
-
-    def _outputs(self, X: Floats) -> Floats:
-        return np.exp(np.concatenate(self._logs(X)))
+    def _adopt_file(self, description: Description, fields: State) -> None:
+        super()._adopt_file(description, fields)
+        self.classes_ = labels.from_file(description, fields)
 
     def predict_log_proba(self, X: Data) -> Floats:
         """Return the logarithm of `predict_proba`.
@@ -142,10 +122,8 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
         >>> TabularClassifier().fit([[1], [2], [8], [9]], list("aabb")).predict_log_proba([[0]]).shape
         (1, 2)
         """
-        encoded = self._encoded(X)
-        what = f"A probability for each of {len(encoded):,} rows and {len(self.classes_):,} classes"
-        memory.require(16 * len(encoded) * len(self.classes_), what, "Pass fewer rows at a time.")
-        return np.concatenate(self._logs(encoded))
+        columns = self._test_columns(X)
+        return self._model.log_probabilities(columns)
 
     def predict_proba(self, X: Data) -> Floats:
         """Return the probability of each class in `classes_`.

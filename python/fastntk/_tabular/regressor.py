@@ -1,27 +1,20 @@
 """Regression on a raw table."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import RegressorMixin
 
-from .._gp import inspection
-from .._gp.observations import TargetScale
-from .._gp.solvers.neighbors import Neighbors
+from .._native.call import Arguments
 from .._util import checks
-from .._util.typing import Data, Floats, Result
-from . import cells, experts
-from .base import TabularEstimator, Training, documented
-from .experts import Recipe
-from .spread import Clues, Spread
-from .stacking import Average, Logarithm
+from .._util.arrays import plain
+from .._util.typing import Bools, Data, Floats, Result
+from . import cells
+from .base import TabularEstimator, documented
 from .table import Column
 
 
 @documented
 class TabularRegressor(RegressorMixin, TabularEstimator):
-    """Regression on a table as it comes, with honest intervals and nothing to tune.
+    """Regression on a table as it comes, with calibrated intervals and nothing to tune.
 
     It learns a warp and a weight for each column, inside a kernel that a Gaussian process
     then uses. Numbers of any scale, text, categories, dates and empty cells are all
@@ -41,10 +34,6 @@ class TabularRegressor(RegressorMixin, TabularEstimator):
     """
 
     _ERROR = "root mean square error"
-    _logarithm: Logarithm | None
-    _average: Average
-    _nearby: Neighbors  # its deviations say how far a row lies from the training rows
-    _spread: Spread
 
     def fit(self, X: Data, y: Data, sample_weight: Data | None = None) -> "TabularRegressor":
         """Learn the kernels, solve, and calibrate. If that fails, the estimator stays as it was.
@@ -72,7 +61,7 @@ class TabularRegressor(RegressorMixin, TabularEstimator):
         """
         return self._fit(X, y, sample_weight)
 
-    def _read_targets(self, y: Column) -> NDArray[Any]:
+    def _read_target(self, y: Column, used: Bools) -> Arguments:
         remedy = (
             "A target must be a finite number; convert dates to one, "
             "and for class labels use TabularClassifier."
@@ -80,57 +69,7 @@ class TabularRegressor(RegressorMixin, TabularEstimator):
         values = cells.as_numbers(y, remedy)
         if (marked := np.isnan(values) & ~cells.empty_rows(y)).any():
             raise y.fault(int(marked.argmax()), "has", "Drop the rows without a target.")
-        return values
-
-    def _learn(self, training: Training, y: NDArray[Any]) -> None:
-        plan, weights, Y = training.plan(1), training.weights, y[:, None]
-        self._logarithm = Logarithm.if_skewed(y, weights)
-        forms = [Y] if self._logarithm is None else [Y, np.log(Y + self._logarithm.shift)]
-        inspection.inspect_targets(TargetScale.of(Y, weights).standardize(Y), weights, ())
-        taught = training.teach([Recipe(form) for form in forms], plan)
-        self._experts = [each.expert for each in taught]
-
-        first, truth = taught[0], y[plan.tested(training.rows.places)]
-        opinions, counts = self._in_units([each.opinions for each in taught]), first.counts()
-        self._average = Average.fit(opinions, truth, counts, self._logarithm is not None)
-        honest = self._average(opinions)
-        self._nearby = experts.neighbors_of(first.expert.members[0].prior, first.data)
-        variances = self._nearby.leave_one_out(first.originals).variances
-        clues = Clues(first.data.X[first.originals.places], honest, self._deviations(variances))
-        self._spread = Spread.fit(clues, training.rows.numbers, truth - honest, counts)
-
-        scale = TargetScale.of(truth[:, None], counts).scale[0]
-        unexplained = np.average(((truth - honest) / scale) ** 2, weights=counts)
-        self.estimated_error_ = float(scale * np.sqrt(unexplained))
-        self.estimated_score_ = float(1 - unexplained)
-
-    def _in_units(self, opinions: list[list[Floats]]) -> list[Floats]:
-        """Return all experts' opinions as vectors in the target's units."""
-        plain = [opinion[:, 0] for opinion in opinions[0]]
-        if self._logarithm is None:
-            return plain
-        return plain + [self._logarithm.undo(opinion[:, 0]) for opinion in opinions[1]]
-
-    def _deviations(self, variances: Floats) -> Floats:
-        return np.sqrt(np.maximum(variances, 0) + self._nearby.prior.noise)
-
-    def _outputs(self, X: Floats) -> Floats:
-        return self._average(self._in_units(self._opinions(X)))
-
-    def _means_and_scales(self, X: Data) -> tuple[Floats, Floats]:
-        encoded, means, scales = self._encoded(X), [], []
-        for rows in self._in_blocks(encoded, 8 * encoded.shape[1] + 10):
-            means.append(self._outputs(rows))
-            deviations = self._deviations(self._nearby.predict(rows, True).variances)
-            scales.append(self._spread.scales(Clues(rows, means[-1], deviations)))
-        return np.concatenate(means), self._widened(np.concatenate(scales), encoded)
-
-    def _widened(self, scales: Floats, X: Floats) -> Floats:
-        """Add to the scales how much the known levels differ, wherever a row's level is new."""
-        for source, is_new in self._encoding.new_levels(X):
-            deviation = self._effects[source] / np.sqrt(2)  # of one level, not between two
-            scales[is_new] = np.hypot(scales[is_new], deviation / (self._spread.deviation or 1))
-        return scales
+        return ("number", plain(values))
 
     def predict(self, X: Data, return_std: bool = False) -> Result:
         """Return the expected target of each row.
@@ -155,10 +94,10 @@ class TabularRegressor(RegressorMixin, TabularEstimator):
         >>> model.predict([[20.2, "a"]]).round()
         array([20.])
         """
-        if not return_std:
-            return self._outputs(self._encoded(X))
-        means, scales = self._means_and_scales(X)
-        return means, scales * self._spread.deviation
+        columns = self._test_columns(X)
+        if return_std:
+            return self._model.means_and_deviations(columns)
+        return self._model.means(columns)
 
     def predict_quantiles(self, X: Data, quantiles: Data = (0.05, 0.5, 0.95)) -> Floats:
         """Return the values that each row's target stays below with these probabilities.
@@ -182,10 +121,8 @@ class TabularRegressor(RegressorMixin, TabularEstimator):
         (5, 2)
         """
         levels = _probabilities(quantiles, "quantiles")
-        means, scales = self._means_and_scales(X)
-        result = means[:, None] + scales[:, None] * self._spread.quantiles(np.ravel(levels))
-        if self._logarithm is not None:  # such as counts and prices
-            result = result.clip(0)
+        columns = self._test_columns(X)
+        result = self._model.quantiles(columns, np.ravel(levels))
         return result if levels.ndim else result[:, 0]
 
     def predict_interval(self, X: Data, coverage: float = 0.9) -> Floats:

@@ -20,8 +20,8 @@ _new.__module__ = "fastntk"
 
 
 def _reduce(module: str, name: str, instance: object) -> tuple[Any, ...]:
-    recipe: Any = instance.__reduce_ex__(2)
-    _, (_, *arguments), *contents = recipe
+    reduced: Any = instance.__reduce_ex__(2)
+    _, (_, *arguments), *contents = reduced
     return (_new, (module, name, *arguments), *contents)
 
 

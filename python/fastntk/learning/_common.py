@@ -1,4 +1,4 @@
-"""What the two transformers share: their input, their default kernel, and the core's gp.RowLoss."""
+"""What the two transformers share: their input, their default kernel, and the core's tuning.RowLoss."""
 
 from typing import NamedTuple, TypeVar
 
@@ -8,10 +8,9 @@ from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._estimators import labels
 from .._estimators.raw import naming_raw_columns
 from .._gp import inspection
-from .._gp.observations import Observations, TargetScale, merge
+from .._gp.observations import Observations, merge, standardized
 from .._gp.prior import Prior
 from .._kernels import structure
 from .._kernels.ntk import NeuralTangentKernel
@@ -37,7 +36,7 @@ class RowSlopes(NamedTuple):
 
 
 def row_loss(objective: Arguments, prior: Prior, X: Floats, Y: Floats) -> RowSlopes:
-    """Evaluate an objective of cabi/tuning.go. Rows beyond those of Y are unlabelled."""
+    """Evaluate an objective of ntkcore/binding/analysis.go. Rows beyond those of Y are unlabelled."""
     by_rows, summary = np.empty(X.shape), np.empty(3)
     arguments = (*objective, *prior.arguments(X), *tables.matrix(Y), *tables.rows(X))
     call("row_loss", *arguments, Out(by_rows), Out(summary))
@@ -59,7 +58,7 @@ def _without_copies(X: Floats, Y: Floats) -> tuple[Floats, Floats]:
 
     Copies on both sides of a split would make the held-out rows reward overfitting.
     """
-    merged, places = merge(X, Y, np.ones(len(Y)))
+    merged, places = merge(X, Y)
     kept = merged.copies[places] > 0  # the rows whose targets disagree
     firsts = np.unique(places, return_index=True)[1]
     kept[firsts] = True
@@ -77,9 +76,10 @@ def _standardized(y: Data) -> Floats:
         )
     is_quantity = y.dtype.kind == "f" or (y.dtype.kind in "iu" and len(distinct) > _MOST_CLASSES)
     are_classes = y.size == len(y) and not is_quantity
-    Y = labels.indicators(codes.ravel(), len(distinct)) if are_classes else checks.floats(y, "y")
-    Y = Y.reshape(len(y), -1)
-    return TargetScale.of(Y, np.ones(len(Y)), are_classes).standardize(Y)
+    if not are_classes:
+        return standardized(checks.floats(y, "y").reshape(len(y), -1))
+    indicated = np.arange(len(distinct)) if len(distinct) > 2 else [1]  # of two, one says it all
+    return standardized(np.equal.outer(codes.ravel(), indicated).astype(float), one_scale=True)
 
 
 def held_out(n: int, fraction: object, most: int, source: np.random.Generator) -> tuple[Data, Data]:

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
 
 from .._gp.factor import solve_once
+from .._gp.observations import random_halves
 from .._gp.prior import Prior
-from .._gp.sampler import Sampler
 from .._kernels.interface import adapt
 from .._native.call import Arguments, SingularError
 from .._util import arrays, checks
@@ -22,7 +22,7 @@ _PATIENCE = 50  # stop after this many steps without a lower validation ρ
 
 
 def _rho(rows: int, halves: int, seed: int) -> Arguments:
-    drawn = Sampler(seed).halves(rows, halves)
+    drawn = random_halves(rows, halves, seed)
     return ("kernel_flows", drawn.shape[1], drawn)
 
 

@@ -7,11 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
 
-from .._gp.controls import Controls
+from .._gp.exact import Exact, tune
 from .._gp.observations import Observations
 from .._gp.prior import Prior
-from .._gp.solvers.cholesky import Cholesky
-from .._gp.tuning import GivenKernel, tune
 from .._native.call import SingularError
 from .._util import arrays, checks
 from .._util.progress import Stages
@@ -123,7 +121,7 @@ class _Training(NamedTuple):
     def squared_errors(self, weights: _Weights, seen: Ints, others: Ints) -> Floats:
         """Return the squared error at each of the rows `others`, predicted from the rows `seen`."""
         data = Observations.unmerged(self.map(weights, self.X[seen]), self.Y[seen])
-        process = Cholesky.solve(self.prior_at(weights), data)
+        process = Exact(self.prior_at(weights), data)
         means = process.predict(self.map(weights, self.X[others]), False).means
         return np.mean((means - self.Y[others]) ** 2, axis=1)
 
@@ -261,8 +259,8 @@ class NeuralFeatureMap(RowMover):
         return self
 
     def _first_prior(self, X: Floats, Y: Floats) -> Prior:
-        rough = tune(Observations.unmerged(X, Y), GivenKernel(self.kernel_), None, Controls())
-        signal = max(rough.amplitudes[0], 1e-12)
+        rough = tune(self.kernel_, Observations.unmerged(X, Y))
+        signal = max(rough.signal, 1e-12)
         amplitude = rough.prior.amplitude * max(1, _LEAST_FIRST_SIGNAL / signal)
         return Prior(amplitude, self.kernel_, max(rough.prior.noise, _LEAST_FIRST_NOISE))
 

@@ -120,7 +120,7 @@ class Objective:
         except SingularError:
             return None
         mean = arrays.product(covariance[n:], alpha)
-        return np.reshape(view.targets.restore(mean), self.target.shape)
+        return np.reshape(view.means + view.deviations * mean, self.target.shape)
 
     def __call__(self, scale: float) -> float:
         mean = self.mean(scale)

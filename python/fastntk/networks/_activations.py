@@ -234,7 +234,7 @@ class Activation:
         return str(getattr(self.function or self.given_dual, "__name__", self.function))
 
     def _arguments(self) -> Arguments:
-        """Describe it to the core; see cabi/networks.go."""
+        """Describe it to the core; see ntkcore/binding/networks.go."""
         if self.given_dual is not None:
             return (len(_NAMES) + 2, 0.0, float(self.scale), Function(self._evaluate_dual))
         if not isinstance(self.function, str):

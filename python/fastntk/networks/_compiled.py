@@ -7,7 +7,7 @@ import numpy as np
 
 from .._kernels.base import Description
 from .._native import tables
-from .._native.call import LONG, Arguments, Handle
+from .._native.call import LONG, Arguments, Handle, call
 from ._activations import Activation
 from ._graph import Step
 
@@ -15,7 +15,7 @@ _KINDS = ("input", "dense", "sum")  # in the order of network.NodeKind
 
 
 def _nodes(steps: Sequence[Step]) -> Arguments:
-    """Describe the steps as `nodes` in cabi/networks.go reads them."""
+    """Describe the steps as `nodes` in ntkcore/binding/networks.go reads them."""
     activations: list[Activation] = []
     words: list[int] = []
     for step in steps:
@@ -28,10 +28,15 @@ def _nodes(steps: Sequence[Step]) -> Arguments:
     return (
         len(activations),
         *(argument for activation in activations for argument in activation._arguments()),
-        tables.names(step.name for step in steps),
+        tables.names(repr(step.name) for step in steps),
         np.array(words, np.int64),
         np.array([-1.0 if scale is None else scale for scale in scales]),
     )
+
+
+def check(steps: Sequence[Step]) -> None:
+    """Raise unless the core takes these steps; for one, a sum needs independent Gaussian parents."""
+    call("check_network", *_nodes(steps), work=0)
 
 
 class Compiled:

@@ -156,21 +156,6 @@ def _columns(name: Hashable, node: Input) -> tuple[int, ...] | None:
     return columns
 
 
-def _summands(
-    name: Hashable, parents: list[Hashable], gaussian: Mapping[Hashable, set[Hashable]]
-) -> set[Hashable]:
-    """Return the dense layers that a Sum adds up. `gaussian` has them for earlier nodes."""
-    layers: set[Hashable] = set()
-    for parent in parents:
-        if parent not in gaussian or layers & gaussian[parent]:
-            raise ValueError(
-                f"Sum {name!r} needs independent Gaussian parents, and {parent!r} is not one; "
-                "pass it through a Layer without an activation."
-            )
-        layers |= gaussian[parent]
-    return layers
-
-
 def lower(nodes: Mapping[Hashable, Node]) -> tuple[Step, ...]:
     """Check a skeleton, and return its steps, the last being the read-out."""
     if not isinstance(nodes, Mapping):
@@ -188,15 +173,11 @@ def lower(nodes: Mapping[Hashable, Node]) -> tuple[Step, ...]:
 
     steps: list[Step] = []
     position = {name: index for index, name in enumerate(order)}
-    gaussian: dict[Hashable, set[Hashable]] = {}  # the dense layers of which a node is the sum
     for name in order:
         node = nodes[name]
         if isinstance(node, Input):
             steps.append(Step("input", name, columns=_columns(name, node)))
             continue
-        layers = _summands(name, parents[name], gaussian) if isinstance(node, Sum) else {name}
-        if node.activation is None:
-            gaussian[name] = layers
         kind = "sum" if isinstance(node, Sum) else "dense"
         indices = tuple(position[parent] for parent in parents[name])
         activation = None if node.activation is None else as_activation(node.activation)

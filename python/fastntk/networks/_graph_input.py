@@ -30,13 +30,13 @@ def encode(graph: Data, node_attribute: Hashable | None) -> EncodedItem:
     else:
         values, width = _features(features, nodes)
     listed = np.column_stack([edges.row, edges.col, edges.data])
-    spelled = np.concatenate(
+    encoded = np.concatenate(
         [[nodes, width, len(listed), features is None], values.ravel(), listed.ravel()]
     )
-    if len(spelled) > WIDTH:
+    if len(encoded) > WIDTH:
         raise ValueError(f"the features and three times the edges are over {WIDTH:,} numbers")
     labels = "no node features" if features is None else "node labels"
-    return EncodedItem(spelled, f"{width} features per node" if width else labels)
+    return EncodedItem(encoded, f"{width} features per node" if width else labels)
 
 
 def _parts(graph: Data, node_attribute: Hashable | None) -> tuple[Data, Data | None]:

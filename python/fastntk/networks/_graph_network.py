@@ -20,7 +20,7 @@ _BYTES_PER_PAIR = 40  # of nodes, while their kernel is computed
 
 
 def _arguments(kernel: "GraphKernel | NodeKernel") -> Arguments:
-    """Check the parameters, and describe them as cabi/networks.go reads them."""
+    """Check the parameters, and describe them as ntkcore/binding/networks.go reads them."""
     blocks = checks.whole(kernel.blocks, "blocks", 0, _MAX_DEPTH)
     layers = checks.whole(kernel.layers, "layers", 1, _MAX_DEPTH // max(blocks, 1))
     if kernel.aggregate not in _AGGREGATIONS:

@@ -14,13 +14,13 @@ from numpy.typing import DTypeLike
 from .._util import checks
 from .._util.once import without_cached
 from .._util.typing import Data, State
+from . import _compiled, _described
 from ._activations import ActivationLike, as_activation
 from ._architecture import Architecture
 from ._graph import Input, Layer, Node, Step, Sum, lower
 from ._graph_network import GraphNetwork
 from ._kernel import Bounds, NetworkKernel, dtype_name
 from ._layers import (
-    AvgPool,
     Conv,
     Flatten,
     GlobalAvgPool,
@@ -31,7 +31,6 @@ from ._recurrent import RecurrentNetwork
 from ._serial import checked_shape
 
 MAX_DEPTH = 1000
-_MYRTLE_GROUPS = {5: (2, 1, 1), 7: (2, 2, 2), 10: (3, 3, 3)}
 
 
 class Network(Architecture):
@@ -76,6 +75,7 @@ class Network(Architecture):
         n_features: int | None = None,
     ) -> None:
         self._steps = lower(nodes)
+        _compiled.check(self._steps)
         self._set_scales(weight_std, bias_std, n_features)
 
     def _set_scales(self, weight_std: float, bias_std: float, n_features: int | None) -> None:
@@ -346,14 +346,9 @@ class Network(Architecture):
         >>> kernel(np.ones((1, 32, 32, 3))).shape
         (1, 1)
         """
-        groups = _MYRTLE_GROUPS.get(checks.whole(depth, "depth"))
-        if groups is None:
+        layers = _described.myrtle_layers(checks.whole(depth, "depth"))
+        if not layers:
             raise ValueError(f"A Myrtle network has depth 5, 7 or 10, not {depth}.")
-        layers: list[SerialLayer] = []
-        pools: list[SerialLayer] = [AvgPool(2), AvgPool(2), GlobalAvgPool()]
-        for count, pool in zip(groups, pools, strict=True):
-            layers += [Conv(3)] * count
-            layers.append(pool)
         return cls.serial(shape, layers, weight_std, bias_std)
 
     @staticmethod

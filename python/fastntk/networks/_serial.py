@@ -87,7 +87,7 @@ def per_axis(size: Size | None, shape: Shape) -> tuple[int, int]:
 
 
 def _arguments(layers: Sequence[SerialLayer], shape: Shape) -> Iterator[Argument]:
-    """Describe layers as `serialLayers` in cabi/networks.go reads them."""
+    """Describe layers as `serialLayers` in ntkcore/binding/networks.go reads them."""
     yield len(layers)
     for layer in layers:
         if isinstance(layer, Dense):

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from sklearn.gaussian_process.kernels import Kernel
 
 from .._gp import inspection
-from .._gp.controls import Controls
-from .._gp.tuning import GivenKernel, tune
+from .._gp.exact import tune
 from .._kernels import structure
 from .._util import checks
 from .._util.typing import Data, RandomState
@@ -112,7 +111,7 @@ def _measure(
     kernel: Kernel, training: _inputs.Standardized, X_unlabeled: Data | None, seed: int
 ) -> Iterator[tuple[str, float]]:
     data = training.data
-    prior = tune(data, GivenKernel(kernel), None, Controls()).prior
+    prior = tune(kernel, data).prior
     criteria = Criteria(prior, data, training.originals)
     yield "amplitude", prior.amplitude
     yield "noise", prior.noise

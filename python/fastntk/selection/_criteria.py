@@ -11,10 +11,9 @@ import numpy as np
 from scipy import special
 from sklearn.gaussian_process.kernels import Kernel
 
-from .._gp.observations import Observations, Originals
+from .._gp.exact import Exact
+from .._gp.observations import Observations, Originals, random_halves
 from .._gp.prior import Prior
-from .._gp.sampler import Sampler
-from .._gp.solvers.cholesky import Cholesky
 from .._kernels import structure
 from .._kernels.interface import adapt
 from .._util import arrays, checks
@@ -45,8 +44,8 @@ class Criteria:
         return cls(prior, data, Originals(np.arange(len(Y)), Y, data.weights))
 
     @cached_property
-    def _solver(self) -> Cholesky:
-        return Cholesky.solve(self._prior, self._data)
+    def _solver(self) -> Exact:
+        return Exact(self._prior, self._data)
 
     @cached_property
     def _function(self) -> _Function:
@@ -86,8 +85,8 @@ class Criteria:
     def kernel_flows_rho(self, draws: int, seed: int) -> float:
         if not self._data.Y.any():
             raise ValueError("Kernel Flows needs a target that is not zero everywhere.")
-        halves = map(self._data.take, Sampler(seed).halves(len(self._data), draws))
-        kept = np.mean([_energy(Cholesky.solve(self._prior, half)) for half in halves])
+        halves = map(self._data.take, random_halves(len(self._data), draws, seed))
+        kept = np.mean([_energy(Exact(self._prior, half)) for half in halves])
         return 1 - float(kept) / _energy(self._solver)
 
     def spectral_entropy(self) -> float:
@@ -99,7 +98,7 @@ class Criteria:
         return float(np.maximum(self._solver.predict(rows, True).variances, 0).mean())
 
 
-def _energy(solver: Cholesky) -> float:
+def _energy(solver: Exact) -> float:
     return float(np.sum(solver.alpha * solver.data.Y))
 
 

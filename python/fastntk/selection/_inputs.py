@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils import check_consistent_length, column_or_1d
 
-from .._gp import inspection
-from .._gp.observations import Observations, Originals, TargetScale, merge
+from .._gp import inspection, observations
+from .._gp.observations import Observations, Originals, merge
 from .._kernels import structure
 from .._kernels.interface import adapt
 from .._util import checks, memory
@@ -56,7 +56,6 @@ def standardized(X: Rows, y: Data) -> Standardized:
     if not is_text:
         y = checks.array(y.astype(float), "y", ensure_2d=False)
     is_binary = y.size == len(y) and len(np.unique(y)) == 2
-    weights = np.ones(len(y))
     if is_binary:
         Y = targets(X, np.where(column_or_1d(y) == np.unique(y)[1], 1.0, -1.0))
     elif is_text:
@@ -64,10 +63,9 @@ def standardized(X: Rows, y: Data) -> Standardized:
             "y must hold numbers or two classes; encode more classes as indicator columns."
         )
     else:
-        Y = targets(X, y)
-        Y = TargetScale.of(Y, weights).standardize(Y)
-        inspection.inspect_targets(Y, weights, names)
+        Y = observations.standardized(targets(X, y))
+        inspection.inspect_targets(Y, names)
     if not Y.any(axis=0).all():
         raise ValueError("y is constant, so it cannot tell kernels apart.")
-    data, places = merge(X, Y, weights)
-    return Standardized(data, Originals(places, Y, weights), is_binary)
+    data, places = merge(X, Y)
+    return Standardized(data, Originals(places, Y, np.ones(len(Y))), is_binary)

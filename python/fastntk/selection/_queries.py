@@ -31,7 +31,7 @@ class _PoolCovariance:
         has_white_noise = structure.has_white_noise(kernel)
         for rows in arrays.blocks(m, max(n, 16_000)):
             block = pool[rows]
-            self._W[rows, :n] = model.factor.whiten(kernel(block, model.X))
+            self._W[rows, :n] = model.whiten(kernel(block, model.X))
             if has_white_noise:  # which diag includes
                 prior[rows] = kernel(block, block).diagonal()
         white = variances - prior

@@ -1,20 +1,20 @@
 """Feature scales by a choice of objectives."""
 
+import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
 
-from .._gp import inspection, scales
-from .._gp.controls import Controls
-from .._gp.sampler import Sampler
-from .._gp.tuning import AnyNTK, GivenKernel, Space, tune
+from .._gp import inspection
 from .._kernels import structure
-from .._native.call import Arguments
-from .._util import arrays, checks
+from .._kernels.interface import adapt
+from .._native import tables
+from .._native.abi import Out
+from .._native.call import Arguments, budget, call
+from .._native.progress import progress
+from .._util import checks
 from .._util.typing import Data, Floats, RandomState
 from . import _inputs
 
 _OBJECTIVES = ("evidence", "loo", "kernel_flows", "semi_supervised")
-_MOST_UNLABELED = 1000
-_HALVES = 8
 
 
 def learn_feature_scales(
@@ -67,38 +67,42 @@ def learn_feature_scales(
     if (objective == "semi_supervised") != (X_unlabeled is not None):
         raise ValueError("X_unlabeled goes with objective='semi_supervised'; give both or neither.")
     penalty = checks.real(variance_weight, "variance_weight")
-    sampler = Sampler(checks.seed(random_state))
+    seed = checks.seed(random_state)
     X = checks.present(X, "X")
     rows = _inputs.rows(kernel, X)
     names = checks.column_names(X)
     origin = None
     if kernel is None:
-        origin = inspection.origin_for(rows, None, names)
+        origin = inspection.origin_for(rows, names)
     else:
         structure.noise_free(kernel)
         if not checks.has_images(X):
             inspection.inspect_for(kernel, rows, names)
-    data = scales.dense_sample(
-        _inputs.standardized(rows, y).data, origin, Controls(sampler=sampler)
-    )
-    unlabelled = None
+    data = _inputs.standardized(rows, y).data
+    unlabelled = rows[:0]
     if X_unlabeled is not None:
-        extra = _inputs.rows(kernel, X_unlabeled, "X_unlabeled", rows)
-        unlabelled = arrays.dense(extra[sampler.order(extra.shape[0])[:_MOST_UNLABELED]])
-        unlabelled = unlabelled if origin is None else unlabelled - origin
+        unlabelled = _inputs.rows(kernel, X_unlabeled, "X_unlabeled", rows)
 
-    default = AnyNTK(depths=[1], input_biases=[data.typical_norm()])
-    space: Space = default if kernel is None else GivenKernel(kernel)
-    halves = sampler.halves(len(data), _HALVES)
-    objectives: dict[str, Arguments] = {
-        "evidence": scales.EVIDENCE,
-        "loo": ("loo",),
-        "kernel_flows": ("kernel_flows", halves.shape[1], halves),
-        "semi_supervised": ("semi_supervised", penalty),
+    # The core draws the halves for ρ itself.
+    further: dict[str, Arguments] = {
+        "kernel_flows": (1, np.empty(0, np.int64)),
+        "semi_supervised": (penalty,),
     }
-    start = tune(data, space, None, Controls())
-    loss = scales.ScaleLoss(
-        objectives[objective], start, data, free_size=True, free_noise=True, unlabelled=unlabelled
-    )
-    found = scales.learn_scales(loss, verbose=verbose)
-    return scales.balanced(found) if kernel is None else found
+    dense_row = np.zeros((1, rows.shape[1]))  # the core makes its sample dense
+    given = (False,) if kernel is None else (True, *adapt(kernel).describe(dense_row).arguments)
+    scales = np.empty(rows.shape[1])
+    with progress(bool(verbose)) as bars:
+        call(
+            "learn_scales",
+            bars,
+            objective,
+            *further.get(objective, ()),
+            *data.arguments(),
+            *tables.rows(unlabelled),
+            tables.optional_vector(origin),
+            budget(),
+            seed,
+            *given,
+            Out(scales),
+        )
+    return scales

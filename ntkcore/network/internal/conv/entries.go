@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/engine"
 	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/tile"
 )
@@ -68,7 +69,7 @@ func (e Entries) Apply(ctx context.Context, o ntkcore.Options, t int, dst, v []f
 	return e.ApplyBoth(ctx, o, t, dst, v, nil, nil)
 }
 
-// ApplyBoth is as for [ntkcore.Matrix]. Without u it is Apply.
+// ApplyBoth is as for [engine.Matrix]. Without u it is Apply.
 func (e Entries) ApplyBoth(ctx context.Context, o ntkcore.Options, t int, dst, v, transposed, u []float64) error {
 	err := errors.Join(fault.CheckSize("the product", dst, e.X.Len(), t), fault.CheckSize("the factor", v, e.Z.Len(), t))
 	if u != nil {
@@ -96,16 +97,16 @@ func (e Entries) ApplyBoth(ctx context.Context, o ntkcore.Options, t int, dst, v
 }
 
 func (e Entries) FillGroups(ctx context.Context, o ntkcore.Options, size int, dst []float64) error {
-	if !e.Symmetric || size < 1 || size > ntkcore.GroupSpan || e.X.Len()%ntkcore.GroupSpan != 0 {
-		return fault.Invalid("groups need a symmetric matrix of whole spans of %d rows, and must fit in one", ntkcore.GroupSpan)
+	if !e.Symmetric || size < 1 || size > engine.GroupSpan || e.X.Len()%engine.GroupSpan != 0 {
+		return fault.Invalid("groups need a symmetric matrix of whole spans of %d rows, and must fit in one", engine.GroupSpan)
 	}
-	perSpan := ntkcore.GroupSpan / size
-	groups := e.X.Len() / ntkcore.GroupSpan * perSpan
+	perSpan := engine.GroupSpan / size
+	groups := e.X.Len() / engine.GroupSpan * perSpan
 	if err := fault.CheckSize("the result", dst, groups, size*size); err != nil {
 		return err
 	}
 	for group := range groups {
-		first := group/perSpan*ntkcore.GroupSpan + group%perSpan*size
+		first := group/perSpan*engine.GroupSpan + group%perSpan*size
 		if err := e.fill(ctx, o, tile.Block{I: first, J: first, Rows: size, Columns: size}, dst[group*size*size:]); err != nil {
 			return err
 		}

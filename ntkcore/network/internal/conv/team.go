@@ -65,7 +65,7 @@ func (k *Kernel) newPanels(job *ntkcore.Job, count int) [][]float64 {
 // affordablePanels returns how many fit in panelRoom, and at least one.
 func (k *Kernel) affordablePanels() int { return max(panelRoom/(k.record.size*simd.Cell), 1) }
 
-// load puts the images of the panel with this number in dst, and returns them. Only so many scalars count.
+// load puts the images of the panel with this number in dst, and returns them. Only this many scalars count.
 func (k *Kernel) load(dst []float64, images Images, number, scalars int) Images {
 	lanes := k.model.Precision.Lanes()
 	images = images.Slice(number*lanes, min((number+1)*lanes, images.Len()))

@@ -40,13 +40,13 @@ type graph struct {
 	own    float64   // its kernel with itself, not normalised
 }
 
-// A graph is spelled as its number of nodes, width, number of edges and byDegree; its features; and each edge's ends and weight.
+// A graph is encoded as its number of nodes, width, number of edges and byDegree; its features; and each edge's ends and weight.
 const counts = 4
 
-func spelledLength(c []float64) float64 { return counts + c[0]*max(c[1], 1) + 3*c[2] }
+func encodedLength(c []float64) float64 { return counts + c[0]*max(c[1], 1) + 3*c[2] }
 
 func (m Model) read(job *ntkcore.Job, x ntkcore.Data, i int) (*graph, error) {
-	spelling, err := items.Read(job, x, i, counts, spelledLength)
+	spelling, err := items.Read(job, x, i, counts, encodedLength)
 	if err != nil {
 		return nil, err
 	}

@@ -8,13 +8,14 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/engine"
 	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/simd"
 	"fastntk/ntkcore/internal/tile"
 	"fastntk/ntkcore/network/internal/items"
 )
 
-// newPass returns a pass on so many threads; 0 stands for the job's.
+// newPass returns a pass on this many threads; 0 stands for the job's.
 func (m Model) newPass(job *ntkcore.Job, threads int) (pass, error) {
 	be, err := simd.ByName(job.Options.Backend)
 	if err != nil {
@@ -27,7 +28,7 @@ func (m Model) newPass(job *ntkcore.Job, threads int) (pass, error) {
 	return p, nil
 }
 
-// storages returns room for a pass on each of the job's threads, or on so many if those are fewer.
+// storages returns room for a pass on each of the job's threads, or on this many if those are fewer.
 func storages(job *ntkcore.Job, most, size int) chan []float64 {
 	threads := job.Options.Threads
 	if threads <= 0 {
@@ -107,10 +108,10 @@ func (s *Set) Against(job *ntkcore.Job, other ntkcore.Prepared) (ntkcore.Entries
 	}
 	count := tile.Count(len(s.graphs), tile.Size) * tile.Count(len(right.graphs), tile.Size)
 	source := tiles{template, s, right, other == nil, storages(job, count, room(s.largest, right.largest))}
-	return ntkcore.NewMatrix(len(s.graphs), len(right.graphs), other == nil, source), nil
+	return engine.NewMatrix(len(s.graphs), len(right.graphs), other == nil, source), nil
 }
 
-// tiles implements [ntkcore.TileSource].
+// tiles implements [engine.TileSource].
 type tiles struct {
 	template  pass
 	x, y      *Set

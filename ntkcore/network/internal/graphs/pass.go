@@ -27,7 +27,7 @@ type pass struct {
 	records bool
 }
 
-// room returns the length of a pass's storage for groups of up to so many nodes.
+// room returns the length of a pass's storage for groups of up to this many nodes.
 func room(down, across int) int { return 4 * tile.Pad(down, simd.Cell) * tile.Pad(across, simd.Cell) }
 
 func (p *pass) stride() int { return 2 * p.across.padded() }
@@ -101,7 +101,7 @@ func (p *pass) start() error {
 }
 
 // sumNeighbors sets each row of spare to the sum, over its node's neighbours, of the state's rows.
-// A neighbour's row starts at unit times its entry in positions. Then each row goes through so many layers.
+// A neighbour's row starts at unit times its entry in positions. Then each row goes through this many layers.
 func (p *pass) sumNeighbors(layout simd.PairLayout, positions []int, unit, firstLayer, layers int) error {
 	g, stride := p.down, p.stride()
 	clear(p.spare[len(g.nodes)*stride : g.padded()*stride])

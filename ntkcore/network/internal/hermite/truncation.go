@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/compute"
 	"fastntk/ntkcore/internal/fault"
 )
 
@@ -39,7 +40,7 @@ func (a Accuracy) Worse(other Accuracy) Accuracy {
 // Warn tells the job's listener if the error is more than tolerable.
 func (a Accuracy) Warn(job *ntkcore.Job) {
 	if a.relativeError > tolerable {
-		job.Warnf(ntkcore.Inaccurate, "The activation's Hermite series leaves a relative error of about %.0e: "+
+		job.Warnf(compute.Inaccurate, "The activation's Hermite series leaves a relative error of about %.0e: "+
 			"it has a kink, or its inputs (deviation %.3g) are large. "+
 			"Standardise the features, lower weight_std, or use an activation with a closed form.",
 			a.relativeError, a.deviation)

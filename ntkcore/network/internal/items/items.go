@@ -1,12 +1,13 @@
 // Package items lets things of unequal size, such as graphs, pass wherever rows do.
 //
-// Each item is spelled as a list of numbers, and that list is a sparse row of Width columns.
+// Each item is encoded as a list of numbers, and that list is a sparse row of Width columns.
 package items
 
 import (
 	"math"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/dataset"
 	"fastntk/ntkcore/internal/fault"
 )
 
@@ -15,7 +16,7 @@ const Width = 1 << 28
 
 // Rows returns the table of these spellings.
 func Rows(spellings [][]float64) (ntkcore.Data, error) {
-	pattern := ntkcore.CSR{Features: Width, Starts: []int64{0}}
+	pattern := dataset.CSR{Features: Width, Starts: []int64{0}}
 	var values []float64
 	for _, spelling := range spellings {
 		for column, value := range spelling {
@@ -26,10 +27,10 @@ func Rows(spellings [][]float64) (ntkcore.Data, error) {
 		}
 		pattern.Starts = append(pattern.Starts, int64(len(values)))
 	}
-	return ntkcore.SparseData(pattern, values)
+	return dataset.Sparse(pattern, values)
 }
 
-// Read returns the spelling of item i, in memory from job. It starts with so many whole
+// Read returns the encoding of item i, in memory from job. It starts with this many whole
 // numbers, from which length finds its whole length.
 func Read(job *ntkcore.Job, x ntkcore.Data, i, counts int, length func(counts []float64) float64) ([]float64, error) {
 	if !x.IsSparse() || x.Features() != Width {

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/engine"
 	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/simd"
 	"fastntk/ntkcore/network/internal/items"
@@ -52,10 +53,10 @@ type Set struct {
 
 func (s *Set) len() int { return len(s.readings[0]) }
 
-// A sequence is spelled as its number of steps and of channels, and then its values, step by step.
+// A sequence is encoded as its number of steps and of channels, and then its values, step by step.
 const counts = 2
 
-func spelledLength(c []float64) float64 { return counts + c[0]*c[1] }
+func encodedLength(c []float64) float64 { return counts + c[0]*c[1] }
 
 // Prepare implements [ntkcore.Function]. It finds each step's variance.
 func (m *Model) Prepare(job *ntkcore.Job, x ntkcore.Data) (ntkcore.Prepared, error) {
@@ -96,7 +97,7 @@ func (m *Model) Prepare(job *ntkcore.Job, x ntkcore.Data) (ntkcore.Prepared, err
 func (s *Set) add(job *ntkcore.Job, x ntkcore.Data, i int) error {
 	scope := job.Scope()
 	defer scope.Release()
-	spelling, err := items.Read(scope, x, i, counts, spelledLength)
+	spelling, err := items.Read(scope, x, i, counts, encodedLength)
 	if err != nil {
 		return err
 	}
@@ -136,5 +137,5 @@ func (s *Set) Against(job *ntkcore.Job, other ntkcore.Prepared) (ntkcore.Entries
 	if err != nil {
 		return nil, fault.Invalid("%w", err)
 	}
-	return ntkcore.NewMatrix(s.len(), right.len(), other == nil, tiles{job.Context, be, s, right, other == nil}), nil
+	return engine.NewMatrix(s.len(), right.len(), other == nil, tiles{job.Context, be, s, right, other == nil}), nil
 }

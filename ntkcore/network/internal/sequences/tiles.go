@@ -8,7 +8,7 @@ import (
 	"fastntk/ntkcore/network/internal/items"
 )
 
-// tiles implements [ntkcore.TileSource]. It stops early once its context ends, which the Matrix reports.
+// tiles implements [engine.TileSource]. It stops early once its context ends, which the Matrix reports.
 type tiles struct {
 	ctx       context.Context
 	be        *simd.Backend

@@ -106,7 +106,7 @@ func (w *worker) advance(state []float64, x reading, t, first int) {
 	}
 }
 
-// lastStates returns those of x against so many of the bundle's readings, at the ends of both.
+// lastStates returns those of x against this many of the bundle's readings, at the ends of both.
 func (w *worker) lastStates(x reading, count int) []float64 {
 	b := &w.bundle
 	w.state = zeroed(w.state, tile.Count(count, simd.Cell)*simd.Pair)

@@ -4,12 +4,13 @@ import (
 	"slices"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/engine"
 )
 
 // Bound is a program with the two sides that it runs on.
 type Bound struct {
-	program     ntkcore.Program
-	left, right *ntkcore.Side
+	program     engine.Program
+	left, right *engine.Side
 }
 
 // Bind joins the program to two sides. If they are the same, the matrix is symmetric.
@@ -45,22 +46,22 @@ func (p *Plan) lengthen(job *ntkcore.Job, side *Side, terms []int) (*Side, error
 }
 
 // programFor returns the program whose series read blocks laid out as this side's are.
-func (p *Plan) programFor(side *Side) ntkcore.Program {
+func (p *Plan) programFor(side *Side) engine.Program {
 	program := p.program
 	if len(p.series) > 0 {
 		program.Code = slices.Clone(program.Code)
 	}
 	for _, series := range p.series {
 		instruction := &program.Code[series.instruction]
-		instruction.B = ntkcore.Operand{Kind: ntkcore.Left, Index: side.starts[series.left]}
+		instruction.B = engine.Operand{Kind: engine.Left, Index: side.starts[series.left]}
 		instruction.Second = side.starts[series.right]
 		instruction.Terms = side.starts[series.left+1] - side.starts[series.left]
 	}
 	return program
 }
 
-func (s *Side) forProgram() *ntkcore.Side {
-	return &ntkcore.Side{Len: s.rows.Len, Vectors: s.vectors, Inputs: s.rows.Inputs}
+func (s *Side) forProgram() *engine.Side {
+	return &engine.Side{Len: s.rows.Len, Vectors: s.vectors, Inputs: s.rows.Inputs}
 }
 
 // Output returns the same program with only one of its outputs.
@@ -70,4 +71,4 @@ func (b Bound) Output(index int) Bound {
 }
 
 // Matrix returns the outputs for every pair of rows.
-func (b Bound) Matrix() (*ntkcore.Matrix, error) { return b.program.Matrix(b.left, b.right) }
+func (b Bound) Matrix() (*engine.Matrix, error) { return b.program.Matrix(b.left, b.right) }

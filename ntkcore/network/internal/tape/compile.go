@@ -4,13 +4,13 @@ import (
 	"context"
 	"math"
 
-	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/engine"
 	"fastntk/ntkcore/network/internal/hermite"
 )
 
 // Plan is a compiled tape. It does not depend on any data, and is safe for concurrent use.
 type Plan struct {
-	program ntkcore.Program // complete, but for the places and lengths of its series
+	program engine.Program // complete, but for the places and lengths of its series
 	series  []pendingSeries
 
 	rowCode     []rowInstruction
@@ -69,7 +69,7 @@ func (t *Tape) Compile(ctx context.Context, outputs []Value) (*Plan, error) {
 		rowPlaces:   make([]source, len(t.rows.list)),
 		blockIndex:  map[block]int{},
 	}
-	c.plan.program.Code = make([]ntkcore.Instruction, 0, c.markPairs(sources))
+	c.plan.program.Code = make([]engine.Instruction, 0, c.markPairs(sources))
 	c.plan.rowCode = make([]rowInstruction, 0, c.markRows())
 	c.emitRows()
 	if err := c.emitPairs(ctx); err != nil {
@@ -206,15 +206,15 @@ func (c *compiler) emitPairs(ctx context.Context) error {
 	return nil
 }
 
-func hasTwoResults(op ntkcore.Op) bool { return op >= ntkcore.Kink && op <= ntkcore.Slopes }
+func hasTwoResults(op engine.Op) bool { return op >= engine.Kink && op <= engine.Slopes }
 
 // assignRegisters finds room for a step's results, and frees what is dead after it.
 func (c *compiler) assignRegisters(position int, registers *pool) {
 	s := c.pairs.list[position]
-	op := ntkcore.Op(s.op)
+	op := engine.Op(s.op)
 	free := func(index int32) { registers.give(c.registers[index]) }
 	first := int32(2 * position)
-	if op < ntkcore.Input {
+	if op < engine.Input {
 		// Arithmetic may overwrite its operands, which keeps fewer registers in cache.
 		s.expiring(position, perPair, c.pairReaders, free)
 		c.registers[first] = registers.take()
@@ -237,17 +237,17 @@ func (c *compiler) assignRegisters(position int, registers *pool) {
 
 func (c *compiler) emitPair(position int) {
 	s := c.pairs.list[position]
-	instruction := ntkcore.Instruction{
-		Op:     ntkcore.Op(s.op),
+	instruction := engine.Instruction{
+		Op:     engine.Op(s.op),
 		First:  int(c.registers[2*position]),
 		Second: int(c.registers[2*position+1]),
 		A:      c.operand(s.a),
 		B:      c.operand(s.b),
 	}
 	switch instruction.Op {
-	case ntkcore.Input:
+	case engine.Input:
 		instruction.Terms = int(s.detail)
-	case ntkcore.Series:
+	case engine.Series:
 		factors := c.products[s.detail]
 		c.plan.series = append(c.plan.series, pendingSeries{
 			instruction: len(c.plan.program.Code),
@@ -269,16 +269,16 @@ func (c *compiler) keep(b block) int {
 	return index
 }
 
-func (c *compiler) operand(s source) ntkcore.Operand {
+func (c *compiler) operand(s source) engine.Operand {
 	switch s.kind {
 	case perPair:
-		return ntkcore.Operand{Kind: ntkcore.Register, Index: int(c.registers[s.index])}
+		return engine.Operand{Kind: engine.Register, Index: int(c.registers[s.index])}
 	case ofLeft:
-		return ntkcore.Operand{Kind: ntkcore.Left, Index: int(c.rowPlaces[s.index].index)}
+		return engine.Operand{Kind: engine.Left, Index: int(c.rowPlaces[s.index].index)}
 	case ofRight:
-		return ntkcore.Operand{Kind: ntkcore.Right, Index: int(c.rowPlaces[s.index].index)}
+		return engine.Operand{Kind: engine.Right, Index: int(c.rowPlaces[s.index].index)}
 	case constant:
-		return ntkcore.Operand{Kind: ntkcore.Constant, Index: int(s.index)}
+		return engine.Operand{Kind: engine.Constant, Index: int(s.index)}
 	}
 	panic("tape: a per-row value needs a side")
 }

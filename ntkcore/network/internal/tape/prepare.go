@@ -2,6 +2,7 @@ package tape
 
 import (
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/engine"
 	"fastntk/ntkcore/internal/simd"
 	"fastntk/ntkcore/internal/tile"
 	"fastntk/ntkcore/network/internal/hermite"
@@ -10,7 +11,7 @@ import (
 // Rows is what a Plan is told of one set of rows.
 type Rows struct {
 	Len    int
-	Inputs []*ntkcore.Rows
+	Inputs []*engine.Rows
 	// Given writes the per-row value of [Tape.Given]. It may be called for as
 	// long as the Side is in use, and concurrently.
 	Given func(index int, dst []float64)

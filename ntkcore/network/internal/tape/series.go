@@ -1,7 +1,7 @@
 package tape
 
 import (
-	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/engine"
 	"fastntk/ntkcore/network/internal/hermite"
 )
 
@@ -47,7 +47,7 @@ func (s Series) Sum(left, right hermite.Sequence, cosine Value) Value {
 	if f.Odd {
 		variable = cosine.Mul(cosine)
 	}
-	sum := s.tape.recordPair(ntkcore.Series, s.product(left, right), variable, Value{})
+	sum := s.tape.recordPair(engine.Series, s.product(left, right), variable, Value{})
 	if f.FirstOrder(left) == 1 {
 		return sum.Mul(cosine)
 	}

@@ -23,7 +23,7 @@ type source struct {
 
 // step is one recorded operation.
 type step struct {
-	op     int32 // a rowOp or an ntkcore.Op
+	op     int32 // a rowOp or an engine.Op
 	detail int32 // which input, check, function or product
 	a, b   source
 }

@@ -4,7 +4,7 @@
 // constant, a number for each row, or a number for each pair of rows;
 // [Value.Sides] leads from the second kind to the third. [Tape.Compile] makes a
 // [Plan] of both parts: code that runs once per set of rows, and an
-// [ntkcore.Program] that reads its results.
+// [engine.Program] that reads its results.
 //
 // A repeated step is recorded once, and one that no output needs is dropped, so
 // formulas may repeat themselves, and compute more than is used, at no cost.
@@ -13,7 +13,7 @@ package tape
 import (
 	"math"
 
-	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/engine"
 	"fastntk/ntkcore/network/internal/hermite"
 )
 
@@ -61,7 +61,7 @@ func (t *Tape) recordRow(op rowOp, detail int, a, b Value) Value {
 	return Value{tape: t, source: source{perRow, position}}
 }
 
-func (t *Tape) recordPair(op ntkcore.Op, detail int, a, b Value) Value {
+func (t *Tape) recordPair(op engine.Op, detail int, a, b Value) Value {
 	if a.kind == perRow || b.kind == perRow {
 		panic("tape: a per-row value needs a side")
 	}
@@ -73,13 +73,13 @@ func (t *Tape) recordPair(op ntkcore.Op, detail int, a, b Value) Value {
 func (t *Tape) Given(index int) Value { return t.recordRow(given, index, Value{}, Value{}) }
 
 // Gaps returns the gaps between the rows of one of [Rows.Inputs].
-func (t *Tape) Gaps(input int) Value { return t.recordPair(ntkcore.Input, input, Value{}, Value{}) }
+func (t *Tape) Gaps(input int) Value { return t.recordPair(engine.Input, input, Value{}, Value{}) }
 
 // Apply records one of a Program's operations with one result.
-func (t *Tape) Apply(op ntkcore.Op, a, b Value) Value { return t.recordPair(op, 0, a, b) }
+func (t *Tape) Apply(op engine.Op, a, b Value) Value { return t.recordPair(op, 0, a, b) }
 
 // LookUp records one of a Program's operations with two results.
-func (t *Tape) LookUp(op ntkcore.Op, gap Value, parameter float64) (first, second Value) {
+func (t *Tape) LookUp(op engine.Op, gap Value, parameter float64) (first, second Value) {
 	first = t.recordPair(op, 0, gap, Constant(parameter))
 	second = first
 	second.index++

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"math"
 
-	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/engine"
 	"fastntk/ntkcore/network/internal/hermite"
 )
 
@@ -59,7 +59,7 @@ var arithmetic = [...]func(a, b float64) float64{
 }
 
 // pairOps holds the arithmetic that a Program has too.
-var pairOps = [...]ntkcore.Op{add: ntkcore.Add, subtract: ntkcore.Subtract, multiply: ntkcore.Multiply}
+var pairOps = [...]engine.Op{add: engine.Add, subtract: engine.Subtract, multiply: engine.Multiply}
 
 // combine computes an operation on constants, and records any other.
 func combine(op rowOp, a, b Value) Value {

@@ -1,0 +1,156 @@
+package gp
+
+import (
+	"context"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/calibration"
+	"fastntk/ntkcore/internal/fault"
+	"fastntk/ntkcore/internal/kept"
+	"fastntk/ntkcore/internal/kernelspec"
+	"fastntk/ntkcore/internal/modelfile"
+	"fastntk/ntkcore/internal/process"
+)
+
+// Model is a fitted Gaussian process, or one for each target. It comes from [Fit] or
+// [Load], and is safe for concurrent use.
+type Model process.Model
+
+func (m *Model) fitted() (*process.Model, error) {
+	if m == nil || len(m.Processes) == 0 {
+		return nil, fault.Invalid("this Model comes neither from Fit nor from Load")
+	}
+	return (*process.Model)(m), nil
+}
+
+// begin checks the model and the rows of a prediction.
+func (m *Model) begin(ctx context.Context, x mat.Matrix) (*process.Model, *ntkcore.Job, ntkcore.Data, error) {
+	fitted, err := m.fitted()
+	if err != nil {
+		return nil, nil, ntkcore.Data{}, err
+	}
+	rows, err := finiteRows("x", x)
+	return fitted, &ntkcore.Job{Context: ctx, Options: m.Options}, rows, err
+}
+
+// Means returns the posterior mean at each row of x, with one column per target. It costs less than Predict.
+func (m *Model) Means(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
+	fitted, job, rows, err := m.begin(ctx, x)
+	if err != nil {
+		return nil, err
+	}
+	means := mat.NewDense(rows.Len(), fitted.Targets(), nil)
+	if err := fitted.Predict(job, rows, process.Prediction{Means: means.RawMatrix()}); err != nil {
+		return nil, err
+	}
+	return means, nil
+}
+
+// Predict returns the mean and the standard deviation of a new observation at each row of x, with
+// one column per target. The first call on a loaded model factorises its covariance again.
+func (m *Model) Predict(ctx context.Context, x mat.Matrix) (means, deviations *mat.Dense, err error) {
+	fitted, job, rows, err := m.begin(ctx, x)
+	if err != nil {
+		return nil, nil, err
+	}
+	means, deviations = mat.NewDense(rows.Len(), fitted.Targets(), nil), mat.NewDense(rows.Len(), fitted.Targets(), nil)
+	if err := fitted.Predict(job, rows, process.Prediction{Means: means.RawMatrix(), Deviations: deviations.RawMatrix(), WithNoise: true}); err != nil {
+		return nil, nil, err
+	}
+	return means, deviations, nil
+}
+
+// Probabilities returns those of the classes at each row of x, in the order of ClassNames.
+func (m *Model) Probabilities(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
+	fitted, job, rows, err := m.begin(ctx, x)
+	if err != nil {
+		return nil, err
+	}
+	probabilities := mat.NewDense(rows.Len(), max(len(m.Classes), 1), nil)
+	err = fitted.Logits(job, rows, func(i int, logits []float64) {
+		calibration.ToProbabilities(logits)
+		probabilities.SetRow(i, logits)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return probabilities, nil
+}
+
+// ClassNames returns the Classes of the fit. A regression has none.
+func (m *Model) ClassNames() []string { return slices.Clone(m.Classes) }
+
+// Warnings returns whatever fell short during the fit.
+func (m *Model) Warnings() []ntkcore.Warning { return slices.Clone(m.Reported) }
+
+// LogEvidence returns that of the standardised targets. Unless the solver is Cholesky, it is an estimate.
+func (m *Model) LogEvidence() (sum float64) {
+	for _, p := range m.Processes {
+		sum += p.LogEvidence
+	}
+	return sum
+}
+
+// Prior is the tuned covariance Amplitude·Kernel of some standardised targets. An observation of weight w adds Noise/w.
+type Prior struct {
+	Amplitude float64
+	Kernel    ntkcore.Function
+	Noise     float64
+}
+
+// Priors returns one for all targets or, after PerTarget or NoiseVariances, one for each.
+func (m *Model) Priors() (priors []Prior) {
+	for _, p := range m.Processes {
+		priors = append(priors, Prior{p.Prior.Amplitude, kept.Unwrap(p.Prior.Kernel), p.Prior.Noise})
+	}
+	return priors
+}
+
+// Optima returns where tuning ended, for the Start of a later fit.
+func (m *Model) Optima() []Optimum {
+	optima := make([]Optimum, len(m.Processes))
+	for k, p := range m.Processes {
+		if p.Tuning.Rows == 0 {
+			continue
+		}
+		o := &optima[k]
+		o.Amplitudes, o.Hyperparameters = slices.Clone(p.Tuning.Amplitudes), slices.Clone(p.Tuning.Hyperparameters)
+		switch kernel := kept.Unwrap(p.Prior.Kernel).(type) {
+		case ntkcore.ReLU:
+			o.Depth, o.InputBias, o.FeatureScales = kernel.Depth, kernel.InputBias, slices.Clone(kernel.FeatureScales)
+		case kernelspec.Scaled:
+			_, scales := kernel.Unscaled()
+			o.FeatureScales = slices.Clone(scales)
+		}
+	}
+	return optima
+}
+
+// Save writes the model to a file, which holds its training rows. The path gets either the whole
+// file, or keeps what it had. A model on a kernel of your own, or on an activation that is a function, cannot be saved.
+func (m *Model) Save(path string) error {
+	fitted, err := m.fitted()
+	if err != nil {
+		return err
+	}
+	job := &ntkcore.Job{Context: context.Background()}
+	file, err := fitted.File(job)
+	if err != nil {
+		return err
+	}
+	return file.Save(job.Context, path)
+}
+
+// Load reads a model that Save wrote, or that Python's NTKRegressor or NTKClassifier saved.
+func Load(path string) (*Model, error) {
+	var m *process.Model
+	job := &ntkcore.Job{Context: context.Background()}
+	err := modelfile.Load(job, path, func(file modelfile.File) (err error) {
+		m, err = process.OpenFile(job, file)
+		return err
+	})
+	return (*Model)(m), err
+}

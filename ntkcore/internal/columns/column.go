@@ -1,0 +1,86 @@
+// Package columns turns a table's named, typed columns into the finite numbers and the levels that its kernel takes.
+package columns
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"fastntk/ntkcore/internal/fault"
+	"fastntk/ntkcore/internal/linalg"
+)
+
+// Kind says what a column holds.
+type Kind string
+
+// The kinds of column. A model makes no use of the last two.
+const (
+	Number     Kind = "number"
+	Time       Kind = "time"
+	Category   Kind = "category"
+	Constant   Kind = "constant"
+	Identifier Kind = "identifier"
+)
+
+// IsUsed reports whether a model reads columns of this kind.
+func (k Kind) IsUsed() bool { return k == Number || k == Time || k == Category }
+
+// Column is one column of a table.
+type Column struct {
+	Name string
+	Kind Kind
+	// Values holds numbers, or times in seconds since 1970. NaN is a missing cell.
+	Values []float64
+	// A category's cell in row i is Texts[Places[i]], and counts as the level Levels[Places[i]].
+	Texts, Levels []string
+	Places        []int
+}
+
+// Len returns the number of cells.
+func (c Column) Len() int {
+	if c.Kind == Category {
+		return len(c.Places)
+	}
+	return len(c.Values)
+}
+
+// largest keeps the differences of numbers finite.
+const largest = 1e300
+
+// Check reports an error unless the column has this many cells, all usable.
+func (c Column) Check(rows int) error {
+	name := fault.Quoted(c.Name)
+	if !c.Kind.IsUsed() {
+		return fault.Invalid("column %s comes from none of Numbers, Levels and Times", name)
+	}
+	if c.Len() != rows {
+		return fault.Invalid("column %s has %d cells, but the table has %d rows", name, c.Len(), rows)
+	}
+	for row, value := range c.Values {
+		if math.Abs(value) > largest {
+			return fault.Invalid("column %s has %g, in row %d. Replace an infinity, or a number beyond 1e300, with a smaller one or with NaN", name, value, row)
+		}
+	}
+	return linalg.CheckPositions(c.Places, len(c.Levels))
+}
+
+// OfTexts returns the category with these cells. Its distinct texts are sorted.
+func OfTexts(name string, cells []string) Column {
+	c := Column{Name: name, Kind: Category, Places: make([]int, len(cells))}
+	c.Texts = slices.Compact(slices.Sorted(slices.Values(cells)))
+	for _, text := range c.Texts {
+		c.Levels = append(c.Levels, Level(text))
+	}
+	for i, cell := range cells {
+		c.Places[i], _ = slices.BinarySearch(c.Texts, cell)
+	}
+	return c
+}
+
+// Seconds returns a time as a Column holds it. The zero Time is missing.
+func Seconds(t time.Time) float64 {
+	if t.IsZero() {
+		return math.NaN()
+	}
+	return float64(t.Unix()) + float64(t.Nanosecond())/1e9
+}

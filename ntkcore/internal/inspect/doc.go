@@ -1,0 +1,2 @@
+// Package inspect warns of data that a kernel would fit badly.
+package inspect

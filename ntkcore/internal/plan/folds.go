@@ -1,0 +1,121 @@
+package plan
+
+import (
+	"fastntk/ntkcore/internal/compute"
+	"fastntk/ntkcore/internal/fault"
+)
+
+const (
+	foldCount = 3
+	// BlockRows is the most rows of a table that count together while its kernel is learned.
+	BlockRows   = 700
+	mostLearned = 3 * BlockRows
+	mostExact   = 10_000
+	// Beyond that, each kernel is solved on a part of the rows, and all are tested on the same ones.
+	mostInAPart   = 8000
+	fewestInAPart = 500
+	mostHeldOut   = 5000
+)
+
+// Fold holds positions among a table's distinct rows, which come in random order.
+type Fold struct {
+	Learned []int // the rows that its kernel is learned on
+	Solved  []int // the rows that the kernel is conditioned on
+	// HeldOut is how many of those it is tested on. They come last, which makes their leave-one-out values cheap.
+	HeldOut int
+}
+
+// Folds either hold out all rows between them, or else never see the first rows.
+type Folds struct {
+	All    []Fold
+	Unseen int
+}
+
+// AreExact reports whether each kernel is solved on all rows.
+func (f Folds) AreExact() bool { return f.Unseen == 0 }
+
+// Tests reports whether the row at this place gets an out-of-fold prediction.
+func (f Folds) Tests(place int) bool { return f.AreExact() || place < f.Unseen }
+
+// Table is what the memory of a table's fit depends on.
+type Table struct {
+	GivenRows   int
+	Rows        int // distinct ones
+	Features    int
+	Coordinates int // at least as many as the kernel has
+	Targets     int
+	Threads     int
+}
+
+// need returns the bytes for a fit that solves on this many rows at a time.
+func (t Table) need(solved int) Budget {
+	perRow := 4*t.Features + 3*t.Coordinates + 30*t.Targets + 40
+	block := min(t.Rows, BlockRows) + 16
+	learning := min(t.Threads, 2*foldCount) * block * (2*block + 4*(t.Features+t.Coordinates+t.Targets) + 200)
+	solving := solved * (solved + solved/(foldCount*foldCount) + 3*(t.Features+t.Coordinates))
+	neighbors := min(2_000_000, 5000*t.Rows)
+	return Doubles(t.GivenRows*perRow + max(learning, solving, neighbors))
+}
+
+// FoldsFor solves on all rows if that is quick and fits the budget, or else on parts of them.
+func (b Budget) FoldsFor(job *compute.Job, t Table) (Folds, error) {
+	if t.Rows <= mostExact && t.need(t.Rows) <= b {
+		return crossFitted(t.Rows), nil
+	}
+	unseen := min(t.Rows/5, mostHeldOut)
+	wanted := min(t.Rows-unseen, mostInAPart)
+	affordable := b.mostRows(wanted, t.need)
+	if affordable < fewestInAPart {
+		return Folds{}, fault.Memory("a table of %s rows, %s features and %s classes or targets %s. Fit fewer rows or columns, or allow more memory",
+			fault.Count(t.Rows), fault.Count(t.Features), fault.Count(t.Targets), b.shortfall(t.need(min(t.Rows, fewestInAPart))))
+	}
+	if t.Rows <= mostExact {
+		wanted = t.Rows
+	}
+	if affordable < wanted {
+		job.Warnf(compute.Inaccurate, "Solving on %s rows at a time %s. Using %s at a time, and each row's neighbours, which is approximate.",
+			fault.Count(wanted), b.shortfall(t.need(wanted)), fault.Count(affordable))
+	}
+	return inParts(t.Rows, unseen, affordable), nil
+}
+
+// rotated returns up to count positions below n, which start at another place for each fold.
+func rotated(n, fold, count int) []int {
+	first := (fold*n + foldCount - 1) / foldCount
+	positions := make([]int, min(count, n))
+	for k := range positions {
+		positions[k] = (first + k) % n
+	}
+	return positions
+}
+
+func crossFitted(n int) (folds Folds) {
+	for fold := range min(foldCount, n) {
+		var rest, heldOut []int
+		for row := range n {
+			if row%foldCount == fold {
+				heldOut = append(heldOut, row)
+			} else {
+				rest = append(rest, row)
+			}
+		}
+		learned := rotated(len(rest), fold, mostLearned)
+		for k, at := range learned {
+			learned[k] = rest[at]
+		}
+		folds.All = append(folds.All, Fold{learned, append(rest, heldOut...), len(heldOut)})
+	}
+	return folds
+}
+
+func inParts(n, unseen, part int) Folds {
+	folds := Folds{Unseen: unseen}
+	for fold := range foldCount {
+		rows := rotated(n-unseen, fold, max(part, mostLearned))
+		for k := range rows {
+			rows[k] += unseen
+		}
+		folds.All = append(folds.All, Fold{Learned: rows[:min(len(rows), mostLearned)], Solved: rows[:part]})
+	}
+	return folds
+}

@@ -1,0 +1,202 @@
+package process
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/floats"
+
+	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/fault"
+	"fastntk/ntkcore/internal/linalg"
+	"fastntk/ntkcore/internal/plan"
+	"fastntk/ntkcore/internal/solver"
+)
+
+// errOverflow reports a prediction that is not finite.
+var errOverflow = fault.Invalid("the prediction overflows float64; scale X as the training rows were")
+
+// moments returns the standardised means at rows like the training rows and, if asked, the function's variances.
+func (p *Process) moments(job *ntkcore.Job, x ntkcore.Data, withVariances bool) (solver.Prediction, error) {
+	out := solver.Prediction{Means: linalg.New(job, x.Len(), p.Data.Y.Cols)}
+	if withVariances {
+		out.Variances = job.Floats(x.Len())
+	}
+	err := p.eachPredictor(job, withVariances, func(predictor solver.Predictor, isForVariances bool) error {
+		if isForVariances {
+			return predictor.Predict(job, x, out)
+		}
+		return predictor.Predict(job, x, solver.Prediction{Means: out.Means})
+	})
+	if err == nil && !(linalg.AllFinite(out.Means.Data) && linalg.AllFinite(out.Variances)) {
+		err = errOverflow
+	}
+	return out, err
+}
+
+// eachPredictor visits the posterior if variances are wanted, and then whatever has better means than that.
+func (p *Process) eachPredictor(job *ntkcore.Job, withVariances bool, visit func(predictor solver.Predictor, isForVariances bool) error) error {
+	if withVariances {
+		posterior, err := p.Posterior(job)
+		if err != nil {
+			return err
+		}
+		if err := visit(posterior, true); err != nil || p.Solver != plan.Iterative {
+			return err
+		}
+	}
+	predictor, err := p.meanPredictor(job)
+	if err != nil {
+		return err
+	}
+	return visit(predictor, false)
+}
+
+// precomputedMeans returns the standardised means of rows, given their kernel with all the given training rows.
+func (p *Process) precomputedMeans(job *ntkcore.Job, kernel ntkcore.Data) (linalg.Matrix, error) {
+	columns := job.Ints(p.Data.Len())
+	for k, position := range p.Data.X.Dense(job) {
+		columns[k] = int(position)
+	}
+	cross := linalg.Shaped(kernel.Len(), len(columns), kernel.Select(job, columns).Dense(job))
+	means := linalg.New(job, kernel.Len(), p.Alpha.Cols)
+	linalg.AddProduct(means, p.Prior.Amplitude, blas.NoTrans, cross, blas.NoTrans, p.Alpha)
+	if !linalg.AllFinite(means.Data) {
+		return linalg.Matrix{}, errOverflow
+	}
+	return means, nil
+}
+
+// variance returns the standardised variance of a new observation or, without the noise, of the function.
+func (p *Process) variance(ofFunction float64, withNoise bool) float64 {
+	variance := max(ofFunction, 0) // rounding can take a variance that should be zero just below it
+	if withNoise {
+		variance += p.NewNoise()
+	}
+	return variance
+}
+
+// restore writes standardised moments to out, in the targets' units.
+func (p *Process) restore(out Prediction, moments solver.Prediction) {
+	linalg.Assign(out.Means, p.Scale.Restore(moments.Means))
+	if !out.hasDeviations() {
+		return
+	}
+	for i, variance := range moments.Variances {
+		floats.ScaleTo(linalg.Row(out.Deviations, i), math.Sqrt(p.variance(variance, out.WithNoise)), p.Scale.Deviations)
+	}
+}
+
+// LeaveOut returns the standardised moments of some observations that have weight, each from all the others.
+func (p *Process) LeaveOut(job *ntkcore.Job, rows []int) (solver.Prediction, error) {
+	posterior, err := p.Posterior(job)
+	if err != nil {
+		return solver.Prediction{}, err
+	}
+	out := solver.NewPrediction(job, len(rows), p.Data.Y.Cols)
+	job = job.Scope()
+	defer job.Release()
+	return out, solver.LeaveOneOut(job, posterior, p.Training.Originals(job, rows, p.Scale, p.Prior.Noise), out)
+}
+
+// leaveOneOut fills out for all given observations. Those without weight took no part in the fit.
+func (p *Process) leaveOneOut(job *ntkcore.Job, out Prediction) error {
+	job = job.Scope()
+	defer job.Release()
+	all := solver.NewPrediction(job, len(p.Training.Places), p.Data.Y.Cols)
+	place := func(rows []int, moments solver.Prediction) {
+		for k, i := range rows {
+			copy(linalg.Row(all.Means, i), linalg.Row(moments.Means, k))
+			all.Variances[i] = moments.Variances[k]
+		}
+	}
+	used := p.Training.Used(job)
+	moments, err := p.LeaveOut(job, used)
+	if err != nil {
+		return err
+	}
+	place(used, moments)
+	if unused := p.Training.unused(job); len(unused) > 0 {
+		if moments, err = p.moments(job, p.Training.UnusedRows, true); err != nil {
+			return err
+		}
+		place(unused, moments)
+	}
+	p.restore(out, all)
+	return nil
+}
+
+// joint writes the means at x, and the joint covariance of each standardised target.
+func (p *Process) joint(job *ntkcore.Job, x ntkcore.Data, out Prediction, covariance linalg.Matrix) error {
+	posterior, err := p.Posterior(job)
+	if err != nil {
+		return err
+	}
+	job = job.Scope()
+	defer job.Release()
+	means := linalg.New(job, x.Len(), p.Data.Y.Cols)
+	if err := posterior.(*solver.Exact).Joint(job, x.Like(job, p.Data.X), means, covariance); err != nil {
+		return err
+	}
+	if !linalg.AllFinite(means.Data) {
+		return errOverflow
+	}
+	for i := range covariance.Rows {
+		variance := &linalg.Row(covariance, i)[i]
+		*variance = p.variance(*variance, out.WithNoise)
+	}
+	p.restore(out, solver.Prediction{Means: means})
+	return nil
+}
+
+// differentiate fills out, which has a row for each feature of each row of x, with the derivatives of a prediction.
+func (p *Process) differentiate(job *ntkcore.Job, x ntkcore.Data, out Prediction) error {
+	job = job.Scope()
+	defer job.Release()
+	x = x.Like(job, p.Data.X)
+	means := linalg.New(job, out.Means.Rows, out.Means.Cols)
+	var variances []float64
+	if out.hasDeviations() {
+		variances = job.Floats(means.Rows)
+	}
+	err := p.eachPredictor(job, out.hasDeviations(), func(predictor solver.Predictor, isForVariances bool) error {
+		if isForVariances {
+			return predictor.Differentiate(job, x, solver.Gradients{Means: means.Data, Variances: variances})
+		}
+		return predictor.Differentiate(job, x, solver.Gradients{Means: means.Data})
+	})
+	if err != nil {
+		return err
+	}
+	if !linalg.AllFinite(means.Data) || !linalg.AllFinite(variances) {
+		return errOverflow
+	}
+	for i := range means.Rows {
+		floats.MulTo(linalg.Row(out.Means, i), linalg.Row(means, i), p.Scale.Deviations)
+	}
+	if !out.hasDeviations() {
+		return nil
+	}
+	return p.deviationSlopes(job, x, variances, out)
+}
+
+// deviationSlopes turns the variances' derivatives into those of out's deviations. A deviation of 0 has slope 0.
+func (p *Process) deviationSlopes(job *ntkcore.Job, x ntkcore.Data, varianceSlopes []float64, out Prediction) error {
+	moments, err := p.moments(job, x, true)
+	if err != nil {
+		return err
+	}
+	priorVariances, err := p.Prior.VariancesAt(job, x)
+	if err != nil {
+		return err
+	}
+	for at, slope := range varianceSlopes {
+		i := at / x.Features()
+		variance, factor := p.variance(moments.Variances[i], out.WithNoise), 0.0
+		if variance > 1e-10*priorVariances[i] { // any less is rounding
+			factor = slope / (2 * math.Sqrt(variance))
+		}
+		floats.ScaleTo(linalg.Row(out.Deviations, at), factor, p.Scale.Deviations)
+	}
+	return nil
+}

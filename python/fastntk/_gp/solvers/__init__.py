@@ -1,1 +1,0 @@
-"""Ways to condition a Gaussian process on its observations."""

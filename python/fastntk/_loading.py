@@ -1,0 +1,56 @@
+"""Open a model file."""
+
+import os
+
+from ._estimators.classifier import NTKClassifier
+from ._estimators.regressor import NTKRegressor
+from ._estimators.storage import StoredEstimator
+from ._native.model import Path, read_file
+from ._tabular.classifier import TabularClassifier
+from ._tabular.regressor import TabularRegressor
+from ._util.typing import Result
+
+#: By the file's kind, and by whether its model has classes.
+_ESTIMATORS: dict[tuple[str, bool], type[StoredEstimator]] = {
+    ("gp", False): NTKRegressor,
+    ("gp", True): NTKClassifier,
+    ("tabular", False): TabularRegressor,
+    ("tabular", True): TabularClassifier,
+}
+
+
+def load(path: Path) -> Result:
+    """Return the fitted estimator that its `save` method, or `Save` in Go, wrote to a file.
+
+    Unlike a pickle, the file runs no code. See docs/model-file.md.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    NTKRegressor, NTKClassifier, TabularRegressor or TabularClassifier
+
+    Raises
+    ------
+    ValueError
+        If the file is cut short, damaged, or from a newer fastntk.
+
+    Examples
+    --------
+    >>> import fastntk, pathlib, tempfile
+    >>> model = fastntk.TabularRegressor().fit([[k, "ab"[k % 2]] for k in range(40)], range(40))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     model.save(pathlib.Path(folder, "model.ntk"))
+    ...     fastntk.load(pathlib.Path(folder, "model.ntk")).predict([[20.2, "a"]]).round()
+    array([20.])
+    """
+    kind, python, description = read_file(path)
+    try:
+        return _ESTIMATORS[kind, "classes" in description]._from_file(description, python)
+    except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
+        raise ValueError(
+            f"The file {os.fsdecode(path)} is damaged: its fields describe no estimator ({error!r}). "
+            "Copy or save it again."
+        ) from error
