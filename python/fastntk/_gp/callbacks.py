@@ -32,8 +32,8 @@ class Tunable:
 
     def arguments(self) -> Arguments:
         start_and_bounds = map(plain, (self._kernel.theta, *self._kernel.bounds.T))
-        functions = (self._kernel_at, self._gram_at, lambda: self._derivatives)
-        return (*start_and_bounds, *map(Function, functions))
+        lenders = (Function(self._gram_at), Function(lambda: self._derivatives))
+        return (*start_and_bounds, Function(self._kernel_at), *lenders)
 
     def _kernel_at(self, theta: Floats, handle: Ints) -> None:
         kernel = self._kernel.clone_with_theta(theta.copy())

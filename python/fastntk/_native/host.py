@@ -9,6 +9,7 @@ import threading
 import traceback
 import weakref
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy.linalg import LinAlgWarning
@@ -96,11 +97,8 @@ class Function:
 
 
 def _run(frame: Frame, number: int, address: int, count: int) -> None:
-    arguments = abi.decode(address, count)
-    if number in _OWN:
-        result = _OWN[number](frame, *arguments)
-    else:
-        result = _functions[number].function(*arguments)
+    function = partial(_OWN[number], frame) if number in _OWN else _functions[number].function
+    result = function(*abi.decode(address, count))
     abi.reply(address, _NOTHING if result is None else result)
 
 
