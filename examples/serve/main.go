@@ -3,7 +3,7 @@
 //	TabularRegressor().fit(frame, price).save("prices.ntk")
 //
 //	go run ./examples/serve prices.ntk
-//	curl localhost:8080 -d '[{"area": 80, "town": "Rye", "listed": "2025-03-01T00:00:00Z"}]'
+//	curl localhost:8080 -d '[{"area": 80, "town": "Rye", "listed": "2025-03-01"}]'
 //
 // A request is a list of rows, in which null is a missing cell.
 package main
@@ -18,7 +18,7 @@ import (
 	"math"
 	"net/http"
 	"os"
-	"slices"
+	"strconv"
 	"time"
 
 	"fastntk/ntkcore/tabular"
@@ -100,15 +100,15 @@ func readTable(kinds map[string]string, rows []row) (table []tabular.Column, err
 		switch kind {
 		case "number":
 			var numbers []float64
-			numbers, columnErr = cells(rows, name, math.NaN())
+			numbers, columnErr = cells(rows, name, readNumber)
 			table = append(table, tabular.Numbers(name, numbers))
 		case "category":
 			var levels []string
-			levels, columnErr = cells(rows, name, "")
+			levels, columnErr = cells(rows, name, func(text string) (string, error) { return text, nil })
 			table = append(table, tabular.Levels(name, levels))
 		case "time":
 			var times []time.Time
-			times, columnErr = cells(rows, name, time.Time{})
+			times, columnErr = cells(rows, name, readTime)
 			table = append(table, tabular.Times(name, times))
 		}
 		err = errors.Join(err, columnErr)
@@ -116,17 +116,39 @@ func readTable(kinds map[string]string, rows []row) (table []tabular.Column, err
 	return table, err
 }
 
-// cells returns one column of the rows. A null leaves a cell as missing.
-func cells[T any](rows []row, name string, missing T) ([]T, error) {
-	values := slices.Repeat([]T{missing}, len(rows))
+// cells reads one column of the rows, from the text of each cell. That of a null is empty.
+func cells[T any](rows []row, name string, read func(text string) (T, error)) ([]T, error) {
+	values := make([]T, len(rows))
 	for i, row := range rows {
 		cell, found := row[name]
 		if !found {
 			return nil, fmt.Errorf("row %d lacks %q; give null if it is unknown", i, name)
 		}
-		if err := json.Unmarshal(cell, &values[i]); err != nil {
+		var text string
+		if json.Unmarshal(cell, &text) != nil { // a number or a truth value
+			text = string(cell)
+		}
+		var err error
+		if values[i], err = read(text); err != nil {
 			return nil, fmt.Errorf("row %d, %q: %w", i, name, err)
 		}
 	}
 	return values, nil
+}
+
+func readNumber(text string) (float64, error) {
+	if value, found := map[string]float64{"": math.NaN(), "false": 0, "true": 1}[text]; found {
+		return value, nil
+	}
+	return strconv.ParseFloat(text, 64)
+}
+
+// readTime reads ISO 8601. A time without a zone counts as UTC, as it does in Python.
+func readTime(text string) (time.Time, error) {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateOnly} {
+		if instant, err := time.Parse(layout, text); err == nil || text == "" {
+			return instant, nil
+		}
+	}
+	return time.Time{}, fmt.Errorf("%q is no time in ISO 8601", text)
 }

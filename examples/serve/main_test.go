@@ -55,3 +55,12 @@ func TestItNamesWhatARequestLacks(t *testing.T) {
 		t.Errorf("got %d: %s", response.Code, response.Body)
 	}
 }
+
+func TestItReadsCellsAsPandasWritesThem(t *testing.T) {
+	want := post(t, "prices", `[{"area": 1, "town": "7", "listed": "2025-02-01T00:00:00Z"}]`).Body.String()
+	for _, listed := range []string{"2025-02-01", "2025-02-01T00:00:00.000"} {
+		if got := post(t, "prices", `[{"area": true, "town": 7, "listed": "`+listed+`"}]`); got.Code != http.StatusOK || got.Body.String() != want {
+			t.Errorf("%s: got %s, want %s", listed, got.Body, want)
+		}
+	}
+}

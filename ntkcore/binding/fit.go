@@ -14,7 +14,7 @@ import (
 func fitProcess(c *call) error {
 	x, y, config := c.data(), c.data(), c.config()
 	if earlier := c.int(); earlier != 0 {
-		config.Start = (*gp.Model)(objectOf[*process.Model](earlier)).Optima()
+		config.Start = (*gp.Model)(objectOf[*process.Model](earlier).Handle()).Optima()
 	}
 	for k := range config.Start {
 		config.Start[k].Hyperparameters = nil // the host knows which of them still apply, and starts from those
@@ -24,12 +24,12 @@ func fitProcess(c *call) error {
 
 // extendProcess: model, X, y, config, a function of the document.
 func extendProcess(c *call) error {
-	earlier := (*gp.Model)(object[*process.Model](c))
+	earlier := (*gp.Model)(c.process().Handle())
 	return c.sendProcess(must(earlier.Extend(compute.WithJob(c.job), c.data(), c.data(), c.config())))
 }
 
 func (c *call) sendProcess(m *gp.Model) error {
-	return c.sendDocument(must((*process.Model)(m).Describe(c.job, true)))
+	return c.sendDocument(must((*process.Handle)(m).Model().Describe(c.job, true)))
 }
 
 // config reads progress; the plain fields in JSON; weights; any bias; and then whether there are

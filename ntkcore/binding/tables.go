@@ -33,7 +33,7 @@ func fitTable(c *call) error {
 		table = append(table, c.column(name))
 	}
 	m := must(tabular.Fit(compute.WithJob(c.job), table, c.column("y"), config))
-	return c.sendDocument(must((*ensemble.Model)(m).Describe(c.job)))
+	return c.sendDocument(must((*ensemble.Handle)(m).Model().Describe(c.job)))
 }
 
 // openTable: document, a new handle.

@@ -62,7 +62,7 @@ type Config struct {
 	// Seed chooses the rows on which large fits are tuned.
 	Seed uint64
 
-	// Cluster, unless nil, computes the kernel on the training rows in this process's place.
+	// Cluster, unless nil, computes the kernel on the training rows, on other machines.
 	Cluster Cluster
 	// OnProgress, unless nil, is called on the goroutine of the fit.
 	OnProgress func(ntkcore.Progress)
@@ -106,7 +106,7 @@ type Tunable struct {
 	// Kernel returns the kernel at some hyperparameters.
 	Kernel func(theta []float64) (ntkcore.Function, error)
 	// Gram returns that kernel's matrix on x and, for one entry after the other, its derivatives in the
-	// hyperparameters. The search reads both until its next call. Without a matrix, it turns back.
+	// hyperparameters. The search reads both until its next call. An empty gram rejects that step.
 	Gram func(theta []float64, x ntkcore.Data) (gram, derivatives []float64, err error)
 }
 
@@ -149,6 +149,8 @@ func (c Config) withDefaults() (Config, error) {
 	if costly, ok := c.Space.Kernel.(ntkcore.Costly); ok && c.EntryCost == 0 {
 		c.EntryCost = costly.EntryCost()
 	}
+	c.Space.FeatureScales = slices.Clone(c.Space.FeatureScales)
+	c.Space.Origin = slices.Clone(c.Space.Origin)
 	c.PerTarget = c.PerTarget || c.NoiseVariances != nil
 	return c, c.check()
 }

@@ -64,7 +64,7 @@ func (m *Model) Extend(ctx context.Context, x, y mat.Matrix, config Config) (*Mo
 		grown.Processes = append(grown.Processes, extended)
 	}
 	f.warnIfOutgrown(earlier)
-	return (*Model)(grown), nil
+	return (*Model)(grown.Handle()), nil
 }
 
 // readAfter checks new observations, and returns them after all that a model was given.

@@ -98,10 +98,10 @@ func (f *fitter) fit(given observations) (*Model, error) {
 		}
 		floats.Add(m.Softmax.Offsets, logFactors)
 	}
-	return (*Model)(m), nil
+	return (*Model)(m.Handle()), nil
 }
 
-// fitProcess standardises some targets, learns and tunes their prior, and conditions it on them.
+// fitProcess standardises one process's targets, learns and tunes their prior, and conditions it on them.
 func (f *fitter) fitProcess(training process.TrainingSet, names []string, start *tuning.Start) (*process.Process, error) {
 	p := process.Process{Training: training, Scale: training.Scale(f.job, f.hasClasses()), Solver: f.plan.Solver, Neighbors: f.Neighbors}
 	if err := f.inspectTargets(p, names); err != nil {

@@ -17,13 +17,15 @@ import (
 
 // Model is a fitted Gaussian process, or one for each target. It comes from [Fit] or
 // [Load], and is safe for concurrent use.
-type Model process.Model
+type Model process.Handle
+
+func (m *Model) inner() *process.Model { return (*process.Handle)(m).Model() }
 
 func (m *Model) fitted() (*process.Model, error) {
-	if m == nil || len(m.Processes) == 0 {
+	if len(m.inner().Processes) == 0 {
 		return nil, fault.Invalid("this Model comes neither from Fit nor from Load")
 	}
-	return (*process.Model)(m), nil
+	return m.inner(), nil
 }
 
 // begin checks the model and the rows of a prediction.
@@ -33,7 +35,7 @@ func (m *Model) begin(ctx context.Context, x mat.Matrix) (*process.Model, *ntkco
 		return nil, nil, ntkcore.Data{}, err
 	}
 	rows, err := finiteRows("x", x)
-	return fitted, &ntkcore.Job{Context: ctx, Options: m.Options}, rows, err
+	return fitted, &ntkcore.Job{Context: ctx, Options: m.inner().Options}, rows, err
 }
 
 // Means returns the posterior mean at each row of x, with one column per target. It costs less than Predict.
@@ -63,13 +65,13 @@ func (m *Model) Predict(ctx context.Context, x mat.Matrix) (means, deviations *m
 	return means, deviations, nil
 }
 
-// Probabilities returns those of the classes at each row of x, in the order of ClassNames.
+// Probabilities returns the probability of each class at each row of x, in the order of ClassNames.
 func (m *Model) Probabilities(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
 	fitted, job, rows, err := m.begin(ctx, x)
 	if err != nil {
 		return nil, err
 	}
-	probabilities := mat.NewDense(rows.Len(), max(len(m.Classes), 1), nil)
+	probabilities := mat.NewDense(rows.Len(), max(len(m.inner().Classes), 1), nil)
 	err = fitted.Logits(job, rows, func(i int, logits []float64) {
 		calibration.ToProbabilities(logits)
 		probabilities.SetRow(i, logits)
@@ -81,14 +83,25 @@ func (m *Model) Probabilities(ctx context.Context, x mat.Matrix) (*mat.Dense, er
 }
 
 // ClassNames returns the Classes of the fit. A regression has none.
-func (m *Model) ClassNames() []string { return slices.Clone(m.Classes) }
+func (m *Model) ClassNames() []string { return slices.Clone(m.inner().Classes) }
+
+// FeatureNames returns the names of the columns of x, in order, if the fit had any.
+func (m *Model) FeatureNames() []string { return slices.Clone(m.inner().FeatureNames) }
+
+// Solver returns the solver that the fit chose.
+func (m *Model) Solver() Solver {
+	if processes := m.inner().Processes; len(processes) > 0 {
+		return Solver(processes[0].Solver)
+	}
+	return Auto
+}
 
 // Warnings returns whatever fell short during the fit.
-func (m *Model) Warnings() []ntkcore.Warning { return slices.Clone(m.Reported) }
+func (m *Model) Warnings() []ntkcore.Warning { return slices.Clone(m.inner().Reported) }
 
-// LogEvidence returns that of the standardised targets. Unless the solver is Cholesky, it is an estimate.
+// LogEvidence returns the log evidence of the standardised targets. Unless the solver is Cholesky, it is an estimate.
 func (m *Model) LogEvidence() (sum float64) {
-	for _, p := range m.Processes {
+	for _, p := range m.inner().Processes {
 		sum += p.LogEvidence
 	}
 	return sum
@@ -103,7 +116,7 @@ type Prior struct {
 
 // Priors returns one for all targets or, after PerTarget or NoiseVariances, one for each.
 func (m *Model) Priors() (priors []Prior) {
-	for _, p := range m.Processes {
+	for _, p := range m.inner().Processes {
 		priors = append(priors, Prior{p.Prior.Amplitude, kept.Unwrap(p.Prior.Kernel), p.Prior.Noise})
 	}
 	return priors
@@ -111,8 +124,8 @@ func (m *Model) Priors() (priors []Prior) {
 
 // Optima returns where tuning ended, for the Start of a later fit.
 func (m *Model) Optima() []Optimum {
-	optima := make([]Optimum, len(m.Processes))
-	for k, p := range m.Processes {
+	optima := make([]Optimum, len(m.inner().Processes))
+	for k, p := range m.inner().Processes {
 		if p.Tuning.Rows == 0 {
 			continue
 		}
@@ -152,5 +165,8 @@ func Load(path string) (*Model, error) {
 		m, err = process.OpenFile(job, file)
 		return err
 	})
-	return (*Model)(m), err
+	if err != nil {
+		return nil, err
+	}
+	return (*Model)(m.Handle()), nil
 }

@@ -1,7 +1,7 @@
 // Package tabular fits a table as it comes: numbers of any scale, levels, times and missing cells, with nothing to tune.
 //
-// [Fit] learns a warp and a weight for each column, inside the kernels of Gaussian processes. Rows that a
-// kernel was not learned on weigh those processes, and calibrate the probabilities or the intervals.
+// [Fit] learns a warp and a weight for each column, inside the kernels of Gaussian processes. Their out-of-fold
+// predictions set the stacking weights, and calibrate the probabilities or the intervals.
 // The [Model] is saved to a file that [Load] and Python both open.
 //
 // Large products and factorisations go through gonum's blas64 and lapack64.

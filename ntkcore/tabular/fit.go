@@ -58,7 +58,7 @@ func Fit(ctx context.Context, table []Column, target Column, config Config) (*Mo
 	if err != nil {
 		return nil, err
 	}
-	return (*Model)(m), nil
+	return (*Model)(m.Handle()), nil
 }
 
 // fitter is one fit in progress.

@@ -16,13 +16,15 @@ import (
 // Model is a fitted regression or classification. It comes from [Fit] or [Load], and is safe for concurrent use.
 //
 // Its methods find the table's columns by name, and ignore any others. A level that the fit did not see is welcome.
-type Model ensemble.Model
+type Model ensemble.Handle
+
+func (m *Model) inner() *ensemble.Model { return (*ensemble.Handle)(m).Model() }
 
 func (m *Model) fitted() (*ensemble.Model, error) {
-	if m == nil || len(m.Experts) == 0 {
+	if len(m.inner().Experts) == 0 {
 		return nil, fault.Invalid("this Model comes neither from Fit nor from Load")
 	}
-	return (*ensemble.Model)(m), nil
+	return m.inner(), nil
 }
 
 // begin checks the model, and encodes the table of a prediction.
@@ -31,11 +33,11 @@ func (m *Model) begin(ctx context.Context, table []Column) (*ensemble.Model, *nt
 	if err != nil {
 		return nil, nil, linalg.Matrix{}, err
 	}
-	if table, err = m.Encoding.Match(table); err != nil {
+	if table, err = m.inner().Encoding.Match(table); err != nil {
 		return nil, nil, linalg.Matrix{}, err
 	}
-	job := &ntkcore.Job{Context: ctx, Options: m.Options}
-	x, err := m.Encoding.Encode(job, table)
+	job := &ntkcore.Job{Context: ctx, Options: m.inner().Options}
+	x, err := m.inner().Encoding.Encode(job, table)
 	return fitted, job, x, err
 }
 
@@ -82,13 +84,13 @@ func (m *Model) Quantiles(ctx context.Context, table []Column, probabilities ...
 	return quantiles, nil
 }
 
-// Probabilities returns those of the classes at each row, in the order of ClassNames.
+// Probabilities returns the probability of each class at each row, in the order of ClassNames.
 func (m *Model) Probabilities(ctx context.Context, table []Column) (*mat.Dense, error) {
 	fitted, job, x, err := m.begin(ctx, table)
 	if err != nil {
 		return nil, err
 	}
-	probabilities := mat.NewDense(x.Rows, max(len(m.Classes), 1), nil)
+	probabilities := mat.NewDense(x.Rows, max(len(m.inner().Classes), 1), nil)
 	if err := fitted.Probabilities(job, x, probabilities.RawMatrix()); err != nil {
 		return nil, err
 	}
@@ -96,13 +98,13 @@ func (m *Model) Probabilities(ctx context.Context, table []Column) (*mat.Dense, 
 }
 
 // ClassNames returns the target's texts, in order. A regression has none.
-func (m *Model) ClassNames() []string { return slices.Clone(m.Classes) }
+func (m *Model) ClassNames() []string { return slices.Clone(m.inner().Classes) }
 
 // ColumnKinds says, by name, what each column was taken for: "number", "time" or "category"; or,
 // if it is not used, "constant" or "identifier". The first three need [Numbers], [Times] and [Levels].
 func (m *Model) ColumnKinds() map[string]string {
 	kinds := map[string]string{}
-	for _, source := range m.Encoding.Sources {
+	for _, source := range m.inner().Encoding.Sources {
 		kinds[source.Name] = string(source.Kind)
 	}
 	return kinds
@@ -110,7 +112,9 @@ func (m *Model) ColumnKinds() map[string]string {
 
 // Estimates returns what to expect on new rows like the given ones: the root mean square
 // error and R² or, for classes, the log loss and the accuracy.
-func (m *Model) Estimates() (loss, score float64) { return m.EstimatedError, m.EstimatedScore }
+func (m *Model) Estimates() (loss, score float64) {
+	return m.inner().EstimatedError, m.inner().EstimatedScore
+}
 
 // Importances returns, by name, each column's share of the squared change in the predictions when it
 // alone is shuffled. The first call computes them, on up to 400 training rows.
@@ -119,19 +123,19 @@ func (m *Model) Importances(ctx context.Context) (map[string]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	shares, err := fitted.Importances(&ntkcore.Job{Context: ctx, Options: m.Options})
+	shares, err := fitted.Importances(&ntkcore.Job{Context: ctx, Options: m.inner().Options})
 	if err != nil {
 		return nil, err
 	}
 	importances := map[string]float64{}
-	for k, source := range m.Encoding.Sources {
+	for k, source := range m.inner().Encoding.Sources {
 		importances[source.Name] = shares[k]
 	}
 	return importances, nil
 }
 
 // Warnings returns whatever fell short during the fit.
-func (m *Model) Warnings() []ntkcore.Warning { return slices.Clone(m.Reported) }
+func (m *Model) Warnings() []ntkcore.Warning { return slices.Clone(m.inner().Reported) }
 
 // Save writes the model to a file, which holds its training rows. The path gets either the whole file, or keeps what it had.
 func (m *Model) Save(path string) error {
@@ -155,5 +159,8 @@ func Load(path string) (*Model, error) {
 		m, err = ensemble.OpenFile(job, file)
 		return err
 	})
-	return (*Model)(m), err
+	if err != nil {
+		return nil, err
+	}
+	return (*Model)(m.Handle()), nil
 }

@@ -188,3 +188,10 @@ def test_stored_files_still_open(folder):
         rows = pd.DataFrame(rows) if isinstance(rows[0], dict) else np.array(rows)
         got = model.predict_proba(rows) if hasattr(model, "classes_") else model.predict(rows, True)
         assert_allclose(got, sample["predictions"], rtol=1e-6, atol=1e-9, err_msg=name)
+
+
+def test_undecoded_bytes_and_names_of_equal_text_stay_apart(path):
+    codes = np.arange(60) % 3
+    texts = np.array(["\udce9x", "\udce8x", "z"], object)[codes]
+    frame = pd.DataFrame({1: pd.Series(texts, dtype=object), "1": A[:60, 0]})
+    assert reloaded(TabularClassifier().fit(frame, codes), path).score(frame, codes) == 1

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/linalg"
@@ -60,6 +61,9 @@ func (c Column) Check(rows int) error {
 		if math.Abs(value) > largest {
 			return fault.Invalid("column %s has %g, in row %d. Replace an infinity, or a number beyond 1e300, with a smaller one or with NaN", name, value, row)
 		}
+	}
+	if slices.ContainsFunc(c.Texts, func(text string) bool { return !utf8.ValidString(text) }) {
+		return fault.Invalid("column %s has text that is not UTF-8; decode it first", name)
 	}
 	return linalg.CheckPositions(c.Places, len(c.Levels))
 }

@@ -102,3 +102,17 @@ func (m *Model) Probabilities(job *ntkcore.Job, x, dst linalg.Matrix) error {
 	}
 	return nil
 }
+
+// Handle holds a Model, whose fields it hides from the users of package tabular.
+type Handle struct{ model *Model }
+
+// Handle returns a handle of the model.
+func (m *Model) Handle() *Handle { return &Handle{m} }
+
+// Model returns the handle's model. For a nil or zero Handle that is an empty one, which cannot predict.
+func (h *Handle) Model() *Model {
+	if h == nil || h.model == nil {
+		return new(Model)
+	}
+	return h.model
+}

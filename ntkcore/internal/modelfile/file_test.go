@@ -38,13 +38,13 @@ func samples(t testing.TB) (files []modelfile.File) {
 		testkit.Must(gp.Fit(t.Context(), x, y, gp.Config{Neighbors: 3, Space: gp.Space{Kernel: network.Residual(1, network.Activation{Kind: network.Erf}, 1, 0.1).NTK()}})),
 		testkit.Must(gp.Fit(t.Context(), x, y, gp.Config{EntryCost: 1e7, Space: gp.Space{Kernel: conv.NTK()}})),
 	} {
-		files = append(files, testkit.Must((*process.Model)(model).File(job)))
+		files = append(files, testkit.Must((*process.Handle)(model).Model().File(job)))
 	}
 	levels := tabular.Levels("level", strings.Split("abababba", ""))
 	table := []tabular.Column{tabular.Numbers("number", mat.Col(nil, 0, x)), levels}
 	for _, target := range []tabular.Column{tabular.Numbers("y", mat.Col(nil, 0, y)), levels} {
 		model := testkit.Must(tabular.Fit(t.Context(), table, target, tabular.Config{}))
-		files = append(files, testkit.Must((*ensemble.Model)(model).File(job)))
+		files = append(files, testkit.Must((*ensemble.Handle)(model).Model().File(job)))
 	}
 	return files
 }
@@ -81,14 +81,14 @@ func use(t *testing.T, file modelfile.File) {
 	job := &ntkcore.Job{Context: ctx}
 	var errs []error
 	if m, err := process.OpenFile(job, file); err == nil {
-		_, _, moments := (*gp.Model)(m).Predict(ctx, testkit.Normal(2, 3, 1))
-		_, classes := (*gp.Model)(m).Probabilities(ctx, testkit.Normal(2, 3, 1))
+		_, _, moments := (*gp.Model)(m.Handle()).Predict(ctx, testkit.Normal(2, 3, 1))
+		_, classes := (*gp.Model)(m.Handle()).Probabilities(ctx, testkit.Normal(2, 3, 1))
 		errs = append(errs, moments, classes)
 	}
 	if m, err := ensemble.OpenFile(job, file); err == nil {
 		table := []tabular.Column{tabular.Numbers("number", []float64{0.5}), tabular.Levels("level", []string{"new"})}
-		_, quantiles := (*tabular.Model)(m).Quantiles(ctx, table, 0.1)
-		_, classes := (*tabular.Model)(m).Probabilities(ctx, table)
+		_, quantiles := (*tabular.Model)(m.Handle()).Quantiles(ctx, table, 0.1)
+		_, classes := (*tabular.Model)(m.Handle()).Probabilities(ctx, table)
 		errs = append(errs, quantiles, classes)
 	}
 	for _, err := range errs {

@@ -193,3 +193,17 @@ func (m *Model) visitLogits(job *ntkcore.Job, scores linalg.Matrix, first int, v
 		visit(first+i, linalg.Row(logits, i))
 	}
 }
+
+// Handle holds a Model, whose fields it hides from the users of package gp.
+type Handle struct{ model *Model }
+
+// Handle returns a handle of the model.
+func (m *Model) Handle() *Handle { return &Handle{m} }
+
+// Model returns the handle's model. For a nil or zero Handle that is an empty one, which cannot predict.
+func (h *Handle) Model() *Model {
+	if h == nil || h.model == nil {
+		return new(Model)
+	}
+	return h.model
+}

@@ -85,7 +85,7 @@ func (m *Model) File(job *ntkcore.Job) (modelfile.File, error) {
 	for _, p := range m.Processes {
 		if kernelspec.Of(kept.Unwrap(p.Prior.Kernel)).IsForeign() {
 			return modelfile.File{}, fault.Invalid("a model file holds no code, so it takes only one of fastntk's own kernels of rows, images, " +
-				"graphs or sequences, with named activations. This kernel is foreign to the core; in Python, pickle the model instead")
+				"graphs or sequences, with named activations. A sum of kernels, or one from elsewhere, needs a pickle")
 		}
 	}
 	document, err := m.Describe(job, false)

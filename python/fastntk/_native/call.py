@@ -95,7 +95,7 @@ class Handle:
         """Run an operation whose first argument is this object.
 
         The first call for each `use` counts as long, since the core may then build more of the object.
-        A `use` of None says that it will not.
+        With a `use` of None, `work` allows for that already.
         """
         built, key = self.current(), (name, use)
         work = work if use is None or key in built.used_for else LONG

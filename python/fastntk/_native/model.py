@@ -4,9 +4,12 @@ That is the JSON of docs/model-file.md, with a NumPy array in the place of each 
 Pickles and model files both store it. The core opens it without copying its arrays.
 """
 
+import errno
 import json
 import os
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -48,7 +51,8 @@ class Model:
 
     def save(self, path: Path, python: State) -> None:
         """Write its file, with whatever only Python needs."""
-        self.handle.call("save", tables.fields(python), _path_argument(path))
+        with _naming(path):
+            self.handle.call("save", tables.text(json.dumps(python)), _path_argument(path))
 
 
 class File(NamedTuple):
@@ -63,9 +67,8 @@ def read_file(path: Path) -> File:
     """Read a model file, whose description the core checks."""
     header: list[str] = []
     receive_header = Function(lambda *texts: header.extend(texts))
-    description = described(
-        lambda receive: call("load", _path_argument(path), receive_header, receive)
-    )
+    with _naming(path):
+        description = described(partial(call, "load", _path_argument(path), receive_header))
     kind, python = header
     return File(kind, json.loads(python or "null"), description)
 
@@ -122,8 +125,18 @@ def _as_arguments(description: Description) -> Arguments:
         arrays.append(np.require(array, requirements=("C_CONTIGUOUS", "ALIGNED")))
         return {"array": len(arrays) - 1, "shape": array.shape}
 
-    text = json.dumps(description, allow_nan=False, default=reference)
-    return (tables.text(text), len(arrays), *arrays)
+    fields = tables.fields(description, default=reference)
+    return (fields, len(arrays), *arrays)
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """Give the core's errors of files the number and the name that Python's own have."""
+    try:
+        yield
+    except (FileNotFoundError, PermissionError) as error:
+        number = errno.ENOENT if isinstance(error, FileNotFoundError) else errno.EACCES
+        raise OSError(number, os.strerror(number), os.fspath(path)) from None
 
 
 def _path_argument(path: Path) -> NDArray[np.uint8]:

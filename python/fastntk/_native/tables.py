@@ -1,7 +1,8 @@
 """Rows, matrices and text as arguments; see ntkcore/binding/decode.go."""
 
 import json
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,9 @@ from .._util.typing import Floats, Rows
 from .abi import Out
 from .call import Arguments
 
+Bytes = NDArray[np.uint8]
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _READABLE = {np.dtype(code): np.dtype(code).name for code in "bhiqBHIQfd"}
 
 
@@ -84,16 +88,20 @@ def optional_vector(values: Floats | None) -> Floats:
     return np.empty(0) if values is None else plain(values)
 
 
-def text(value: str) -> NDArray[np.uint8]:
+def text(value: str) -> Bytes:
     """Describe text that is no keyword."""
     return np.frombuffer(value.encode(errors="replace"), np.uint8)
 
 
-def fields(value: object) -> NDArray[np.uint8]:
-    """Describe named fields, or a list, as JSON. Any arrays in them become lists."""
-    return text(json.dumps(value, allow_nan=False, default=lambda array: array.tolist()))
+def fields(value: object, default: Callable[[Any], object] = lambda array: array.tolist()) -> Bytes:
+    """Describe named fields, or a list, as JSON. By default any arrays in them become lists.
+
+    Lone surrogates, which stand for undecoded bytes, become their escapes. Go would read them all alike.
+    """
+    written = json.dumps(value, ensure_ascii=False, allow_nan=False, default=default)
+    return text(_SURROGATE.sub(lambda found: rf"\\u{ord(found[0]):x}", written))
 
 
-def names(labels: Iterable[object]) -> NDArray[np.uint8]:
+def names(labels: Iterable[object]) -> Bytes:
     """Describe the names of columns."""
     return fields([str(label) for label in labels])

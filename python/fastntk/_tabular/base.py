@@ -104,7 +104,7 @@ class TabularEstimator(StoredEstimator):
         inferred = schema.infer(given, used, self.categorical_features)
         columns = Columns(inferred.arguments(given, name), len(given))
         target = draft._read_target(labels, used)
-        names = [source.name for source in inferred.sources]
+        names = inferred.distinct_names()
         config, verbose = draft._config(), bool(self.verbose)
         model = TableModel.fit(names, columns, target, weights * used, config, verbose)
         draft._adopt(model, inferred)

@@ -52,6 +52,12 @@ class Schema(NamedTuple):
     sources: list[Source]
     has_names: bool
 
+    def distinct_names(self) -> list[str]:
+        """Return the columns' names as text. Those that would be equal, as 1 and "1", get their positions."""
+        names = [str(source.name) for source in self.sources]
+        counts = Counter(names)
+        return [name if counts[name] == 1 else f"{name} [{k}]" for k, name in enumerate(names)]
+
     def arguments(self, table: Table, estimator: str) -> Arguments:
         """Describe a table to the core, with a column for each source."""
         columns = self._matched(table, estimator)
