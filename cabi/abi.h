@@ -17,4 +17,5 @@ typedef void (*fastntk_host)(int64_t function, fastntk_arg *args, int64_t count)
 /* The Fortran routines that the host lends. */
 typedef struct {
   void *dgemm, *dgemv, *dsyrk, *dtrmm, *dtrsm, *dtrsv, *dpotrf, *dtrtri;
+  int64_t is_wide; /* 1 if their integers have 64 bits, and 0 if they have 32 */
 } fastntk_routines;

@@ -6,31 +6,36 @@ package main
 // Fortran takes every argument by address.
 typedef void *p;
 
+// The host's integers have 32 bits, or else all have 64.
+static int is_wide;
+static void set_wide(int wide) { is_wide = wide; }
+#define INT(value) (is_wide ? (p)&(int64_t){value} : (p)&(int32_t){value})
+
 static void gemm(p f, char ta, char tb, int m, int n, int k, double alpha, p a, int lda, p b, int ldb,
                  double beta, p c, int ldc) {
-  ((void (*)(p, p, p, p, p, p, p, p, p, p, p, p, p))f)(&ta, &tb, &m, &n, &k, &alpha, a, &lda, b, &ldb, &beta, c, &ldc);
+  ((void (*)(p, p, p, p, p, p, p, p, p, p, p, p, p))f)(&ta, &tb, INT(m), INT(n), INT(k), &alpha, a, INT(lda), b, INT(ldb), &beta, c, INT(ldc));
 }
 static void gemv(p f, char t, int m, int n, double alpha, p a, int lda, p x, int incx, double beta, p y, int incy) {
-  ((void (*)(p, p, p, p, p, p, p, p, p, p, p))f)(&t, &m, &n, &alpha, a, &lda, x, &incx, &beta, y, &incy);
+  ((void (*)(p, p, p, p, p, p, p, p, p, p, p))f)(&t, INT(m), INT(n), &alpha, a, INT(lda), x, INT(incx), &beta, y, INT(incy));
 }
 static void syrk(p f, char uplo, char t, int n, int k, double alpha, p a, int lda, double beta, p c, int ldc) {
-  ((void (*)(p, p, p, p, p, p, p, p, p, p))f)(&uplo, &t, &n, &k, &alpha, a, &lda, &beta, c, &ldc);
+  ((void (*)(p, p, p, p, p, p, p, p, p, p))f)(&uplo, &t, INT(n), INT(k), &alpha, a, INT(lda), &beta, c, INT(ldc));
 }
 static void trxm(p f, char side, char uplo, char t, char diag, int m, int n, double alpha, p a, int lda, p b, int ldb) {
-  ((void (*)(p, p, p, p, p, p, p, p, p, p, p))f)(&side, &uplo, &t, &diag, &m, &n, &alpha, a, &lda, b, &ldb);
+  ((void (*)(p, p, p, p, p, p, p, p, p, p, p))f)(&side, &uplo, &t, &diag, INT(m), INT(n), &alpha, a, INT(lda), b, INT(ldb));
 }
 static void trsv(p f, char uplo, char t, char diag, int n, p a, int lda, p x, int incx) {
-  ((void (*)(p, p, p, p, p, p, p, p))f)(&uplo, &t, &diag, &n, a, &lda, x, &incx);
+  ((void (*)(p, p, p, p, p, p, p, p))f)(&uplo, &t, &diag, INT(n), a, INT(lda), x, INT(incx));
 }
 static int potrf(p f, char uplo, int n, p a, int lda) {
-  int info;
-  ((void (*)(p, p, p, p, p))f)(&uplo, &n, a, &lda, &info);
-  return info;
+  int64_t info = 0; // a narrow result leaves its other half 0
+  ((void (*)(p, p, p, p, p))f)(&uplo, INT(n), a, INT(lda), &info);
+  return info != 0;
 }
 static int trtri(p f, char uplo, char diag, int n, p a, int lda) {
-  int info;
-  ((void (*)(p, p, p, p, p, p))f)(&uplo, &diag, &n, a, &lda, &info);
-  return info;
+  int64_t info = 0; // a narrow result leaves its other half 0
+  ((void (*)(p, p, p, p, p, p))f)(&uplo, &diag, INT(n), a, INT(lda), &info);
+  return info != 0;
 }
 */
 import "C"
@@ -57,6 +62,7 @@ type hostLAPACK struct {
 }
 
 func useRoutines(routines C.fastntk_routines) {
+	C.set_wide(C.int(routines.is_wide))
 	blas64.Use(hostBLAS{routines: routines})
 	lapack64.Use(hostLAPACK{routines: routines})
 }

@@ -17,12 +17,14 @@ func main() {}
 // The two have one layout.
 var _ [unsafe.Sizeof(C.fastntk_arg{})]byte = [unsafe.Sizeof(binding.Arg{})]byte{}
 
-// fastntk_bind must be called once, before anything else.
+// fastntk_bind must be called once, before anything else. Without routines, gonum's own serve.
 //
 //export fastntk_bind
 func fastntk_bind(functions C.fastntk_host, routines *C.fastntk_routines) {
 	binding.Bind(asHost(functions))
-	useRoutines(*routines)
+	if routines != nil {
+		useRoutines(*routines)
+	}
 }
 
 // fastntk_call runs one operation, as binding.Serve does.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"fastntk/ntkcore/internal/dataset"
+	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/gaussian"
 	"fastntk/ntkcore/internal/inspect"
 	"fastntk/ntkcore/internal/linalg"
@@ -14,9 +15,9 @@ import (
 
 // The operations here serve the analysis of kernels, which takes single steps of a fit.
 
-// prior reads amplitude, kernel, noise.
+// prior reads amplitude, kernel, noise, shared noise.
 func (c *call) prior() gaussian.Prior {
-	return gaussian.Prior{Amplitude: c.float(), Kernel: c.kernel(), Noise: c.float()}
+	return gaussian.Prior{Amplitude: c.float(), Kernel: c.kernel(), Noise: c.float(), Shared: c.float()}
 }
 
 // observations reads data, a matrix of targets, weights, copies, scatter.
@@ -26,10 +27,11 @@ func (c *call) observations() gaussian.Observations {
 	return data
 }
 
-// standardize: a matrix of targets, whether to use one deviation; room for the means and for the deviations.
+// standardize: a matrix of targets, their rows' weights, whether to use one deviation; room for the means and for the deviations.
 func standardize(c *call) error {
-	y := c.matrix()
-	scale := gaussian.ScaleOf(y, linalg.Ones(c.job, y.Rows), c.bool())
+	y, weights := c.matrix(), c.floats()
+	check(fault.CheckSize("the weights", weights, y.Rows, 1))
+	scale := gaussian.ScaleOf(y, weights, c.bool())
 	c.reply(scale.Means...)
 	c.reply(scale.Deviations...)
 	return nil
@@ -66,16 +68,26 @@ func inspectTargets(c *call) error {
 	return inspect.Targets(c.job, y, linalg.Ones(c.job, y.Rows), c.texts())
 }
 
+// needsFloat64: a kernel in float32, X, room for 1 or 0.
+func needsFloat64(c *call) error {
+	answer := 0.0
+	if must(inspect.NeedsFloat64(c.job, c.kernel(), c.data())) {
+		answer = 1
+	}
+	c.reply(answer)
+	return nil
+}
+
 // typicalNorm: X, result.
 func typicalNorm(c *call) error {
 	c.reply(must(tuning.TypicalNorm(c.job, c.data(), nil, nil)))
 	return nil
 }
 
-// tune: observations, kernel; room for the prior's amplitude, its noise, and the signal's share of the variance.
+// tune: observations, kernel; room for the prior's amplitude, its two noises, and the signal's share of the variance.
 func tune(c *call) error {
 	tuned := must(tuning.Tune(c.job, c.observations(), tuning.Space{Kernel: c.kernel()}, tuning.Method{}))
-	c.reply(tuned.Prior.Amplitude, tuned.Prior.Noise, tuned.Amplitudes[0])
+	c.reply(tuned.Prior.Amplitude, tuned.Prior.Noise, tuned.Prior.Shared, tuned.Amplitudes[0])
 	return nil
 }
 

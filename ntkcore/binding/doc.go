@@ -56,6 +56,7 @@ var operations = map[string]func(*call) error{
 	"merge":               merge,
 	"inspect_rows":        inspectRows,
 	"inspect_targets":     inspectTargets,
+	"needs_float64":       needsFloat64,
 	"typical_norm":        typicalNorm,
 	"tune":                tune,
 	"learn_scales":        learnScales,

@@ -71,11 +71,11 @@ func (c *call) classOutputs() func(row int, logits []float64) {
 	}
 }
 
-// trainingObservations: a model of one process; room for its standardised targets, its weights and a new observation's noise.
+// trainingObservations: a model of one process; room for its standardised targets, its rows' noises and a new observation's noise.
 func trainingObservations(c *call) error {
 	p := c.process().Processes[0]
 	c.reply(p.Data.Y.Data...)
-	c.reply(p.Data.Weights...)
+	c.reply(p.Prior.Noises(c.job, p.Data.Weights)...)
 	c.reply(p.NewNoise())
 	return nil
 }

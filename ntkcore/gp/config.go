@@ -22,7 +22,7 @@ type Config struct {
 	ClassWeights   []float64
 	BalanceClasses bool
 
-	// Weights, unless nil, each divide one row's noise. A row of weight 0 is left out.
+	// Weights, unless nil, each divide one row's own noise. A row of weight 0 is left out, and whole numbers equal repeats.
 	Weights []float64
 	// NoiseVariances, unless nil, has the shape of the targets, and holds their known variances.
 	// Each target then gets a process of its own.
@@ -32,7 +32,7 @@ type Config struct {
 
 	// Space is the priors to choose from.
 	Space Space
-	// PerTarget tunes a process for each target, in the place of one for all.
+	// PerTarget tunes a process for each target, and not one for each group of targets whose noises are alike.
 	PerTarget bool
 	// LearnScales learns a scale for each feature, on up to 2,000 rows.
 	LearnScales bool
@@ -124,7 +124,7 @@ type Optimum struct {
 	// Depth and InputBias are those of a ReLU kernel.
 	Depth     int
 	InputBias float64
-	// Amplitudes are those of the kernel's parts, and last that of the noise.
+	// Amplitudes are those of the kernel's parts, and then those of the noise's.
 	Amplitudes []float64
 	// FeatureScales and Hyperparameters are those that were learned, if any.
 	FeatureScales, Hyperparameters []float64

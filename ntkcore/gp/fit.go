@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"fastntk/ntkcore"
@@ -30,7 +29,7 @@ func Fit(ctx context.Context, x, y mat.Matrix, config Config) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return f.fit(given)
+	return f.fit(given, nil)
 }
 
 // fitter is one fit in progress.
@@ -41,8 +40,9 @@ type fitter struct {
 	model  *process.Model
 
 	plan plan.Plan
-	// shared, unless nil, is the kernel of all processes, with its kept matrix.
-	shared *kept.Kernel
+	// shared, unless nil, is the kernel of all processes, with a kept matrix. Unless isSharedCurrent, that is of other rows.
+	shared          *kept.Kernel
+	isSharedCurrent bool
 }
 
 func newFitter(ctx context.Context, config Config) (*fitter, error) {
@@ -56,57 +56,88 @@ func newFitter(ctx context.Context, config Config) (*fitter, error) {
 	return f, err
 }
 
-// fit merges equal rows, plans the memory, fits each process, and calibrates any classes.
-func (f *fitter) fit(given observations) (*Model, error) {
+// mostAttempts limits how often a fit starts again without the outliers that it has found, or with its targets apart.
+const mostAttempts = 5
+
+// fit fits all observations, and again for as long as the result shows outliers or targets of unlike noise.
+// It warns of any outliers but the known ones.
+func (f *fitter) fit(given observations, knownOutliers []int) (*Model, error) {
 	m := f.model
 	m.Classes, m.FeatureNames, m.TargetNames = slices.Clone(f.Classes), slices.Clone(f.FeatureNames), slices.Clone(f.TargetNames)
-	var err error
-	if f.Precomputed {
-		if f.shared, given.x, err = kept.Read(f.job, given.x); err != nil {
+	if err := f.settleKernel(&given); err != nil {
+		return nil, err
+	}
+	var outliers []int
+	groups := f.firstGroups(given.targets())
+	for attempt := 1; ; attempt++ {
+		a := f.newAttempt()
+		if err := a.fitRows(given, outliers, groups); err != nil {
 			return nil, err
 		}
-		f.Space.Kernel = f.shared
+		more, err := a.findOutliers(m)
+		earlier := len(groups)
+		if err == nil && len(more) == 0 && earlier == 1 {
+			groups, err = a.groupTargets(m.Processes[0])
+		}
+		if err != nil {
+			return nil, err
+		}
+		if len(more) == 0 && len(groups) == earlier || attempt == mostAttempts {
+			a.accept()
+			f.warnOfOutliers(outliers, knownOutliers)
+			return f.result(nil)
+		}
+		outliers = slices.Sorted(slices.Values(slices.Concat(outliers, more)))
+		a.discard()
 	}
-	if m.Training, err = process.MergeRows(f.job, given.x, given.weights); err != nil {
-		return nil, err
-	}
-	processes := 1
-	if f.PerTarget {
-		processes = given.targets()
-	}
-	if err := f.planMemory(processes, given.targets()/processes); err != nil {
-		return nil, err
-	}
-	given.storeTargets(f.job, &m.Training)
-	logFactors, err := f.logClassWeights(given)
+}
+
+// result returns the model, unless there is an error.
+func (f *fitter) result(err error) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := f.inspectRows(); err != nil {
-		return nil, err
+	return (*Model)(f.model.Handle()), nil
+}
+
+// fitRows merges equal rows, plans the memory, fits a process to each group of targets, and calibrates any classes.
+func (f *fitter) fitRows(given observations, outliers []int, groups [][]int) (err error) {
+	m := f.model
+	if m.Training, err = process.MergeRows(f.job, given.x, given.weights, outliers); err != nil {
+		return err
 	}
-	for k, training := range m.Training.Split(f.job, processes) {
-		p, err := f.fitProcess(training, f.targetNames(k, processes), f.start(k, processes))
+	if err := f.planMemory(len(groups), given.targets()); err != nil {
+		return err
+	}
+	given.storeTargets(f.job, &m.Training)
+	if !f.isNoiseFixed() && !f.Precomputed {
+		m.Training.MergeNumbered(f.job)
+	}
+	logWeights, err := f.logClassWeights(given)
+	if err != nil {
+		return err
+	}
+	if err := f.inspectRows(); err != nil {
+		return err
+	}
+	m.Processes = nil
+	for k, targets := range groups {
+		p, err := f.fitProcess(targets, f.start(k, len(groups)))
 		if err != nil {
-			return nil, err
+			return err
 		}
 		m.Processes = append(m.Processes, p)
 	}
 	if f.hasClasses() {
-		if m.Softmax, err = f.calibrate(m.Processes[0], given.labels); err != nil {
-			return nil, err
-		}
-		floats.Add(m.Softmax.Offsets, logFactors)
+		m.Calibration, err = f.calibrate(m.Processes[0], given.labels, logWeights)
 	}
-	return (*Model)(m.Handle()), nil
+	return err
 }
 
 // fitProcess standardises one process's targets, learns and tunes their prior, and conditions it on them.
-func (f *fitter) fitProcess(training process.TrainingSet, names []string, start *tuning.Start) (*process.Process, error) {
-	p := process.Process{Training: training, Scale: training.Scale(f.job, f.hasClasses()), Solver: f.plan.Solver, Neighbors: f.Neighbors}
-	if err := f.inspectTargets(p, names); err != nil {
-		return nil, err
-	}
+func (f *fitter) fitProcess(targets []int, start *tuning.Start) (*process.Process, error) {
+	training := f.model.Training.Of(f.job, targets)
+	p := process.Process{Targets: targets, Training: training, Scale: f.scaleOf(training), Solver: f.plan.Solver, Neighbors: f.Neighbors}
 	space, knownNoise := tuning.Space(f.Space), 0.0
 	if training.KnowsNoise() {
 		knownNoise = training.KnownNoise(f.job, p.Scale)
@@ -115,7 +146,7 @@ func (f *fitter) fitProcess(training process.TrainingSet, names []string, start 
 	p.Data, p.TypicalWeight = training.Observe(f.job, p.Scale, knownNoise)
 	varying := withVaryingTargets(f.job, p)
 	if varying.Y.Cols > 0 {
-		p.Tuning.Rows = varying.Len()
+		p.Tuning.Rows = training.Observations()
 	}
 
 	space, theta, err := f.learnKernel(space, varying, start)
@@ -126,15 +157,27 @@ func (f *fitter) fitProcess(training process.TrainingSet, names []string, start 
 	if space.Kernel, err = f.withMatrix(space.Kernel, theta); err != nil {
 		return nil, err
 	}
-	method := tuning.Method{Vecchia: p.Solver != plan.Cholesky, Bytes: float64(f.plan.Budget), Start: start, Seed: gaussian.Seed(f.Seed)}
-	if f.hasClasses() {
-		return f.fitIndicators(p, varying, space, method)
+	if err := f.inspectKernel(space, varying); err != nil {
+		return nil, err
 	}
-	fitted, err := f.tuneAndCondition(p, varying, space, method)
-	if err == nil && varying.Y.Cols > 1 && space.Noise == nil {
-		err = f.inspectNoise(fitted, names)
+	tuned, err := tuning.Tune(f.job, varying, space, tuning.Method{
+		Vecchia: p.Solver != plan.Cholesky, Bytes: float64(f.plan.Budget), AreIndicators: f.hasClasses(), Start: start, Seed: gaussian.Seed(f.Seed),
+	})
+	if err != nil {
+		return nil, err
 	}
-	return fitted, err
+	p.Prior, p.Tuning.Amplitudes, p.LogEvidence = tuned.Prior, tuned.Amplitudes, tuned.LogEvidence
+	if !f.isNoiseFixed() {
+		p.AdoptTunedNoise(f.job)
+	}
+	return p.Condition(f.job, f.iteration(&p, p.Training))
+}
+
+func (f *fitter) isNoiseFixed() bool { return f.Space.Noise != nil || f.NoiseVariances != nil }
+
+// scaleOf measures the targets. A fixed noise makes each copy an observation of its own, and a tuned one does not.
+func (f *fitter) scaleOf(training process.TrainingSet) gaussian.Scale {
+	return training.Scale(f.job, f.hasClasses(), !f.isNoiseFixed())
 }
 
 // withVaryingTargets returns a process's observations without any constant target, which would only pull every variance towards zero.
@@ -144,15 +187,6 @@ func withVaryingTargets(job *ntkcore.Job, p process.Process) gaussian.Observatio
 		data.Y = linalg.TakeColumns(job, data.Y, varying...)
 	}
 	return data
-}
-
-func (f *fitter) tuneAndCondition(p process.Process, varying gaussian.Observations, space tuning.Space, method tuning.Method) (*process.Process, error) {
-	tuned, err := tuning.Tune(f.job, varying, space, method)
-	if err != nil {
-		return nil, err
-	}
-	p.Prior, p.Tuning.Amplitudes, p.LogEvidence = tuned.Prior, tuned.Amplitudes, tuned.LogEvidence
-	return p.Condition(f.job, f.iteration(&p, p.Training))
 }
 
 // start returns where the tuning of process k begins, if anywhere.

@@ -103,12 +103,10 @@ func TestFitCentresFarRowsAndWarnsOfHardData(t *testing.T) {
 	loud := changed(x, func(_, j int, value float64) float64 { return value * []float64{1, 1e4, 1}[j] })
 	outlying := mat.DenseCopyOf(y)
 	outlying.Set(7, 1, 1e5)
-	unequal := changed(y, func(i, j int, value float64) float64 { return []float64{x.At(i, 2), math.Sin(1e3 * value)}[j] })
 	for words, model := range map[string]*Model{
-		"far from the origin":    testkit.Must(Fit(t.Context(), far, y, Config{Space: Space{Kernel: testkit.Prior.Kernel}})),
-		"drowns columns 0, 2":    testkit.Must(Fit(t.Context(), loud, y, Config{})),
-		"that in row 7":          testkit.Must(Fit(t.Context(), x, outlying, Config{})),
-		"to predict as target 0": testkit.Must(Fit(t.Context(), x, unequal, Config{})),
+		"far from the origin": testkit.Must(Fit(t.Context(), far, y, Config{Space: Space{Kernel: testkit.Prior.Kernel}})),
+		"drowns columns 0, 2": testkit.Must(Fit(t.Context(), loud, y, Config{})),
+		"target in row 7":     testkit.Must(Fit(t.Context(), x, outlying, Config{})),
 	} {
 		if !slices.ContainsFunc(model.Warnings(), func(w ntkcore.Warning) bool { return strings.Contains(w.Message, words) }) {
 			t.Errorf("no %q in %v", words, model.Warnings())
@@ -150,9 +148,9 @@ func TestExtendEqualsADenseSolveOnAllRows(t *testing.T) {
 	first := testkit.Must(Fit(t.Context(), x.Slice(0, 50, 0, 3), y.Slice(0, 50, 0, 1), Config{}))
 	grown := testkit.Must(first.Extend(t.Context(), x.Slice(50, 60, 0, 3), y.Slice(50, 60, 0, 1), Config{}))
 	centred, row := mat.Col(nil, 0, y), []float64{0.3, -0.2, 0.9}
-	mean := stat.Mean(centred, nil)
+	mean, prior := stat.Mean(centred, nil), first.Priors()[0]
 	floats.AddConst(-mean, centred)
-	want, _ := testkit.Posterior(t, gaussian.Prior(first.Priors()[0]), x, mat.NewVecDense(60, centred), linalg.Ones(testkit.NewJob(t), 60), row)
+	want, _ := testkit.Posterior(t, gaussian.Prior{Amplitude: prior.Amplitude, Kernel: prior.Kernel, Noise: prior.Noise}, x, mat.NewVecDense(60, centred), linalg.Ones(testkit.NewJob(t), 60), row)
 	testkit.CheckClose(t, "mean", testkit.Must(grown.Means(t.Context(), mat.NewDense(1, 3, row))).RawRowView(0), []float64{mean + want[0]}, 1e-9)
 }
 

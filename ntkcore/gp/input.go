@@ -31,6 +31,19 @@ func (o observations) targets() int {
 	return o.y.Cols
 }
 
+// target returns one real target of observation i.
+func (o observations) target(i, target int) float64 {
+	switch {
+	case o.classes == 0:
+		return linalg.Row(o.y, i)[target]
+	case o.classes == 2:
+		return float64(o.labels[i])
+	case o.labels[i] == target:
+		return 1
+	}
+	return 0
+}
+
 // storeTargets gives a training set its own copy of the real targets.
 func (o observations) storeTargets(job *ntkcore.Job, training *process.TrainingSet) {
 	if o.classes > 0 {

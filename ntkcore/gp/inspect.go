@@ -1,14 +1,20 @@
 package gp
 
 import (
-	"strconv"
+	"cmp"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/compute"
+	"fastntk/ntkcore/internal/fault"
+	"fastntk/ntkcore/internal/gaussian"
 	"fastntk/ntkcore/internal/inspect"
 	"fastntk/ntkcore/internal/kept"
 	"fastntk/ntkcore/internal/linalg"
-	"fastntk/ntkcore/internal/process"
-	"fastntk/ntkcore/internal/solver"
+	"fastntk/ntkcore/internal/tuning"
 	"fastntk/ntkcore/network"
 )
 
@@ -39,40 +45,93 @@ func (f *fitter) geometry() inspect.Geometry {
 	return inspect.Geometry{}
 }
 
-// targetNames returns the names of the targets of process k, for warnings.
-func (f *fitter) targetNames(k, processes int) []string {
-	switch {
-	case processes == 1:
-		return f.TargetNames
-	case len(f.TargetNames) == 0:
-		return []string{strconv.Itoa(k)}
+// settleKernel takes a precomputed matrix for the kernel, and float64 for a float32 that cannot carry the rows.
+func (f *fitter) settleKernel(given *observations) (err error) {
+	if f.Precomputed {
+		f.shared, given.x, err = kept.Read(f.job, given.x)
+		f.Space.Kernel, f.isSharedCurrent = f.shared, true
+		return err
 	}
-	return f.TargetNames[k : k+1]
+	coarse, isSerial := f.Space.Kernel.(*network.SerialKernel)
+	if !isSerial || f.Tunable != nil || coarse.InFloat64() == nil {
+		return nil
+	}
+	isLost, err := inspect.NeedsFloat64(f.job, coarse, given.x)
+	if isLost {
+		f.Space.Kernel = coarse.InFloat64()
+	}
+	return err
 }
 
-// inspectTargets warns if a few outliers would decide a regression.
-func (f *fitter) inspectTargets(p process.Process, names []string) error {
-	if f.hasClasses() {
+// inspectKernel refuses a kernel that cannot tell the rows apart, and so could only guess.
+func (f *fitter) inspectKernel(space tuning.Space, data gaussian.Observations) error {
+	const fewestRows, sampleRows = 10, 200
+	kernel := space.Kernel
+	if kernel == nil && len(space.InputBiases) > 0 && floats.Max(space.InputBiases) == 0 {
+		kernel = ntkcore.ReLU{Depth: 1, FeatureScales: space.FeatureScales, Origin: space.Origin}
+	}
+	if kernel == nil || data.Y.Cols == 0 || data.Len() < fewestRows {
 		return nil
 	}
 	job := f.job.Scope()
 	defer job.Release()
-	weights := job.Floats(len(p.Training.Weights))
-	for _, i := range p.Training.Used(job) {
-		weights[i] = p.Training.Weights[i]
+	sample := data.Sample(job, sampleRows, gaussian.Seed(f.Seed))
+	r, err := inspect.ResolutionOf(job, kernel, sample.X)
+	geometry := f.geometry()
+	hasFeatures := !geometry.AnyScales || !geometry.AnyOrigin
+	switch {
+	case err != nil:
+		return err
+	case r.Size < 1e-280:
+		return fault.Invalid("the kernel underflows float64; rescale the features or, in a deep network, raise weight_std to about 1.4")
+	case !hasFeatures && r.Spread < 1e-12:
+		return errAlike
+	case !hasFeatures && r.Angle < 1e-12:
+		return refuseUnlessSizeTells(job, kernel, sample)
+	case r.Spread < 1e-12:
+		return fault.Invalid("this kernel is the same for all pairs of rows, so a model could only guess. " +
+			"Standardise the features, shorten any length scale, or set tune_kernel=True")
+	case r.Nearness < 1e-9 && floats.Max(data.Copies) == 0:
+		f.job.Warnf(compute.Inaccurate, "This kernel sees each row as unlike all others, so new rows get the mean. "+
+			"Standardise the features, lengthen any length scale, or set tune_kernel=True.")
+	case hasFeatures && r.Twins > 0.9 && (space.Noise == nil || *space.Noise > 0):
+		return refuseIfBiasHelps(job, space, sample)
 	}
-	return inspect.Targets(job, p.Scale.Standardize(linalg.Copy(job, p.Training.Y)), weights, names)
+	return nil
 }
 
-// inspectNoise warns if the targets of a process clearly need different noises.
-func (f *fitter) inspectNoise(p *process.Process, names []string) error {
-	posterior, err := p.Posterior(f.job)
+var errAlike = fault.Invalid("this kernel sees no difference between the inputs, or only one of size, so a model could only guess. " +
+	"Graphs whose nodes are all alike need their degrees as labels, or normalize=False and aggregate='sum'; images and series need centring")
+
+// refuseUnlessSizeTells takes a kernel of rank one, which sees nothing of a row but its size.
+func refuseUnlessSizeTells(job *ntkcore.Job, kernel ntkcore.Function, sample gaussian.Observations) error {
+	sizes, err := gaussian.Prior{Amplitude: 1, Kernel: kernel}.VariancesAt(job, sample.X)
 	if err != nil {
 		return err
 	}
-	ratios, rows, err := solver.NoiseRatios(f.job, posterior)
-	if err == nil {
-		inspect.UnequalNoise(f.job, ratios, rows, names)
+	for i, variance := range sizes {
+		sizes[i] = math.Sqrt(variance)
 	}
-	return err
+	byChance := 2 / math.Sqrt(float64(len(sizes)))
+	for target := range sample.Y.Cols {
+		if math.Abs(stat.Correlation(sizes, linalg.TakeColumns(job, sample.Y, target).Data, nil)) > byChance {
+			return nil
+		}
+	}
+	return errAlike
+}
+
+// refuseIfBiasHelps takes a kernel that sees most rows as multiples of others, which suits only a target that is such a multiple too.
+func refuseIfBiasHelps(job *ntkcore.Job, space tuning.Space, sample gaussian.Observations) error {
+	space.Noise = nil
+	own, ownErr := tuning.Tune(job, sample, space, tuning.Method{Rough: true})
+	biased, biasedErr := tuning.Tune(job, sample, tuning.Space{}, tuning.Method{Rough: true})
+	if err := cmp.Or(ownErr, biasedErr); err != nil {
+		return err
+	}
+	if biased.LogEvidence < own.LogEvidence+5+0.3*float64(len(sample.Y.Data)) { // errors of a third more
+		return nil
+	}
+	return fault.Invalid("this kernel has no bias, so it cannot tell apart the rows that lie on one ray from the origin, as all do in one dimension. " +
+		"Give the network a bias_std such as 1, or the NeuralTangentKernel an input_bias, or leave both kernel and input_bias out")
 }

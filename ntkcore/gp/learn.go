@@ -64,12 +64,12 @@ func (l learner) scalesForReLU(space tuning.Space) ([]float64, error) {
 	unscaled := rough.Prior.Kernel.(ntkcore.ReLU)
 	unscaled.FeatureScales = nil
 	loss := tuning.ScaleLoss{
-		Objective: tuning.Evidence{}, Family: tuning.Family{Kernel: unscaled, AnyBias: rough.Family.AnyBias}, Data: sample,
+		Objective: tuning.Evidence{}, Family: tuning.Family{Kernel: unscaled, AnyBias: rough.Family.AnyBias}, Data: sample.WithOneNoise(l.job, rough.Prior),
 		// The scales' common size stands in for the input bias, which is chosen again afterwards.
 		FreeSize:   len(space.InputBiases) == 0 && space.Bias == nil,
 		FixedNoise: l.noise != nil,
 	}
-	scales, err := loss.Learn(l.job, rough.Amplitudes, l.earlierScales)
+	scales, err := loss.Learn(l.job, rough.WithOneNoise(), l.earlierScales)
 	return tuning.Balanced(scales), err
 }
 
@@ -137,6 +137,6 @@ func (l learner) scalesFor(kernel ntkcore.Function) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	loss := tuning.ScaleLoss{Objective: tuning.Evidence{}, Family: rough.Family, Data: sample, FreeSize: true, FixedNoise: l.noise != nil}
-	return loss.Learn(l.job, rough.Amplitudes, l.earlierScales)
+	loss := tuning.ScaleLoss{Objective: tuning.Evidence{}, Family: rough.Family, Data: sample.WithOneNoise(l.job, rough.Prior), FreeSize: true, FixedNoise: l.noise != nil}
+	return loss.Learn(l.job, rough.WithOneNoise(), l.earlierScales)
 }

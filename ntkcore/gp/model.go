@@ -15,7 +15,7 @@ import (
 	"fastntk/ntkcore/internal/process"
 )
 
-// Model is a fitted Gaussian process, or one for each target. It comes from [Fit] or
+// Model is a fitted Gaussian process, or one for each group of targets. It comes from [Fit] or
 // [Load], and is safe for concurrent use.
 type Model process.Handle
 
@@ -107,17 +107,22 @@ func (m *Model) LogEvidence() (sum float64) {
 	return sum
 }
 
-// Prior is the tuned covariance Amplitude·Kernel of some standardised targets. An observation of weight w adds Noise/w.
+// Outliers returns the rows that the fit has left out, since their targets are gross errors.
+func (m *Model) Outliers() []int { return slices.Clone(m.inner().Training.Outliers) }
+
+// Prior is the tuned covariance Amplitude·Kernel of some standardised Targets. The observations
+// at one row, whose weights sum to w, have a mean with the noise variance SharedNoise + Noise/w.
 type Prior struct {
-	Amplitude float64
-	Kernel    ntkcore.Function
-	Noise     float64
+	Targets            []int
+	Amplitude          float64
+	Kernel             ntkcore.Function
+	Noise, SharedNoise float64
 }
 
-// Priors returns one for all targets or, after PerTarget or NoiseVariances, one for each.
+// Priors returns one for each group of targets whose noises are alike.
 func (m *Model) Priors() (priors []Prior) {
 	for _, p := range m.inner().Processes {
-		priors = append(priors, Prior{p.Prior.Amplitude, kept.Unwrap(p.Prior.Kernel), p.Prior.Noise})
+		priors = append(priors, Prior{slices.Clone(p.Targets), p.Prior.Amplitude, kept.Unwrap(p.Prior.Kernel), p.Prior.Noise, p.Prior.Shared})
 	}
 	return priors
 }

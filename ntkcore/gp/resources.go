@@ -13,11 +13,12 @@ import (
 	"fastntk/ntkcore/internal/plan"
 	"fastntk/ntkcore/internal/process"
 	"fastntk/ntkcore/internal/solver"
+	"fastntk/ntkcore/internal/tile"
 )
 
-// planMemory chooses the solver for some processes, each on this many targets, and whether to keep matrices.
+// planMemory chooses the solver for some processes, on this many targets in all, and whether to keep matrices.
 func (f *fitter) planMemory(processes, targets int) (err error) {
-	request := plan.Request{Size: f.model.Training.Size(targets), Solver: plan.Solver(f.Solver), Processes: processes}
+	request := plan.Request{Size: f.model.Training.Size(tile.Count(targets, processes)), Solver: plan.Solver(f.Solver), Processes: processes}
 	if f.Space.Kernel != nil && f.EntryCost > kept.CostlyEntry {
 		request.Matrices = 1
 		if f.learnsKernel() {
@@ -37,31 +38,37 @@ func (f *fitter) planMemory(processes, targets int) (err error) {
 
 // withMatrix returns the kernel with its matrix on the training rows, if the plan keeps that.
 func (f *fitter) withMatrix(kernel ntkcore.Function, theta []float64) (ntkcore.Function, error) {
-	if f.shared != nil {
+	if f.isSharedCurrent {
 		return f.shared, nil
 	}
 	if !f.plan.KeepsMatrix {
 		return kernel, nil
 	}
-	rows := f.model.Training.Rows
+	withMatrix, err := f.computeMatrix(kernel, theta, f.model.Training.Rows)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := kept.Repair(f.job, withMatrix.Matrix); err != nil { // the solver reports a matrix that is beyond repair
+		return nil, err
+	}
+	if !f.learnsKernel() {
+		f.shared, f.isSharedCurrent = withMatrix, true
+	}
+	return withMatrix, nil
+}
+
+// computeMatrix computes only the entries that no earlier matrix of the same kernel has.
+func (f *fitter) computeMatrix(kernel ntkcore.Function, theta []float64, rows ntkcore.Data) (_ *kept.Kernel, err error) {
+	if f.shared != nil {
+		return f.shared.Extended(f.job, rows)
+	}
 	matrix := linalg.New(f.job, rows.Len(), rows.Len())
-	var err error
 	if f.Cluster != nil {
 		err = f.Cluster.Gram(kernel, theta, rows, matrix.Data)
 	} else {
 		err = kept.Gram(f.job, kernel, f.EntryCost, rows, matrix)
 	}
-	if err != nil {
-		return nil, err
-	}
-	if _, err := kept.Repair(f.job, matrix); err != nil { // the solver reports a matrix that is beyond repair
-		return nil, err
-	}
-	withMatrix := kept.New(f.job, kernel, rows, matrix)
-	if !f.learnsKernel() {
-		f.shared = withMatrix
-	}
-	return withMatrix, nil
+	return kept.New(f.job, kernel, rows, matrix), err
 }
 
 // iteration says how the iterative solver would condition a process's prior on a training set.

@@ -185,6 +185,16 @@ func (k *SerialKernel) Values() (int, error) {
 // whether the kernel is its NTK.
 func (k *SerialKernel) Network() (network Serial, isNTK bool) { return k.network, k.output == conv.NTK }
 
+// InFloat64 returns the same kernel without float32's rounding, or nil if it has none.
+func (k *SerialKernel) InFloat64() *SerialKernel {
+	if !k.network.Float32 {
+		return nil
+	}
+	precise := k.network
+	precise.Float32 = false
+	return precise.kernel(k.output)
+}
+
 // EntryCost implements [ntkcore.Costly]. A kernel in float32 always counts as costly, since only
 // a kept matrix can be repaired of that rounding.
 func (k *SerialKernel) EntryCost() float64 {

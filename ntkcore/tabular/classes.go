@@ -15,12 +15,12 @@ import (
 // Their out-of-fold predictions give the softmax. The labels are positions among the texts.
 func (f *fitter) fitClasses(texts []string, labels []int) error {
 	m := f.model
-	m.Classes = keepOccurring(texts, labels)
-	classes := len(m.Classes)
-	if classes < 2 {
+	m.Classes = slices.Clone(texts)
+	classes := len(texts)
+	if slices.Min(labels) == slices.Max(labels) {
 		return fault.Invalid("y has only one class with any weight; a classifier needs at least two")
 	}
-	logFactors, err := f.logClassWeights(texts, labels)
+	logFactors, err := f.logClassWeights(labels)
 	if err != nil {
 		return err
 	}
@@ -35,51 +35,35 @@ func (f *fitter) fitClasses(texts []string, labels []int) error {
 
 	outOfFold, counts := f.outOfFold(experts)
 	inputs, truth := stacking.SoftmaxInputs(f.job, outOfFold), linalg.TakeInts(f.job, labels, f.testedRows())
-	prior := stacking.SoftmaxPrior(len(inputs), classes)
-	m.Softmax = prior.Centre
-	if !calibration.AreOftenAlone(labels, f.places, experts[0].data, classes) {
-		if m.Softmax, err = prior.Fit(f.job, inputs, truth, counts); err != nil {
-			return err
-		}
+	informative := linalg.Ones(f.job, len(labels))
+	calibration.DropLoneRows(informative, labels, f.given.Places, classes)
+	informative = linalg.Take(f.job, informative, f.testedRows())
+	floats.Mul(informative, counts)
+	if m.Softmax, err = stacking.SoftmaxPrior(len(inputs), classes).Fit(f.job, inputs, truth, informative); err != nil {
+		return err
 	}
+	scale := experts[0].Scale
+	squaredError := calibration.SquaredError(m.Softmax.Logits(f.job, inputs...), truth, counts) / (scale.Deviations[0] * scale.Deviations[0])
+	m.Seen = f.seenRows(experts[0], squaredError).Frequencies(f.lasting, scale, logFactors)
 	floats.Add(m.Softmax.Offsets, logFactors)
 	f.estimateLogLoss(m.Softmax.Logits(f.job, inputs...), truth, counts)
 	return nil
 }
 
-// keepOccurring returns the texts that some label names, and makes the labels positions among those.
-func keepOccurring(texts []string, labels []int) (classes []string) {
-	occurs, positions := make([]bool, len(texts)), make([]int, len(texts))
-	for _, label := range labels {
-		occurs[label] = true
-	}
-	for k, text := range texts {
-		if occurs[k] {
-			positions[k] = len(classes)
-			classes = append(classes, text)
-		}
-	}
-	for i, label := range labels {
-		labels[i] = positions[label]
-	}
-	return classes
-}
-
 // logClassWeights returns what the class weights add to each logit.
-func (f *fitter) logClassWeights(texts []string, labels []int) ([]float64, error) {
+func (f *fitter) logClassWeights(labels []int) ([]float64, error) {
 	weights := calibration.ClassWeights{Balanced: f.BalanceClasses}
 	if len(f.ClassWeights) > 0 {
 		weights.Factors = slices.Repeat([]float64{1}, len(f.model.Classes))
 	}
 	for name, factor := range f.ClassWeights {
-		if !slices.Contains(texts, name) {
+		class := slices.Index(f.model.Classes, name)
+		if class < 0 {
 			return nil, fault.Invalid("ClassWeights names %q, which is no class of the target", name)
 		}
-		if class := slices.Index(f.model.Classes, name); class >= 0 {
-			weights.Factors[class] = factor
-		}
+		weights.Factors[class] = factor
 	}
-	return weights.LogFactors(labels, f.weights, len(f.model.Classes))
+	return weights.LogFactors(labels, f.influences, len(f.model.Classes))
 }
 
 func (f *fitter) estimateLogLoss(logits linalg.Matrix, truth []int, counts []float64) {

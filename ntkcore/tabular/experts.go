@@ -4,11 +4,11 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/copies"
 	"fastntk/ntkcore/internal/ensemble"
 	"fastntk/ntkcore/internal/gaussian"
 	"fastntk/ntkcore/internal/linalg"
 	"fastntk/ntkcore/internal/plan"
-	"fastntk/ntkcore/internal/robust"
 	"fastntk/ntkcore/internal/solver"
 	"fastntk/ntkcore/internal/warped"
 )
@@ -19,8 +19,9 @@ const (
 	logLossSteps  = 15
 )
 
-// fewestRepeats is how often the typical row must occur for copies that agree to count as observations.
-const fewestRepeats = 5
+// mostCopies is as how many a row's disagreeing copies count at most while a kernel is learned.
+// More would turn that short search to their noise alone.
+const mostCopies = 3
 
 // targetForm is the targets of one expert, and how its kernels are learned.
 type targetForm struct {
@@ -33,14 +34,16 @@ type targetForm struct {
 type fittedExpert struct {
 	*ensemble.Expert
 	data      gaussian.Observations
-	tested    gaussian.Originals // the given rows that the folds test
-	outOfFold []linalg.Matrix    // at those rows, in the form's units
+	outOfFold []linalg.Matrix // at the given rows that the folds test, in the form's units
 }
 
 // testedRows returns the used rows that get out-of-fold predictions.
 func (f *fitter) testedRows() []int {
-	return linalg.Where(f.job, len(f.places), func(i int) bool { return f.folds.Tests(f.places[i]) })
+	return linalg.Where(f.job, len(f.given.Places), func(i int) bool { return f.folds.Tests(f.given.Places[i]) })
 }
+
+// testedPlaces returns the places of those rows.
+func (f *fitter) testedPlaces() []int { return linalg.TakeInts(f.job, f.given.Places, f.testedRows()) }
 
 // fitExperts gives the model an expert for each form. It learns a kernel for each fold, and conditions on it.
 func (f *fitter) fitExperts(forms ...targetForm) ([]*fittedExpert, error) {
@@ -50,7 +53,7 @@ func (f *fitter) fitExperts(forms ...targetForm) ([]*fittedExpert, error) {
 		expert := f.observe(form)
 		experts = append(experts, expert)
 		for _, fold := range f.folds.All {
-			sets = append(sets, form.trainingSet(expert.data.Take(f.job, fold.Learned), expert.Scale))
+			sets = append(sets, form.trainingSet(expert.data.Take(f.job, fold.Learned), expert.Scale, f.given.AreCounts()))
 		}
 	}
 	layout, err := warped.NewLayout(f.job, f.model.Rows, f.model.Encoding.Numeric())
@@ -63,18 +66,19 @@ func (f *fitter) fitExperts(forms ...targetForm) ([]*fittedExpert, error) {
 	}
 
 	progress := ntkcore.Progress{Stage: "Solving", Unit: "kernels", Total: len(priors)}
+	tested := f.testedPlaces()
 	for _, expert := range experts {
-		heldOut := linalg.New(f.job, expert.tested.Y.Rows, expert.tested.Y.Cols)
+		heldOut := linalg.New(f.job, len(tested), expert.data.Y.Cols)
 		for _, fold := range f.folds.All {
 			f.job.Report(progress)
-			if err := f.addMember(expert, priors[progress.Done], fold, heldOut); err != nil {
+			if err := f.addMember(expert, priors[progress.Done], fold, tested, heldOut); err != nil {
 				return nil, err
 			}
 			progress.Done++
 		}
 		if f.folds.AreExact() {
 			expert.outOfFold = []linalg.Matrix{expert.Scale.Restore(heldOut)}
-		} else if err := f.correctLocally(expert); err != nil {
+		} else if err := f.correctLocally(expert, tested); err != nil {
 			return nil, err
 		}
 		f.model.Experts = append(f.model.Experts, expert.Expert)
@@ -85,36 +89,28 @@ func (f *fitter) fitExperts(forms ...targetForm) ([]*fittedExpert, error) {
 }
 
 // observe standardises and merges the targets of a form, with the weights scaled so that the typical one is 1.
-//
-// Copies that agree usually come from a join or from resampling, and count as one observation.
-// In a table that lists few cases many times, they are what new rows will be like.
 func (f *fitter) observe(form targetForm) *fittedExpert {
 	job := f.job.Scope()
 	defer job.Release()
-	scale := gaussian.ScaleOf(form.y, f.weights, form.areIndicators)
-	originals := gaussian.Originals{Places: f.places, Y: scale.Standardize(linalg.Copy(job, form.y)), Weights: f.weights}
+	scale, originals := gaussian.ScaleOf(form.y, f.influences, form.areIndicators), f.given
+	originals.Y = scale.Standardize(linalg.Copy(job, form.y))
 	data := gaussian.Merge(f.job, f.model.Rows, originals)
-
-	repeats := job.Floats(data.Len())
-	for _, place := range f.places {
-		repeats[place]++
-	}
-	if robust.Median(job, repeats) >= fewestRepeats {
-		copy(data.Copies, repeats)
-		floats.AddConst(-1, data.Copies)
-	}
 	unit := data.UnitWeight(job)
-	tested := originals.Take(f.job, f.testedRows())
-	for _, values := range [][]float64{data.Weights, data.Scatter, tested.Weights} {
-		for i := range values {
-			values[i] /= unit
-		}
+	for i := range data.Weights {
+		data.Weights[i] /= unit
+		data.Scatter[i] /= unit
 	}
-	return &fittedExpert{Expert: &ensemble.Expert{Scale: scale}, data: data, tested: tested}
+	return &fittedExpert{Expert: &ensemble.Expert{Scale: scale}, data: data}
 }
 
-func (form targetForm) trainingSet(data gaussian.Observations, scale gaussian.Scale) warped.TrainingSet {
-	set := warped.TrainingSet{Data: data, BlockRows: plan.BlockRows, Steps: evidenceSteps, LogLoss: form.byLogLoss}
+func (form targetForm) trainingSet(data gaussian.Observations, scale gaussian.Scale, areCounts bool) warped.TrainingSet {
+	for i, count := range data.Copies {
+		if count > mostCopies {
+			data.Scatter[i] *= mostCopies / count
+			data.Copies[i] = mostCopies
+		}
+	}
+	set := warped.TrainingSet{Data: data, AreCounts: areCounts, BlockRows: plan.BlockRows, Steps: evidenceSteps, LogLoss: form.byLogLoss}
 	if form.areIndicators {
 		set.Classes = warped.Classes{Means: scale.Means, Scale: scale.Deviations[0]}
 	}
@@ -127,8 +123,8 @@ func (form targetForm) trainingSet(data gaussian.Observations, scale gaussian.Sc
 	return set
 }
 
-// addMember conditions a prior on a fold's rows. It writes the leave-one-out means of the tested rows that the fold holds out.
-func (f *fitter) addMember(e *fittedExpert, prior gaussian.Prior, fold plan.Fold, heldOut linalg.Matrix) error {
+// addMember conditions a prior on a fold's rows. It predicts each of the tested places that the fold holds out from all other rows.
+func (f *fitter) addMember(e *fittedExpert, prior gaussian.Prior, fold plan.Fold, tested []int, heldOut linalg.Matrix) error {
 	job := f.job.Scope()
 	defer job.Release()
 	data := e.data.Take(job, fold.Solved)
@@ -147,15 +143,14 @@ func (f *fitter) addMember(e *fittedExpert, prior gaussian.Prior, fold plan.Fold
 		positions[row] = position
 	}
 	firstHeldOut := data.Len() - fold.HeldOut
-	own := linalg.Where(job, len(e.tested.Places), func(i int) bool { return positions[e.tested.Places[i]] >= firstHeldOut })
-	originals := e.tested.Take(job, own)
-	originals.Places = linalg.TakeInts(job, positions, originals.Places)
+	own := linalg.Where(job, len(tested), func(i int) bool { return positions[tested[i]] >= firstHeldOut })
+	places := linalg.TakeInts(job, positions, linalg.TakeInts(job, tested, own))
 	posterior, err := solved.Posterior(job, prior, data)
 	if err != nil {
 		return err
 	}
 	predicted := solver.NewPrediction(job, len(own), data.Y.Cols)
-	if err := solver.LeaveOneOut(job, posterior, originals, predicted); err != nil {
+	if err := solver.LeaveRowsOut(job, posterior, places, predicted); err != nil {
 		return err
 	}
 	for k, i := range own {
@@ -165,7 +160,7 @@ func (f *fitter) addMember(e *fittedExpert, prior gaussian.Prior, fold plan.Fold
 }
 
 // correctLocally gives an expert, whose members saw only part of the rows, its residuals at all of them.
-func (f *fitter) correctLocally(e *fittedExpert) error {
+func (f *fitter) correctLocally(e *fittedExpert, tested []int) error {
 	job := f.job.Scope()
 	defer job.Release()
 	trend, err := e.Trend(job, f.model.Rows, f.model.Rows)
@@ -181,11 +176,8 @@ func (f *fitter) correctLocally(e *fittedExpert) error {
 		return err
 	}
 
-	testedTrend, missed := linalg.TakeRows(f.job, trend, e.tested.Places), e.tested
-	missed.Y = linalg.Copy(job, e.tested.Y)
-	floats.Sub(missed.Y.Data, testedTrend.Data)
-	corrected := solver.NewPrediction(f.job, missed.Y.Rows, missed.Y.Cols)
-	if err := solver.LeaveOneOut(job, local, missed, corrected); err != nil {
+	testedTrend, corrected := linalg.TakeRows(f.job, trend, tested), solver.NewPrediction(f.job, len(tested), trend.Cols)
+	if err := solver.LeaveRowsOut(job, local, tested, corrected); err != nil {
 		return err
 	}
 	floats.Add(corrected.Means.Data, testedTrend.Data)
@@ -198,5 +190,12 @@ func (f *fitter) outOfFold(experts []*fittedExpert) (predictions []linalg.Matrix
 	for _, expert := range experts {
 		predictions = append(predictions, expert.outOfFold...)
 	}
-	return predictions, experts[0].data.Counts(f.job, experts[0].tested.Weights)
+	first := experts[0]
+	return predictions, linalg.Take(f.job, f.given.Counts(f.job, first.data, first.Members[0].Prior, 0), f.testedRows())
+}
+
+// seenRows returns how the rows gain from their copies, given the mean squared error of the standardised targets at new rows.
+func (f *fitter) seenRows(e *fittedExpert, squaredError float64) copies.Seen {
+	repeats := f.given.Repeats(f.job, e.data.Len())
+	return copies.Of(f.lasting, e.data, repeats, copies.ByError(squaredError-copies.Within(e.data, repeats)))
 }

@@ -9,18 +9,18 @@ import (
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/columns"
 	"fastntk/ntkcore/internal/compute"
-	"fastntk/ntkcore/internal/dataset"
 	"fastntk/ntkcore/internal/ensemble"
 	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/gaussian"
 	"fastntk/ntkcore/internal/linalg"
+	"fastntk/ntkcore/internal/outliers"
 	"fastntk/ntkcore/internal/plan"
 	"fastntk/ntkcore/internal/warped"
 )
 
 // Config says how to [Fit]. Its zero value suits most tables.
 type Config struct {
-	// Weights, unless nil, each divide one row's noise, and weigh it in the calibration. A row of weight 0 is left out.
+	// Weights, unless nil, each divide one row's own noise. A row of weight 0 is left out, and whole numbers equal repeats.
 	Weights []float64
 	// ClassWeights multiply the probabilities of the classes that they name. BalanceClasses
 	// finds those that make all classes equally frequent.
@@ -36,45 +36,97 @@ type Config struct {
 }
 
 // Fit returns the model that predicts the target from the table's columns: a regression
-// for a target of [Numbers], and a classification for one of [Levels].
+// for a target of [Numbers], and a classification for one of [Levels]. It leaves out the few rows whose numbers are gross errors.
 func Fit(ctx context.Context, table []Column, target Column, config Config) (*Model, error) {
-	m := &ensemble.Model{Options: config.Options}
-	f := &fitter{Config: config, model: m, lasting: compute.JobFor(ctx, config.Options, config.OnProgress, &m.Reported)}
-	f.job = f.lasting.Scope()
-	defer f.job.Release()
+	var warnings []ntkcore.Warning
+	job := compute.JobFor(ctx, config.Options, config.OnProgress, &warnings)
+	scope := job.Scope()
+	defer scope.Release()
+	weights, err := checkedWeights(scope, table, target, config.Weights)
+	if err != nil {
+		return nil, err
+	}
 
-	used, err := f.usedRows(table, target)
-	if err != nil {
-		return nil, err
+	var leftOut []int
+	for attempt := 1; ; attempt++ {
+		f := &fitter{Config: config, model: &ensemble.Model{Options: config.Options, Outliers: leftOut}, lasting: job.Scope()}
+		release := f.lasting.HoldWarnings()
+		found, err := f.fit(table, target, weights)
+		if err != nil {
+			return nil, err
+		}
+		if len(found) == 0 || attempt == mostAttempts {
+			job.Adopt(f.lasting)
+			release()
+			if len(leftOut) > 0 {
+				outliers.Warn(job, leftOut, "If they are right, transform the target, say by a logarithm.")
+			}
+			f.model.Reported = warnings
+			return (*Model)(f.model.Handle()), nil
+		}
+		f.lasting.Release()
+		for _, row := range found {
+			weights[row] = 0
+		}
+		leftOut = slices.Sorted(slices.Values(slices.Concat(leftOut, found)))
 	}
-	if err := f.encode(table, used); err != nil {
-		return nil, err
-	}
-	if target.Kind == columns.Category {
-		err = f.fitClasses(target.Texts, linalg.TakeInts(f.job, target.Places, used))
-	} else {
-		err = f.fitRegression(linalg.Take(f.job, target.Values, used))
-	}
-	if err != nil {
-		return nil, err
-	}
-	return (*Model)(m.Handle()), nil
 }
 
-// fitter is one fit in progress.
+// mostAttempts limits how often a fit starts again without the outliers that it has found.
+const mostAttempts = 4
+
+// fitter is one attempt at a fit.
 type fitter struct {
 	Config
 	model *ensemble.Model
 	// The model's arrays come from lasting, and all others from job.
 	lasting, job *ntkcore.Job
 
-	weights []float64 // of the rows that are used
-	places  []int     // of those rows among the model's
-	folds   plan.Folds
+	// given holds the rows that have weight, with their places among the model's rows, but no targets.
+	given      gaussian.Originals
+	influences []float64 // of those rows, on a mean
+	folds      plan.Folds
 }
 
-// usedRows checks the arguments, and returns the rows that have weight.
-func (f *fitter) usedRows(table []Column, target Column) ([]int, error) {
+// fit fits the rows that have weight. It returns those among them whose targets turn out to be gross errors.
+func (f *fitter) fit(table []Column, target Column, weights []float64) (outliers []int, err error) {
+	f.job = f.lasting.Scope()
+	defer f.job.Release()
+	used, err := gaussian.Weighted(f.job, weights)
+	if err != nil {
+		return nil, err
+	}
+	f.given.Weights = linalg.Take(f.job, weights, used)
+	y := f.job.Floats(len(used))
+	for k, row := range used {
+		if y[k], err = targetIn(target, row); err != nil {
+			return nil, err
+		}
+	}
+	if err := f.encode(table, used, y); err != nil {
+		return nil, err
+	}
+	f.influences = f.given.Influences(f.job, f.model.Rows.Len(), true)
+	if target.Kind == columns.Category {
+		return nil, f.fitClasses(target.Texts, linalg.TakeInts(f.job, target.Places, used))
+	}
+	found, err := f.fitRegression(y)
+	return slices.Clone(linalg.TakeInts(f.job, used, found)), err
+}
+
+// targetIn returns a row's number, or the position of its class.
+func targetIn(target Column, row int) (float64, error) {
+	switch {
+	case target.Kind == columns.Category && target.Texts[target.Places[row]] != "":
+		return float64(target.Places[row]), nil
+	case target.Kind == columns.Number && !math.IsNaN(target.Values[row]):
+		return target.Values[row], nil
+	}
+	return 0, fault.Invalid("the target is missing in row %d; drop the rows without one", row)
+}
+
+// checkedWeights checks the arguments, and returns a copy of the weights.
+func checkedWeights(job *ntkcore.Job, table []Column, target Column, weights []float64) ([]float64, error) {
 	n := target.Len()
 	if len(table) == 0 || n == 0 {
 		return nil, fault.Invalid("a table needs at least one row and one column")
@@ -92,61 +144,10 @@ func (f *fitter) usedRows(table []Column, target Column) ([]int, error) {
 			return nil, err
 		}
 	}
-	weights := f.Weights
 	if weights == nil {
-		weights = linalg.Ones(f.job, n)
+		weights = linalg.Ones(job, n)
 	}
-	if err := cmp.Or(target.Check(n), fault.CheckSize("Weights", weights, n, 1)); err != nil {
-		return nil, err
-	}
-	used, err := gaussian.Weighted(f.job, weights)
-	if err != nil {
-		return nil, err
-	}
-	for _, row := range used {
-		if target.Kind == columns.Number && math.IsNaN(target.Values[row]) || target.Kind == columns.Category && target.Texts[target.Places[row]] == "" {
-			return nil, fault.Invalid("the target is missing in row %d; drop the rows without one", row)
-		}
-	}
-	f.weights = linalg.Take(f.job, weights, used)
-	return used, nil
-}
-
-// encode sets the model's distinct rows, in an order that depends on the seed but not on how they were given.
-func (f *fitter) encode(table []Column, used []int) (err error) {
-	job := f.job.Scope()
-	defer job.Release()
-	if f.model.Encoding, err = columns.Learn(job, table, used); err != nil {
-		return err
-	}
-	x, err := f.model.Encoding.Encode(job, table)
-	if err != nil {
-		return err
-	}
-	if len(used) < x.Rows {
-		x = linalg.TakeRows(job, x, used)
-	}
-	firsts, places := dataset.Distinct(job, ensemble.AsData(x))
-	sorted := job.Sequence(len(firsts))
-	slices.SortFunc(sorted, func(a, b int) int { return compareFromLast(linalg.Row(x, firsts[a]), linalg.Row(x, firsts[b])) })
-	order := linalg.TakeInts(job, sorted, gaussian.Seed(f.Seed).Order(job, len(sorted)))
-	f.model.Rows = ensemble.AsData(x).Take(f.lasting, linalg.TakeInts(job, firsts, order))
-
-	positions := job.Ints(len(order))
-	for position, distinct := range order {
-		positions[distinct] = position
-	}
-	f.places = linalg.TakeInts(f.job, positions, places)
-	return nil
-}
-
-func compareFromLast(a, b []float64) int {
-	for k, value := range slices.Backward(a) {
-		if value != b[k] {
-			return cmp.Compare(value, b[k])
-		}
-	}
-	return 0
+	return linalg.Join(job, weights), cmp.Or(target.Check(n), fault.CheckSize("Weights", weights, n, 1))
 }
 
 // planFolds deals the rows into folds within the memory budget, for this many targets or classes.
@@ -156,7 +157,7 @@ func (f *fitter) planFolds(targets int) error {
 		return err
 	}
 	features := f.model.Encoding.Features
-	size := plan.Table{GivenRows: len(f.places), Rows: f.model.Rows.Len(), Features: len(features), Targets: targets, Threads: compute.Threads(f.job.Options)}
+	size := plan.Table{GivenRows: len(f.given.Places), Rows: f.model.Rows.Len(), Features: len(features), Targets: targets, Threads: compute.Threads(f.job.Options)}
 	for _, feature := range features {
 		size.Coordinates += max(min(len(feature.Levels), warped.MostCoordinates), 1)
 	}

@@ -16,6 +16,7 @@ import (
 // Model is a fitted regression or classification. It comes from [Fit] or [Load], and is safe for concurrent use.
 //
 // Its methods find the table's columns by name, and ignore any others. A level that the fit did not see is welcome.
+// A missing cell, in a column that had none, counts as unknown.
 type Model ensemble.Handle
 
 func (m *Model) inner() *ensemble.Model { return (*ensemble.Handle)(m).Model() }
@@ -133,6 +134,9 @@ func (m *Model) Importances(ctx context.Context) (map[string]float64, error) {
 	}
 	return importances, nil
 }
+
+// Outliers returns the rows that the fit has left out, since their targets are gross errors.
+func (m *Model) Outliers() []int { return slices.Clone(m.inner().Outliers) }
 
 // Warnings returns whatever fell short during the fit.
 func (m *Model) Warnings() []ntkcore.Warning { return slices.Clone(m.inner().Reported) }

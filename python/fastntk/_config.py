@@ -3,7 +3,7 @@
 import platform
 from importlib.metadata import version
 
-from ._native import call, threads
+from ._native import call, routines, threads
 
 __version__ = version("fastntk")
 
@@ -21,5 +21,6 @@ def show_config() -> None:
     print(f"fastntk {__version__}")
     print(f"back end: {call.backend()} (available: {', '.join(call.backends())})")
     print(f"threads: {threads.count()}")
+    print(f"linear algebra: {routines.description()}")
     print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}")
     print(", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "scikit-learn")))

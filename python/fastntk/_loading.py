@@ -49,7 +49,7 @@ def load(path: Path) -> Result:
     kind, python, description = read_file(path)
     try:
         return _ESTIMATORS[kind, "classes" in description]._from_file(description, python)
-    except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise ValueError(
             f"The file {os.fsdecode(path)} is damaged: its fields describe no estimator ({error!r}). "
             "Copy or save it again."

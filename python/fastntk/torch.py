@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
@@ -30,14 +31,34 @@ def _torch() -> ModuleType:
     return torch
 
 
+@contextmanager
+def _with_autograd() -> Iterator[None]:
+    """Leave any `torch.inference_mode` of the caller, in which some releases give gradients of zero."""
+    with _torch().inference_mode(False):
+        yield
+
+
+def _checked(module: Any) -> Any:
+    if not isinstance(module, _torch().nn.Module):
+        raise TypeError(f"module must be a torch.nn.Module, not a {type(module).__name__}.")
+    return module
+
+
+def _layer_identity(layer: Any) -> list[object]:
+    """Return one module's class, settings and tensors, without its children, its mode or its hooks."""
+    common = vars(_torch().nn.Module())
+    settings = {name: value for name, value in vars(layer).items() if name not in common}
+    parameters = dict(layer.named_parameters(recurse=False))
+    return [type(layer), settings, parameters, dict(layer.named_buffers(recurse=False))]
+
+
 class _Gradients:
     """A copy of a module in float64, on the CPU and in evaluation mode, and its Jacobians."""
 
+    @_with_autograd()
     def __init__(self, module: Any, shape: tuple[int, ...], budget: float) -> None:
         torch = _torch()
-        if not isinstance(module, torch.nn.Module):
-            raise TypeError(f"module must be a torch.nn.Module, not a {type(module).__name__}.")
-        self._module = copy.deepcopy(module).to("cpu", torch.float64).eval()
+        self._module = copy.deepcopy(_checked(module)).to("cpu", torch.float64).eval()
         named = self._module.named_parameters()
         self._parameters = {name: value.detach() for name, value in named if value.requires_grad}
         if not self._parameters:
@@ -68,6 +89,7 @@ class _Gradients:
         """Split `count` rows into blocks that fit the memory budget."""
         return [slice(first, first + self._rows) for first in range(0, count, self._rows)]
 
+    @_with_autograd()
     def of(self, X: Floats) -> list[Any]:
         """Return a matrix for each parameter: each row's gradients of all outputs, side by side."""
         torch = _torch()
@@ -115,6 +137,13 @@ class EmpiricalKernel(OwnKernel):
 
     def _wants_its_matrix_kept(self) -> bool:
         return True
+
+    def _identity(self) -> dict[str, object]:
+        layers = _checked(self.module).named_modules()
+        described = {name: _layer_identity(layer) for name, layer in layers}
+        parameters = {**super()._identity(), "module": described}
+        del parameters["max_memory"]  # a run that ran out of memory may resume with less
+        return parameters
 
     def _shape(self) -> tuple[int, ...]:
         sizes = () if self.input_shape is None else np.ravel(self.input_shape)

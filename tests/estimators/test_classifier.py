@@ -114,7 +114,8 @@ def test_loo_predict_leaves_each_row_out(rng):
     model = NTKClassifier().fit(np.vstack([X, X[:1] + 1]), [*y, "rare"], np.r_[np.ones(120), 0])
     predicted, probabilities = model.loo_predict(return_proba=True)
     K, indicator = model.kernel_(X), (y == "usual") * 1.0
-    (slope,), offsets = model._model.description["softmax"].values()
+    softmax = model._model.description["softmax"]
+    (slope,), offsets = softmax["slopes"], softmax["offsets"]
     for i in (0, 50, 119):
         rest = np.arange(120) != i
         alpha = np.linalg.solve(K[np.ix_(rest, rest)], indicator[rest] - indicator.mean())

@@ -33,15 +33,6 @@ def test_drowning_goes_by_the_kernels_own_scales():
     NTKRegressor(kernel=RBF(units)).fit(frame, y)
 
 
-def test_an_outlying_target_is_named():
-    with_outlier = np.r_[y[:5], 1e4, y[6:]]
-    with pytest.warns(UserWarning, match=r"1 of the 300 values of y, .* row 5,"):
-        NTKRegressor(**QUICK).fit(A, with_outlier)
-    with pytest.warns(UserWarning, match="of target 'cost'"):
-        NTKRegressor(**QUICK, noise=0.1).fit(A, pd.DataFrame({"fine": y, "cost": with_outlier}))
-    NTKRegressor(**QUICK).fit(A, with_outlier, sample_weight=with_outlier < 1e4)
-
-
 @pytest.mark.parametrize(
     "problem",
     [

@@ -2,7 +2,6 @@
 
 import copy
 import pickle
-import warnings
 
 import numpy as np
 import pandas as pd
@@ -35,9 +34,9 @@ def oracle(kernel, rows, targets):
     ids=["ntk", "scales", "rbf", "erf"],
 )
 def test_added_rows_equal_a_fresh_fit(settings):
-    model = NTKRegressor(noise=0.1, **settings).partial_fit(X[:40], y[:40])
+    model = NTKRegressor(noise=0.1, **settings).partial_fit(X[:101], y[:101])
     kernel = model.kernel_
-    for rows in np.split(np.arange(40, 200), [1, 2, 3, 50, 51]):  # reallocates the factor once
+    for rows in np.split(np.arange(101, 200), [1, 2, 3, 50, 51]):  # reallocates the factor once
         model.partial_fit(X[rows], y[rows])
     want = oracle(kernel, X, y)
     assert model.kernel_ == kernel
@@ -116,9 +115,9 @@ def test_the_other_solvers(solver, form):
 
 def test_several_targets():
     Y = np.c_[y, 100 * X[:, 0] + y]
-    shared = NTKRegressor().fit(X[:50], Y[:50]).partial_fit(X[50:], Y[50:])
+    shared = NTKRegressor(noise=0.1).fit(X[:120], Y[:120]).partial_fit(X[120:], Y[120:])
     assert_allclose(shared.predict(NEW), oracle(shared.kernel_, X, Y).predict(NEW), rtol=1e-6)
-    each = NTKRegressor(noise="per_target").fit(X[:50], Y[:50]).partial_fit(X[50:], Y[50:])
+    each = NTKRegressor(noise="per_target").fit(X[:120], Y[:120]).partial_fit(X[120:], Y[120:])
     for k, kernel in enumerate(each.kernel_):
         assert_allclose(each.predict(NEW)[:, k], oracle(kernel, X, Y[:, k]).predict(NEW), rtol=1e-6)
     with pytest.raises(ValueError, match="y has 1 targets, but the model was fitted to 2"):
@@ -181,15 +180,31 @@ def test_a_failed_call_leaves_the_model_whole(monkeypatch, row):
     assert_allclose(model.predict(frame), oracle(model.kernel_, X, y).predict(X))
 
 
-def test_a_stream_from_nothing_tunes_once_it_can_and_warns_when_outgrown():
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("batch", [1, 7])
+def test_a_stream_from_nothing_is_as_good_as_a_fit(seed, batch):
+    order = np.random.default_rng(seed).permutation(200)[:120]
     model = NTKRegressor()
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        for i in range(60):
-            model.partial_fit(X[i : i + 1], y[i : i + 1])
-    (warning,) = caught
-    assert "tuned on 2 rows, and there are now 20" in str(warning.message)
-    assert model.kernel_ == NTKRegressor().fit(X[:2], y[:2]).kernel_
+    for first in range(0, 120, batch):
+        rows = order[first : first + batch]
+        model.partial_fit(X[rows], y[rows])
+    mean, deviation = model.predict(NEW, return_std=True)
+    fresh_mean, fresh_deviation = NTKRegressor().fit(X[order], y[order]).predict(NEW, True)
+    assert np.median(deviation) == pytest.approx(np.median(fresh_deviation), rel=0.35)
+    assert np.std(mean - fresh_mean) < 0.4 * np.median(fresh_deviation)
+
+
+def test_a_stream_tunes_again_at_each_doubling_but_not_what_is_fixed():
+    model = NTKRegressor(depth=3, noise=0.2).fit(X[:40], y[:40])
+    retuned_at = []
+    for i in range(40, 200):
+        before = model.kernel_
+        model.partial_fit(X[i : i + 1], y[i : i + 1])
+        if model.kernel_ != before:
+            retuned_at.append(i + 1)
+    assert retuned_at == [80, 160]
+    assert (model.kernel_.k1.k2.depth, model.noise_) == (3, 0.2)
 
 
 def test_a_precomputed_kernel_is_refused():
@@ -199,12 +214,15 @@ def test_a_precomputed_kernel_is_refused():
 
 
 def test_the_classifier_keeps_its_calibration():
-    model = NTKClassifier().partial_fit(X[:80], labels[:80], classes=["middle", "low", "high"])
+    model = NTKClassifier().partial_fit(X[:120], labels[:120], classes=["middle", "low", "high"])
     assert_array_equal(
-        model.predict_proba(NEW), NTKClassifier().fit(X[:80], labels[:80]).predict_proba(NEW)
+        model.predict_proba(NEW), NTKClassifier().fit(X[:120], labels[:120]).predict_proba(NEW)
     )
-    (slope,), offsets = model._model.description["softmax"].values()
-    model.partial_fit(X[80:81], labels[80:81]).partial_fit(X[81:], labels[81:], model.classes_)
+    softmax = model._model.description["softmax"]
+    (slope,), offsets = softmax["slopes"], softmax["offsets"]
+    model.partial_fit(X[120:121], labels[120:121]).partial_fit(
+        X[121:], labels[121:], model.classes_
+    )
     scores = oracle(model.kernel_, X, np.equal.outer(labels, model.classes_) * 1.0).predict(NEW)
     assert_allclose(model.decision_function(NEW), slope * scores + offsets, rtol=1e-6)
 

@@ -28,7 +28,7 @@ def twin(model, X, y):
     )
 
 
-@pytest.mark.parametrize("targets", [y, np.column_stack([y, 100 * X[:, 0] - y])])
+@pytest.mark.parametrize("targets", [y, np.column_stack([y, 20 * X[:, 0] - 10 * y])])
 @pytest.mark.parametrize("parameters", [{}, {"bias": 0.5, "noise": 0.2}, {"bias": np.inf}])
 def test_predicts_like_scikit_learn(targets, parameters):
     model = NTKRegressor(**parameters).fit(X, targets)
@@ -145,9 +145,8 @@ def test_repeats_do_not_remove_the_noise(form):
     again = np.r_[:150, :60]
     model = NTKRegressor().fit(form(rows[again]), target[again])
     assert model.noise_ > 0.2
-    assert_allclose(
-        model.predict(rows[150:]), twin(model, rows[again], target[again]).predict(rows[150:])
-    )
+    distinct = twin(model, rows[:150], target[:150])
+    assert_allclose(model.predict(rows[150:]), distinct.predict(rows[150:]), rtol=0.02)
     assert_allclose(model.loo_predict()[150:], model.loo_predict()[:60])
 
 
@@ -170,6 +169,10 @@ def test_jitter_is_reported():
 @pytest.mark.parametrize("case", HARD)
 def test_hard_data_gives_a_sound_fit(case, parameters):
     rows, target = HARD[case]
+    if (case, parameters) == ("collinear rows", {"input_bias": 0}):
+        with pytest.raises(ValueError, match="no bias"):
+            NTKRegressor(**parameters).fit(rows, target)
+        return
     with warnings.catch_warnings():
         warnings.simplefilter("ignore" if parameters else "error", LinAlgWarning)
         warnings.simplefilter("ignore" if parameters else "error", ConvergenceWarning)

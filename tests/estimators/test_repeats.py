@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from fastntk import NTKClassifier, NTKRegressor
 from numpy.testing import assert_allclose
-from sklearn.gaussian_process import GaussianProcessRegressor
+from scipy.optimize import minimize
+from scipy.stats import multivariate_normal
 
 each_solver = pytest.mark.parametrize("solver", ["cholesky", "iterative", "neighbors"])
 
@@ -29,17 +30,28 @@ def test_the_scatter_sets_the_noise(rng, solver, scales):
     assert deviation.mean() == pytest.approx(np.std(mean - y[1000:]), rel=0.06)
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-def test_merging_changes_neither_the_optimum_nor_leave_one_out(rng):
-    X = rng.integers(-2, 3, (50, 2)).astype(float)
-    y = np.sin(X[:, 0]) + X[:, 1] + 0.5 * rng.normal(size=50)
-    model = NTKRegressor(bias=1.0).fit(X, y)
-    kernel = model.kernel_.set_params(k1__k2__bias_bounds="fixed")
-    tuned = GaussianProcessRegressor(kernel, normalize_y=True).fit(X, y).kernel_
-    assert_allclose(tuned.theta, kernel.theta, atol=0.02)
-    inverse = np.linalg.inv(kernel(X))
-    want = y - inverse @ (y - y.mean()) / np.diag(inverse), y.std() / np.sqrt(np.diag(inverse))
-    assert_allclose(model.loo_predict(return_std=True), want)
+def test_two_noises_maximise_the_density_of_the_unmerged_rows(rng):
+    distinct = rng.normal(size=(60, 2))
+    places = np.r_[:60, rng.integers(60, size=90)]
+    X = distinct[places]
+    shared = 0.5 * rng.normal(size=60)
+    y = np.sin(X[:, 0]) + X[:, 1] + shared[places] + 0.3 * rng.normal(size=150)
+    model = NTKRegressor(depth=1, input_bias=1.0).fit(X, y)
+    scale = model._model.processes[0]["scale"]
+    standardized = (y - scale["means"][0]) / scale["deviations"][0]
+    parts = np.array([model.kernel_.k1(X), np.equal.outer(places, places), np.eye(150)])
+    found = np.array([1, model.shared_noise_, model.noise_ - model.shared_noise_])
+
+    def covariance(amplitudes):
+        return np.tensordot(amplitudes, parts, 1)
+
+    def loss(logarithms):
+        return -multivariate_normal(cov=covariance(np.exp(logarithms))).logpdf(standardized)
+
+    assert loss(np.log(found)) < minimize(loss, np.zeros(3)).fun + 0.05  # 1% of the shared is own
+    inverse = np.linalg.inv(covariance(found))
+    errors = scale["deviations"][0] * inverse @ standardized / np.diag(inverse)
+    assert_allclose(model.loo_predict(), y - errors)
 
 
 @pytest.mark.parametrize("factor", [1e-3, 100])

@@ -17,9 +17,24 @@ TWO_TARGETS = np.c_[truth(A) + 0.01 * NOISE, truth(A) + 2 * NEW_NOISE]
 
 
 @each_solver
-def test_unequal_noise_warns(solver):
-    with pytest.warns(UserWarning, match="target 1 is .* as target 0.*noise='per_target'"):
-        NTKRegressor(**QUICK, solver=solver).fit(A, TWO_TARGETS)
+@pytest.mark.parametrize("seed", range(3))
+def test_each_target_is_as_good_as_alone(solver, seed):
+    source = np.random.default_rng(seed)
+    deviations = source.permutation([0.01, 0.01, 0.4, 3])
+    Y = truth(A)[:, None] + deviations * source.normal(size=(len(A), 4))
+    mean, deviation = NTKRegressor(**QUICK, solver=solver).fit(A, Y).predict(B, return_std=True)
+    for k, target in enumerate(Y.T):
+        alone = NTKRegressor(**QUICK, solver=solver).fit(A, target).predict(B, return_std=True)
+        assert np.std(mean[:, k] - truth(B)) < 1.2 * np.std(alone[0] - truth(B))
+        assert np.median(deviation[:, k]) == pytest.approx(np.median(alone[1]), rel=0.25)
+
+
+def test_targets_of_like_noise_share_one_process():
+    Y = truth(A)[:, None] * [1, 100, -3] + [0.3, 30, 1] * np.random.default_rng(5).normal(
+        size=(len(A), 3)
+    )
+    model = NTKRegressor(**QUICK).fit(A, Y)
+    assert isinstance(model.noise_, float)
 
 
 @each_solver
@@ -44,7 +59,7 @@ def test_per_target_covariances_samples_and_refusals():
     draws = model.sample_y(B[:2], 4000)
     assert_allclose(draws.var(axis=2), np.einsum("iit->it", covariance), rtol=0.1)
     assert abs(np.corrcoef(draws[0])[0, 1]) < 0.06
-    with pytest.raises(ValueError, match="each target has its own"):
+    with pytest.raises(ValueError, match="processes of their own"):
         selection.select_queries(model, B, 1)
     with pytest.raises(ValueError, match="is for NTKRegressor"):
         NTKClassifier(noise="per_target").fit(A, y > 0)

@@ -28,17 +28,18 @@ def exact(model, rows, targets, weights, new):
     """Return the posterior under the model's own prior, for targets normalised as in its fit."""
     signal = model.kernel_.k1
     centre, scale = (np.array(values) for values in model._model.processes[0]["scale"].values())
-    solved = np.linalg.solve(signal(rows) + np.diag(model.noise_ / weights), signal(rows, new))
-    variance = (
-        signal.diag(new) - np.sum(solved * signal(rows, new), axis=0) + model.noise_ / TYPICAL
-    )
+    own = model.noise_ - model.shared_noise_
+    noises = np.diag(model.shared_noise_ + own / weights)
+    solved = np.linalg.solve(signal(rows) + noises, signal(rows, new))
+    explained = np.sum(solved * signal(rows, new), axis=0)
+    variance = signal.diag(new) - explained + model.shared_noise_ + own / TYPICAL
     return (centre + solved.T @ (targets - centre)), np.sqrt(variance)[:, None] * scale
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 def test_iterative_means_are_exact_and_deviations_bound_the_exact(form):
     targets = np.c_[y, X[:, 0] ** 2, np.ones(600), X[:, 1:3]]
-    model = NTKRegressor(solver="iterative", tol=1e-9).fit(form(X), targets, weights)
+    model = NTKRegressor(solver="iterative", tol=1e-9, noise=0.1).fit(form(X), targets, weights)
     (mean, deviation), want = model.predict(X_new, True), exact(model, X, targets, weights, X_new)
     assert_allclose(mean, want[0], atol=1e-6)
     assert np.all((deviation >= want[1]) & (deviation < 1.05 * want[1]))

@@ -1,13 +1,18 @@
 """Kernel matrices by blocks: in memory, in files, and on a cluster."""
 
 import collections
+import errno
 import os
 import shutil
 import signal
 import subprocess
 import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import dask.array as da
+import joblib
 import numpy as np
 import pytest
 from counting import Costly, spent, triangle
@@ -164,8 +169,6 @@ def test_fails_before_it_starts(tmp_path, monkeypatch):
 def test_workers_share_the_blocks(tmp_path):
     class Signed(RBF):
         def __call__(self, X, Y=None):
-            import time
-
             time.sleep(0.03)
             return np.full((len(X), len(X if Y is None else Y)), float(os.getpid()))
 
@@ -178,3 +181,89 @@ def test_workers_share_the_blocks(tmp_path):
         assert_allclose(model.fit(lazy, X[:, 0]).predict(X), model.fit(X, X[:, 0]).predict(X))
     assert len(shares) == 2
     assert shares.min() > 0.3 * shares.sum()
+
+
+def test_inside_a_task_that_has_the_only_thread():
+    rows, kernel = X, Network.dense(12, "tanh").ntk()
+
+    def task():
+        lazy = da.from_array(rows, chunks=30)
+        model = NTKRegressor(kernel=kernel, noise=0.1).fit(lazy, rows[:, 0])
+        return gram(RBF(), lazy), model.predict(rows)
+
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, **options) as local, Client(local) as client:
+        matrix, predicted = client.submit(task).result(timeout=60)
+    assert_allclose(matrix, RBF()(X))
+    assert_allclose(predicted, NTKRegressor(kernel=kernel, noise=0.1).fit(X, X[:, 0]).predict(X))
+
+
+def interrupted(action):
+    """Return an RBF kernel that runs an action before each whole block."""
+
+    class Interrupted(RBF):
+        def __call__(self, X, Y=None):
+            if len(X) > 1:
+                action()
+            return super().__call__(X, Y)
+
+    return Interrupted()
+
+
+def test_a_run_whose_file_is_replaced_returns_its_own_matrix(tmp_path):
+    path = tmp_path / "K.npy"
+
+    def replace():
+        path.unlink()
+        gram(DotProduct(), X, out=path)
+
+    with pytest.warns(UserWarning, match="replaced"):
+        result = gram(interrupted(replace), X, out=path)
+    assert_allclose(result, RBF()(X))
+    assert_allclose(joblib.Parallel(2)([joblib.delayed(np.sum)(result)]), RBF()(X).sum())
+    assert_allclose(np.load(path), DotProduct()(X))
+
+
+def test_a_new_file_never_replaces_that_of_a_faster_run(tmp_path, monkeypatch):
+    path, sync = tmp_path / "K.npy", os.fsync
+
+    def overtake(descriptor):
+        monkeypatch.setattr(os, "fsync", sync)
+        gram(DotProduct(), X, out=path)
+
+    monkeypatch.setattr(os, "fsync", overtake)
+    with pytest.raises(ValueError, match="another kernel"):
+        gram(RBF(), X, out=path)
+    assert_allclose(np.load(path), DotProduct()(X))
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_second_run_waits_and_computes_nothing_twice(tmp_path, recwarn):
+    started, blocks = threading.Event(), []
+
+    def linger():
+        blocks.append(None)
+        started.set()
+        deadline = time.monotonic() + 20
+        while not recwarn and len(blocks) < 2 and time.monotonic() < deadline:
+            time.sleep(0.01)
+
+    kernel = interrupted(linger)
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(gram, kernel, X, out=tmp_path / "K.npy")
+        assert started.wait(20)
+        second = gram(kernel, X, out=tmp_path / "K.npy")
+    assert len(blocks) == 1
+    assert "waits" in str(recwarn.pop().message)
+    assert_allclose([first.result(), second], [RBF()(X)] * 2)
+    assert isinstance(second, np.memmap)
+    assert not second.flags.writeable
+
+
+def test_a_file_system_without_locks_or_links(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    monkeypatch.setattr(os, "link", refuse)
+    assert_allclose(gram(RBF(), X, out=tmp_path / "K.npy"), RBF()(X))

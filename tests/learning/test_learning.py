@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from fastntk import Network, NeuralTangentKernel, NTKClassifier, NTKRegressor, plotting
 from fastntk._gp.prior import Prior
@@ -12,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
 from sklearn.base import clone
-from sklearn.datasets import load_diabetes, load_iris, make_moons
+from sklearn.datasets import load_diabetes, load_digits, load_iris, make_blobs, make_moons
 from sklearn.gaussian_process.kernels import RBF
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import scale
@@ -212,3 +213,53 @@ def test_a_conformal_kernel_is_an_ordinary_one(capsys):
             ConformalKernel.from_data(NTK, X, labels)
     with pytest.raises(ValueError, match="3 features, but the centres have 4"):
         kernel(X[:, :3])
+
+
+def integer_targets(name):
+    """Return rows, integer targets, and the type that says what those are."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 6))
+    if name == "rounded":
+        return X, np.round(5 * np.sin(X.sum(axis=1) / 2)).astype(int), float
+    if name == "counts":
+        return X, rng.poisson(np.exp(0.7 * X[:, 0])), float
+    if name == "ratings":
+        X, y = load_diabetes(return_X_y=True)
+        return scale(X), y.astype(int) // 70, float
+    if name == "many codes":
+        return *make_blobs(300, 6, centers=26, random_state=0), str
+    if name == "noise of few values":
+        return X, rng.permutation(200) % 4, str
+    if name == "noise of many values":
+        return X, rng.integers(1000, size=200), float
+    X, y = {"iris": load_iris, "digits": load_digits}[name.split()[0]](return_X_y=True)
+    codes = rng.permutation(10) ** 2 if name.endswith("shuffled") else np.arange(10)
+    return scale(X[:300]), codes[y[:300]], str
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("rounded", "counts", "ratings", "noise of many values"),
+        *(
+            "iris",
+            "iris shuffled",
+            "digits",
+            "digits shuffled",
+            "many codes",
+            "noise of few values",
+        ),
+    ],
+)
+def test_integers_are_read_as_what_they_are(name):
+    X, y, meant = integer_targets(name)
+    rho = {t: KernelFlow(max_steps=2).fit(X, y.astype(t)).rho_ for t in (int, float, str)}
+    assert not np.allclose(rho[float], rho[str])
+    assert_allclose(rho[int], rho[meant])
+
+
+def test_nullable_integers_can_be_classes():
+    X, y, _ = integer_targets("iris shuffled")
+    forms = pd.Series(y, dtype="Int64"), y.astype(str)
+    assert_allclose(*(NeuralFeatureMap(max_steps=20).fit(X, form).transform(X) for form in forms))
+    assert_allclose(*(KernelFlow(max_steps=2).fit(X, form).rho_ for form in forms))

@@ -225,6 +225,8 @@ def use_every_operation(rng, folder):
     Network.dense(1, "erf", 1, 1).ntk()(X)
     Network.myrtle((4, 4, 1)).ntk()(np.ones((1, 16)))
     Network.graph().ntk().between_nodes(np.ones((3, 3)))([0])
+    coarse = Network.myrtle((4, 4, 1)).ntk(dtype="float32")
+    NTKRegressor(kernel=coarse).fit(rng.normal(size=(12, 16)), y)
     Activation("relu").dual(1, 1, 0.5)
     FiniteNetwork(NeuralTangentKernel(), 2, 3)
     adapt(NeuralTangentKernel()).product(X, X + 1).both_ways(X, X)

@@ -2,6 +2,7 @@
 
 import itertools
 import pickle
+import warnings
 
 import networkx as nx
 import numpy as np
@@ -267,10 +268,11 @@ def test_features_that_cancel_give_zero_when_normalised(rng):
 
 
 @pytest.mark.parametrize("weight", [1, 0.01])
-def test_a_model_that_sees_only_noise_warns(weight):
+def test_labels_that_contradict_each_other_give_even_odds(weight):
     graphs = [nx.path_graph(n) for n in range(3, 23)] * 2
-    with pytest.warns(UserWarning, match="only noise"):
-        NTKClassifier(kernel=Network.graph().ntk()).fit(graphs, [0] * 20 + [1] * 20, [weight] * 40)
+    model = NTKClassifier(kernel=Network.graph().ntk())
+    model.fit(graphs, [0] * 20 + [1] * 20, [weight] * 40)
+    assert_allclose(model.predict_proba([nx.path_graph(5), nx.path_graph(30)]), 0.5, atol=0.02)
 
 
 @pytest.mark.filterwarnings("error")
@@ -283,3 +285,48 @@ def test_a_few_precise_rows_among_noisy_ones_are_no_cause_for_a_warning(rng, kno
     noise = {"noise_variance": variances} if known else {"sample_weight": 1 / variances}
     model = NTKRegressor(kernel=Network.graph().ntk()).fit(graphs, y, **noise)
     assert model.score(graphs, truth) > 0.99
+
+
+@pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph, nx.MultiGraph, nx.MultiDiGraph])
+def test_loops_in_networkx_are_ignored(kind):
+    looped = nx.path_graph(4, kind)
+    looped.add_edges_from([(1, 1), (1, 1), (3, 3, {"weight": 0.3})])
+    kernel = Network.graph().ntk()
+    assert_array_equal(kernel([looped]), kernel([nx.to_numpy_array(nx.path_graph(4, kind))]))
+
+
+def test_repeated_entries_of_an_adjacency_are_summed():
+    adjacency = sparse.coo_array(([3.0, -1.0, 1.0], ([0, 0, 1], [1, 1, 0])))
+    kernel = Network.graph().ntk()
+    assert_array_equal(kernel([adjacency]), kernel([adjacency.toarray()]))
+
+
+def chain(labels):
+    return nx.to_numpy_array(nx.path_graph(len(labels))), list(labels)
+
+
+@pytest.mark.parametrize("Estimator", [NTKRegressor, NTKClassifier])
+@pytest.mark.parametrize(
+    ("fitted", "familiar", "new", "message"),
+    [
+        ("CO", "CN", "co", "letter case"),
+        ("CO", "NO", [6, 8], "are text, but these are integers"),
+        ([0, 1], [0, 5], "01", "are integers, but these are text"),
+        ([1, 2], [0, 2], [0, 0], "not really new"),
+    ],
+)
+def test_a_graph_of_only_new_labels_gets_a_warning(Estimator, fitted, familiar, new, message):
+    graphs = [chain([fitted[k % 2]] * (2 + k)) for k in range(12)]
+    model = Estimator(kernel=2 * Network.graph().ntk(), noise=0.1).fit(graphs, np.arange(12) % 2)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        model.predict([*graphs, chain(familiar)])
+    with pytest.warns(UserWarning, match=f"1 of 2 graphs of X, first in graph 1.*{message}"):
+        pickle.loads(pickle.dumps(model)).predict([graphs[0], chain(new)])
+
+
+def test_a_graph_of_only_new_degrees_gets_a_warning():
+    graphs = [nx.path_graph(n) for n in range(2, 9)]
+    model = NTKRegressor(kernel=Network.graph().ntk(), noise=0.1).fit(graphs, range(7))
+    with pytest.warns(UserWarning, match="label is its degree"):
+        model.predict([nx.complete_graph(5)])

@@ -16,7 +16,9 @@ REPEATED_TARGETS = truth(REPEATED) + 0.1 * NOISE[:140]
 def test_the_comparison_treats_repeats_as_the_estimators_do():
     table = selection.compare_kernels([NTK], REPEATED, REPEATED_TARGETS)
     model = NTKRegressor(kernel=NTK).fit(REPEATED, REPEATED_TARGETS)
-    errors = (model.loo_predict() - REPEATED_TARGETS) / REPEATED_TARGETS.std()
+    weights = np.r_[np.full(40, 0.5), np.ones(60), np.full(40, 0.5)]  # a distinct row counts once
+    deviation = np.sqrt(np.cov(REPEATED_TARGETS, aweights=weights, ddof=0))
+    errors = (model.loo_predict() - REPEATED_TARGETS) / deviation
     assert table["log_evidence"][0] == pytest.approx(model.log_marginal_likelihood_value_)
     assert table["loo_error"][0] == pytest.approx(np.sqrt(np.mean(errors**2)))
 

@@ -232,7 +232,7 @@ def test_a_table_that_lists_few_cases_many_times():
     assert classifier.predict_proba(X[:4])[range(4), [0, 1, 1, 0]].min() > 0.95
     regressor = TabularRegressor().fit([[level] for level in "abc" * 50], [1, 5, 2] * 50)
     np.testing.assert_allclose(regressor.predict([["a"], ["b"], ["c"]]), [1, 5, 2], atol=0.02)
-    assert regressor.estimated_score_ > 0.99
+    assert np.ptp(regressor.predict_interval([["a"]])) < 0.2
 
 
 def test_a_single_column_of_many_levels():

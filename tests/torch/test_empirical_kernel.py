@@ -145,3 +145,59 @@ def test_the_code_in_the_docs():
     (code,) = (block for block in blocks if "import torch" in block)
     exec(code, names := {})
     assert names["K"].shape == (10, 10)
+
+
+@pytest.mark.parametrize("mode", [torch.inference_mode, torch.no_grad])
+def test_the_callers_mode_makes_no_difference(mode):
+    images = np.random.default_rng(0).normal(size=(5, 9))
+    want = EmpiricalKernel(convolutional(), (1, 3, 3))(images)
+    with mode():
+        linear = EmpiricalKernel(torch.nn.Linear(4, 1))
+        assert_allclose(linear(X), X @ X.T + 1)
+        assert_allclose(linear.diag(X), (X**2).sum(axis=1) + 1)
+        assert_allclose(EmpiricalKernel(convolutional(), (1, 3, 3))(images), want)
+    assert_allclose(linear(X), X @ X.T + 1)
+
+
+RESUMED = """
+import sys
+import numpy as np, torch
+from fastntk import gram
+from fastntk.torch import EmpiricalKernel
+
+torch.manual_seed(0)
+nn = torch.nn
+last = nn.utils.parametrizations.weight_norm(nn.Linear(3, 1))
+module = nn.Sequential(nn.Linear(2, 3), nn.BatchNorm1d(3), nn.LeakyReLU(0.1), last)
+module.register_buffer("edges", torch.eye(3).to_sparse())
+kernel = EmpiricalKernel(module)
+{change}
+try:
+    print(gram(2 * kernel, np.eye(2), out="K.npy").sum())
+except ValueError as error:
+    print(error)
+"""
+
+
+def test_gram_knows_the_module_in_another_process(run_python):
+    first = run_python(RESUMED.format(change=""))
+    assert float(first) > 0
+    assert run_python(RESUMED.format(change="module.eval(); kernel.max_memory = '9MB'")) == first
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda module: module[0].weight.data.mul_(1 + 1e-6),
+        lambda module: module[0].bias.requires_grad_(False),
+        lambda module: module[1].running_var.add_(1e-6),
+        lambda module: setattr(module[1], "eps", 1.1e-5),
+    ],
+)
+def test_gram_refuses_the_file_of_another_module(tmp_path, change):
+    module, images = convolutional(), np.eye(9)
+    gram(EmpiricalKernel(convolutional(), (1, 3, 3)), images, out=tmp_path / "K.npy")
+    gram(EmpiricalKernel(module, (1, 3, 3)), images, out=tmp_path / "K.npy")
+    change(module)
+    with pytest.raises(ValueError, match=r"another kernel\. It"):
+        gram(EmpiricalKernel(module, (1, 3, 3)), images, out=tmp_path / "K.npy")

@@ -9,7 +9,6 @@ import (
 
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/fault"
-	"fastntk/ntkcore/internal/gaussian"
 	"fastntk/ntkcore/internal/linalg"
 )
 
@@ -70,10 +69,9 @@ func Clipped(job *ntkcore.Job, scores linalg.Matrix) linalg.Matrix {
 	return clipped
 }
 
-// AreOftenAlone reports whether a quarter of the observations are the only ones of their class,
-// even among their copies. The others cannot predict those, which would tell a calibration
-// that scores mean nothing. Places are those of the labels' rows in data.
-func AreOftenAlone(labels, places []int, data gaussian.Observations, classes int) bool {
+// DropLoneRows sets the count to 0 for each observation whose class no other row has. The others cannot
+// predict it, which would tell a calibration that scores mean nothing. Places are those of the observations' rows.
+func DropLoneRows(counts []float64, labels, places []int, classes int) {
 	const none, several = -1, -2
 	onlyPlace := slices.Repeat([]int{none}, classes)
 	for i, label := range labels {
@@ -83,13 +81,23 @@ func AreOftenAlone(labels, places []int, data gaussian.Observations, classes int
 			onlyPlace[label] = several
 		}
 	}
-	alone := 0
 	for i, label := range labels {
-		if onlyPlace[label] != several && data.Copies[places[i]] == 0 {
-			alone++
+		if onlyPlace[label] != several {
+			counts[i] = 0
 		}
 	}
-	return 4*alone >= len(labels)
+}
+
+// SquaredError returns the mean squared difference between the probabilities and the labels' indicators,
+// for each of the Targets. Each row counts as counts[i]. It overwrites the logits.
+func SquaredError(logits linalg.Matrix, labels []int, counts []float64) (sum float64) {
+	for i, label := range labels {
+		errors := linalg.Row(logits, i)
+		ToProbabilities(errors)
+		errors[label]--
+		sum += counts[i] * floats.Dot(errors, errors)
+	}
+	return sum / floats.Sum(counts) / float64(logits.Cols)
 }
 
 // ClassWeights multiply the probabilities of the classes. As weights of the rows, they would say that

@@ -22,6 +22,9 @@ type Softmax struct {
 // UsualSlope is that at which a softmax has the gradient of the scores themselves, at a probability of ½.
 const UsualSlope = 4.0
 
+// LikelySlope is that at which a perfect score gives a probability of 0.98 or more, among this many classes.
+func LikelySlope(classes int) float64 { return UsualSlope + 2*math.Log(float64(classes)/2) }
+
 // Check reports an error unless s takes this many inputs, and gives this many classes.
 func (s Softmax) Check(inputs, classes int) error {
 	if classes < 2 || len(s.Slopes) != inputs || len(s.Offsets) != classes {

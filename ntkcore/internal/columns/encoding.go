@@ -2,6 +2,7 @@ package columns
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"fastntk/ntkcore"
@@ -111,7 +112,8 @@ func positionOf(name string, table []Column) int {
 	return similar[0]
 }
 
-// Encode returns the features of a table that has a column for each source.
+// Encode returns the features of a table that has a column for each source. A missing cell
+// is unknown, and so NaN, if the fit saw none in its column.
 func (e Encoding) Encode(job *ntkcore.Job, table []Column) (linalg.Matrix, error) {
 	rows, err := e.rowsOf(table)
 	if err != nil {
@@ -126,7 +128,7 @@ func (e Encoding) Encode(job *ntkcore.Job, table []Column) (linalg.Matrix, error
 		if f.Part == LevelOf {
 			f.encodeLevels(job, dst, table[f.Source])
 		} else {
-			f.encodeNumbers(dst, table[f.Source])
+			f.encodeNumbers(dst, table[f.Source], e.hadMissing(f.Source))
 		}
 	}
 	return x, nil
@@ -156,10 +158,15 @@ func (e Encoding) rowsOf(table []Column) (int, error) {
 	return rows, nil
 }
 
-func (f Feature) encodeNumbers(dst linalg.Matrix, c Column) {
+// hadMissing reports whether the fit saw a missing number or time in a column.
+func (e Encoding) hadMissing(source int) bool {
+	return slices.ContainsFunc(e.Features, func(f Feature) bool { return f.Source == source && f.Part == IsMissing })
+}
+
+func (f Feature) encodeNumbers(dst linalg.Matrix, c Column, hadMissing bool) {
 	for i, value := range c.Values {
 		encoded := f.ofNumber(value)
-		if math.IsNaN(encoded) {
+		if math.IsNaN(encoded) && hadMissing {
 			encoded = f.Fill
 		}
 		dst.Data[i*dst.Stride] = encoded
@@ -178,13 +185,18 @@ func (f Feature) encodeLevels(job *ntkcore.Job, dst linalg.Matrix, c Column) {
 			positions[level] = position
 		}
 	}
-	areAllNew := true
+	areAllNew, hasLevel := true, false
 	for i, place := range c.Places {
 		position := positions[c.Levels[place]]
 		dst.Data[i*dst.Stride] = float64(position)
+		if position == NewLevel && c.Levels[place] == "" {
+			dst.Data[i*dst.Stride] = math.NaN()
+			continue
+		}
+		hasLevel = true
 		areAllNew = areAllNew && position == NewLevel
 	}
-	if areAllNew && c.Len() > fewRows {
+	if hasLevel && areAllNew && c.Len() > fewRows {
 		job.Warnf(compute.Inaccurate, "Column %s has none of the levels that the model was fitted with. "+
 			"If they are not really new, spell them as they were then.", fault.Quoted(c.Name))
 	}

@@ -94,6 +94,24 @@ func (j *Job) Release() {
 	j.lent = nil
 }
 
+// Adopt makes the arrays of one of its scopes the Job's own.
+func (j *Job) Adopt(scope *Job) {
+	j.lent = append(j.lent, scope.lent...)
+	scope.lent = nil
+}
+
+// HoldWarnings keeps the Job's warnings back, and those of its later scopes, until the function that it returns is called.
+func (j *Job) HoldWarnings() (release func()) {
+	var held []Warning
+	original := *j
+	j.OnWarning = func(w Warning) { held = append(held, w) }
+	return func() {
+		for _, w := range held {
+			original.Warnf(w.Kind, "%s", w.Message)
+		}
+	}
+}
+
 // Parallel runs do on ranges of at most size that cover 0 to n, on the Job's
 // threads. It stops at the first error, panic or cancellation.
 func (j *Job) Parallel(n, size int, do func(first, end int) error) error {

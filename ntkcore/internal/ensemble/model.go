@@ -9,10 +9,13 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/calibration"
 	"fastntk/ntkcore/internal/columns"
 	"fastntk/ntkcore/internal/compute"
+	"fastntk/ntkcore/internal/copies"
 	"fastntk/ntkcore/internal/dataset"
 	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/gaussian"
@@ -27,6 +30,9 @@ type Model struct {
 	Rows     ntkcore.Data // the distinct encoded rows, in random order
 	Weights  []float64    // of those rows, typically 1; only the neighbours need them
 	Experts  []*Expert
+	// Seen holds the mean targets or the classes' shares, and the variances of the standardised target.
+	Seen     copies.Seen
+	Outliers []int // the given rows that the fit has left out
 
 	Classes []string
 	Softmax calibration.Softmax
@@ -49,23 +55,19 @@ func (m *Model) observations(job *ntkcore.Job, y linalg.Matrix) gaussian.Observa
 	return gaussian.Observations{X: m.Rows, Y: y, Weights: m.Weights, Copies: zeros, Scatter: zeros}
 }
 
-// inBlocks shows visit the experts' predictions, for a few encoded rows at a time.
-func (m *Model) inBlocks(job *ntkcore.Job, x linalg.Matrix, visit func(job *ntkcore.Job, first, end int, predictions []linalg.Matrix) error) error {
-	width := 24*max(len(m.Classes), 1) + x.Cols
-	return job.InBlocks(x.Rows, compute.BlockRows(width), func(job *ntkcore.Job, first, end int) error {
-		var predictions []linalg.Matrix
-		for _, expert := range m.Experts {
-			own, err := expert.predict(job, m, AsData(linalg.Rows(x, first, end)))
-			if err != nil {
-				return err
-			}
-			predictions = append(predictions, own...)
+// predict returns the experts' predictions at complete rows.
+func (m *Model) predict(job *ntkcore.Job, x linalg.Matrix) (predictions []linalg.Matrix, err error) {
+	for _, expert := range m.Experts {
+		own, err := expert.predict(job, m, AsData(x))
+		if err != nil {
+			return nil, err
 		}
-		if slices.ContainsFunc(predictions, func(p linalg.Matrix) bool { return !linalg.AllFinite(p.Data) }) {
-			return fault.Invalid("the prediction overflows float64; scale X as the training rows were")
-		}
-		return visit(job, first, end, predictions)
-	})
+		predictions = append(predictions, own...)
+	}
+	if slices.ContainsFunc(predictions, func(p linalg.Matrix) bool { return !linalg.AllFinite(p.Data) }) {
+		return nil, fault.Invalid("the prediction overflows float64; scale X as the training rows were")
+	}
+	return predictions, nil
 }
 
 // AsData views encoded rows as a kernel takes them.
@@ -82,14 +84,36 @@ func (m *Model) LogProbabilities(job *ntkcore.Job, x, dst linalg.Matrix) error {
 	if err := linalg.CheckShape("the probabilities", dst, x.Rows, len(m.Classes)); err != nil {
 		return err
 	}
-	return m.inBlocks(job, x, func(job *ntkcore.Job, first, end int, predictions []linalg.Matrix) error {
-		logits := m.Softmax.Logits(job, stacking.SoftmaxInputs(job, predictions)...)
-		for i := range logits.Rows {
-			calibration.Normalize(linalg.Row(logits, i))
+	return m.eachCompleted(job, x, func(job *ntkcore.Job, first, end int, c completions) error {
+		predictions, err := m.predict(job, c.x)
+		if err != nil {
+			return err
 		}
-		linalg.Assign(linalg.Rows(dst, first, end), logits)
+		logs := m.Softmax.Logits(job, stacking.SoftmaxInputs(job, predictions)...)
+		for k, position := range m.Seen.Find(job, m.Rows, AsData(c.x)) {
+			m.Seen.MixLogits(linalg.Row(logs, k), position)
+		}
+		for k := range logs.Rows {
+			calibration.Normalize(linalg.Row(logs, k))
+		}
+		for i := range end - first {
+			logMean(linalg.Row(dst, first+i), linalg.Rows(logs, c.starts[i], c.starts[i+1]))
+		}
 		return nil
 	})
+}
+
+// logMean writes the logarithm of the mean of some rows, given their logarithms.
+func logMean(dst []float64, logs linalg.Matrix) {
+	if logs.Rows == 1 {
+		copy(dst, logs.Data)
+		return
+	}
+	column := make([]float64, logs.Rows)
+	for class := range dst {
+		linalg.Assign(linalg.Column(column), linalg.Block(logs, 0, class, logs.Rows, 1))
+		dst[class] = floats.LogSumExp(column) - math.Log(float64(logs.Rows))
+	}
 }
 
 // Probabilities is LogProbabilities without the logarithm.

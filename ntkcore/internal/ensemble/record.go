@@ -6,6 +6,7 @@ import (
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/calibration"
 	"fastntk/ntkcore/internal/columns"
+	"fastntk/ntkcore/internal/copies"
 	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/gaussian"
 	"fastntk/ntkcore/internal/linalg"
@@ -19,11 +20,19 @@ type record struct {
 	Rows           *modelfile.Ref       `json:"rows"`
 	Weights        *modelfile.Ref       `json:"weights,omitempty"`
 	Experts        []expertRecord       `json:"experts"`
+	Seen           *seenRecord          `json:"seen,omitempty"`
+	Outliers       []int                `json:"outliers,omitempty"`
 	Classes        []string             `json:"classes,omitempty"`
 	Softmax        *calibration.Softmax `json:"softmax,omitempty"`
 	Regression     *Regression          `json:"regression,omitempty"`
 	EstimatedError modelfile.Float      `json:"estimated_error"`
 	EstimatedScore modelfile.Float      `json:"estimated_score"`
+}
+
+type seenRecord struct {
+	Gains     *modelfile.Ref `json:"gains"`
+	Targets   *modelfile.Ref `json:"targets"`
+	Variances *modelfile.Ref `json:"variances"`
 }
 
 type expertRecord struct {
@@ -36,6 +45,7 @@ type memberRecord struct {
 	Kernel    *warped.Kernel `json:"kernel"`
 	Amplitude float64        `json:"amplitude"`
 	Noise     float64        `json:"noise"`
+	Shared    float64        `json:"shared_noise"`
 	Rows      *modelfile.Ref `json:"rows"`
 	Alpha     *modelfile.Ref `json:"alpha"`
 }
@@ -44,11 +54,14 @@ type memberRecord struct {
 func (m *Model) Describe(job *ntkcore.Job) (modelfile.Document, error) {
 	w := &modelfile.Writer{Job: job}
 	r := record{
-		Encoding: m.Encoding, Rows: w.Rows(m.Rows).Dense, Classes: m.Classes,
+		Encoding: m.Encoding, Rows: w.Rows(m.Rows).Dense, Classes: m.Classes, Outliers: m.Outliers,
 		EstimatedError: modelfile.Float(m.EstimatedError), EstimatedScore: modelfile.Float(m.EstimatedScore),
 	}
 	if m.needsWeights() {
 		r.Weights = w.Vector(m.Weights)
+	}
+	if seen := m.Seen; len(seen.Gains) > 0 {
+		r.Seen = &seenRecord{w.Vector(seen.Gains), w.Matrix(seen.Targets), w.Vector(seen.Variances)}
 	}
 	if len(m.Classes) > 0 {
 		r.Softmax = &m.Softmax
@@ -59,7 +72,7 @@ func (m *Model) Describe(job *ntkcore.Job) (modelfile.Document, error) {
 		own := expertRecord{Scale: expert.Scale, Residuals: w.Matrix(expert.Residuals)}
 		for _, member := range expert.Members {
 			own.Members = append(own.Members, memberRecord{
-				Kernel: member.Prior.Kernel.(*warped.Kernel), Amplitude: member.Prior.Amplitude, Noise: member.Prior.Noise,
+				Kernel: member.Prior.Kernel.(*warped.Kernel), Amplitude: member.Prior.Amplitude, Noise: member.Prior.Noise, Shared: member.Prior.Shared,
 				Rows: w.Ints(member.Rows), Alpha: w.Matrix(member.Alpha),
 			})
 		}
@@ -95,7 +108,7 @@ func Open(job *ntkcore.Job, document modelfile.Document) (*Model, error) {
 	var r record
 	in := document.Decode(job, &r)
 	m := &Model{
-		Encoding: r.Encoding, Rows: AsData(in.Matrix(r.Rows)), Classes: r.Classes,
+		Encoding: r.Encoding, Rows: AsData(in.Matrix(r.Rows)), Classes: r.Classes, Outliers: r.Outliers,
 		EstimatedError: float64(r.EstimatedError), EstimatedScore: float64(r.EstimatedScore),
 	}
 	in.Keep(m.Encoding.Check())
@@ -114,6 +127,12 @@ func Open(job *ntkcore.Job, document modelfile.Document) (*Model, error) {
 	if m.needsWeights() {
 		m.Weights = in.Vector(r.Weights)
 		in.Keep(fault.CheckSize("the weights", m.Weights, m.Rows.Len(), 1))
+	}
+	if r.Seen != nil {
+		n := m.Rows.Len()
+		m.Seen = copies.New(in.Vector(r.Seen.Gains), in.Matrix(r.Seen.Targets), in.Vector(r.Seen.Variances))
+		in.Keep(linalg.CheckShape("the seen targets", m.Seen.Targets, n, max(len(m.Classes), 1)))
+		in.Require(len(m.Seen.Gains) == n && len(m.Seen.Variances) == n, "each seen row needs a gain and a variance")
 	}
 	if len(m.Classes) > 0 {
 		m.Softmax = *cmp.Or(r.Softmax, new(calibration.Softmax))
@@ -139,7 +158,7 @@ func (r expertRecord) open(in *modelfile.Reader, m *Model) *Expert {
 	}
 	for _, own := range r.Members {
 		member := &Member{
-			Prior: gaussian.Prior{Amplitude: own.Amplitude, Kernel: own.Kernel, Noise: own.Noise},
+			Prior: gaussian.Prior{Amplitude: own.Amplitude, Kernel: own.Kernel, Noise: own.Noise, Shared: own.Shared},
 			Rows:  in.Ints(own.Rows), Alpha: in.Matrix(own.Alpha),
 		}
 		in.Keep(cmp.Or(own.Kernel.Check(m.Rows), member.Prior.Check(), linalg.CheckPositions(member.Rows, m.Rows.Len())))

@@ -5,8 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/columns"
 	"fastntk/ntkcore/internal/fault"
@@ -36,27 +34,46 @@ func (r Regression) InUnits(predictions []linalg.Matrix) [][]float64 {
 	return vectors
 }
 
-// Means writes the expected target of each encoded row.
-func (m *Model) Means(job *ntkcore.Job, x linalg.Matrix, means []float64) error {
+// meansAt returns the expected target of each complete row, and the rows' positions from Seen.Find.
+func (m *Model) meansAt(job *ntkcore.Job, x linalg.Matrix) (means []float64, positions []int, err error) {
 	if len(m.Classes) > 0 {
-		return fault.Invalid("this model predicts classes; ask for their probabilities")
+		return nil, nil, fault.Invalid("this model predicts classes; ask for their probabilities")
 	}
-	if err := fault.CheckSize("the means", means, x.Rows, 1); err != nil {
+	predictions, err := m.predict(job, x)
+	if err != nil {
+		return nil, nil, err
+	}
+	means, positions = job.Floats(x.Rows), m.Seen.Find(job, m.Rows, AsData(x))
+	m.Average.Combine(means, m.InUnits(predictions))
+	for k, position := range positions {
+		m.Seen.Mix(means[k:k+1], position)
+	}
+	return means, positions, nil
+}
+
+// Means writes the expected target of each encoded row.
+func (m *Model) Means(job *ntkcore.Job, x linalg.Matrix, dst []float64) error {
+	if err := fault.CheckSize("the means", dst, x.Rows, 1); err != nil {
 		return err
 	}
-	return m.inBlocks(job, x, func(_ *ntkcore.Job, first, end int, predictions []linalg.Matrix) error {
-		m.Average.Combine(means[first:end], m.InUnits(predictions))
+	return m.eachCompleted(job, x, func(job *ntkcore.Job, first, end int, c completions) error {
+		means, _, err := m.meansAt(job, c.x)
+		if err != nil {
+			return err
+		}
+		for i := range end - first {
+			dst[first+i] = linalg.Mean(c.of(means, i))
+		}
 		return nil
 	})
 }
 
 // Deviations is Means that also writes the root mean square error to expect at each row.
 func (m *Model) Deviations(job *ntkcore.Job, x linalg.Matrix, means, deviations []float64) error {
-	if err := m.meansAndScales(job, x, means, deviations); err != nil {
+	if err := cmp.Or(fault.CheckSize("the means", means, x.Rows, 1), fault.CheckSize("the deviations", deviations, x.Rows, 1)); err != nil {
 		return err
 	}
-	floats.Scale(m.Spread.Deviation, deviations)
-	return nil
+	return m.eachMixture(job, x, func(i int, mixture spread.Mixture) { means[i], deviations[i] = mixture.Moments() })
 }
 
 // Quantiles writes, for each encoded row, the values that its target stays below with these probabilities.
@@ -67,49 +84,62 @@ func (m *Model) Quantiles(job *ntkcore.Job, x linalg.Matrix, probabilities []flo
 	if err := linalg.CheckShape("the quantiles", dst, x.Rows, len(probabilities)); err != nil {
 		return err
 	}
-	job = job.Scope()
-	defer job.Release()
-	means, scales := job.Floats(x.Rows), job.Floats(x.Rows)
-	if err := m.meansAndScales(job, x, means, scales); err != nil {
-		return err
-	}
 	least := math.Inf(-1)
 	if m.Logarithm != nil { // such as counts and prices
 		least = 0
 	}
-	for k, probability := range probabilities {
-		quantile := m.Spread.Quantile(probability)
-		for i, mean := range means {
-			linalg.Row(dst, i)[k] = max(mean+scales[i]*quantile, least)
+	return m.eachMixture(job, x, func(i int, mixture spread.Mixture) {
+		for k, probability := range probabilities {
+			linalg.Row(dst, i)[k] = max(mixture.Quantile(probability), least)
 		}
-	}
-	return nil
+	})
 }
 
-func (m *Model) meansAndScales(job *ntkcore.Job, x linalg.Matrix, means, scales []float64) error {
-	if err := cmp.Or(fault.CheckSize("the deviations", scales, x.Rows, 1), m.Means(job, x, means)); err != nil {
-		return err
-	}
+// eachMixture shows visit the distribution of each encoded row's target.
+func (m *Model) eachMixture(job *ntkcore.Job, x linalg.Matrix, visit func(row int, mixture spread.Mixture)) error {
+	return m.eachCompleted(job, x, func(job *ntkcore.Job, first, end int, c completions) error {
+		means, positions, err := m.meansAt(job, c.x)
+		if err != nil {
+			return err
+		}
+		scales, err := m.scalesAt(job, c.x, means, positions)
+		if err != nil {
+			return err
+		}
+		for i := range end - first {
+			visit(first+i, spread.Mixture{Spread: &m.Spread, Means: c.of(means, i), Scales: c.of(scales, i)})
+		}
+		return nil
+	})
+}
+
+// scalesAt returns the scale of the error at each complete row, given the results of meansAt.
+func (m *Model) scalesAt(job *ntkcore.Job, x linalg.Matrix, means []float64, positions []int) ([]float64, error) {
+	first := m.Experts[0]
 	nearby, err := m.nearby.Get(job, func(job *ntkcore.Job) (*solver.Neighbors, error) {
-		return m.Experts[0].Neighbors(job, m.observations(job, linalg.New(job, m.Rows.Len(), 1)))
+		return first.Neighbors(job, m.observations(job, linalg.New(job, m.Rows.Len(), 1)))
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	job = job.Scope()
-	defer job.Release()
-	moments := solver.NewPrediction(job, x.Rows, 1)
+	moments, scales := solver.NewPrediction(job, x.Rows, 1), job.Floats(x.Rows)
 	if err := nearby.Predict(job, AsData(x), moments); err != nil {
-		return err
+		return nil, err
 	}
-	m.Spread.Scales(scales, spread.Rows{X: x, Predictions: means, Deviations: m.Experts[0].WithNoise(moments.Variances)})
-	return m.widenAtNewLevels(job, x, scales)
+	m.Spread.Scales(scales, spread.Rows{X: x, Predictions: means, Deviations: first.WithNoise(moments.Variances)})
+	if toStandard := m.Spread.Deviation / first.Scale.Deviations[0]; toStandard > 0 {
+		for k, position := range positions {
+			deviation := scales[k] * toStandard
+			scales[k] = math.Sqrt(m.Seen.MixVariance(deviation*deviation, position)) / toStandard
+		}
+	}
+	return scales, m.widenAtNewLevels(job, x, scales)
 }
 
 // WithNoise turns the function's variances by the Neighbors into the deviations of observations, in place, and returns them.
 func (e *Expert) WithNoise(variances []float64) []float64 {
 	for i, variance := range variances {
-		variances[i] = math.Sqrt(max(variance, 0) + e.Members[0].Prior.Noise)
+		variances[i] = math.Sqrt(max(variance, 0) + e.Members[0].Prior.NoiseAt(1))
 	}
 	return variances
 }

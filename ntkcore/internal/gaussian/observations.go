@@ -89,10 +89,21 @@ func (o Originals) Take(job *ntkcore.Job, rows []int) Originals {
 	return Originals{linalg.TakeInts(job, o.Places, rows), linalg.TakeRows(job, o.Y, rows), linalg.Take(job, o.Weights, rows)}
 }
 
-// Counts returns some weights of the originals, scaled to count the observations as the evidence does.
-func (o Observations) Counts(job *ntkcore.Job, weights []float64) []float64 {
-	perWeight := (float64(o.Len()) + floats.Sum(o.Copies)) / floats.Sum(o.Weights)
-	return floats.ScaleTo(job.Floats(len(weights)), perWeight, weights)
+// ShowsBothNoises reports whether the two parts of a prior's noise differ in their effects: through unequal weights, or through copies that disagree.
+func (o Observations) ShowsBothNoises() bool {
+	return floats.Max(o.Weights) > (1+1e-9)*floats.Min(o.Weights) || floats.Max(o.Copies) > 0
+}
+
+// WithOneNoise returns the observations with the weights at which a single noise is in proportion to both of the prior's.
+func (o Observations) WithOneNoise(job *ntkcore.Job, prior Prior) Observations {
+	if prior.Shared == 0 {
+		return o
+	}
+	weights, zeros := prior.Noises(job, o.Weights), job.Floats(o.Len())
+	for i, noise := range weights {
+		weights[i] = 1 / noise
+	}
+	return Observations{X: o.X, Y: o.Y, Weights: weights, Copies: zeros, Scatter: zeros}
 }
 
 // leastWeight is the share of the largest weight up to which a row counts as having none.

@@ -23,6 +23,7 @@ func TestAScaleWeighsTheRows(t *testing.T) {
 func TestOnlyCopiesThatDisagreeAreCounted(t *testing.T) {
 	x := testkit.Must(dataset.Dense(4, 1, []float64{1, 2, 1, 2}))
 	merged, _ := testkit.Merged(t, gaussian.Observations{X: x, Y: linalg.Column([]float64{5, 0, 5, 4}), Weights: []float64{1, 3, 2, 1}})
+	// The second row was seen four times, as whole weights are repeats.
 	got := slices.Concat(merged.Y.Data, merged.Weights, merged.Copies, merged.Scatter)
-	testkit.CheckClose(t, "targets, weights, copies and scatter", got, []float64{5, 1, 3, 4, 0, 1, 0, 12}, 1e-15)
+	testkit.CheckClose(t, "targets, weights, copies and scatter", got, []float64{5, 1, 3, 4, 0, 3, 0, 12}, 1e-15)
 }

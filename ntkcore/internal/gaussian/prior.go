@@ -15,20 +15,36 @@ import (
 // observation, as a share of the target's variance.
 const NoiseFloor = 1e-8
 
-// Prior gives the function the covariance Amplitude·Kernel. An observation of
-// weight w adds the variance Noise/w.
+// Prior gives the function the covariance Amplitude·Kernel. The noise has two parts: each observation
+// of weight w has its own, of the variance Noise/w, and all at one row share another.
 type Prior struct {
 	Amplitude float64
 	Kernel    ntkcore.Function
 	Noise     float64
+	Shared    float64
 }
+
+// LeastOwnShare is the Noise that tuning adds for each unit of Shared, so that a row fades out as its weight nears 0.
+const LeastOwnShare = 0.01
 
 // Check reports an error unless p is a covariance.
 func (p Prior) Check() error {
-	if p.Kernel == nil || !(p.Amplitude > 0 && p.Noise >= 0) || math.IsInf(p.Amplitude+p.Noise, 0) {
+	if p.Kernel == nil || !(p.Amplitude > 0 && p.Noise >= 0 && p.Shared >= 0) || math.IsInf(p.Amplitude+p.Noise+p.Shared, 0) {
 		return fault.Invalid("a prior needs a kernel, a positive amplitude and a noise of at least 0, all finite")
 	}
 	return nil
+}
+
+// NoiseAt returns the noise variance of a row whose observations together have this weight.
+func (p Prior) NoiseAt(weight float64) float64 { return p.Shared + p.Noise/weight }
+
+// Noises returns NoiseAt each weight.
+func (p Prior) Noises(job *ntkcore.Job, weights []float64) []float64 {
+	noises := job.Floats(len(weights))
+	for i, weight := range weights {
+		noises[i] = p.NoiseAt(weight)
+	}
+	return noises
 }
 
 // Fill writes the function's covariance between two sets of rows to dst. A nil right stands for left.

@@ -73,22 +73,3 @@ func outliers(y linalg.Matrix, target int, weights, distances []float64) (count 
 	}
 	return count, share / max(all, math.SmallestNonzeroFloat64), worst
 }
-
-// UnequalNoise warns if several targets clearly need different noises. It takes the mean square of
-// each one's errors over what the posterior expects, measured on some rows. Names is as for Targets.
-func UnequalNoise(job *ntkcore.Job, ratios []float64, rows int, names []string) {
-	noisiest := floats.MaxIdx(ratios)
-	cleanest := noisiest
-	for target, ratio := range ratios {
-		if ratio > 0 && ratio < ratios[cleanest] { // a constant target has no errors
-			cleanest = target
-		}
-	}
-	// A factor of 2 in the deviations, and three standard errors of the logarithm.
-	clearly := 4 * math.Exp(3*2/math.Sqrt(float64(rows)))
-	if factor := ratios[noisiest] / ratios[cleanest]; factor > clearly {
-		job.Warnf(compute.Inaccurate, "The targets share one noise, but %s is %.2g times as hard to predict as %s, "+
-			"so the error bars are too narrow for one and too wide for the other. Use noise='per_target', or fit them separately.",
-			listed("target", []int{noisiest}, names), math.Sqrt(factor), listed("target", []int{cleanest}, names))
-	}
-}

@@ -8,6 +8,7 @@ import (
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/calibration"
 	"fastntk/ntkcore/internal/compute"
+	"fastntk/ntkcore/internal/copies"
 	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/kept"
 	"fastntk/ntkcore/internal/linalg"
@@ -15,13 +16,13 @@ import (
 	"fastntk/ntkcore/internal/solver"
 )
 
-// Model is one Process for all targets, or one for each. It is safe for concurrent use.
+// Model is a Process for each group of targets. It is safe for concurrent use.
 type Model struct {
 	Training  TrainingSet
 	Processes []*Process
 	// Classes, unless empty, names the classes whose indicators are the targets.
-	Classes []string
-	Softmax calibration.Softmax
+	Classes     []string
+	Calibration Calibration
 	// FeatureNames and TargetNames may be empty.
 	FeatureNames, TargetNames []string
 
@@ -46,12 +47,11 @@ func (p Prediction) check(rows, targets int) error {
 	return linalg.CheckShape("the deviations", p.Deviations, rows, targets)
 }
 
-// part returns the room for some rows of the targets of a model's k-th process.
-func (p Prediction) part(first, end, k int, process *Process) Prediction {
-	targets := process.Data.Y.Cols
-	p.Means = linalg.Block(p.Means, first, k*targets, end-first, targets)
+// slice returns the room for some of the rows.
+func (p Prediction) slice(first, end int) Prediction {
+	p.Means = linalg.Rows(p.Means, first, end)
 	if p.hasDeviations() {
-		p.Deviations = linalg.Block(p.Deviations, first, k*targets, end-first, targets)
+		p.Deviations = linalg.Rows(p.Deviations, first, end)
 	}
 	return p
 }
@@ -92,7 +92,7 @@ func (m *Model) Predict(job *ntkcore.Job, x ntkcore.Data, out Prediction) error 
 	}
 	return job.InBlocks(x.Len(), compute.BlockRows(width), func(job *ntkcore.Job, first, end int) error {
 		rows := x.Slice(first, end).Like(job, m.Training.Rows)
-		for k, p := range m.Processes {
+		for _, p := range m.Processes {
 			var moments solver.Prediction
 			var err error
 			if p.IsPrecomputed() {
@@ -103,10 +103,19 @@ func (m *Model) Predict(job *ntkcore.Job, x ntkcore.Data, out Prediction) error 
 			if err != nil {
 				return err
 			}
-			p.restore(out.part(first, end, k, p), moments)
+			seen := m.seenRows(job, p)
+			p.restore(out.slice(first, end), moments, seen, seen.Find(job, p.Data.X, rows))
 		}
 		return nil
 	})
+}
+
+// seenRows returns how a regression gains from copies. A classifier's scores do not, but its probabilities do.
+func (m *Model) seenRows(job *ntkcore.Job, p *Process) copies.Seen {
+	if len(m.Classes) > 0 {
+		return copies.Seen{}
+	}
+	return p.seenRows(job)
 }
 
 // LeaveOneOut fills out with the prediction of each given observation from all the others.
@@ -115,8 +124,8 @@ func (m *Model) LeaveOneOut(job *ntkcore.Job, out Prediction) error {
 	if err := out.check(n, m.Targets()); err != nil {
 		return err
 	}
-	for k, p := range m.Processes {
-		if err := p.leaveOneOut(job, out.part(0, n, k, p)); err != nil {
+	for _, p := range m.Processes {
+		if err := p.leaveOneOut(job, out, m.seenRows(job, p)); err != nil {
 			return err
 		}
 	}
@@ -134,7 +143,7 @@ func (m *Model) Joint(job *ntkcore.Job, x ntkcore.Data, out Prediction, covarian
 		return err
 	}
 	for k, p := range m.Processes {
-		if err := p.joint(job, x, out.part(0, n, k, p), linalg.Shaped(n, n, covariances[k*n*n:][:n*n])); err != nil {
+		if err := p.joint(job, x, out, m.seenRows(job, p), linalg.Shaped(n, n, covariances[k*n*n:][:n*n])); err != nil {
 			return err
 		}
 	}
@@ -147,8 +156,8 @@ func (m *Model) Differentiate(job *ntkcore.Job, x ntkcore.Data, out Prediction) 
 	if err := cmp.Or(m.CheckRows(x, true), out.check(rows, m.Targets())); err != nil {
 		return err
 	}
-	for k, p := range m.Processes {
-		if err := p.differentiate(job, x, out.part(0, rows, k, p)); err != nil {
+	for _, p := range m.Processes {
+		if err := p.differentiate(job, x, out); err != nil {
 			return err
 		}
 	}
@@ -167,7 +176,17 @@ func (m *Model) Logits(job *ntkcore.Job, x ntkcore.Data, visit func(row int, log
 		if err := m.Predict(job, x.Slice(first, end), Prediction{Means: scores}); err != nil {
 			return err
 		}
-		m.visitLogits(job, scores, first, visit)
+		seen := m.Processes[0].seenClasses(job, m.Calibration)
+		var positions []int
+		if len(seen.Gains) > 0 {
+			positions = seen.Find(job, m.Training.Rows, x.Slice(first, end).Like(job, m.Training.Rows))
+		}
+		m.visitLogits(job, scores, func(i int, logits []float64) {
+			if positions != nil {
+				seen.MixLogits(logits, positions[i])
+			}
+			visit(first+i, logits)
+		})
 		return nil
 	})
 }
@@ -183,14 +202,14 @@ func (m *Model) LeaveOneOutLogits(job *ntkcore.Job, visit func(row int, logits [
 	if err := m.LeaveOneOut(job, Prediction{Means: scores}); err != nil {
 		return err
 	}
-	m.visitLogits(job, scores, 0, visit)
+	m.visitLogits(job, scores, visit)
 	return nil
 }
 
-func (m *Model) visitLogits(job *ntkcore.Job, scores linalg.Matrix, first int, visit func(row int, logits []float64)) {
-	logits := m.Softmax.Logits(job, calibration.PerClass(job, scores))
+func (m *Model) visitLogits(job *ntkcore.Job, scores linalg.Matrix, visit func(row int, logits []float64)) {
+	logits := m.Calibration.Logits(job, calibration.PerClass(job, scores))
 	for i := range logits.Rows {
-		visit(first+i, linalg.Row(logits, i))
+		visit(i, linalg.Row(logits, i))
 	}
 }
 

@@ -4,9 +4,10 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/blas"
-	"gonum.org/v1/gonum/floats"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/copies"
+	"fastntk/ntkcore/internal/dataset"
 	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/linalg"
 	"fastntk/ntkcore/internal/plan"
@@ -69,41 +70,65 @@ func (p *Process) precomputedMeans(job *ntkcore.Job, kernel ntkcore.Data) (linal
 
 // variance returns the standardised variance of a new observation or, without the noise, of the function.
 func (p *Process) variance(ofFunction float64, withNoise bool) float64 {
-	variance := max(ofFunction, 0) // rounding can take a variance that should be zero just below it
 	if withNoise {
-		variance += p.NewNoise()
+		ofFunction += p.NewNoise()
 	}
-	return variance
+	return max(ofFunction, 0) // rounding can take a variance that should be zero just below it
 }
 
-// restore writes standardised moments to out, in the targets' units.
-func (p *Process) restore(out Prediction, moments solver.Prediction) {
-	linalg.Assign(out.Means, p.Scale.Restore(moments.Means))
+// restore writes standardised moments to the process's columns of out, in the targets' units. The positions come from seen.Find.
+func (p *Process) restore(out Prediction, moments solver.Prediction, seen copies.Seen, positions []int) {
+	for i, position := range positions {
+		seen.Mix(linalg.Row(moments.Means, i), position)
+	}
+	means := p.Scale.Restore(moments.Means)
+	for i := range means.Rows {
+		for k, target := range p.Targets {
+			linalg.Row(out.Means, i)[target] = linalg.Row(means, i)[k]
+		}
+	}
 	if !out.hasDeviations() {
 		return
 	}
-	for i, variance := range moments.Variances {
-		floats.ScaleTo(linalg.Row(out.Deviations, i), math.Sqrt(p.variance(variance, out.WithNoise)), p.Scale.Deviations)
+	for i, ofFunction := range moments.Variances {
+		variance := p.variance(ofFunction, out.WithNoise)
+		if positions != nil && out.WithNoise {
+			variance = seen.MixVariance(variance, positions[i])
+		}
+		p.setScaled(linalg.Row(out.Deviations, i), math.Sqrt(variance))
 	}
 }
 
-// LeaveOut returns the standardised moments of some observations that have weight, each from all the others.
-func (p *Process) LeaveOut(job *ntkcore.Job, rows []int) (solver.Prediction, error) {
+// setScaled writes a standardised size to the process's columns of a row, in the targets' units.
+func (p *Process) setScaled(row []float64, size float64) {
+	for k, target := range p.Targets {
+		row[target] = size * p.Scale.Deviations[k]
+	}
+}
+
+// LeaveRowsOut returns the standardised moments of some observations that have weight, each from all other rows.
+func (p *Process) LeaveRowsOut(job *ntkcore.Job, observations []int) (solver.Prediction, error) {
 	posterior, err := p.Posterior(job)
 	if err != nil {
 		return solver.Prediction{}, err
 	}
-	out := solver.NewPrediction(job, len(rows), p.Data.Y.Cols)
-	job = job.Scope()
-	defer job.Release()
-	return out, solver.LeaveOneOut(job, posterior, p.Training.Originals(job, rows, p.Scale, p.Prior.Noise), out)
+	out := solver.NewPrediction(job, len(observations), p.Data.Y.Cols)
+	return out, solver.LeaveRowsOut(job, posterior, linalg.TakeInts(job, p.Training.Places, observations), out)
 }
 
 // leaveOneOut fills out for all given observations. Those without weight took no part in the fit.
-func (p *Process) leaveOneOut(job *ntkcore.Job, out Prediction) error {
+func (p *Process) leaveOneOut(job *ntkcore.Job, out Prediction, seen copies.Seen) error {
+	posterior, err := p.Posterior(job)
+	if err != nil {
+		return err
+	}
 	job = job.Scope()
 	defer job.Release()
-	all := solver.NewPrediction(job, len(p.Training.Places), p.Data.Y.Cols)
+	n := len(p.Training.Places)
+	all, positions := solver.NewPrediction(job, n, p.Data.Y.Cols), job.Ints(n)
+	for i := range positions {
+		positions[i] = dataset.Missing
+	}
 	place := func(rows []int, moments solver.Prediction) {
 		for k, i := range rows {
 			copy(linalg.Row(all.Means, i), linalg.Row(moments.Means, k))
@@ -111,8 +136,8 @@ func (p *Process) leaveOneOut(job *ntkcore.Job, out Prediction) error {
 		}
 	}
 	used := p.Training.Used(job)
-	moments, err := p.LeaveOut(job, used)
-	if err != nil {
+	moments := solver.NewPrediction(job, len(used), p.Data.Y.Cols)
+	if err := solver.LeaveOneOut(job, posterior, p.Training.Originals(job, used, p.Scale, p.Prior.Noise), moments); err != nil {
 		return err
 	}
 	place(used, moments)
@@ -121,21 +146,25 @@ func (p *Process) leaveOneOut(job *ntkcore.Job, out Prediction) error {
 			return err
 		}
 		place(unused, moments)
+		for k, position := range seen.Find(job, p.Data.X, p.Training.UnusedRows) {
+			positions[unused[k]] = position
+		}
 	}
-	p.restore(out, all)
+	p.restore(out, all, seen, positions)
 	return nil
 }
 
 // joint writes the means at x, and the joint covariance of each standardised target.
-func (p *Process) joint(job *ntkcore.Job, x ntkcore.Data, out Prediction, covariance linalg.Matrix) error {
+func (p *Process) joint(job *ntkcore.Job, x ntkcore.Data, out Prediction, seen copies.Seen, covariance linalg.Matrix) error {
 	posterior, err := p.Posterior(job)
 	if err != nil {
 		return err
 	}
 	job = job.Scope()
 	defer job.Release()
+	x = x.Like(job, p.Data.X)
 	means := linalg.New(job, x.Len(), p.Data.Y.Cols)
-	if err := posterior.(*solver.Exact).Joint(job, x.Like(job, p.Data.X), means, covariance); err != nil {
+	if err := posterior.(*solver.Exact).Joint(job, x, means, covariance); err != nil {
 		return err
 	}
 	if !linalg.AllFinite(means.Data) {
@@ -145,7 +174,11 @@ func (p *Process) joint(job *ntkcore.Job, x ntkcore.Data, out Prediction, covari
 		variance := &linalg.Row(covariance, i)[i]
 		*variance = p.variance(*variance, out.WithNoise)
 	}
-	p.restore(out, solver.Prediction{Means: means})
+	positions := seen.Find(job, p.Data.X, x)
+	if out.WithNoise {
+		seen.MixCovariance(covariance, positions)
+	}
+	p.restore(out, solver.Prediction{Means: means}, seen, positions)
 	return nil
 }
 
@@ -154,7 +187,7 @@ func (p *Process) differentiate(job *ntkcore.Job, x ntkcore.Data, out Prediction
 	job = job.Scope()
 	defer job.Release()
 	x = x.Like(job, p.Data.X)
-	means := linalg.New(job, out.Means.Rows, out.Means.Cols)
+	means := linalg.New(job, out.Means.Rows, len(p.Targets))
 	var variances []float64
 	if out.hasDeviations() {
 		variances = job.Floats(means.Rows)
@@ -172,7 +205,9 @@ func (p *Process) differentiate(job *ntkcore.Job, x ntkcore.Data, out Prediction
 		return errOverflow
 	}
 	for i := range means.Rows {
-		floats.MulTo(linalg.Row(out.Means, i), linalg.Row(means, i), p.Scale.Deviations)
+		for k, target := range p.Targets {
+			linalg.Row(out.Means, i)[target] = linalg.Row(means, i)[k] * p.Scale.Deviations[k]
+		}
 	}
 	if !out.hasDeviations() {
 		return nil
@@ -196,7 +231,7 @@ func (p *Process) deviationSlopes(job *ntkcore.Job, x ntkcore.Data, varianceSlop
 		if variance > 1e-10*priorVariances[i] { // any less is rounding
 			factor = slope / (2 * math.Sqrt(variance))
 		}
-		floats.ScaleTo(linalg.Row(out.Deviations, at), factor, p.Scale.Deviations)
+		p.setScaled(linalg.Row(out.Deviations, at), factor)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/compute"
+	"fastntk/ntkcore/internal/copies"
 	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/gaussian"
 	"fastntk/ntkcore/internal/kept"
@@ -16,6 +17,7 @@ import (
 
 // Process is a prior that has been conditioned on a training set. It is safe for concurrent use once it is.
 type Process struct {
+	Targets  []int // the model's, in rising order, that this process predicts
 	Training TrainingSet
 	Scale    gaussian.Scale
 	Data     gaussian.Observations // the training set, standardised and merged
@@ -37,7 +39,7 @@ type Process struct {
 
 // Tuning is what later fits need to know of how a prior was tuned.
 type Tuning struct {
-	Rows            int       `json:"rows"`       // 0 if no target varied
+	Rows            int       `json:"rows"`       // the observations with weight, or 0 if no target varied
 	Amplitudes      []float64 `json:"amplitudes"` // as in tuning.Tuned, if they are known
 	Hyperparameters []float64 `json:"hyperparameters,omitempty"`
 }
@@ -47,6 +49,7 @@ type cache struct {
 	mean      compute.Lazy[*solver.Mean]
 	room      compute.Lazy[solver.Room]
 	posterior compute.Lazy[solver.Posterior]
+	seen      compute.Lazy[copies.Seen]
 }
 
 // Condition returns the process with its Prior conditioned on its Data, by its Solver.
@@ -72,10 +75,13 @@ func (p Process) solvedBy(solved solver.Solution) *Process {
 }
 
 // Extend returns the process on a training set that starts with its own, at the same prior. p stays as it is.
-func (p *Process) Extend(job *ntkcore.Job, training TrainingSet, scale gaussian.Scale, how solver.Iteration) (*Process, error) {
+func (p *Process) Extend(job *ntkcore.Job, training TrainingSet, scale gaussian.Scale, isNoiseFixed bool, how solver.Iteration) (*Process, error) {
 	grown := *p
 	grown.Training, grown.Scale = training, scale
-	grown.Data, grown.TypicalWeight = training.Observe(job, scale, p.Prior.Noise)
+	var medianWeight float64
+	if grown.Data, medianWeight = training.Observe(job, scale, p.Prior.Noise); isNoiseFixed {
+		grown.TypicalWeight = medianWeight
+	}
 	grown.LogEvidence *= float64(grown.Data.Len()) / float64(p.Data.Len())
 	var matrix *kept.Kernel
 	if earlier, isKept := p.Prior.Kernel.(*kept.Kernel); isKept {
@@ -151,7 +157,7 @@ func (p *Process) Posterior(job *ntkcore.Job) (solver.Posterior, error) {
 }
 
 // NewNoise returns the noise variance of a new observation.
-func (p *Process) NewNoise() float64 { return p.Prior.Noise / p.TypicalWeight }
+func (p *Process) NewNoise() float64 { return p.Prior.NoiseAt(p.TypicalWeight) }
 
 // IsPrecomputed reports whether the fit had a matrix in the place of rows.
 func (p *Process) IsPrecomputed() bool {

@@ -18,32 +18,36 @@ import (
 
 // record is a Model as a document holds it. docs/model-file.md describes its fields.
 type record struct {
-	FeatureNames   []string             `json:"feature_names,omitempty"`
-	TargetNames    []string             `json:"target_names,omitempty"`
-	Classes        []string             `json:"classes,omitempty"`
-	Softmax        *calibration.Softmax `json:"softmax,omitempty"`
-	Rows           modelfile.Rows       `json:"rows"`
-	UnusedRows     modelfile.Rows       `json:"unused_rows"`
-	Places         *modelfile.Ref       `json:"places"`
-	Weights        *modelfile.Ref       `json:"weights"`
-	Targets        *modelfile.Ref       `json:"targets"`
-	NoiseVariances *modelfile.Ref       `json:"noise_variances,omitempty"`
-	Processes      []processRecord      `json:"processes"`
+	FeatureNames   []string        `json:"feature_names,omitempty"`
+	TargetNames    []string        `json:"target_names,omitempty"`
+	Classes        []string        `json:"classes,omitempty"`
+	Softmax        *Calibration    `json:"softmax,omitempty"`
+	Rows           modelfile.Rows  `json:"rows"`
+	UnusedRows     modelfile.Rows  `json:"unused_rows"`
+	Places         *modelfile.Ref  `json:"places"`
+	Weights        *modelfile.Ref  `json:"weights"`
+	Targets        *modelfile.Ref  `json:"targets"`
+	NoiseVariances *modelfile.Ref  `json:"noise_variances,omitempty"`
+	Outliers       []int           `json:"outliers,omitempty"`
+	Processes      []processRecord `json:"processes"`
 }
 
 type processRecord struct {
-	Kernel      kernelspec.Spec `json:"kernel"`
-	Matrix      *modelfile.Ref  `json:"matrix,omitempty"`
-	Amplitude   float64         `json:"amplitude"`
-	Noise       float64         `json:"noise"`
-	Scale       gaussian.Scale  `json:"scale"`
-	Tuning      Tuning          `json:"tuning"`
-	Solver      plan.Solver     `json:"solver"`
-	Neighbors   int             `json:"neighbors"`
-	Alpha       *modelfile.Ref  `json:"alpha,omitempty"`
-	Passes      int             `json:"passes"`
-	LogEvidence modelfile.Float `json:"log_evidence"`
-	Factor      *factorRecord   `json:"factor,omitempty"`
+	Targets       []int           `json:"targets"`
+	Kernel        kernelspec.Spec `json:"kernel"`
+	Matrix        *modelfile.Ref  `json:"matrix,omitempty"`
+	Amplitude     float64         `json:"amplitude"`
+	Noise         float64         `json:"noise"`
+	Shared        float64         `json:"shared_noise"`
+	TypicalWeight float64         `json:"typical_weight"`
+	Scale         gaussian.Scale  `json:"scale"`
+	Tuning        Tuning          `json:"tuning"`
+	Solver        plan.Solver     `json:"solver"`
+	Neighbors     int             `json:"neighbors"`
+	Alpha         *modelfile.Ref  `json:"alpha,omitempty"`
+	Passes        int             `json:"passes"`
+	LogEvidence   modelfile.Float `json:"log_evidence"`
+	Factor        *factorRecord   `json:"factor,omitempty"`
 }
 
 // factorRecord is a solver.Room. Python holds it between calls, but nothing stores it.
@@ -58,14 +62,15 @@ func (m *Model) Describe(job *ntkcore.Job, withFactors bool) (modelfile.Document
 	r := record{
 		FeatureNames: m.FeatureNames, TargetNames: m.TargetNames, Classes: m.Classes,
 		Rows: w.Rows(t.Rows), UnusedRows: w.Rows(t.UnusedRows), Places: w.Ints(t.Places), Weights: w.Vector(t.Weights),
-		Targets: w.Matrix(t.Y), NoiseVariances: w.Matrix(t.NoiseVariances),
+		Targets: w.Matrix(t.Y), NoiseVariances: w.Matrix(t.NoiseVariances), Outliers: t.Outliers,
 	}
 	if len(m.Classes) > 0 {
-		r.Softmax = &m.Softmax
+		r.Softmax = &m.Calibration
 	}
 	for _, p := range m.Processes {
 		own := processRecord{
-			Kernel: kernelspec.Of(kept.Unwrap(p.Prior.Kernel)), Amplitude: p.Prior.Amplitude, Noise: p.Prior.Noise,
+			Targets: p.Targets, Kernel: kernelspec.Of(kept.Unwrap(p.Prior.Kernel)),
+			Amplitude: p.Prior.Amplitude, Noise: p.Prior.Noise, Shared: p.Prior.Shared, TypicalWeight: p.TypicalWeight,
 			Scale: p.Scale, Tuning: p.Tuning, Solver: p.Solver, Neighbors: p.Neighbors,
 			Alpha: w.Matrix(p.Alpha), Passes: p.Passes, LogEvidence: modelfile.Float(p.LogEvidence),
 		}
@@ -113,31 +118,32 @@ func Open(job *ntkcore.Job, document modelfile.Document, kernels []ntkcore.Funct
 	m := &Model{FeatureNames: r.FeatureNames, TargetNames: r.TargetNames, Classes: r.Classes}
 	m.Training = TrainingSet{
 		Rows: in.Rows(r.Rows), UnusedRows: in.Rows(r.UnusedRows), Places: in.Ints(r.Places), Weights: in.Vector(r.Weights),
-		Y: in.Matrix(r.Targets), NoiseVariances: in.Matrix(r.NoiseVariances),
+		Y: in.Matrix(r.Targets), NoiseVariances: in.Matrix(r.NoiseVariances), Outliers: r.Outliers,
 	}
 	count, targets := len(r.Processes), m.Training.Y.Cols
 	in.Keep(m.Training.check())
-	in.Require(count == targets || count == 1 && !m.Training.KnowsNoise(), "it has %d processes for %d targets", count, targets)
+	in.Require(r.sharesOutTargets(targets) && (count == targets || !m.Training.KnowsNoise()), "its %d processes do not share out its %d targets", count, targets)
 	in.Require(kernels == nil || len(kernels) == count, "it has %d processes for %d kernels", count, len(kernels))
 	if len(m.Classes) > 0 {
-		m.Softmax = *cmp.Or(r.Softmax, new(calibration.Softmax))
-		in.Keep(m.Softmax.Check(1, len(m.Classes)))
+		m.Calibration = *cmp.Or(r.Softmax, new(Calibration))
+		in.Keep(m.Calibration.Check(1, len(m.Classes)))
+		in.Require(m.Calibration.SquaredError == 0 || len(m.Calibration.LogWeights) == len(m.Classes), "each class needs a weight")
 		in.Require(count == 1 && targets == calibration.Targets(len(m.Classes)), "it has %d targets for %d classes", targets, len(m.Classes))
 	}
 	if in.Err() != nil {
 		return nil, in.Err()
 	}
-	for k, training := range m.Training.Split(job, count) {
+	for k, own := range r.Processes {
 		var kernel ntkcore.Function
 		if kernels != nil {
 			kernel = kernels[k]
 		}
-		p, err := r.Processes[k].open(in, training, kernel)
+		p, err := own.open(in, m.Training.Of(job, own.Targets), kernel)
 		if err != nil {
 			return nil, err
 		}
 		m.Processes = append(m.Processes, p)
-		in.Require(p.IsPrecomputed() == m.IsPrecomputed() && r.Processes[k].matrixRows() == r.Processes[0].matrixRows(), "its processes take unlike input")
+		in.Require(p.IsPrecomputed() == m.IsPrecomputed() && own.matrixRows() == r.Processes[0].matrixRows(), "its processes take unlike input")
 	}
 	for _, names := range []struct{ given, wanted int }{{len(m.FeatureNames), m.Features()}, {len(m.TargetNames), targets}} {
 		in.Require(names.given == 0 || names.given == names.wanted, "it has %d names for %d features or targets", names.given, names.wanted)
@@ -145,9 +151,22 @@ func Open(job *ntkcore.Job, document modelfile.Document, kernels []ntkcore.Funct
 	return m, in.Err()
 }
 
+// sharesOutTargets reports whether each target belongs to one process, in which they rise.
+func (r record) sharesOutTargets(targets int) bool {
+	var all []int
+	for _, p := range r.Processes {
+		if len(p.Targets) == 0 || !slices.IsSorted(p.Targets) {
+			return false
+		}
+		all = append(all, p.Targets...)
+	}
+	slices.Sort(all)
+	return len(all) == targets && len(slices.Compact(all)) == targets && targets > 0 && all[0] == 0 && all[targets-1] == targets-1
+}
+
 func (t TrainingSet) check() error {
 	n, unused := len(t.Places), 0
-	if err := cmp.Or(linalg.CheckShape("the targets", t.Y, n, max(t.Y.Cols, 1)), fault.CheckSize("the weights", t.Weights, n, 1)); err != nil {
+	if err := cmp.Or(linalg.CheckShape("the targets", t.Y, n, max(t.Y.Cols, 1)), fault.CheckSize("the weights", t.Weights, n, 1), linalg.CheckPositions(t.Outliers, n)); err != nil {
 		return err
 	}
 	for _, place := range t.Places {
@@ -177,11 +196,12 @@ func (r processRecord) matrixRows() int {
 func (r processRecord) open(in *modelfile.Reader, training TrainingSet, kernel ntkcore.Function) (*Process, error) {
 	n, targets := training.Rows.Len(), training.Y.Cols
 	p := &Process{
-		Training: training, Scale: r.Scale, Tuning: r.Tuning, Solver: r.Solver, Neighbors: r.Neighbors,
-		Prior: gaussian.Prior{Amplitude: r.Amplitude, Kernel: r.openKernel(in, training, kernel), Noise: r.Noise},
+		Targets: r.Targets, TypicalWeight: r.TypicalWeight, Training: training, Scale: r.Scale, Tuning: r.Tuning, Solver: r.Solver, Neighbors: r.Neighbors,
+		Prior: gaussian.Prior{Amplitude: r.Amplitude, Kernel: r.openKernel(in, training, kernel), Noise: r.Noise, Shared: r.Shared},
 		Alpha: in.Matrix(r.Alpha), Passes: r.Passes, LogEvidence: float64(r.LogEvidence), cache: new(cache),
 	}
 	in.Keep(cmp.Or(p.Prior.Check(), p.Scale.Check(targets)))
+	in.Require(p.TypicalWeight > 0, "the typical weight must be positive")
 	in.Require(slices.Contains(plan.Solvers, p.Solver), "the solver %.40q is unknown", p.Solver)
 	in.Require(p.Neighbors >= 1 && p.Neighbors <= solver.MaxNeighbors, "a process cannot have %d neighbours", p.Neighbors)
 	in.Require(p.Solver == plan.Cholesky || !p.IsPrecomputed(), "a precomputed matrix needs the exact solver")
@@ -195,7 +215,7 @@ func (r processRecord) open(in *modelfile.Reader, training TrainingSet, kernel n
 	if in.Err() != nil {
 		return nil, in.Err()
 	}
-	p.Data, p.TypicalWeight = training.Observe(in.Job, p.Scale, p.Prior.Noise)
+	p.Data, _ = training.Observe(in.Job, p.Scale, p.Prior.Noise)
 	return p, p.Data.Check()
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/copies"
 	"fastntk/ntkcore/internal/dataset"
 	"fastntk/ntkcore/internal/gaussian"
 	"fastntk/ntkcore/internal/linalg"
@@ -11,7 +12,7 @@ import (
 	"fastntk/ntkcore/internal/robust"
 )
 
-// Unused is the place of an observation without weight, which no solver sees.
+// Unused is the place of an outlier or an observation without weight, which no solver sees.
 const Unused = -1
 
 // TrainingSet is the observations as they were given, with equal rows stored once.
@@ -20,16 +21,21 @@ type TrainingSet struct {
 	UnusedRows ntkcore.Data // those without weight
 	Places     []int        // of each observation among Rows, or Unused
 	Weights    []float64
+	Outliers   []int         // the observations that are Unused although they have weight
 	Y          linalg.Matrix // in the targets' own units
 	// NoiseVariances, unless it is the zero Matrix, holds the known variance of each entry of Y.
 	NoiseVariances linalg.Matrix
 }
 
 // MergeRows returns a training set that still lacks its targets. It holds copies of its arguments.
-func MergeRows(job *ntkcore.Job, x ntkcore.Data, weights []float64) (TrainingSet, error) {
+func MergeRows(job *ntkcore.Job, x ntkcore.Data, weights []float64, outliers []int) (TrainingSet, error) {
 	scope := job.Scope()
 	defer scope.Release()
-	used, err := gaussian.Weighted(scope, weights)
+	counted := linalg.Join(scope, weights)
+	for _, i := range outliers {
+		counted[i] = 0
+	}
+	used, err := gaussian.Weighted(scope, counted)
 	if err != nil {
 		return TrainingSet{}, err
 	}
@@ -38,7 +44,7 @@ func MergeRows(job *ntkcore.Job, x ntkcore.Data, weights []float64) (TrainingSet
 		weighted = x.Take(scope, used)
 	}
 	firsts, places := dataset.Distinct(scope, weighted)
-	t := TrainingSet{Rows: weighted.Take(job, firsts), Places: job.Ints(x.Len()), Weights: linalg.Join(job, weights)}
+	t := TrainingSet{Rows: weighted.Take(job, firsts), Places: job.Ints(x.Len()), Weights: linalg.Join(job, weights), Outliers: outliers}
 	for i := range t.Places {
 		t.Places[i] = Unused
 	}
@@ -49,10 +55,32 @@ func MergeRows(job *ntkcore.Job, x ntkcore.Data, weights []float64) (TrainingSet
 	return t, nil
 }
 
+// MergeNumbered also merges the rows that are copies but for a row number. The set must have its targets.
+func (t *TrainingSet) MergeNumbered(job *ntkcore.Job) {
+	scope := job.Scope()
+	defer scope.Release()
+	used, firsts := t.Used(scope), scope.Ints(t.Rows.Len())
+	for _, i := range slices.Backward(used) {
+		firsts[t.Places[i]] = i
+	}
+	numbered := copies.FindNumbered(scope, t.Rows, linalg.TakeRows(scope, t.Y, firsts), nil)
+	if !numbered.CanMerge {
+		return
+	}
+	kept := linalg.SortedDistinct(scope, numbered.Firsts)
+	for _, i := range used {
+		t.Places[i], _ = slices.BinarySearch(kept, numbered.Firsts[t.Places[i]])
+	}
+	t.Rows = t.Rows.Take(job, kept)
+}
+
 // Used returns the positions of the observations that have weight.
 func (t TrainingSet) Used(job *ntkcore.Job) []int {
 	return linalg.Where(job, len(t.Places), func(i int) bool { return t.Places[i] != Unused })
 }
+
+// Observations returns how many have weight.
+func (t TrainingSet) Observations() int { return len(t.Places) - t.UnusedRows.Len() }
 
 func (t TrainingSet) unused(job *ntkcore.Job) []int {
 	return linalg.Where(job, len(t.Places), func(i int) bool { return t.Places[i] == Unused })
@@ -70,19 +98,21 @@ func (t TrainingSet) GivenRows(job *ntkcore.Job) ntkcore.Data {
 // KnowsNoise reports whether there are NoiseVariances.
 func (t TrainingSet) KnowsNoise() bool { return t.NoiseVariances.Cols > 0 }
 
-// Split returns the training set of each of some processes: either one for all targets, or one for each.
-func (t TrainingSet) Split(job *ntkcore.Job, processes int) []TrainingSet {
-	parts := slices.Repeat([]TrainingSet{t}, processes)
-	if processes == 1 {
-		return parts
+// Of returns the training set of some of the targets.
+func (t TrainingSet) Of(job *ntkcore.Job, targets []int) TrainingSet {
+	if len(targets) == t.Y.Cols {
+		return t
 	}
-	for k := range parts {
-		parts[k].Y = linalg.TakeColumns(job, t.Y, k)
-		if t.KnowsNoise() {
-			parts[k].NoiseVariances = linalg.TakeColumns(job, t.NoiseVariances, k)
-		}
+	t.Y = linalg.TakeColumns(job, t.Y, targets...)
+	if t.KnowsNoise() {
+		t.NoiseVariances = linalg.TakeColumns(job, t.NoiseVariances, targets...)
 	}
-	return parts
+	return t
+}
+
+// Given returns the observations that have weight, in the targets' own units.
+func (t TrainingSet) Given(job *ntkcore.Job) gaussian.Originals {
+	return gaussian.Originals{Places: t.Places, Y: t.Y, Weights: t.Weights}.Take(job, t.Used(job))
 }
 
 // Size returns what the memory of a process on this many targets depends on.
@@ -90,12 +120,12 @@ func (t TrainingSet) Size(targets int) plan.Size {
 	return plan.Size{GivenRows: len(t.Places), Rows: t.Rows.Len(), Features: t.Rows.Features(), Width: t.Rows.Footprint(), Targets: targets}
 }
 
-// Scale measures the targets that have weight. The indicators of classes keep their relative sizes.
-func (t TrainingSet) Scale(job *ntkcore.Job, areIndicators bool) gaussian.Scale {
+// Scale measures the targets that have weight; with countsOnce, as the distinct rows show them. The indicators of classes keep their relative sizes.
+func (t TrainingSet) Scale(job *ntkcore.Job, areIndicators, countsOnce bool) gaussian.Scale {
 	job = job.Scope()
 	defer job.Release()
-	used := t.Used(job)
-	return gaussian.ScaleOf(linalg.TakeRows(job, t.Y, used), linalg.Take(job, t.Weights, used), areIndicators)
+	given := t.Given(job)
+	return gaussian.ScaleOf(given.Y, given.Influences(job, t.Rows.Len(), countsOnce), areIndicators)
 }
 
 // Varying returns the targets that are not constant.

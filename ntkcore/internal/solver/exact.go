@@ -47,7 +47,7 @@ func Solve(job *ntkcore.Job, prior gaussian.Prior, data gaussian.Observations) (
 	if err := prior.Fill(job, rows, nil, storage); err != nil {
 		return Solution{}, err
 	}
-	linalg.AddToDiagonal(storage, func(i int) float64 { return prior.Noise / data.Weights[i] })
+	linalg.AddToDiagonal(storage, func(i int) float64 { return prior.NoiseAt(data.Weights[i]) })
 	_, jitter, err := linalg.FactorizeWithJitter(job, storage)
 	if err != nil {
 		return Solution{}, err
@@ -187,7 +187,7 @@ func (e *Exact) withoutOwnRow(job *ntkcore.Job, rows []int, out Prediction) erro
 	for at, i := range rows {
 		precision := precisions[i-first]
 		floats.AddScaledTo(linalg.Row(out.Means, at), linalg.Row(e.data.Y, i), -1/precision, linalg.Row(e.mean.Alpha, i))
-		out.Variances[at] = 1/precision - e.mean.prior.Noise/e.data.Weights[i]
+		out.Variances[at] = 1/precision - e.mean.prior.NoiseAt(e.data.Weights[i])
 	}
 	return nil
 }

@@ -76,7 +76,7 @@ func appendRows(job *ntkcore.Job, prior gaussian.Prior, data gaussian.Observatio
 	if err := errors.Join(prior.Fill(job, fresh, old, cross), prior.Fill(job, fresh, nil, square)); err != nil {
 		return err
 	}
-	linalg.AddToDiagonal(square, func(i int) float64 { return prior.Noise / data.Weights[known+i] })
+	linalg.AddToDiagonal(square, func(i int) float64 { return prior.NoiseAt(data.Weights[known+i]) })
 	variances := linalg.Diagonal(square)
 	grown.Corner(known).Whiten(cross)
 	linalg.AddProduct(square, -1, blas.NoTrans, cross, blas.Trans, cross)

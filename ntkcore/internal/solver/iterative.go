@@ -85,7 +85,7 @@ func covarianceProduct(job *ntkcore.Job, prior gaussian.Prior, data gaussian.Obs
 	if kernel == nil {
 		kernel = func(dst, v linalg.Matrix) error { return gaussian.Prior{Amplitude: 1}.Apply(job, rows, nil, dst, v) }
 	}
-	noise := data.NoiseShares(job, prior.Noise)
+	noise := prior.Noises(job, data.Weights)
 	if prior.Noise == 0 { // a singular matrix would make the iteration diverge
 		typical := robust.TypicalSquare(variances)
 		for i, variance := range variances {

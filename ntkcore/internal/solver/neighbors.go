@@ -92,7 +92,7 @@ func (p *Neighbors) eachConditional(job *ntkcore.Job, x ntkcore.Data, excluded [
 			if row >= p.data.Len() { // the row to predict
 				return 0
 			}
-			return p.prior.Noise / p.data.Weights[row]
+			return p.prior.NoiseAt(p.data.Weights[row])
 		}
 		if err := given.condition(job, amplify, noise); err != nil {
 			return err

@@ -129,7 +129,7 @@ func (s *preconditioning) vecchia(job *ntkcore.Job) error {
 			return err
 		}
 		remainder := func(k int, matrix linalg.Matrix) { s.subtractSmooth(given.Set(k), matrix) }
-		noise := func(row int) float64 { return s.prior.Noise/s.data.Weights[row] + s.ridges[row] }
+		noise := func(row int) float64 { return s.prior.NoiseAt(s.data.Weights[row]) + s.ridges[row] }
 		if err := given.condition(job, remainder, noise); err != nil {
 			return err
 		}

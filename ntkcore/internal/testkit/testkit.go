@@ -64,7 +64,7 @@ func Covariance(t testing.TB, prior gaussian.Prior, x mat.Matrix, weights []floa
 	gram := Must(ntkcore.Gram(t.Context(), prior.Kernel, x, nil))
 	gram.Scale(prior.Amplitude, gram)
 	for i, weight := range weights {
-		gram.Set(i, i, gram.At(i, i)+prior.Noise/weight)
+		gram.Set(i, i, gram.At(i, i)+prior.Shared+prior.Noise/weight)
 	}
 	return mat.NewSymDense(len(weights), gram.RawMatrix().Data)
 }

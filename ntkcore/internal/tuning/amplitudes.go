@@ -27,14 +27,20 @@ var starts = [][2]float64{{0.3, 0.05}, {1, 1}, {0, 1}, {1, 1e-4}, {0, 1e-4}, {0.
 type Tuned struct {
 	Prior  gaussian.Prior
 	Family Family
-	// Amplitudes has an entry for each part, in units of its typical diagonal, and
-	// last the noise of a typical observation.
+	// Amplitudes has an entry for each part, in units of its typical diagonal, then any
+	// shared noise, and last the own noise of a typical observation.
 	Amplitudes []float64
 	// LogEvidence is that of the rows tuned on or, from Vecchia's terms, an
 	// estimate for all rows.
 	LogEvidence float64
 
 	converged bool
+}
+
+// WithOneNoise returns the Amplitudes with the sum of the noises as the last.
+func (t Tuned) WithOneNoise() []float64 {
+	parts := t.Family.Parts()
+	return append(slices.Clone(t.Amplitudes[:parts]), floats.Sum(t.Amplitudes[parts:]))
 }
 
 // trial is the rows on which families are judged.
@@ -52,7 +58,7 @@ type trial struct {
 func (t trial) evidence(job *ntkcore.Job, family Family, sizes []float64, unit float64) (evidence, error) {
 	var merged evidence
 	var err error
-	noise, counted := t.data.NoiseShares(job, unit), t.data
+	noise, counted := t.noiseDiagonals(job, unit), t.data
 	if t.terms == nil {
 		merged, err = newExactEvidence(job, family.outputs(), sizes, t.data, noise)
 	} else {
@@ -71,6 +77,19 @@ func (t trial) evidence(job *ntkcore.Job, family Family, sizes []float64, unit f
 	return &withScatter{merged: merged, scatter: scatter}, nil
 }
 
+// hasTwoNoises reports whether the noise is tuned in two parts.
+func (t trial) hasTwoNoises() bool { return t.noise == nil && t.data.ShowsBothNoises() }
+
+// noiseDiagonals returns the diagonal of any shared noise, and that of the own noise.
+func (t trial) noiseDiagonals(job *ntkcore.Job, unit float64) [][]float64 {
+	own := t.data.NoiseShares(job, unit)
+	if !t.hasTwoNoises() {
+		return [][]float64{own}
+	}
+	shared := gaussian.Prior{Shared: 1, Noise: gaussian.LeastOwnShare * unit}
+	return [][]float64{shared.Noises(job, t.data.Weights), own}
+}
+
 // rows returns how many rows the evidence is of.
 func (t trial) rows() int {
 	if t.terms != nil {
@@ -87,7 +106,10 @@ func (t trial) startsFor(parts int, unit float64, near []float64) (distinct [][]
 		if parts == 2 {
 			amplitudes = []float64{share, 1 - share, noise}
 		}
-		if k == 0 && len(near) == parts+1 {
+		if t.hasTwoNoises() {
+			amplitudes = append(amplitudes[:parts], noise/2, noise/2)
+		}
+		if k == 0 && len(near) == len(amplitudes) {
 			amplitudes = slices.Clone(near)
 		}
 		switch {
@@ -104,18 +126,16 @@ func (t trial) startsFor(parts int, unit float64, near []float64) (distinct [][]
 	return distinct
 }
 
-func hasSignal(amplitudes []float64) bool { return floats.Max(amplitudes[:len(amplitudes)-1]) > 0 }
-
 // needsNoRestart reports whether an optimum is good enough, or likely to be the only one.
-func (t trial) needsNoRestart(best optimum) bool {
+func (t trial) needsNoRestart(best optimum, parts int) bool {
 	if t.rough {
 		return true
 	}
-	return hasSignal(best.amplitudes) && (t.warm || t.data.Len() > fewRows)
+	return floats.Max(best.amplitudes[:parts]) > 0 && (t.warm || t.data.Len() > fewRows)
 }
 
 // maximize searches from one start or, while that is cheap or needed, from several.
-func (t trial) maximize(evidence evidence, starts [][]float64) (optimum, error) {
+func (t trial) maximize(evidence evidence, parts int, starts [][]float64) (optimum, error) {
 	search := newton{evidence: evidence, lower: make([]float64, len(starts[0])-1), tolerance: 2e-4, onStep: t.onStep}
 	if t.noise == nil {
 		search.lower = append(search.lower, gaussian.NoiseFloor)
@@ -137,7 +157,7 @@ func (t trial) maximize(evidence evidence, starts [][]float64) (optimum, error) 
 		if found.value > best.value+1e-3 {
 			best = found
 		}
-		if linalg.IsFinite(best.value) && t.needsNoRestart(best) {
+		if linalg.IsFinite(best.value) && t.needsNoRestart(best, parts) {
 			break
 		}
 		search.cautious = true
@@ -163,18 +183,20 @@ func (t trial) tune(job *ntkcore.Job, family Family, near []float64) (Tuned, err
 		if err != nil {
 			return Tuned{}, err
 		}
-		if best, err = t.maximize(evidence, t.startsFor(parts, unit, near)); err != nil {
+		if best, err = t.maximize(evidence, parts, t.startsFor(parts, unit, near)); err != nil {
 			return Tuned{}, err
 		}
 	}
 
 	signal := slices.Clone(best.amplitudes[:parts])
-	if !hasSignal(best.amplitudes) {
+	if floats.Max(signal) == 0 {
 		floats.AddConst(leastAmplitude, signal)
 	}
 	floats.Div(signal, sizes)
 	prior := family.member(signal)
-	prior.Noise = best.amplitudes[parts] * unit
+	noises := best.amplitudes[parts:]
+	prior.Shared = floats.Sum(noises[:len(noises)-1])
+	prior.Noise = (noises[len(noises)-1] + gaussian.LeastOwnShare*prior.Shared) * unit
 	if t.noise != nil {
 		prior.Noise = *t.noise
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // evidence is the log density of the targets under K = Σ aᵢKᵢ, as a function of
-// the amplitudes a. The last matrix is the noise's.
+// the amplitudes a. The last one or two matrices are diagonal, and the noise's.
 type evidence interface {
 	// count returns how many numbers the density is of.
 	count() float64
@@ -53,10 +53,10 @@ func (e *withScatter) derivatives(scale float64) ([]float64, *mat.SymDense, erro
 
 // exactEvidence works on cached kernel matrices.
 type exactEvidence struct {
-	job   *ntkcore.Job
-	y     linalg.Matrix
-	noise []float64 // the diagonal of the noise's matrix
-	parts []triangle
+	job    *ntkcore.Job
+	y      linalg.Matrix
+	noises [][]float64 // the diagonal of each noise's matrix
+	parts  []triangle
 
 	work   linalg.Matrix // K, then its factor, then its inverse
 	factor linalg.Factor
@@ -118,9 +118,9 @@ func (t triangle) addProduct(dst, v linalg.Matrix) {
 }
 
 // newExactEvidence caches each output of parts, divided by its size.
-func newExactEvidence(job *ntkcore.Job, parts ntkcore.Function, sizes []float64, data gaussian.Observations, noise []float64) (*exactEvidence, error) {
+func newExactEvidence(job *ntkcore.Job, parts ntkcore.Function, sizes []float64, data gaussian.Observations, noises [][]float64) (*exactEvidence, error) {
 	n := data.Len()
-	e := &exactEvidence{job: job, y: data.Y, noise: noise, work: linalg.New(job, n, n), alpha: linalg.New(job, n, data.Y.Cols)}
+	e := &exactEvidence{job: job, y: data.Y, noises: noises, work: linalg.New(job, n, n), alpha: linalg.New(job, n, data.Y.Cols)}
 	for range sizes {
 		e.parts = append(e.parts, newTriangle(job, n))
 	}
@@ -150,7 +150,10 @@ func (e *exactEvidence) evaluate(amplitudes []float64) (value, quadratic float64
 		for k := 1; k < len(e.parts); k++ {
 			floats.AddScaled(row, amplitudes[k], e.parts[k].row(i))
 		}
-		row[0] = 2*row[0] + amplitudes[len(e.parts)]*e.noise[i]
+		row[0] *= 2
+		for k, noise := range e.noises {
+			row[0] += amplitudes[len(e.parts)+k] * noise[i]
+		}
 	})
 	if err == nil {
 		e.factor, err = linalg.Factorize(e.job, e.work)
@@ -172,7 +175,7 @@ func (e *exactEvidence) evaluate(amplitudes []float64) (value, quadratic float64
 func (e *exactEvidence) derivatives(scale float64) ([]float64, *mat.SymDense, error) {
 	job := e.job.Scope()
 	defer job.Release()
-	n, targets, count := e.y.Rows, e.y.Cols, len(e.parts)+1
+	n, targets, count := e.y.Rows, e.y.Cols, len(e.parts)+len(e.noises)
 	floats.Scale(1/scale, e.alpha.Data)
 
 	gradient := make([]float64, count)
@@ -183,7 +186,7 @@ func (e *exactEvidence) derivatives(scale float64) ([]float64, *mat.SymDense, er
 		if k < len(e.parts) {
 			e.parts[k].addProduct(image, e.alpha)
 		} else {
-			for i, noise := range e.noise {
+			for i, noise := range e.noises[k-len(e.parts)] {
 				floats.ScaleTo(linalg.Row(image, i), noise, linalg.Row(e.alpha, i))
 			}
 		}

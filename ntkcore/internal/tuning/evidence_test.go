@@ -29,12 +29,13 @@ func valueAt(e evidence, amplitudes []float64) float64 {
 
 func priorAt(amplitudes []float64) gaussian.Prior {
 	prior := anyBias.member([]float64{amplitudes[0] / 2, amplitudes[1]})
-	prior.Noise = amplitudes[2]
+	prior.Shared = amplitudes[2]
+	prior.Noise = amplitudes[3] + gaussian.LeastOwnShare*prior.Shared
 	return prior
 }
 
 func TestEvidenceIsTheLogDensity(t *testing.T) {
-	amplitudes := []float64{0.3, 0.8, 0.2}
+	amplitudes := []float64{0.3, 0.8, 0.1, 0.2}
 	// Vecchia's is exact while every earlier row is a neighbour.
 	for n, vecchia := range map[int]bool{150: false, vecchiaNeighbors + 1: true} {
 		x, y := testkit.Wave(n, 0)
@@ -58,9 +59,9 @@ func TestScatterMakesUpForMerging(t *testing.T) {
 	gap := func(amplitudes ...float64) float64 {
 		return valueAt(evidence, amplitudes) - testkit.LogDensity(testkit.Covariance(t, priorAt(amplitudes), x, weights), y)
 	}
-	testkit.CheckClose(t, "gap", []float64{gap(0.3, 0.8, 0.2)}, []float64{gap(1, 0.1, 0.9)}, 1e-9)
+	testkit.CheckClose(t, "gap", []float64{gap(0.3, 0.8, 0, 0.2)}, []float64{gap(1, 0.1, 0, 0.9)}, 1e-9)
 
-	amplitudes := []float64{0.3, 0.8, 0.2}
+	amplitudes := []float64{0.3, 0.8, 0, 0.2}
 	solved := testkit.Must(solver.Solve(testkit.NewJob(t), priorAt(amplitudes), merged))
 	testkit.CheckClose(t, "Solve's evidence", []float64{solved.LogEvidence}, []float64{valueAt(evidence, amplitudes)}, 1e-9)
 }
@@ -71,8 +72,8 @@ func TestEvidenceGradientsMatchDifferences(t *testing.T) {
 	data.Scatter[3] = 0.7
 	for _, vecchia := range []bool{false, true} {
 		evidence, _ := evidenceOf(t, data, vecchia)
-		want := testkit.CentralDifferences(func(a []float64) float64 { return valueAt(evidence, a) }, []float64{0.3, 0.9, 0.6})
-		valueAt(evidence, []float64{0.1, 0.3, 0.2})
+		want := testkit.CentralDifferences(func(a []float64) float64 { return valueAt(evidence, a) }, []float64{0.3, 0.9, 0.3, 0.6})
+		valueAt(evidence, []float64{0.1, 0.3, 0.1, 0.2})
 		gradient, _, err := evidence.derivatives(3)
 		testkit.CheckClose(t, "gradient", testkit.Must(gradient, err), want, 1e-6)
 	}
@@ -81,7 +82,7 @@ func TestEvidenceGradientsMatchDifferences(t *testing.T) {
 // With many targets drawn from the prior, the information is the curvature.
 func TestInformationIsTheCurvatureOfARightModel(t *testing.T) {
 	const n, targets = 30, 1500
-	amplitudes := []float64{0.3, 0.9, 0.2}
+	amplitudes := []float64{0.3, 0.9, 0.1, 0.2}
 	x := testkit.Normal(n, 3, 0)
 	var factor mat.Cholesky
 	factor.Factorize(testkit.Covariance(t, priorAt(amplitudes), x, testkit.Observe(x, x).Weights))
@@ -89,7 +90,7 @@ func TestInformationIsTheCurvatureOfARightModel(t *testing.T) {
 	y.Mul(factor.RawU().T(), testkit.Normal(n, targets, 1))
 	for _, vecchia := range []bool{false, true} {
 		evidence, _ := evidenceOf(t, testkit.Observe(x, &y), vecchia)
-		valueAt(evidence, []float64{0.15, 0.45, 0.1})
+		valueAt(evidence, []float64{0.15, 0.45, 0.05, 0.1})
 		_, information, err := evidence.derivatives(2)
 		testkit.Must(0, err)
 		for k := range amplitudes {
@@ -106,8 +107,8 @@ func TestInformationIsTheCurvatureOfARightModel(t *testing.T) {
 func TestProbesEstimateTheTraces(t *testing.T) {
 	merged, _ := evidenceOf(t, testkit.Observe(testkit.Wave(300, 0)), false)
 	exact := merged.(*exactEvidence)
-	valueAt(exact, []float64{0.3, 0.8, 0.2})
+	valueAt(exact, []float64{0.3, 0.8, 0.1, 0.2})
 	ratios := exact.estimatedTraces(testkit.NewJob(t))
 	floats.Div(ratios, testkit.Must(exact.exactTraces(testkit.NewJob(t))))
-	testkit.CheckClose(t, "estimated against exact traces", ratios, []float64{1, 1, 1}, 0.03)
+	testkit.CheckClose(t, "estimated against exact traces", ratios, []float64{1, 1, 1, 1}, 0.03)
 }

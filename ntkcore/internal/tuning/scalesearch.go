@@ -45,14 +45,14 @@ func (s ScaleSearch) Run(job *ntkcore.Job) ([]float64, error) {
 		return nil, err
 	}
 
-	loss := ScaleLoss{Objective: s.Objective, Family: start.Family, Data: sample, FreeSize: true}
+	loss := ScaleLoss{Objective: s.Objective, Family: start.Family, Data: sample.WithOneNoise(job, start.Prior), FreeSize: true}
 	if n := s.Unlabelled.Len(); n > 0 {
 		loss.Unlabelled = Centred(job, s.Unlabelled.Take(job, s.Seed.Order(job, n)[:min(n, mostUnlabelled)]), s.Origin)
 	}
 	if _, isByHalves := s.Objective.(KernelFlows); isByHalves {
 		loss.Objective = KernelFlows{Halves: randomHalves(sample.Len(), s.Seed)}
 	}
-	scales, err := loss.Learn(job, start.Amplitudes, nil)
+	scales, err := loss.Learn(job, start.WithOneNoise(), nil)
 	if err != nil || s.Kernel != nil {
 		return scales, err
 	}

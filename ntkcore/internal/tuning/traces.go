@@ -19,13 +19,15 @@ func (e *exactEvidence) exactTraces(job *ntkcore.Job) ([]float64, error) {
 	if err := e.factor.Invert(job); err != nil {
 		return nil, err
 	}
-	byRow := linalg.New(job, e.y.Rows, len(e.parts)+1)
+	byRow := linalg.New(job, e.y.Rows, len(e.parts)+len(e.noises))
 	err := job.ForEach(e.y.Rows, e.rowsPerTask(), func(i int) {
 		inverse, terms := linalg.Row(e.work, i)[i:], linalg.Row(byRow, i)
 		for k, part := range e.parts {
 			terms[k] = 2 * floats.Dot(part.row(i), inverse)
 		}
-		terms[len(e.parts)] = inverse[0] * e.noise[i]
+		for k, noise := range e.noises {
+			terms[len(e.parts)+k] = inverse[0] * noise[i]
+		}
 	})
 	return linalg.ColumnSums(byRow), err
 }
@@ -40,14 +42,16 @@ func (e *exactEvidence) estimatedTraces(job *ntkcore.Job) []float64 {
 		w.Data[at] = float64(2*source.IntN(2) - 1)
 	}
 	blas64.Trsm(blas.Left, blas.NoTrans, 1, linalg.Upper(e.factor.U), w)
-	traces := make([]float64, len(e.parts)+1)
+	traces := make([]float64, len(e.parts)+len(e.noises))
 	for k, part := range e.parts {
 		clear(image.Data)
 		part.addHalfProduct(image, w)
 		traces[k] = 2 * linalg.Inner(image, w) / probes
 	}
-	for i, noise := range e.noise {
-		traces[len(e.parts)] += noise * floats.Dot(linalg.Row(w, i), linalg.Row(w, i)) / probes
+	for k, diagonal := range e.noises {
+		for i, noise := range diagonal {
+			traces[len(e.parts)+k] += noise * floats.Dot(linalg.Row(w, i), linalg.Row(w, i)) / probes
+		}
 	}
 	return traces
 }

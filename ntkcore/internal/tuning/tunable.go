@@ -2,8 +2,11 @@ package tuning
 
 import (
 	"cmp"
+	"errors"
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/compute"
@@ -40,10 +43,12 @@ func (t Tunable) Tune(job *ntkcore.Job, data gaussian.Observations, noise *float
 	job = job.Scope()
 	defer job.Release()
 	data = data.Sample(job, rows, seed)
-	start, bounds, err := t.startingPoint(job, data, noise)
+	theta, rough, err := t.bestStart(job, data, noise)
 	if err != nil {
 		return nil, err
 	}
+	data = data.WithOneNoise(job, rough.Prior)
+	start, bounds := t.startingPoint(theta, rough.WithOneNoise(), noise)
 
 	n, numbers := data.Len(), float64(len(data.Y.Data))
 	onStep := stepReporter(job, "Tuning the kernel's hyperparameters")
@@ -75,19 +80,50 @@ func (t Tunable) Tune(job *ntkcore.Job, data gaussian.Observations, noise *float
 	return best[:count], nil
 }
 
-// startingPoint appends the logarithms of the amplitude and of the noise to Start and to its bounds.
-func (t Tunable) startingPoint(job *ntkcore.Job, data gaussian.Observations, noise *float64) ([]float64, optimize.Bounds, error) {
-	kernel, err := t.Kernel(t.Start)
-	if err != nil {
-		return nil, optimize.Bounds{}, err
+// bestStart returns Start, and its rough tuning. But if the kernel is flat there, as at a length scale that is far
+// too short or too long, the evidence has no slope. It then returns the best of some shifts of all hyperparameters.
+func (t Tunable) bestStart(job *ntkcore.Job, data gaussian.Observations, noise *float64) (best []float64, tuned Tuned, err error) {
+	const shiftRows, clearGain = 100, 2.0
+	tuneAt := func(theta []float64, data gaussian.Observations) (Tuned, error) {
+		kernel, err := t.Kernel(theta)
+		if err != nil {
+			return Tuned{}, err
+		}
+		return Tune(job, data, Space{Kernel: kernel, Noise: noise}, Method{Rough: true})
 	}
-	rough, err := Tune(job, data, Space{Kernel: kernel, Noise: noise}, Method{Rough: true})
-	if err != nil {
-		return nil, optimize.Bounds{}, err
+	if tuned, err = tuneAt(t.Start, data); err != nil {
+		return nil, Tuned{}, err
 	}
+	// The evidence of standardised targets that are taken for noise alone.
+	ofNoise := -float64(len(data.Y.Data)) * (1 + math.Log(2*math.Pi)) / 2
+	if tuned.LogEvidence > ofNoise+0.1*float64(len(data.Y.Data))+clearGain {
+		return t.Start, tuned, nil
+	}
+	few, highest := data.Sample(job, max(shiftRows, data.Len()/4), 0), math.Inf(-1)
+	for _, shift := range []float64{0, -2, 2, -4, 4, -6, 6, -8, 8, -10, 10, -12, 12} {
+		theta := slices.Clone(t.Start)
+		floats.AddConst(shift, theta)
+		optimize.Bounds{Lower: t.Lower, Upper: t.Upper}.Clip(theta)
+		found, err := tuneAt(theta, few)
+		if err != nil && !errors.Is(err, ntkcore.ErrInvalid) { // a far trial may overflow
+			return nil, Tuned{}, err
+		}
+		if err == nil && found.LogEvidence > highest+clearGain {
+			best, highest = theta, found.LogEvidence
+		}
+	}
+	if best == nil {
+		return t.Start, tuned, nil
+	}
+	tuned, err = tuneAt(best, data)
+	return best, tuned, err
+}
+
+// startingPoint appends the logarithms of the amplitude and of the noise to some hyperparameters, and to their bounds.
+func (t Tunable) startingPoint(theta, amplitudes []float64, noise *float64) ([]float64, optimize.Bounds) {
 	// An amplitude near zero has no slope in its logarithm, so it starts well above.
 	widest := math.Log(1e8)
-	logAmplitude, logNoise := math.Log(max(rough.Amplitudes[0], 0.1)), math.Log(rough.Amplitudes[1])
+	logAmplitude, logNoise := math.Log(max(amplitudes[0], 0.1)), math.Log(amplitudes[1])
 	leastNoise, mostNoise := logNoise, logNoise
 	if noise == nil {
 		logNoise = max(logNoise, math.Log(0.01))
@@ -97,5 +133,5 @@ func (t Tunable) startingPoint(job *ntkcore.Job, data gaussian.Observations, noi
 		Lower: append(slices.Clone(t.Lower), -widest, leastNoise),
 		Upper: append(slices.Clone(t.Upper), widest, mostNoise),
 	}
-	return append(slices.Clone(t.Start), logAmplitude, logNoise), bounds, nil
+	return append(slices.Clone(theta), logAmplitude, logNoise), bounds
 }

@@ -20,9 +20,8 @@ type Method struct {
 	Bytes float64
 	// Rough stops at the accuracy, and on the sample, with which families are compared.
 	Rough bool
-	// KeepSignal gives a noise that is not fixed a small value, without asking the
-	// evidence: for targets of which it can say nothing, such as a row or two per class.
-	KeepSignal bool
+	// AreIndicators says that the targets are those of classes.
+	AreIndicators bool
 	// Start, unless nil, is where the search begins.
 	Start *Start
 	// Seed draws the samples.
@@ -40,18 +39,8 @@ type Start struct {
 	FeatureScales, Hyperparameters []float64
 }
 
-// AllNoise is the noise, as a share of the variance, from which on the signal is lost.
-const AllNoise = 0.9
-
-// With few rows the evidence often cannot tell a rough function from noise, and by a
-// small margin prefers to explain nothing. A weak prior then decides for the function.
-const (
-	keptNoise     = 0.1 // the noise of the alternative
-	signalLogOdds = 3.0 // how much log evidence, per target, the alternative may lack
-)
-
-// Tune returns the prior of the highest evidence in a space. If that one takes
-// the targets for noise alone, and one with little noise comes near it, it returns the latter.
+// Tune returns the prior of the highest evidence in a space. Unless the noise is
+// fixed, leave-one-out errors may then lower it; see reviewNoise.
 //
 // The observations should hold no constant target, which would only pull every
 // variance towards zero. With no target at all, the prior is as small as can be.
@@ -64,25 +53,16 @@ func Tune(job *ntkcore.Job, data gaussian.Observations, space Space, method Meth
 	}
 	// On so few rows the two evidences are equal, and the exact one's optimum does not depend on their order.
 	method.Vecchia = method.Vecchia && data.Len() > vecchiaNeighbors+1
-	withSignal := space
-	withSignal.Noise = new(keptNoise * data.UnitWeight(job))
-	if space.Noise == nil && method.KeepSignal {
-		space = withSignal
-	}
 	best, err := method.maximize(job, data, space)
-	if err != nil {
-		return Tuned{}, err
+	if err != nil || method.Rough {
+		return best, err
 	}
-	if space.Noise == nil && data.Len() <= fewRows && best.Amplitudes[best.Family.Parts()] >= AllNoise {
-		other, err := method.maximize(job, data, withSignal)
-		if err != nil {
+	if space.Noise == nil && data.Y.Cols > 0 {
+		if best, err = method.withReviewedNoise(job, data, space, best); err != nil {
 			return Tuned{}, err
 		}
-		if other.LogEvidence+signalLogOdds*float64(data.Y.Cols) > best.LogEvidence {
-			best = other
-		}
 	}
-	if !best.converged && !method.Rough {
+	if !best.converged {
 		job.Warnf(compute.Unconverged, "The optimiser stopped short of the best evidence, so the fit may be poorly tuned. "+
 			"Standardising the features, or allowing some noise, usually helps.")
 	}

@@ -71,7 +71,7 @@ type vecchiaEvidence struct {
 	terms   solver.Sets
 	y       linalg.Matrix
 	parts   []linalg.Matrix // each has a row per bundle, which is a small.Triangle
-	noise   linalg.Matrix   // has a row per bundle, which is the diagonal of the noise's matrix
+	noises  []linalg.Matrix // each has a row per bundle, which is the diagonal of a noise's matrix
 
 	// The rest has a row per set, at the amplitudes that were evaluated last.
 	variances      []float64 // NaN if a covariance is not positive definite
@@ -81,34 +81,42 @@ type vecchiaEvidence struct {
 }
 
 // newVecchiaEvidence is as newExactEvidence.
-func newVecchiaEvidence(job *ntkcore.Job, parts ntkcore.Function, sizes []float64, data gaussian.Observations, noise []float64, terms solver.Sets) (*vecchiaEvidence, error) {
+func newVecchiaEvidence(job *ntkcore.Job, parts ntkcore.Function, sizes []float64, data gaussian.Observations, noises [][]float64, terms solver.Sets) (*vecchiaEvidence, error) {
 	backend, err := simd.ByName(job.Options.Backend)
 	if err != nil {
 		return nil, fault.Invalid("%w", err)
 	}
-	n, amplitudes, bundles := terms.Len(), len(sizes)+1, tile.Count(terms.Len(), small.Lanes)
+	n, amplitudes, bundles := terms.Len(), len(sizes)+len(noises), tile.Count(terms.Len(), small.Lanes)
 	e := &vecchiaEvidence{
 		job:            job,
 		backend:        backend,
 		terms:          terms,
 		y:              data.Y,
-		noise:          linalg.New(job, bundles, setSize*small.Lanes),
 		variances:      job.Floats(n),
 		residuals:      linalg.New(job, n, data.Y.Cols),
 		varianceSlopes: linalg.New(job, n, amplitudes),
 		residualSlopes: linalg.New(job, n, amplitudes*data.Y.Cols),
 	}
-	for k := range n {
-		for i, row := range terms.Set(k) {
-			if row != nearest.Missing {
-				small.Cell(linalg.Row(e.noise, k/small.Lanes), i)[k%small.Lanes] = noise[row]
-			}
-		}
+	for _, diagonal := range noises {
+		e.noises = append(e.noises, bundled(job, terms, diagonal))
 	}
 	for range sizes {
 		e.parts = append(e.parts, linalg.New(job, bundles, small.Size(setSize)))
 	}
 	return e, e.fill(parts, sizes, data.X)
+}
+
+// bundled returns a value for each row of each set, with a row per bundle.
+func bundled(job *ntkcore.Job, terms solver.Sets, values []float64) linalg.Matrix {
+	bundles := linalg.New(job, tile.Count(terms.Len(), small.Lanes), setSize*small.Lanes)
+	for k := range terms.Len() {
+		for i, row := range terms.Set(k) {
+			if row != nearest.Missing {
+				small.Cell(linalg.Row(bundles, k/small.Lanes), i)[k%small.Lanes] = values[row]
+			}
+		}
+	}
+	return bundles
 }
 
 // fill stores each output of parts, divided by its size.
@@ -141,7 +149,7 @@ func (e *vecchiaEvidence) count() float64 { return float64(len(e.residuals.Data)
 // evaluate also finds the slopes, which cost little while a bundle's factor is in the cache.
 func (e *vecchiaEvidence) evaluate(amplitudes []float64) (value, quadratic float64, err error) {
 	const bundlesPerTask = 16
-	err = e.job.Parallel(e.noise.Rows, bundlesPerTask, func(first, end int) error {
+	err = e.job.Parallel(e.noises[0].Rows, bundlesPerTask, func(first, end int) error {
 		b := bundle{vecchiaEvidence: e, factor: small.NewFactor(e.backend, setSize)}
 		for b.index = first; b.index < end; b.index++ {
 			b.condition(amplitudes)
@@ -167,7 +175,7 @@ func (e *vecchiaEvidence) evaluate(amplitudes []float64) (value, quadratic float
 }
 
 func (e *vecchiaEvidence) derivatives(scale float64) ([]float64, *mat.SymDense, error) {
-	count, targets := len(e.parts)+1, float64(e.y.Cols)
+	count, targets := len(e.parts)+len(e.noises), float64(e.y.Cols)
 	gradient, information := make([]float64, count), linalg.New(e.job, count, count)
 	for k, variance := range e.variances {
 		variance *= scale
@@ -205,7 +213,11 @@ func (b *bundle) sets(yield func(lane, k int) bool) {
 
 // condition finds the factor, the contrasts, the variances and the residuals.
 func (b *bundle) condition(amplitudes []float64) {
-	matrix, noise := b.factor.L, linalg.Row(b.noise, b.index)
+	matrix, noise := b.factor.L, b.image[:]
+	clear(noise)
+	for k, diagonal := range b.noises {
+		floats.AddScaled(noise, amplitudes[len(b.parts)+k], linalg.Row(diagonal, b.index))
+	}
 	floats.ScaleTo(matrix, amplitudes[0], linalg.Row(b.parts[0], b.index))
 	for p := 1; p < len(b.parts); p++ {
 		floats.AddScaled(matrix, amplitudes[p], linalg.Row(b.parts[p], b.index))
@@ -213,7 +225,7 @@ func (b *bundle) condition(amplitudes []float64) {
 	for lane, k := range b.sets {
 		for i, row := range b.terms.Set(k) {
 			variance := &small.Cell(matrix.Row(i), i)[lane]
-			*variance = solver.WithNoise(row, *variance, amplitudes[len(b.parts)]*small.Cell(noise, i)[lane])
+			*variance = solver.WithNoise(row, *variance, small.Cell(noise, i)[lane])
 		}
 	}
 	b.factor.Factorize()
@@ -236,7 +248,7 @@ func (b *bundle) differentiate(p int) {
 	if p < len(b.parts) {
 		small.Triangle(linalg.Row(b.parts[p], b.index)).Multiply(b.backend, b.image[:], b.contrast[:])
 	} else {
-		floats.MulTo(b.image[:], linalg.Row(b.noise, b.index), b.contrast[:])
+		floats.MulTo(b.image[:], linalg.Row(b.noises[p-len(b.parts)], b.index), b.contrast[:])
 		floats.Scale(-1, b.image[:])
 	}
 	var negatedSlopes [small.Lanes]float64

@@ -18,6 +18,8 @@ import (
 type TrainingSet struct {
 	// Data are some of the Layout's rows, with standardised targets and a typical weight of 1.
 	Data gaussian.Observations
+	// AreCounts says that the weights count copies, which mostly share their noise.
+	AreCounts bool
 	// BlockRows is the most rows that count together. More are cut, in their order, into equal blocks
 	// that count as independent, so the time is linear in the rows and quadratic in this. 700 works well.
 	BlockRows int
@@ -63,6 +65,17 @@ func (s TrainingSet) check(layout *Layout) error {
 	)
 }
 
+// sharedShare returns the part of the noise that copies are first taken to share, or 0 if that makes no difference.
+func (s TrainingSet) sharedShare() float64 {
+	switch {
+	case !s.Data.ShowsBothNoises():
+		return 0
+	case s.AreCounts:
+		return 0.8
+	}
+	return 0.1
+}
+
 func (s TrainingSet) blocks() (blocks []gaussian.Observations) {
 	all, n := s.Data, s.Data.Len()
 	count := tile.Count(n, min(s.BlockRows, n))
@@ -95,7 +108,7 @@ type learner struct {
 
 func newLearner(layout *Layout, set TrainingSet) *learner {
 	l := &learner{
-		parameters: newParameters(layout, set.count()),
+		parameters: newParameters(layout, set.count(), set.sharedShare()),
 		loss:       newLoss(set),
 		blocks:     set.blocks(),
 		stepsLeft:  set.Steps,
@@ -143,8 +156,9 @@ func (l *learner) result() gaussian.Prior {
 	// On targets without noise, the amplitudes outgrow any fixed floor.
 	_, additive := s.spanWeights()
 	variance := s.Plain*(1+s.InputBias*s.InputBias) + s.Biased + s.Smooth + s.Product + additive
-	noise := max(s.noise+l.loss.leastNoise, gaussian.NoiseFloor*variance)
-	return gaussian.Prior{Amplitude: l.scale, Kernel: &s.Kernel, Noise: l.scale * noise}
+	noises := l.loss.noises(s)
+	own := max(noises.Noise, gaussian.NoiseFloor*variance)
+	return gaussian.Prior{Amplitude: l.scale, Kernel: &s.Kernel, Noise: l.scale * own, Shared: l.scale * noises.Shared}
 }
 
 // workspacesFor returns one for each thread that the learners can keep busy.

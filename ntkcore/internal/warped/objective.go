@@ -19,20 +19,31 @@ type loss struct {
 	logLoss    bool
 	evidence   float64 // the factor on the negative log evidence
 	leastNoise float64
+	// areCounts says that the weights count copies. Those share the least noise, and count once in the log loss.
+	areCounts bool
 	// profiled says that the evidence is taken at the best factor on the whole covariance.
 	profiled bool
 }
 
 func newLoss(set TrainingSet) loss {
 	if set.count() == 0 {
-		return loss{evidence: 1, leastNoise: 1e-6, profiled: true}
+		return loss{evidence: 1, leastNoise: 1e-6, profiled: true, areCounts: set.AreCounts}
 	}
 	// Left to itself, a kernel would learn the labels by heart.
-	l := loss{Classes: set.Classes, logLoss: set.LogLoss, leastNoise: 0.2}
+	l := loss{Classes: set.Classes, logLoss: set.LogLoss, leastNoise: 0.2, areCounts: set.AreCounts}
 	if !l.logLoss { // the indicators are no independent observations
 		l.evidence = 1 / math.Sqrt(float64(set.Data.Y.Cols))
 	}
 	return l
+}
+
+// noises returns a state's two noises, with the least one in them.
+func (l loss) noises(s *state) gaussian.Prior {
+	own, shared := s.noise+l.leastNoise, s.sharedNoise
+	if l.areCounts && s.hasSharedNoise {
+		own, shared = s.noise, s.sharedNoise+l.leastNoise
+	}
+	return gaussian.Prior{Noise: own + gaussian.LeastOwnShare*shared, Shared: shared}
 }
 
 // information returns as how many independent numbers the data count.
@@ -90,8 +101,8 @@ func (w *workspace) evaluate(l loss, block gaussian.Observations, s, sum *state)
 	if points.set(block.X, 0, n) != nil {
 		return math.NaN(), 0
 	}
-	entries, noise := pairs{w.be, points, points}, s.noise+l.leastNoise
-	w.fillCovariance(entries, block, noise)
+	entries, noises := pairs{w.be, points, points}, l.noises(s)
+	w.fillCovariance(entries, block, noises)
 	logDet := w.inverter.Invert(w.matrix, w.order)
 	if math.IsNaN(logDet) {
 		return math.NaN(), 0
@@ -99,6 +110,7 @@ func (w *workspace) evaluate(l loss, block gaussian.Observations, s, sum *state)
 	sweep.Mirror(w.be, w.matrix, w.order)
 	quadratic := w.solve(block.Y)
 
+	noise := noises.Noise
 	copies, scatter := floats.Sum(block.Copies), floats.Sum(block.Scatter)/noise
 	count := (float64(n) + copies) * float64(targets)
 	bestScale = (quadratic + scatter) / count
@@ -107,15 +119,18 @@ func (w *workspace) evaluate(l loss, block gaussian.Observations, s, sum *state)
 		scale = bestScale
 	}
 	value = l.evidence / 2 * ((quadratic+scatter)/scale + count*math.Log(scale) + float64(targets)*(logDet+copies*math.Log(noise)))
-	sum.noise += l.evidence / 2 * (float64(targets)*copies - scatter/scale) * s.noise / noise
+	byOwn, byShared := l.evidence/2*(float64(targets)*copies-scatter/scale)/noise, 0.0
 
 	if l.logLoss {
 		value += w.leaveOneOut(l, block, s, sum)
 	}
 	w.toSlope(l, targets, scale)
 	for i, weight := range block.Weights {
-		sum.noise += w.matrix.At(i, i).Data[0] * s.noise / weight
+		byOwn += w.matrix.At(i, i).Data[0] / weight
+		byShared += w.matrix.At(i, i).Data[0]
 	}
+	sum.noise += byOwn * s.noise
+	sum.sharedNoise += (byShared + gaussian.LeastOwnShare*byOwn) * s.sharedNoise
 	w.clearPadding(n)
 	w.contraction.start(entries, w.sums)
 	w.contraction.add(w.matrix)
@@ -124,7 +139,7 @@ func (w *workspace) evaluate(l loss, block gaussian.Observations, s, sum *state)
 }
 
 // fillCovariance writes the lower triangle, with the identity for the padding.
-func (w *workspace) fillCovariance(entries pairs, block gaussian.Observations, noise float64) {
+func (w *workspace) fillCovariance(entries pairs, block gaussian.Observations, noises gaussian.Prior) {
 	n := block.Len()
 	w.order = tile.Pad(n, simd.Panel)
 	for b := range (tile.Block{Rows: n, Columns: n}).Split(side, tile.Size) {
@@ -138,7 +153,7 @@ func (w *workspace) fillCovariance(entries pairs, block gaussian.Observations, n
 	w.clearPadding(n)
 	for i := range w.order {
 		if diagonal := &w.matrix.At(i, i).Data[0]; i < n {
-			*diagonal += noise / block.Weights[i]
+			*diagonal += noises.NoiseAt(block.Weights[i])
 		} else {
 			*diagonal = 1
 		}
@@ -200,7 +215,11 @@ func (w *workspace) leaveOneOut(l loss, block gaussian.Observations, s, sum *sta
 			truth[k] = l.Means[k] + l.Scale**given
 			scores[k] = truth[k] - l.Scale*w.alpha.At(k, i).Data[0]/precision
 		}
-		value += link.loss(errors, scores, truth, min(block.Weights[i], 1+block.Copies[i]))
+		count := 1.0
+		if !l.areCounts {
+			count = min(block.Weights[i], 1)
+		}
+		value += link.loss(errors, scores, truth, count)
 		for k, slope := range errors {
 			pull := l.Scale * slope / precision
 			w.targets.At(k, i).Data[0] = pull

@@ -29,8 +29,10 @@ const (
 type parameters struct {
 	layout  *Layout
 	classes int
-	starts  []float64 // the logarithms, in the order of state.numbers
-	links   []link
+	// sharedShare is the part of the noise that copies share, at the start. With 0 they never share any.
+	sharedShare float64
+	starts      []float64 // the logarithms, in the order of state.numbers
+	links       []link
 
 	spreads []float64 // of each coordinate's prior
 	reaches []float64 // about the share of the kernel that each moves
@@ -44,14 +46,17 @@ type link struct {
 // state is what a point stands for, or a derivative in that.
 type state struct {
 	Kernel
-	steps   [][]float64 // between each warp's heights
-	noise   float64
-	slope   float64   // of the softmax
-	offsets []float64 // of the softmax, as factors on the probabilities
+	steps [][]float64 // between each warp's heights
+	noise float64
+	// sharedNoise is one of the numbers only if hasSharedNoise.
+	sharedNoise    float64
+	hasSharedNoise bool
+	slope          float64   // of the softmax
+	offsets        []float64 // of the softmax, as factors on the probabilities
 }
 
 func (p *parameters) newState() *state {
-	s := &state{offsets: make([]float64, p.classes)}
+	s := &state{offsets: make([]float64, p.classes), hasSharedNoise: p.sharedShare > 0}
 	for _, b := range p.layout.numbers {
 		s.Warps = append(s.Warps, Warp{Knots: b.knots, Heights: make([]float64, len(b.knots))})
 		s.steps = append(s.steps, make([]float64, len(b.steps)))
@@ -72,6 +77,9 @@ func (s *state) numbers() []*float64 {
 		for k := range values {
 			numbers = append(numbers, &values[k])
 		}
+	}
+	if s.hasSharedNoise {
+		numbers = append(numbers, &s.sharedNoise)
 	}
 	add(s.offsets)
 	for column, influence := range s.influences() {
@@ -107,6 +115,8 @@ func (p *parameters) start() *state {
 	if p.classes > 0 {
 		s.noise = 0.2
 	}
+	s.sharedNoise = p.sharedShare * s.noise
+	s.noise -= s.sharedNoise
 	s.slope = 5
 	floats.AddConst(1, s.offsets)
 	squares, spans := 0.0, 0.0 // about their means over the rows
@@ -133,8 +143,8 @@ func (p *parameters) start() *state {
 	return s
 }
 
-func newParameters(layout *Layout, classes int) *parameters {
-	p := &parameters{layout: layout, classes: classes}
+func newParameters(layout *Layout, classes int, sharedShare float64) *parameters {
+	p := &parameters{layout: layout, classes: classes, sharedShare: sharedShare}
 	s := p.start()
 	w := wiring{p, map[*float64]int{}}
 	for at, number := range s.numbers() {
@@ -145,7 +155,14 @@ func newParameters(layout *Layout, classes int) *parameters {
 	for _, number := range []*float64{&s.InputBias, &s.Plain, &s.Biased, &s.Smooth, &s.Curvature, &s.Product} {
 		w.tie(w.coordinate(wholeSpread, partReach), 1, number)
 	}
-	w.tie(w.coordinate(2*wholeSpread, 1), 1, &s.noise)
+	allNoise := w.coordinate(2*wholeSpread, 1)
+	w.tie(allNoise, 1, &s.noise)
+	if s.hasSharedNoise {
+		w.tie(allNoise, 1, &s.sharedNoise)
+		balance := w.coordinate(wholeSpread, 0.02)
+		w.tie(balance, 1-p.sharedShare, &s.sharedNoise)
+		w.tie(balance, -p.sharedShare, &s.noise)
+	}
 	w.tie(w.coordinate(1, 1), 1, &s.slope)
 	for class := range s.offsets {
 		w.tie(w.coordinate(0.5, 1/float64(classes)), 1, &s.offsets[class])

@@ -20,7 +20,6 @@ from .._native.model import Description
 from .._util import arrays, checks, dask_arrays
 from .._util.copies import shallow_copy
 from .._util.typing import Data, Floats, RandomState, Result, Rows, State
-from .._util.warn import warn
 from . import migrations, precomputed, settings
 from .raw import naming_raw_columns
 from .storage import StoredEstimator
@@ -32,7 +31,6 @@ Estimator = TypeVar("Estimator", bound="NTKEstimator")
 Reader = Callable[[Estimator, Data, bool], Problem]
 
 _FEW_VALUES = 10_000
-_ONLY_NOISE = 0.99  # as a share of the targets' variance
 
 PARAMETERS = """Parameters
     ----------
@@ -44,9 +42,9 @@ PARAMETERS = """Parameters
         The kernel's bias β, from 0 to infinity.
     noise : "auto", "per_target" or float, default="auto"
         The noise variance of a row of weight 1, as a share of the target's
-        variance. 0 gives the minimum-norm interpolant. With "per_target", a regressor
-        tunes a noise and a kernel for each target. The tuned attributes are then
-        arrays, and `kernel_` a list, with one entry per target.
+        variance. 0 gives the minimum-norm interpolant. With "auto", targets of unlike noise
+        get their own noises and kernels, and with "per_target" all do. The tuned attributes
+        are then arrays, and `kernel_` a list, with one entry per target.
     feature_scales : None, "auto" or array of shape (features,), default=None
         Factors for the features. "auto" learns them by the evidence, on up to 2,000 rows.
     kernel : scikit-learn kernel or "precomputed", optional
@@ -83,6 +81,8 @@ PARAMETERS = """Parameters
         The values in use; None if `kernel` is given.
     noise_ : float
         The noise variance of a row of weight 1, as a share of the target's variance.
+    shared_noise_ : float
+        The part of `noise_` that a row's copies share, and that no weight divides.
     feature_scales_ : ndarray or None
         Learned ones have geometric mean 1, unless `kernel` is given.
     origin_ : ndarray or None
@@ -167,11 +167,6 @@ class NTKEstimator(StoredEstimator):
             )
         earlier = getattr(self, "_model", None) if self.warm_start else None
         draft._adopt_tuned(fitting.fit(read(draft, rows, True), checked, earlier), checked)
-        if draft._takes_items and self.noise == "auto" and draft._sees_only_noise():
-            warn(
-                "With this kernel the evidence sees only noise in y, so the model is nearly "
-                "constant. Search the network's settings, or fix the noise, as in noise=0.1."
-            )
         self.__dict__ = draft.__dict__
         return self
 
@@ -224,28 +219,26 @@ class NTKEstimator(StoredEstimator):
         scales = [kernel.feature_scales if has_scales else None for kernel in tuned]
         self.feature_scales_ = self._attribute(scales)
         self.origin_ = None if is_kernel_given else copy.copy(tuned[0].origin)
-        self.noise_ = self._attribute([prior.noise for prior in self._model.priors])
+        priors = self._model.priors
+        self.noise_ = self._attribute([float(prior.unit_noise) for prior in priors])
+        self.shared_noise_ = self._attribute([float(prior.shared_noise) for prior in priors])
         if self._takes_items:
             self.__dict__.pop("n_features_in_", None)
-
-    def _sees_only_noise(self) -> bool:
-        """Return whether a tuned noise explains all of a target's variance, even in the heaviest row."""
-        description = self._model.description
-        least_noise = np.max(self.noise_) / description["weights"].max()
-        return "noise_variances" not in description and bool(least_noise > _ONLY_NOISE)
 
     def _attribute(self, per_process: Sequence[float | Floats | None]) -> Result:
         """Return a copy of what each process has tuned, in the form that users see."""
         if self._per_target and per_process[0] is not None:
-            return np.array(per_process)
+            return np.array(per_process)[self._model.process_of_target]
         return copy.copy(per_process[0])
 
     @property
     def kernel_(self) -> Kernel:
         """The tuned covariance of the normalised targets: constant * kernel + white noise."""
         check_is_fitted(self)
-        tuned = [clone(prior.as_kernel()) for prior in self._model.priors]
-        return tuned if self._per_target else tuned[0]
+        tuned = [prior.as_kernel() for prior in self._model.priors]
+        if not self._per_target:
+            return clone(tuned[0])
+        return [clone(tuned[k]) for k in self._model.process_of_target]
 
     @property
     def _kernel(self) -> Kernel:
@@ -279,6 +272,7 @@ class NTKEstimator(StoredEstimator):
             return X
         check_is_fitted(self)
         X = structure.flattened(self._kernel, checks.present(X, "X"))
+        structure.inspect_new_rows(self._kernel, self._model.rows, X)
         if self._model.is_precomputed:
             precomputed.check_test_matrix(X, self.n_features_in_)
         with naming_raw_columns(X):

@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.gaussian_process.kernels import Kernel
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from .._gp.settings import Problem
@@ -30,7 +29,7 @@ def _problem(
         raise ValueError("noise='per_target' is for NTKRegressor; all classes share one noise.")
     feature_names = checks.column_names(X)
     X, y = model._validated(X, checks.present(y, "y"), is_first)
-    check_classification_targets(y)
+    labels.check(y)
     if is_first:
         model.classes_ = np.unique(y if classes is None else classes)
     codes = labels.codes(y, model.classes_)
@@ -126,7 +125,7 @@ class NTKClassifier(ClassifierMixin, NTKEstimator):
             matrix, are computed on the cluster.
         y : labels of shape (n,)
         sample_weight : array of shape (n,), optional
-            Each divides its row's noise variance, and weighs it in the calibration.
+            Each divides its row's own noise variance. Whole numbers equal repeats.
 
         Returns
         -------
@@ -144,9 +143,9 @@ class NTKClassifier(ClassifierMixin, NTKEstimator):
     def partial_fit(
         self, X: Data, y: Data, classes: Data | None = None, sample_weight: Data | None = None
     ) -> "NTKClassifier":
-        """Add rows at the hyperparameters and the calibration already found, or else `fit`.
+        """Add rows, and tune and calibrate again whenever they have doubled; or else `fit`.
 
-        The exact solver takes O(n²) time for each row. A failure changes nothing.
+        The exact solver takes O(n²) time for each row, on average. A failure changes nothing.
 
         Parameters
         ----------
@@ -328,6 +327,4 @@ class NTKClassifier(ClassifierMixin, NTKEstimator):
         >>> model.score([[1.5], [7.5]], ["a", "a"])
         0.5
         """
-        return super().score(
-            X, checks.present(y, "y"), checks.present(sample_weight, "sample_weight")
-        )
+        return labels.accuracy(y, self.predict(X), sample_weight)

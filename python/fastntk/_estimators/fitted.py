@@ -49,7 +49,7 @@ def _ours(model: NTKEstimator) -> Fitted:
     model._require_kernel("choice of queries or matching", "the new rows' own kernel")
     if len(model._model.processes) > 1:
         raise ValueError(
-            "This needs one posterior, but with noise='per_target' each target has its own; "
+            "This needs one posterior, but these targets have processes of their own; "
             "fit a model to the target that matters."
         )
     if model.solver_ != "cholesky":
@@ -59,13 +59,13 @@ def _ours(model: NTKEstimator) -> Fitted:
         )
     process = model._model
     (prior,) = process.priors
-    Y, weights, new_noise = process.observations()
+    Y, noises, new_noise = process.observations()
     return Fitted(
-        kernel=prior._replace(noise=0.0).as_kernel(),
+        kernel=prior._replace(noise=0.0, shared_noise=0.0).as_kernel(),
         whole_kernel=prior.as_kernel(),
         X=process.rows,
         Y=Y,
-        extra=prior.noise / weights,
+        extra=noises,
         new_extra=new_noise,
         means=np.array(process.processes[0]["scale"]["means"]),
         deviations=process.deviations,

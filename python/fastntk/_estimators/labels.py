@@ -1,12 +1,43 @@
 """Class labels, and their weights."""
 
 from collections.abc import Mapping
+from decimal import Decimal
 
 import numpy as np
+from sklearn.metrics import accuracy_score
+from sklearn.utils import column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
 
 from .._native.model import Description
 from .._util import checks
 from .._util.typing import Data, Floats, Ints, State
+
+
+def _are_decimals(y: Data) -> bool:
+    return y.dtype == object and all(isinstance(label, Decimal) for label in y)
+
+
+def check(y: Data) -> None:
+    """Raise unless a vector holds labels. Decimals are exact, and so count, though not in scikit-learn."""
+    if _are_decimals(y):
+        if not all(label.is_finite() for label in y):
+            raise ValueError("y contains NaN or infinity, which is no label; drop such rows.")
+        y = np.unique(y, return_inverse=True)[1]
+    check_classification_targets(y)
+
+
+def accuracy(y: Data, predicted: Data, sample_weight: Data | None) -> float:
+    """Return the weighted share of the labels y that were predicted."""
+    y = checks.present(y, "y")
+    predicted = checks.present(predicted, "The prediction")
+    weights = checks.present(sample_weight, "sample_weight")
+    if _are_decimals(predicted):
+        y = column_or_1d(y)
+        check(y)
+        places: dict[object, int] = {}
+        y = [places.setdefault(label, len(places)) for label in y.tolist()]
+        predicted = [places.setdefault(label, len(places)) for label in predicted]
+    return float(accuracy_score(y, predicted, sample_weight=weights))
 
 
 def codes(y: Data, classes: Data) -> Ints:

@@ -79,6 +79,12 @@ def _from_format_2(state: State, estimator: BaseEstimator) -> None:
         _process(process, kernel, adapt(kernel, distance_scales).factor, state["tune_kernel"])
         for process, kernel in zip(processes, kernels, strict=True)
     ]
+    columns = iter(range(description["targets"].shape[1]))
+    for process in description["processes"]:
+        process["targets"] = [next(columns) for _ in process["scale"]["means"]]
+    state["shared_noise_"] = 0 * state["noise_"]
+    if "classes_" not in state:
+        state["outliers_"] = np.empty(0, np.int64)
     if "feature_names_in_" in state:
         description["feature_names"] = state["feature_names_in_"].tolist()
     if "classes_" in state:
@@ -143,6 +149,8 @@ def _process(process: State, kernel: Kernel, factor: float, has_tuned_kernel: bo
         "matrix": matrix if matrix is None or factor == 1 else matrix / factor,
         "amplitude": float(prior["amplitude"] * factor),
         "noise": float(prior["noise"]),
+        "shared_noise": 0.0,
+        "typical_weight": float(prior["noise"] / process["new_noise"]) if prior["noise"] else 1.0,
         "scale": {
             "means": process["targets"]["mean"].tolist(),
             "deviations": process["targets"]["scale"].tolist(),

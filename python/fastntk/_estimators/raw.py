@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import narwhals.stable.v2 as nw
 
+from .._util import checks
 from .._util.typing import Data
 
 
@@ -27,7 +28,7 @@ def naming_raw_columns(X: Data) -> Iterator[None]:
 
 
 def _has_unique_names(X: Data) -> bool:
-    names = list(getattr(X, "columns", ()))
+    names = checks.column_names(X)
     return len(set(map(str, names))) == len(names)
 
 

@@ -10,7 +10,7 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils import assert_all_finite, check_array
 from sklearn.utils.validation import check_is_fitted
 
-from .._gp.model import Prediction
+from .._gp.model import Prediction, ProcessModel
 from .._gp.settings import Problem
 from .._native.model import Description
 from .._util import arrays, checks, dask_arrays, memory
@@ -78,10 +78,12 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
     """Gaussian process regression with a neural tangent kernel that tunes itself.
 
     Whatever is "auto" maximises the evidence. Targets are normalised inside, and
-    several targets share one kernel, unless `noise` is "per_target". Features are not
+    several targets share one kernel if their noises are alike. Features are not
     rescaled, so standardise them first. See docs/estimators.md.
 
     {parameters}
+    outliers_ : ndarray
+        The rows that the fit has left out, since their targets lie far beyond all others.
 
     Examples
     --------
@@ -111,7 +113,7 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
             matrix, are computed on the cluster.
         y : array of shape (n,) or (n, t)
         sample_weight : array of shape (n,), optional
-            Each divides its row's noise variance.
+            Each divides its row's own noise variance. Whole numbers equal repeats.
         noise_variance : float, or array of shape (n,), (1, t) or (n, t), optional
             The known variance of the measurement errors, in the square of y's unit. It
             takes the place of `noise`, and each of several targets gets its own kernel.
@@ -140,9 +142,10 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
         sample_weight: Data | None = None,
         noise_variance: Data | None = None,
     ) -> "NTKRegressor":
-        """Add rows at the hyperparameters already tuned; on an unfitted estimator, `fit`.
+        """Add rows, and tune again whenever they have doubled; on an unfitted estimator, `fit`.
 
-        The exact solver takes O(n²) time for each row. If a call fails, the estimator stays as it was.
+        The exact solver takes O(n²) time for each row, on average.
+        If a call fails, the estimator stays as it was.
 
         Parameters
         ----------
@@ -164,6 +167,10 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
         array([9.])
         """
         return self._partial_fit_by(partial(_problem, y, sample_weight, noise_variance), X)
+
+    def _adopt(self, model: ProcessModel) -> None:
+        super()._adopt(model)
+        self.outliers_ = np.array(model.description.get("outliers", ()), np.int64)
 
     def _shaped(self, values: Floats) -> Floats:
         """Drop the last axis, the targets', if y had none."""
@@ -227,7 +234,10 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
         if not return_cov:
             return self._result(self._model.predict(X, bool(return_std), include_noise), return_std)
         means, covariances = self._model.joint(X, include_noise)
-        covariance = np.moveaxis(covariances, 0, -1) * self._model.deviations**2
+        of_targets = (
+            covariances if len(covariances) == 1 else covariances[self._model.process_of_target]
+        )
+        covariance = np.moveaxis(of_targets, 0, -1) * self._model.deviations**2
         return self._shaped(means), self._shaped(covariance)
 
     def predict_gradient(
@@ -300,12 +310,14 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
         X = self._test_rows(X)
         count = checks.whole(n_samples, "n_samples", 1)
         source = np.random.default_rng(checks.seed(random_state))
-        shape = (count, X.shape[0], self._model.targets // len(self._model.processes))
-        size = 32 * math.prod(shape) * len(self._model.processes)
-        memory.require(size, "These samples", "Draw fewer, or at fewer rows.")
+        shape = (count, X.shape[0], self._model.targets)
+        memory.require(32 * math.prod(shape), "These samples", "Draw fewer, or at fewer rows.")
         means, covariances = self._model.joint(X, include_noise)
-        draws = [_root(covariance) @ source.normal(size=shape) for covariance in covariances]
-        samples = means + self._model.deviations * np.concatenate(draws, axis=-1)
+        draws = np.empty(shape)
+        for process, covariance in zip(self._model.processes, covariances, strict=True):
+            normal = source.normal(size=(*shape[:2], len(process["targets"])))
+            draws[..., process["targets"]] = _root(covariance) @ normal
+        samples = means + self._model.deviations * draws
         return np.moveaxis(self._shaped(samples), 0, -1)
 
     def score(self, X: Data, y: Data, sample_weight: Data | None = None) -> float:

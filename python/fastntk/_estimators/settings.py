@@ -15,6 +15,7 @@ from .._kernels.ntk import MAX_DEPTH
 from .._kernels.precomputed import Precomputed
 from .._util import checks, dask_arrays
 from .._util.typing import Data
+from .._util.warn import warn
 from . import precomputed
 
 T = TypeVar("T")
@@ -101,6 +102,8 @@ def read(estimator: BaseEstimator, X: Data) -> Settings:
     is_tol_open = _is_auto(estimator.tol, "tol")
     kernel = _given_kernel(estimator)
     takes_items = kernel is not None and structure.takes_items(kernel)
+    if estimator.tune_kernel and kernel is not None and not kernel.n_dims:
+        warn("tune_kernel changes nothing, since this kernel has no free hyperparameters.")
     settings = Settings(
         depths=_candidates(estimator.depth, "depth", _depth),
         input_biases=_candidates(estimator.input_bias, "input_bias", checks.real),

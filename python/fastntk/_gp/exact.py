@@ -25,10 +25,10 @@ class Tuned(NamedTuple):
 
 def tune(kernel: Kernel, data: Observations) -> Tuned:
     """Find the kernel's amplitude and the noise."""
-    adapter, found = adapt(kernel), np.empty(3)
+    adapter, found = adapt(kernel), np.empty(4)
     call("tune", *data.arguments(), *adapter.describe(data.X).arguments, Out(found))
-    amplitude, noise, signal = found.tolist()
-    return Tuned(Prior(amplitude / adapter.factor, kernel, noise), signal)
+    amplitude, noise, shared_noise, signal = found.tolist()
+    return Tuned(Prior(amplitude / adapter.factor, kernel, noise, shared_noise), signal)
 
 
 class Moments(NamedTuple):

@@ -10,11 +10,11 @@ from sklearn.gaussian_process.kernels import Kernel
 from .._kernels import structure
 from .._kernels.base import PIXELS
 from .._kernels.interface import adapt
-from .._kernels.ntk import NeuralTangentKernel
 from .._kernels.precomputed import Precomputed
 from .._kernels.scaled import ScaledKernel, unscaled
 from .._native import tables
-from .._native.call import Arguments, budget, call
+from .._native.abi import Out
+from .._native.call import LONG, Arguments, budget, call
 from .._native.model import Description, described
 from .._native.progress import progress
 from .._util import checks
@@ -30,6 +30,8 @@ def fit(problem: Problem, settings: Settings, earlier: ProcessModel | None = Non
     """Tune and condition. Tuning starts from the optima of any `earlier` model."""
     settings = _with_given_scales(settings, problem)
     settings = settings._replace(max_memory=budget(settings.max_memory))
+    if settings.kernel is not None:
+        settings = settings._replace(kernel=_precise_enough(settings.kernel, problem.X))
     if earlier is not None and settings.tune_kernel and settings.kernel is not None:
         settings = settings._replace(kernel=_resumed(settings.kernel, earlier.kernels[0]))
     family = Family(settings.kernel, settings.learn_scales)
@@ -41,16 +43,16 @@ def fit(problem: Problem, settings: Settings, earlier: ProcessModel | None = Non
 
 
 def extend(model: ProcessModel, problem: Problem, settings: Settings) -> ProcessModel:
-    """Return the model with more observations. One that had nothing to tune on may be fitted afresh."""
+    """Return the model with more observations. Once they outgrow its tuning, the core fits them afresh."""
     settings = _with_given_scales(settings, problem)
-    if model.is_tuned:
-        kernel = model.kernels[0]
-        given = None if type(kernel) is NeuralTangentKernel else unscaled(kernel)
-        family = Family(given, learns_scales=isinstance(kernel, ScaledKernel))
-        settings = settings._replace(kernel=None, tune_kernel=False)
-    else:
-        family = Family(settings.kernel, settings.learn_scales)
+    if settings.kernel is not None and not structure.in_float32(model.kernels[0]):
+        settings = settings._replace(kernel=structure.in_float64(settings.kernel))
+    family = Family(settings.kernel, settings.learn_scales)
+    if settings.on_cluster and not _could_have_fitted(family, model):
+        settings = settings._replace(on_cluster=False)
     work = model.extension_work(len(problem.Y))
+    if work == LONG:
+        settings = settings._replace(max_memory=budget(settings.max_memory))
     with progress(settings.verbose) as bars:
         arguments = (*_data(problem), bars, *_config(problem, settings, family))
         run = partial(model.handle.call, "extend_process", *arguments, work=work, use=None)
@@ -65,6 +67,23 @@ def _with_kernels(description: Description, family: Family) -> ProcessModel:
         for process in description["processes"]
     ]
     return ProcessModel(description, kernels)
+
+
+def _could_have_fitted(family: Family, model: ProcessModel) -> bool:
+    """Return whether the model's kernels are members of the family. They are not after a `set_params`."""
+    try:
+        return _with_kernels(model.description, family).kernels == model.kernels
+    except (KeyError, ValueError):
+        return False
+
+
+def _precise_enough(kernel: Kernel, X: Rows) -> Kernel:
+    """Return the kernel, in float64 if float32 would hide the differences between the rows."""
+    if not structure.in_float32(kernel):
+        return kernel
+    answer = np.empty(1)
+    call("needs_float64", *adapt(kernel).describe(X).arguments, *tables.rows(X), Out(answer))
+    return structure.in_float64(kernel) if answer[0] else kernel
 
 
 def _with_given_scales(settings: Settings, problem: Problem) -> Settings:

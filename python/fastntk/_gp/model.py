@@ -43,7 +43,7 @@ class ClassPrediction(NamedTuple):
 
 
 class ProcessModel(Model):
-    """One Gaussian process for all targets, or one for each.
+    """A Gaussian process for each group of targets.
 
     Its `kernels` take the place of the described ones, since those cannot hold foreign code.
     A precomputed matrix needs none. Any `distance_scales` are as for `adapt`.
@@ -64,9 +64,11 @@ class ProcessModel(Model):
         self.solver: str = self.processes[0]["solver"]
         self.is_precomputed = isinstance(self.kernels[0], Precomputed)
         self.given_rows, self.targets = description["targets"].shape
-        #: How many rows each process was tuned on: 0 if none of its targets varied.
+        #: How many observations each process was tuned on: 0 if none of its targets varied.
         self.tuned_rows = [process["tuning"]["rows"] for process in self.processes]
-        self.is_tuned = all(self.tuned_rows)
+        self.process_of_target = np.empty(self.targets, np.int64)
+        for k, process in enumerate(self.processes):
+            self.process_of_target[process["targets"]] = k
 
     def state(self) -> State:
         """A loaded pickle factorises again when it first needs to."""
@@ -106,14 +108,17 @@ class ProcessModel(Model):
         """Each process's covariance of its standardised targets."""
         factors = (adapt(kernel, self.distance_scales).factor for kernel in self.kernels)
         return [
-            Prior(process["amplitude"] / factor, kernel, float(process["noise"]))
+            Prior(process["amplitude"] / factor, kernel, process["noise"], process["shared_noise"])
             for process, kernel, factor in zip(self.processes, self.kernels, factors, strict=True)
         ]
 
     @property
     def deviations(self) -> Floats:
         """The unit of each standardised target, (t,)."""
-        return np.ravel([process["scale"]["deviations"] for process in self.processes])
+        deviations = np.empty(self.targets)
+        for process in self.processes:
+            deviations[process["targets"]] = process["scale"]["deviations"]
+        return deviations
 
     @once
     def _mean_work(self) -> float:
@@ -132,7 +137,8 @@ class ProcessModel(Model):
 
     def extension_work(self, rows: int) -> float:
         """Return the multiply-adds for adding some rows."""
-        if not self.is_tuned or self.processes[0].get("factor") is None:
+        may_tune = self.given_rows + rows >= 2 * max(self.tuned_rows)
+        if may_tune or self.processes[0].get("factor") is None:
             return LONG
         return self._work(rows + self.targets, with_deviations=True)
 
@@ -188,11 +194,11 @@ class ProcessModel(Model):
         return result
 
     def observations(self) -> tuple[Floats, Floats, float]:
-        """Return the only process's standardised targets and weights, and a new observation's noise."""
+        """Return the only process's standardised targets and rows' noises, and a new observation's noise."""
         n = self.rows.shape[0]
-        Y, weights, noise = np.empty((n, self.targets)), np.empty(n), np.empty(1)
-        self.handle.call("training_observations", *map(Out, (Y, weights, noise)), work=Y.size)
-        return Y, weights, float(noise[0])
+        Y, noises, noise = np.empty((n, self.targets)), np.empty(n), np.empty(1)
+        self.handle.call("training_observations", *map(Out, (Y, noises, noise)), work=Y.size)
+        return Y, noises, float(noise[0])
 
     def whiten(self, cross: Floats) -> Floats:
         """As `Factor.whiten`, by the factor of the only process."""

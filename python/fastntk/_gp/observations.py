@@ -70,10 +70,11 @@ def merge(X: Rows, Y: Floats) -> tuple[Observations, Ints]:
     return Observations(X[firsts], *(values[: len(firsts)] for values in fields)), places
 
 
-def standardized(Y: Floats, one_scale: bool = False) -> Floats:
+def standardized(Y: Floats, one_scale: bool = False, weights: Floats | None = None) -> Floats:
     """Return targets with mean 0 and variance 1; with `one_scale`, on average over the columns."""
     means, deviations = np.empty((2, Y.shape[1]))
-    arguments = (*tables.matrix(Y), one_scale, Out(means), Out(deviations))
+    weights = np.ones(len(Y)) if weights is None else weights
+    arguments = (*tables.matrix(Y), weights, one_scale, Out(means), Out(deviations))
     call("standardize", *arguments, work=30 * Y.size)
     return plain((Y - means) / deviations)
 

@@ -11,16 +11,23 @@ from .._util.typing import Floats, Rows
 
 
 class Prior(NamedTuple):
-    """The function has covariance amplitude·kernel; a row of weight w adds noise/w."""
+    """The function has covariance amplitude·kernel; a row of weight w adds shared_noise + noise/w."""
 
     amplitude: float
     kernel: Kernel
     noise: float
+    shared_noise: float = 0.0
 
     def arguments(self, X: Rows) -> Arguments:
         """Describe it to the core, for rows like X."""
         adapter = adapt(self.kernel)
-        return (self.amplitude * adapter.factor, *adapter.describe(X).arguments, self.noise)
+        noises = (float(self.noise), float(self.shared_noise))
+        return (self.amplitude * adapter.factor, *adapter.describe(X).arguments, *noises)
+
+    @property
+    def unit_noise(self) -> float:
+        """The noise variance of a row of weight 1."""
+        return self.shared_noise + self.noise
 
     def signal(self, X: Rows) -> Floats:
         """Return the function's covariance at some rows."""
@@ -29,4 +36,5 @@ class Prior(NamedTuple):
     def as_kernel(self) -> Kernel:
         """Return the same covariance, for unit weights, as a scikit-learn kernel."""
         signal = ConstantKernel(self.amplitude, bounds_around(self.amplitude)) * self.kernel
-        return signal + WhiteKernel(self.noise, bounds_around(self.noise)) if self.noise else signal
+        noise = self.unit_noise
+        return signal + WhiteKernel(noise, bounds_around(noise)) if noise else signal

@@ -82,6 +82,13 @@ class OwnKernel(Kernel):
         """Say what its flattened rows stand for. Only kernels that agree in this can share them."""
         return "rows"
 
+    def _identity(self) -> dict[str, object]:
+        """Return the parameters, in a form that has the same fingerprint in every process."""
+        return self.get_params(deep=False)
+
+    def _inspect_new_rows(self, fitted: Rows, rows: Data) -> None:
+        """Warn if a model of the fitted rows would misread these flattened ones."""
+
     def _wants_its_matrix_kept(self) -> bool:
         """Return whether a fit should treat it as costly, whatever the core would say."""
         return False

@@ -4,7 +4,7 @@ import math
 import uuid
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from itertools import islice, pairwise, product
 from typing import TYPE_CHECKING
@@ -134,14 +134,26 @@ def _run_on(
             finished.add(future)
 
     try:
-        top_up()
-        for future in finished:
-            values = future.result()
-            block = running.pop(future)
+        with _own_thread_freed():
             top_up()
-            yield block, values
+            for future in finished:
+                values = future.result()
+                block = running.pop(future)
+                top_up()
+                yield block, values
     finally:
         client.cancel(list(running))
+
+
+def _own_thread_freed() -> AbstractContextManager[object]:
+    """Inside a task, give its place on the worker to the tasks that it waits for."""
+    from distributed import get_worker, worker_client
+
+    try:
+        get_worker()
+    except ValueError:  # not in a task
+        return nullcontext()
+    return worker_client()
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import hashlib
 import numbers
 import pickle
+import sys
 import types
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -11,7 +12,8 @@ from scipy import sparse
 from sklearn.gaussian_process.kernels import Kernel
 
 from .._util import arrays
-from .._util.typing import Rows
+from .._util.typing import Data, Rows
+from .base import OwnKernel
 
 _NAMED = (type, types.FunctionType, types.BuiltinFunctionType, types.ModuleType, np.ufunc)
 
@@ -75,14 +77,29 @@ def of_value(value: object, owners: tuple[int, ...] = ()) -> bytes:
         return _joined("set", sorted(map(inner, value)))
     if isinstance(value, _NAMED):
         return _joined("name " + value.__name__)
+    if isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ())):
+        return _of_tensor(value)
     if isinstance(value, Kernel):
         return _joined("kernel " + type(value).__name__, [inner(_formula_parameters(value))])
     return _joined("object " + type(value).__name__, map(inner, _pickled_parts(value)))
 
 
+def _of_tensor(tensor: Data) -> bytes:
+    """Return a SHA-256 of a tensor of PyTorch, whose pickle holds its address in memory."""
+    label = f"tensor {tuple(tensor.shape)} {tensor.requires_grad}"
+    values = tensor.detach().cpu()
+    if values.layout != sys.modules["torch"].strided:
+        entries = values.to_sparse().coalesce()
+        return _joined(label, map(_of_tensor, (entries.indices(), entries.values())))
+    if values.is_floating_point():
+        values = values.double()
+    return _joined(label, [values.numpy(force=True).tobytes()])
+
+
 def _formula_parameters(kernel: Kernel) -> dict[str, object]:
     """Return the parameters without the bounds for tuning, which change no entry."""
-    parameters = kernel.get_params(deep=False)
+    is_ours = isinstance(kernel, OwnKernel)
+    parameters = kernel._identity() if is_ours else kernel.get_params(deep=False)
     return {name: value for name, value in parameters.items() if not name.endswith("_bounds")}
 
 

@@ -9,9 +9,8 @@ from sklearn.gaussian_process.kernels import Kernel
 
 from .._util import dask_arrays
 from .._util.typing import Data, Floats, Rows
-from . import blocks, structure
+from . import blocks, gram_file, structure
 from .blocks import Matrix, Target, Workers
-from .gram_file import GramFile
 
 
 def gram(
@@ -65,8 +64,9 @@ def gram(
     path = Path(out)
     if not path.exists():  # a kernel that fails on these rows should leave no file
         matrix.part(slice(0, 1), slice(0, 1)).at_once()
-    blocks.fill(matrix, GramFile(path, matrix, side), workers, verbose)
-    return np.load(path, mmap_mode="r")
+    with gram_file.opened(path, matrix, side) as file:
+        blocks.fill(matrix, file, workers, verbose)
+        return file.result()
 
 
 def choose_workers(on_cluster: bool) -> Workers:

@@ -3,16 +3,22 @@
 import errno
 import io
 import math
+import mmap
 import os
 import shutil
 import struct
+import sys
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
 from .._util import memory
+from .._util.typing import Floats
+from .._util.warn import warn
 from . import fingerprint
 from .blocks import Block, Matrix, Target
 
@@ -41,33 +47,98 @@ class _Trailer(NamedTuple):
         return cls(_MAGIC, _VERSION, side, data, fingerprint.of_value(matrix.kernel))
 
 
-class GramFile(Target):
-    """The file at a path, which is created with blocks of this side if it does not exist."""
+@contextmanager
+def opened(path: Path, matrix: Matrix, side: int) -> Iterator["GramFile"]:
+    """Open and lock the matrix's file, which is created with blocks of this side if it does not exist.
 
-    def __init__(self, path: Path, matrix: Matrix, side: int) -> None:
-        wanted = _Trailer.of(matrix, side)
-        if not path.exists():
-            _create(path, matrix, wanted)
-        found = _read_trailer(path)
+    It is opened once, since its name may come to stand for another file.
+    """
+    wanted = _Trailer.of(matrix, side)
+    if not path.exists():
+        _create(path, matrix, wanted)
+    with _open(path) as file:
+        found = _read_trailer(path, file)
         _require_match(path, found, wanted)
-        start = len(_header(matrix))
-        flags_start = start + _ENTRY.itemsize * math.prod(matrix.shape) + _TRAILER.size
-        if path.stat().st_size != flags_start + _count_blocks(matrix, found.side):
-            raise ValueError(f"{path} is damaged: it has the wrong length. {_REMEDY}")
+        with _locked(path, file):
+            yield GramFile(path, file, matrix, found.side)
+
+
+def _open(path: Path) -> BinaryIO:
+    if not path.is_file():
+        raise _foreign(path)
+    try:
+        return path.open("r+b")
+    except OSError:  # a finished file need not be writable
+        return path.open("rb")
+
+
+@contextmanager
+def _locked(path: Path, file: BinaryIO) -> Iterator[None]:
+    """Wait for any other run that writes the file.
+
+    Where the system has no locks, both runs go on, and write the same values.
+    """
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
+    kind = fcntl.LOCK_EX if file.writable() else fcntl.LOCK_SH
+    try:
+        fcntl.flock(file, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        warn(f"Another run of gram is using {path}; this one waits for it, and does what is left.")
+        fcntl.flock(file, kind)
+    except OSError:
+        pass
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            fcntl.flock(file, fcntl.LOCK_UN)  # closing is not enough while a memory map lives
+
+
+class GramFile(Target):
+    """An open file that belongs to the matrix, with blocks of this side."""
+
+    def __init__(self, path: Path, file: BinaryIO, matrix: Matrix, side: int) -> None:
         self._path = path
-        is_finished = np.fromfile(path, np.uint8, offset=flags_start).all()
-        mode = "r" if is_finished else "r+"
-        self._file = np.memmap(path, np.uint8, mode)  # type: ignore[call-overload]
-        self._flags = self._file[flags_start:]
-        values = self._file[start : flags_start - _TRAILER.size].view(_ENTRY)
-        super().__init__(values.reshape(matrix.shape), found.side)
+        self._file = file
+        self._start = len(_header(matrix))
+        end = self._start + _ENTRY.itemsize * math.prod(matrix.shape)
+        flags_start = end + _TRAILER.size
+        if os.fstat(file.fileno()).st_size != flags_start + _count_blocks(matrix, side):
+            raise ValueError(f"{path} is damaged: it has the wrong length. {_REMEDY}")
+        self._bytes = np.memmap(file, np.uint8, "r+" if file.writable() else "r")
+        self._flags = self._bytes[flags_start:]
+        if not (file.writable() or self._flags.all()):
+            raise PermissionError(f"{path} is unfinished, but read-only; resume a writable copy.")
+        super().__init__(self._bytes[self._start : end].view(_ENTRY).reshape(matrix.shape), side)
         self._require_same_values(matrix)
+
+    def result(self) -> Floats:
+        """Return a read-only memory map of the matrix."""
+        if self._has_its_name():
+            return np.memmap(self._file, _ENTRY, "r", self._start, self.values.shape)
+        warn(
+            f"{self._path} was moved, deleted or replaced while gram wrote to it. "
+            "The result is right; keep it with np.save."
+        )
+        # A memory map would carry the name, by which joblib opens it again in its workers.
+        content = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
+        return np.ndarray(self.values.shape, _ENTRY, content, self._start)
+
+    def _has_its_name(self) -> bool:
+        try:
+            return os.path.samestat(self._path.stat(), os.fstat(self._file.fileno()))
+        except OSError:
+            return False
 
     def has(self, block: Block) -> bool:
         return bool(self._flags[block.number])
 
     def finish(self, block: Block) -> None:
-        self._file.flush()  # the flag must not reach the disk before the values
+        self._bytes.flush()  # the flag must not reach the disk before the values
         self._flags[block.number] = 1
 
     def _require_same_values(self, matrix: Matrix) -> None:
@@ -120,10 +191,18 @@ def _create(path: Path, matrix: Matrix, trailer: _Trailer) -> None:
             file.write(ending)
             file.flush()
             os.fsync(file.fileno())
-        if not path.exists():  # another process may have made it meanwhile
-            draft.replace(path.resolve())
+        _name(draft, path.resolve())
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _name(draft: Path, path: Path) -> None:
+    """Give a file its name, unless another run has taken that meanwhile."""
+    try:
+        os.link(draft, path)  # unlike a rename, this never replaces a file
+    except OSError:  # the name is taken, or the file system has no hard links
+        if not path.exists():
+            draft.replace(path)
 
 
 def _require_space(path: Path, size: int) -> None:
@@ -138,20 +217,20 @@ def _require_space(path: Path, size: int) -> None:
         )
 
 
-def _read_trailer(path: Path) -> _Trailer:
-    foreign = FileExistsError(f"{path} was not written by fastntk.gram, or is damaged. {_REMEDY}")
-    if not path.is_file():
-        raise foreign
-    with path.open("rb") as file:
-        try:
-            np.lib.format.read_magic(file)
-            shape, _, _ = np.lib.format.read_array_header_1_0(file)
-            file.seek(_ENTRY.itemsize * math.prod(shape), os.SEEK_CUR)
-            trailer = _Trailer(*_TRAILER.unpack(file.read(_TRAILER.size)))
-        except (ValueError, struct.error):
-            raise foreign from None
+def _foreign(path: Path) -> FileExistsError:
+    return FileExistsError(f"{path} was not written by fastntk.gram, or is damaged. {_REMEDY}")
+
+
+def _read_trailer(path: Path, file: BinaryIO) -> _Trailer:
+    try:
+        np.lib.format.read_magic(file)
+        shape, _, _ = np.lib.format.read_array_header_1_0(file)
+        file.seek(_ENTRY.itemsize * math.prod(shape), os.SEEK_CUR)
+        trailer = _Trailer(*_TRAILER.unpack(file.read(_TRAILER.size)))
+    except (ValueError, struct.error):
+        raise _foreign(path) from None
     if trailer.magic != _MAGIC or (trailer.version == _VERSION and not trailer.side):
-        raise foreign
+        raise _foreign(path)
     return trailer
 
 

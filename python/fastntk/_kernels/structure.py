@@ -56,6 +56,21 @@ def entry_cost(kernel: Kernel, features: int) -> float:
     return max(entry_work(kernel, features), 2 * COSTLY_WORK if is_wanted else 1)
 
 
+def in_float32(kernel: Kernel) -> bool:
+    """Return whether any part computes in float32."""
+    return any(getattr(part, "dtype", None) == "float32" for part in natives(kernel))
+
+
+def in_float64(kernel: Kernel) -> Kernel:
+    """Return the kernel with no part in float32."""
+    if not in_float32(kernel):
+        return kernel
+    precise = clone(kernel)
+    for part in filter(in_float32, natives(precise)):
+        part.set_params(dtype="float64")
+    return precise
+
+
 def takes_items(kernel: Kernel) -> bool:
     """Return whether the kernel's rows only stand for graphs, sequences or nodes, and have no distances."""
     return any(not part.requires_vector_input for part in _own_parts(kernel))
@@ -90,6 +105,12 @@ def flattened(kernel: Kernel | None, X: Data, name: str = "X") -> Data:
     if isinstance(kernel, Exponentiation | WrappedKernel):
         return flattened(kernel.kernel, X, name)
     return kernel._flatten(X, name) if isinstance(kernel, OwnKernel) else X
+
+
+def inspect_new_rows(kernel: Kernel, fitted: Rows, rows: Data) -> None:
+    """Let our kernels inside this one warn of flattened rows that a fitted model would misread."""
+    for part in _own_parts(kernel):
+        part._inspect_new_rows(fitted, rows)
 
 
 def checked_rows(kernel: Kernel, X: Data, Y: Data | None) -> tuple[Rows, Rows | None]:

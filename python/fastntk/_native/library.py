@@ -73,7 +73,8 @@ def _load() -> ctypes.CDLL:
 
 
 def _bound(library: ctypes.CDLL) -> Callable[[bytes, int], int]:
-    library.fastntk_bind(host.dispatch, routines.addresses())
+    lent = routines.of_scipy()
+    library.fastntk_bind(host.dispatch, None if lent is None else ctypes.byref(lent))
     library.fastntk_call.argtypes = (ctypes.c_char_p, ctypes.c_int64)
     return library.fastntk_call
 

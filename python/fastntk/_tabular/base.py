@@ -67,7 +67,7 @@ class TabularEstimator(StoredEstimator):
     _MIGRATIONS = migrations.MIGRATIONS
     _model: TableModel
     # The Schema, in plain types for a pickle.
-    _columns: list[tuple[Hashable, str, str]]
+    _columns: list[tuple[Hashable, str, str, bool]]
     _has_names: bool
 
     def __init__(
@@ -83,8 +83,8 @@ class TabularEstimator(StoredEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _read_target(self, y: Column, used: Bools) -> Arguments:
-        """Check the target, and describe it to the core. Rows that are not used may have none."""
+    def _read_target(self, y: Column, has_target: Bools) -> Arguments:
+        """Check the target, and describe it to the core. Only blank rows have none."""
         raise NotImplementedError
 
     def _config(self) -> State:
@@ -98,12 +98,13 @@ class TabularEstimator(StoredEstimator):
         given = table.read(X)
         labels = table.read_target(y, len(given), name)
         weights = checks.sample_weight(sample_weight, len(given))
-        used = (weights > 1e-30 * weights.max()) & ~_blank_rows(given, labels)
+        has_target = ~_blank_rows(given, labels)
+        used = (weights > 1e-30 * weights.max()) & has_target
         if not used.any():
             raise ValueError("Every row of X and y is empty; check how the file was read.")
         inferred = schema.infer(given, used, self.categorical_features)
         columns = Columns(inferred.arguments(given, name), len(given))
-        target = draft._read_target(labels, used)
+        target = draft._read_target(labels, has_target)
         names = inferred.distinct_names()
         config, verbose = draft._config(), bool(self.verbose)
         model = TableModel.fit(names, columns, target, weights * used, config, verbose)
@@ -116,7 +117,7 @@ class TabularEstimator(StoredEstimator):
         self._model = model
         kinds = [column["kind"] for column in model.description["columns"]]
         pairs = zip(given.sources, kinds, strict=True)
-        self._columns = [(source.name, kind, source.spelling) for source, kind in pairs]
+        self._columns = [(*source._replace(kind=kind),) for source, kind in pairs]
         self._has_names = given.has_names
         names = [source.name for source in given.sources]
         self.n_features_in_ = len(names)
@@ -163,7 +164,7 @@ class TabularEstimator(StoredEstimator):
         check_is_fitted(self)
         warps, sources = {}, self._schema.sources
         for position, (knots, heights) in self._model.warps().items():
-            name, kind, _ = sources[position]
+            name, kind, *_ = sources[position]
             shown = (1e3 * knots).astype("datetime64[ms]") if kind == "time" else knots
             warps[name] = (shown, heights)
         return warps
@@ -171,7 +172,14 @@ class TabularEstimator(StoredEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        tags.input_tags.categorical = True
+        tags.input_tags.string = True
         return tags
+
+    def __dir__(self) -> list[str]:
+        """Leave the importances out: scikit-learn's `dir` and HTML display compute all that is listed."""
+        names = set(object.__dir__(self)) - {"feature_importances_"}
+        return [name for name in names if hasattr(self, name)]
 
 
 def _blank_rows(given: table.Table, target: Column) -> NDArray[np.bool_]:

@@ -1,11 +1,14 @@
 """What the cells of a column mean: numbers, times or levels, however they are stored."""
 
 import datetime
+import decimal
 import math
 import numbers
 import re
+import sys
 from collections.abc import Callable, Collection, Hashable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -60,6 +63,10 @@ def _is_one_value(cell: object) -> bool:
     return isinstance(cell, Hashable) and not isinstance(cell, Collection | complex)
 
 
+def _is_period(cell: object) -> bool:
+    return isinstance(cell, getattr(sys.modules.get("pandas"), "Period", ()))
+
+
 def _is_empty(cell: object) -> bool:
     # pandas' NA is not even unequal to itself.
     return cell is None or type(cell).__name__ == "NAType" or (cell != cell) is True
@@ -75,8 +82,9 @@ def _tidied(cell: object) -> object:
         cell = cell.decode(errors="replace")
     if _is_empty(cell) or (isinstance(cell, np.generic) and cell != cell):
         return None
-    # Intervals, periods, UUIDs and the like count as their text.
-    return cell if isinstance(cell, _SCALARS) else folded(str(cell)) or None
+    if isinstance(cell, _SCALARS) or _is_period(cell):
+        return cell
+    return folded(str(cell)) or None  # intervals, UUIDs and the like count as their text
 
 
 def is_missing(cell: object) -> bool:
@@ -98,6 +106,8 @@ def number(cell: object) -> float | None:
         return 3600 * cell.hour + 60 * cell.minute + cell.second + cell.microsecond / 1e6
     if isinstance(cell, str) and (cell in _TRUTHS or "_" in cell):  # float() reads 1_0 as 10
         return _TRUTHS.get(cell)
+    if _is_period(cell):  # a year is a number, however it is stored
+        return number(str(cell))
     if isinstance(cell, np.datetime64 | np.complexfloating):
         return None
     try:
@@ -108,8 +118,10 @@ def number(cell: object) -> float | None:
         return math.inf
 
 
-def instant(cell: object, spelling: str = ISO) -> float | None:
+def instant(cell: Any, spelling: str = ISO) -> float | None:
     """Return a cell as seconds since 1970, if it is a time. One without a zone counts as UTC."""
+    if _is_period(cell):
+        return cell.asfreq("us", how="start").ordinal / 10**6
     if isinstance(cell, np.datetime64):
         return float((cell - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
     if isinstance(cell, str):
@@ -143,11 +155,36 @@ def looks_like_a_time(cell: object) -> bool:
 def level(cell: object) -> str:
     """Return the name of a cell's level. 1, 1.0 and "01" are the same, and so are True and "true".
 
-    A time is the same however it is stored, and so is a short fraction in single and double precision.
-    For a Go program, columns.Level gives the same names.
+    A time or a duration is the same however it is stored, and so is a short fraction in single and
+    double precision. For a Go program, columns.Level gives the same names.
+    """
+    if isinstance(cell, datetime.timedelta | np.timedelta64):
+        cell = _seconds(cell)
+    elif isinstance(cell, decimal.Decimal) and math.isfinite(cell) and cell == int(cell):
+        cell = int(cell)
+    return rounded_level(cell)
+
+
+def _seconds(duration: Any) -> float:
+    """Return a duration's seconds, rounded once, so that its unit makes no difference."""
+    # NumPy would drop the nanoseconds of pandas' Timedelta.
+    duration = np.timedelta64(getattr(duration, "asm8", duration))
+    second = np.timedelta64(1, "s")
+    if np.datetime_data(duration.dtype)[0] in ("Y", "M"):  # by their mean lengths
+        duration = duration.astype(second.dtype)
+    tick = np.result_type(duration, second)
+    return int(duration.astype(tick).astype(np.int64)) / int(second.astype(tick).astype(np.int64))
+
+
+def rounded_level(cell: object) -> str:
+    """As `level`, but NumPy's durations keep their unit, and a Decimal is rounded to float64.
+
+    Models of pickle format 2 hold these names, from which the exact ones cannot be recovered.
     """
     if cell is None:
         return ""
+    if _is_period(cell):
+        cell = folded(str(cell))
     if isinstance(cell, numbers.Integral) or (isinstance(cell, str) and cell.isdecimal()):
         return str(cell if isinstance(cell, np.timedelta64) else int(cell))
     value = number(str(cell) if isinstance(cell, np.float32) else cell)

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
 
 from .._estimators import labels
 from .._native.call import Arguments
@@ -71,7 +70,7 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
             Of pandas, Polars or PyArrow. Rows that are empty in both X and y are left out.
         y : labels of shape (n,)
         sample_weight : array of shape (n,), optional
-            Each divides its row's noise variance, and weighs it in the calibration.
+            Each divides its row's own noise variance. Whole numbers equal repeats.
 
         Returns
         -------
@@ -87,9 +86,11 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
         """
         return self._fit(X, y, sample_weight)
 
-    def _read_target(self, y: Column, used: Bools) -> Arguments:
-        codes = np.zeros(len(used), np.int64)
-        self.classes_, codes[used] = np.unique(_labels(y.values[used]), return_inverse=True)
+    def _read_target(self, y: Column, has_target: Bools) -> Arguments:
+        codes = np.zeros(len(has_target), np.int64)
+        self.classes_, codes[has_target] = np.unique(
+            _labels(y.values[has_target]), return_inverse=True
+        )
         return schema.category([str(label) for label in self.classes_], codes)
 
     def _config(self) -> State:
@@ -168,18 +169,46 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
         best = self.predict_log_proba(X).argmax(axis=1)
         return self.classes_[best]
 
+    def score(self, X: Data, y: Data, sample_weight: Data | None = None) -> float:
+        """Return the share of the labels y that are predicted at X.
+
+        Parameters
+        ----------
+        X : DataFrame, or array of shape (m, d)
+        y : labels of shape (m,)
+        sample_weight : array of shape (m,), optional
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> from fastntk import TabularClassifier
+        >>> TabularClassifier().fit([[1], [2], [8], [9]], list("aabb")).score([[0], [7]], ["a", "a"])
+        0.5
+        """
+        return labels.accuracy(y, self.predict(X), sample_weight)
+
 
 def _labels(y: NDArray[Any]) -> NDArray[Any]:
     """Return checked labels. Empty rows, now gone, may have made objects of numbers or of booleans."""
     if y.dtype == object and not all(isinstance(label, str) for label in y):
         if any(isinstance(label, str) for label in y):
             raise ValueError("y mixes text with other labels; convert them all to one type.")
-        y = np.array(y.tolist())
+        y = _typed(y.tolist())
     if y.dtype.kind == "f" and np.isinf(y).any():
         raise ValueError("y contains infinity, which is no label; drop such rows.")
-    check_classification_targets(y)
+    labels.check(y)
     _warn_of_spellings(np.unique(y).tolist())
     return y
+
+
+def _typed(values: list[Any]) -> NDArray[Any]:
+    """Return an array of the values' own type. NumPy makes floats of integers on both sides of 2**63."""
+    array = np.array(values)
+    are_unsigned = all(isinstance(value, int) and value >= 0 for value in values)
+    return np.array(values, np.uint64) if are_unsigned and array.dtype.kind == "f" else array
 
 
 def _warn_of_spellings(classes: list[object]) -> None:

@@ -20,7 +20,9 @@ def _from_format_2(state: State, _: BaseEstimator) -> None:
         return
     encoding, experts = state.pop("_encoding"), state.pop("_experts")
     sources = encoding["sources"]
-    state["_columns"] = [(source["name"], source["kind"], source["spelling"]) for source in sources]
+    state["_columns"] = [
+        (source["name"], source["kind"], source["spelling"], True) for source in sources
+    ]
     state["_has_names"] = encoding["has_names"]
     description = {
         "columns": [{"name": str(source["name"]), "kind": source["kind"]} for source in sources],
@@ -37,6 +39,7 @@ def _from_format_2(state: State, _: BaseEstimator) -> None:
         description["softmax"] = _as_lists(state.pop("_softmax"))
     else:
         description["regression"] = _regression(state)
+        state["outliers_"] = np.empty(0, np.int64)
     state["model"] = {"description": description}
 
 

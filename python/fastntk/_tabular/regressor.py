@@ -9,6 +9,8 @@ from .._util.arrays import plain
 from .._util.typing import Bools, Data, Floats, Result
 from . import cells
 from .base import TabularEstimator, documented
+from .model import TableModel
+from .schema import Schema
 from .table import Column
 
 
@@ -21,6 +23,8 @@ class TabularRegressor(RegressorMixin, TabularEstimator):
     welcome, and columns are matched by name. See docs/tables.md.
 
     {parameters}
+    outliers_ : ndarray
+        The rows that the fit has left out, since their targets lie far beyond all others.
 
     Examples
     --------
@@ -44,7 +48,7 @@ class TabularRegressor(RegressorMixin, TabularEstimator):
             Of pandas, Polars or PyArrow. Rows that are empty in both X and y are left out.
         y : numbers of shape (n,)
         sample_weight : array of shape (n,), optional
-            Each divides its row's noise variance, and weighs it in the calibration.
+            Each divides its row's own noise variance. Whole numbers equal repeats.
 
         Returns
         -------
@@ -61,7 +65,11 @@ class TabularRegressor(RegressorMixin, TabularEstimator):
         """
         return self._fit(X, y, sample_weight)
 
-    def _read_target(self, y: Column, used: Bools) -> Arguments:
+    def _adopt(self, model: TableModel, given: Schema) -> None:
+        super()._adopt(model, given)
+        self.outliers_ = np.array(model.description.get("outliers", ()), np.int64)
+
+    def _read_target(self, y: Column, has_target: Bools) -> Arguments:
         remedy = (
             "A target must be a finite number; convert dates to one, "
             "and for class labels use TabularClassifier."
@@ -124,6 +132,29 @@ class TabularRegressor(RegressorMixin, TabularEstimator):
         columns = self._test_columns(X)
         result = self._model.quantiles(columns, np.ravel(levels))
         return result if levels.ndim else result[:, 0]
+
+    def score(self, X: Data, y: Data, sample_weight: Data | None = None) -> float:
+        """Return the R² of the predictions at X.
+
+        Parameters
+        ----------
+        X : DataFrame, or array of shape (m, d)
+        y : array of shape (m,)
+        sample_weight : array of shape (m,), optional
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> from fastntk import TabularRegressor
+        >>> X = [[k] for k in range(40)]
+        >>> TabularRegressor().fit(X, range(40)).score(X, range(40)) > 0.99
+        True
+        """
+        weights = checks.present(sample_weight, "sample_weight")
+        return super().score(X, checks.present(y, "y"), weights)
 
     def predict_interval(self, X: Data, coverage: float = 0.9) -> Floats:
         """Return an interval that holds each row's target with this probability.

@@ -26,6 +26,7 @@ class Source(NamedTuple):
     name: Hashable
     kind: str  # "number", "time", "category", "constant" or "identifier"
     spelling: str = cells.ISO
+    rounds_levels: bool = False  # in a model of pickle format 2; see `cells.rounded_level`
 
     @property
     def is_used(self) -> bool:
@@ -37,7 +38,10 @@ class Source(NamedTuple):
             return ("number", plain(cells.as_numbers(column)))
         if self.kind == "time":
             return ("time", plain(cells.as_times(column, self.spelling)))
-        distinct, places = cells.distinct(column)
+        if self.rounds_levels:
+            distinct, places = cells.distinct(column)
+            return category([cells.rounded_level(cell) for cell in distinct], places)
+        distinct, places = cells.distinct(column.unrounded())
         return category([cells.level(cell) for cell in distinct], places)
 
 

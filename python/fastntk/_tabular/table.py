@@ -1,5 +1,6 @@
 """A user's frame or array, as named columns of NumPy values."""
 
+import sys
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
@@ -8,8 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_array, column_or_1d
 
-from .._util import dask_arrays
+from .._util import arrow, dask_arrays
 from .._util.typing import Data
+
+_EXACT_INTEGERS = 2**53  # float64 holds all that are smaller
 
 
 class Column(NamedTuple):
@@ -18,6 +21,11 @@ class Column(NamedTuple):
     name: Hashable  # in an array, its position
     values: NDArray[Any]
     is_categorical: bool = False  # by its dtype
+    integers: NDArray[Any] | None = None  # as objects, if `values` has rounded them to hold NaN
+
+    def unrounded(self) -> "Column":
+        """Return it with its exact values, as levels and labels need them."""
+        return self if self.integers is None else self._replace(values=self.integers)
 
     def fault(self, row: int, problem: str, remedy: str) -> ValueError:
         """Return the error for one of its cells."""
@@ -38,7 +46,8 @@ class Table(NamedTuple):
 
 def read(X: Data) -> Table:
     """Read a frame of any library that narwhals knows, an array, or a list of rows."""
-    frame = nw.from_native(dask_arrays.computed(X), pass_through=True)
+    X = arrow.chunked(dask_arrays.computed(X))
+    frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         frame = frame.collect()
     if not isinstance(frame, nw.DataFrame):
@@ -52,6 +61,7 @@ def read(X: Data) -> Table:
 def column_of(series: Data) -> Column:
     """Read a series of narwhals."""
     is_categorical = series.dtype in (nw.Categorical, nw.Enum)
+    series = nw.from_native(arrow.decoded(series.to_native()), series_only=True).alias(series.name)
     if series.dtype.is_nested():
         raise TypeError(f"Column {series.name!r} holds lists or records; flatten it, or drop it.")
     is_too_long = series.dtype in (nw.Int128, nw.UInt128)  # for NumPy's integers
@@ -62,19 +72,43 @@ def column_of(series: Data) -> Column:
         )
     if values.dtype == object:  # each library has its own missing values
         values = _emptied(values, series.is_null().to_numpy())
-    return Column(series.name, values, is_categorical)
+    return Column(series.name, values, is_categorical, _rounded_integers(series, values))
+
+
+def _rounded_integers(series: Data, values: NDArray[Any]) -> NDArray[Any] | None:
+    """Return a series of integers as objects, if its nulls have made floats of them that may differ."""
+    if values.dtype.kind != "f" or not (np.abs(values) >= _EXACT_INTEGERS).any():
+        return None
+    present = series.drop_nulls().to_numpy()
+    if present.dtype.kind not in "iu":
+        return None
+    integers = np.full(len(values), None)
+    integers[~np.isnan(values)] = present
+    return integers
+
+
+def _as_series(y: Data) -> Data:
+    """Return a series of narwhals, or None unless y is one column of a library that it knows."""
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(y, pandas.Index | pandas.api.extensions.ExtensionArray):
+        y = pandas.Series(y)
+    data = nw.from_native(y, allow_series=True, pass_through=True)
+    if isinstance(data, nw.DataFrame) and data.shape[1] == 1:
+        column_or_1d(np.empty(data.shape), warn=True)  # for scikit-learn's warning
+        return next(data.iter_columns())
+    return data if isinstance(data, nw.Series) else None
 
 
 def read_target(y: Data, rows: int, estimator: str) -> Column:
     """Read a series, a vector, or a table of one column."""
     if y is None:
         raise ValueError(f"{estimator} requires y to be passed, but the target y is None.")
-    series = nw.from_native(dask_arrays.computed(y), series_only=True, pass_through=True)
-    if isinstance(series, nw.Series):
-        values = column_of(series).values
+    y = arrow.chunked(dask_arrays.computed(y))
+    if (series := _as_series(y)) is not None:
+        values = column_of(series).unrounded().values
     else:
         is_mixed = isinstance(y, list | tuple) and len(set(map(type, y))) > 1
-        values = np.asarray(_unmasked(dask_arrays.computed(y)), dtype=object if is_mixed else None)
+        values = np.asarray(_unmasked(y), dtype=object if is_mixed else None)
         if values.ndim != 1:
             values = column_or_1d(values, warn=True)
     if values.dtype.kind == "c":
@@ -95,7 +129,7 @@ def _unmasked(data: Data) -> Data:
 
 
 def _as_array(X: Data) -> NDArray[Any]:
-    X = _unmasked(dask_arrays.computed(X))
+    X = _unmasked(X)
     # NumPy would turn the numbers of a list that also holds text into text.
     dtype = object if isinstance(X, list | tuple) else None
     return check_array(X, dtype=dtype, ensure_all_finite=False, input_name="X")

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array, check_random_state
 
-from . import dask_arrays
+from . import arrow, dask_arrays
 from .typing import Data, Floats, RandomState, Rows
 
 
@@ -16,7 +16,7 @@ def present(data: Data, name: str) -> Data:
 
     NumPy and scikit-learn would drop the mask, and use the values that it hides.
     """
-    data = dask_arrays.computed(data)
+    data = arrow.decoded(dask_arrays.computed(data))
     if _has_masked_cells(data):
         raise ValueError(f"{name} has masked values, which are missing; impute or drop them.")
     return data
@@ -175,6 +175,8 @@ def scales(values: Data, features: int) -> Floats:
 
 def column_names(data: Data) -> list[object]:
     """Return the names of a frame's columns or of a series, or none."""
+    if arrow.is_frame(data):  # whose `columns` are the arrays
+        return list(data.column_names)
     if hasattr(data, "columns"):
         return list(data.columns)
     return [data.name] if getattr(data, "name", None) else []

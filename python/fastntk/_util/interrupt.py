@@ -6,6 +6,8 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import TypeVar
 
+from . import thread_limits
+
 T = TypeVar("T")
 
 
@@ -18,9 +20,11 @@ def interruptibly(action: Callable[[], T], cancel: Callable[[], None] | None = N
     if threading.current_thread() is not threading.main_thread():
         return action()
     outcome: Future[T] = Future()
+    limits = thread_limits.current()
 
     def run() -> None:
         try:
+            thread_limits.adopt(limits)
             outcome.set_result(action())
         except BaseException as error:
             outcome.set_exception(error)

@@ -3,6 +3,7 @@
 A value that JSON lacks becomes an object with one field, which names its type.
 """
 
+import decimal
 import math
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -22,6 +23,8 @@ def encoded(value: object) -> Any:
         return value if math.isfinite(value) else {"float": str(value)}
     if isinstance(value, np.random.RandomState | np.random.Generator):
         return None
+    if isinstance(value, decimal.Decimal):
+        return {"decimal": str(value)}
     if isinstance(value, bytes):
         return {"bytes": value.hex()}
     if isinstance(value, tuple):
@@ -58,6 +61,7 @@ def _decoded_array(content: list[Any]) -> np.ndarray:
 _DECODERS: dict[str, Any] = {
     "array": _decoded_array,
     "bytes": bytes.fromhex,
+    "decimal": decimal.Decimal,
     "dict": dict,
     "float": float,
     "tuple": tuple,

@@ -102,8 +102,8 @@ class KernelFlow(RowMover):
         ----------
         X : array of shape (n, d)
         y : array of shape (n,) or (n, t)
-            Text, booleans, and integers with up to 20 distinct values are classes.
-            So pass ratings and counts as floats.
+            Text and booleans are classes, and floats are values. Integers are whichever
+            the rows suggest; see docs/learning.md.
 
         Returns
         -------

@@ -219,8 +219,8 @@ class NeuralFeatureMap(RowMover):
         ----------
         X : array of shape (n, d)
         y : array of shape (n,) or (n, t)
-            Text, booleans, and integers with up to 20 distinct values are classes.
-            So pass ratings and counts as floats.
+            Text and booleans are classes, and floats are values. Integers are whichever
+            the rows suggest; see docs/learning.md.
         X_unlabeled : array of shape (m, d), optional
             Rows without targets, which the map should keep near the labelled ones. Scale them as X.
 
@@ -262,7 +262,7 @@ class NeuralFeatureMap(RowMover):
         rough = tune(self.kernel_, Observations.unmerged(X, Y))
         signal = max(rough.signal, 1e-12)
         amplitude = rough.prior.amplitude * max(1, _LEAST_FIRST_SIGNAL / signal)
-        return Prior(amplitude, self.kernel_, max(rough.prior.noise, _LEAST_FIRST_NOISE))
+        return Prior(amplitude, self.kernel_, max(rough.prior.unit_noise, _LEAST_FIRST_NOISE))
 
     def _set_up(self, X: Floats, Y: Floats, unlabelled: Floats, seen: Ints, size: int) -> _Training:
         prior = self._first_prior(X[seen[:size]], Y[seen[:size]])

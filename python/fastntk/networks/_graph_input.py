@@ -3,15 +3,19 @@
 import hashlib
 import numbers
 from collections.abc import Hashable
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from .._util import arrays, checks
-from .._util.typing import Data, Floats
+from .._util.typing import Data, Floats, Ints, Rows
+from .._util.warn import warn
 from ._items import WIDTH, EncodedItem, finite_numbers
 
 _DEGREE_DIGITS = 9  # so that the order in which weights are summed makes no difference
+_COUNTS = 4  # the numbers before an encoded graph's features
+_FIRST_HASH = 2**52  # the labels from here on stand for text, or for larger integers
 
 
 def encode(graph: Data, node_attribute: Hashable | None) -> EncodedItem:
@@ -93,11 +97,12 @@ def _edges(adjacency: Data) -> sparse.coo_array:
         )
     entries = sparse.coo_array(matrix)
     weights = finite_numbers(entries.data, "the adjacency")
-    if (weights < 0).any():
-        raise ValueError("the adjacency has a negative weight; weights must be at least 0")
-    kept = (entries.row != entries.col) & (weights > 0)
+    kept = entries.row != entries.col
     edges = sparse.coo_array((weights[kept], (entries.row[kept], entries.col[kept])), matrix.shape)
-    edges.sum_duplicates()
+    edges.sum_duplicates()  # a weight is the sum of its entries, of which some may be negative
+    if (edges.data < 0).any():
+        raise ValueError("the adjacency has a negative weight; weights must be at least 0")
+    edges.eliminate_zeros()
     return edges
 
 
@@ -129,7 +134,59 @@ def _are_labels(features: Data) -> bool:
 
 def _label_number(label: Data) -> float:
     """Map a label to a number that is exact in float64 and the same in every process."""
-    if not isinstance(label, str) and abs(int(label)) < 2**52:
+    if not isinstance(label, str) and abs(int(label)) < _FIRST_HASH:
         return float(label)
     digest = hashlib.sha256(str(label).encode(errors="backslashreplace")).digest()
-    return float(2**52 + (int.from_bytes(digest[:8], "big") >> 12))
+    return float(_FIRST_HASH + (int.from_bytes(digest[:8], "big") >> 12))
+
+
+class _Labels(NamedTuple):
+    """The labels in some encoded graphs, and the position of each one's graph."""
+
+    values: Floats
+    graphs: Ints
+    are_degrees: bool
+
+
+def _kind_of(labels: Floats) -> str:
+    return "text" if (labels >= _FIRST_HASH).any() else "integers"
+
+
+def _labels_in(rows: Rows) -> _Labels | None:
+    """Return None unless there are graphs, and their nodes have labels."""
+    rows = sparse.csr_array(rows)
+    nodes, widths, _, by_degree = rows[:, :_COUNTS].toarray().T
+    if not len(nodes) or widths.any():
+        return None
+    entries = rows.tocoo()
+    is_label = (entries.col >= _COUNTS) & (entries.col < _COUNTS + nodes[entries.row])
+    graphs = entries.row[is_label]
+    # A sparse row leaves the label 0 out.
+    with_zero = np.flatnonzero(np.bincount(graphs, minlength=len(nodes)) < nodes)
+    values = np.concatenate([entries.data[is_label], np.zeros(len(with_zero))])
+    return _Labels(values, np.concatenate([graphs, with_zero]), bool(by_degree.any()))
+
+
+def warn_of_new_labels(fitted: Rows, rows: Rows) -> None:
+    """Warn of encoded graphs that share no label with the fitted ones."""
+    known = _labels_in(fitted)
+    given = _labels_in(rows)
+    if known is None or given is None or known.are_degrees != given.are_degrees:
+        return  # the core refuses graphs of unlike forms
+    familiar = given.graphs[np.isin(given.values, known.values)]
+    unfamiliar = np.setdiff1d(given.graphs, familiar)
+    if not len(unfamiliar):
+        return
+    known_kind = _kind_of(known.values)
+    new_kind = _kind_of(given.values[given.graphs == unfamiliar[0]])
+    if given.are_degrees:
+        remedy = "Without labels, a node's label is its degree; give the nodes labels or features."
+    elif new_kind != known_kind:
+        remedy = f"The fitted labels are {known_kind}, but these are {new_kind}; convert them."
+    else:
+        remedy = "If they are not really new, spell them as in the fit; letter case counts."
+    warn(
+        f"In {len(unfamiliar)} of {rows.shape[0]} graphs of X, first in graph {unfamiliar[0]}, no "
+        "node has a label that the model was fitted with, so only the edges inform the "
+        f"prediction. {remedy}"
+    )

@@ -10,7 +10,7 @@ from .._native import tables
 from .._native.abi import Out
 from .._native.call import LONG, Arguments, call
 from .._util import checks, memory
-from .._util.typing import Data, Floats, Ints, Result, State
+from .._util.typing import Data, Floats, Ints, Result, Rows, State
 from . import _graph_input
 from ._items import EncodedItem, ItemKernel, as_rows, described, is_ntk
 
@@ -135,6 +135,9 @@ class GraphKernel(ItemKernel):
 
     def _arguments(self) -> Arguments:
         return ("graph", *_arguments(self))
+
+    def _inspect_new_rows(self, fitted: Rows, rows: Rows) -> None:
+        _graph_input.warn_of_new_labels(fitted, rows)
 
     def between_nodes(self, graph: Data) -> "NodeKernel":
         """Return the same network's kernel between the nodes of one graph.

@@ -114,7 +114,7 @@ def _measure(
     prior = tune(kernel, data).prior
     criteria = Criteria(prior, data, training.originals)
     yield "amplitude", prior.amplitude
-    yield "noise", prior.noise
+    yield "noise", prior.unit_noise
     yield "log_evidence", criteria.log_evidence()
     yield "loo_error", criteria.loo_error()
     yield "fit_norm", criteria.fit_norm()

@@ -50,12 +50,14 @@ class Criteria:
     @cached_property
     def _function(self) -> _Function:
         """The posterior mean, by eigenvalues: αᵀKα cancels if K has low rank."""
-        roots = np.sqrt(self._data.weights)[:, None]
+        prior, noise = self._prior, self._prior.unit_noise
+        shares = (prior.shared_noise + prior.noise / self._data.weights) / noise if noise else None
+        roots = np.sqrt(self._data.weights if shares is None else 1 / shares)[:, None]
         values, vectors = arrays.eigh(roots * self._prior.signal(self._data.X) * roots.T)
         kept = values > 1e-13 * max(values[-1], 0)
         values = values[kept, None]
         vectors = vectors[:, kept]
-        alpha = vectors.T @ (roots * self._data.Y) / (values + self._prior.noise)
+        alpha = vectors.T @ (roots * self._data.Y) / (values + noise)
         norm = float(np.sqrt(np.sum(values * alpha**2)))
         return _Function(vectors @ (values * alpha) / roots, norm)
 

@@ -63,7 +63,9 @@ def standardized(X: Rows, y: Data) -> Standardized:
             "y must hold numbers or two classes; encode more classes as indicator columns."
         )
     else:
-        Y = observations.standardized(targets(X, y))
+        Y = targets(X, y)
+        places = observations.merge(X, Y)[1]  # each distinct row counts once, as in the estimators
+        Y = observations.standardized(Y, weights=1 / np.bincount(places)[places])
         inspection.inspect_targets(Y, names)
     if not Y.any(axis=0).all():
         raise ValueError("y is constant, so it cannot tell kernels apart.")

@@ -1,0 +1,122 @@
+package copies
+
+import (
+	"slices"
+
+	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/dataset"
+	"fastntk/ntkcore/internal/gaussian"
+	"fastntk/ntkcore/internal/linalg"
+)
+
+const (
+	mostNumberings = 3 // columns in which all rows differ; more are measurements
+	// fewestSurprises is how many copies must agree in their targets where chance would have them differ.
+	fewestSurprises = 8
+	fewestGroups    = 20
+)
+
+// Numbered is rows that are copies but for some columns in which all rows differ, such as a row number.
+type Numbered struct {
+	Features []int // of those columns
+	Firsts   []int // for each row, the first one that it copies, target and all
+	// AreIdle says that the other columns settle the target of most rows, so that these say nothing.
+	AreIdle bool
+	// CanMerge says that new rows are unlikely to be such copies by chance.
+	CanMerge bool
+}
+
+// FindNumbered looks at distinct dense rows and their targets. Each feature comes from the column sources[feature]
+// or, if that is nil, from its own. The zero Numbered says that there are no such copies.
+func FindNumbered(job *ntkcore.Job, x ntkcore.Data, y linalg.Matrix, sources []int) Numbered {
+	n := x.Len()
+	if x.IsSparse() || n <= fewestSurprises {
+		return Numbered{}
+	}
+	rows := linalg.Shaped(n, x.Features(), x.Dense(job))
+	if sources == nil {
+		sources = job.Sequence(rows.Cols)
+	}
+	numberings, rest := splitFeatures(job, rows, sources)
+	if len(numberings) == 0 || len(rest) == 0 {
+		return Numbered{}
+	}
+	others := x.Select(job, rest)
+	groups, places := dataset.Distinct(job, others)
+	differ := func(a, b int) float64 {
+		if slices.Equal(linalg.Row(y, a), linalg.Row(y, b)) {
+			return 0
+		}
+		return 1
+	}
+	source := gaussian.Seed(0).Source()
+	var disagreeing, chance float64
+	for i, place := range places {
+		disagreeing += differ(i, groups[place])
+		chance += differ(groups[place], groups[source.IntN(len(groups))]) / float64(n)
+	}
+	if byChance := chance * float64(n-len(groups)); byChance < fewestSurprises || disagreeing > 0.1*byChance {
+		return Numbered{}
+	}
+	areMost := 2*len(groups) <= n
+	return Numbered{
+		Features: numberings,
+		Firsts:   firstCopies(job, places, y),
+		AreIdle:  areMost && disagreeing == 0,
+		CanMerge: 4*len(groups) > 3*n || len(groups) >= fewestGroups && hasFineFeature(job, rows, rest, groups),
+	}
+}
+
+// splitFeatures returns the features of the columns in which all rows differ, unless those are many, and the other features.
+func splitFeatures(job *ntkcore.Job, rows linalg.Matrix, sources []int) (numberings, rest []int) {
+	isNumbering := map[int]bool{}
+	for feature, source := range sources {
+		if !isNumbering[source] && areAllDistinct(job, rows, feature) {
+			isNumbering[source] = true
+		}
+		if len(isNumbering) > mostNumberings {
+			return nil, nil
+		}
+	}
+	for feature, source := range sources {
+		if isNumbering[source] {
+			numberings = append(numberings, feature)
+		} else {
+			rest = append(rest, feature)
+		}
+	}
+	return numberings, rest
+}
+
+// areAllDistinct looks at the first rows first, where most columns already have a repeat.
+func areAllDistinct(job *ntkcore.Job, rows linalg.Matrix, feature int) bool {
+	job = job.Scope()
+	defer job.Release()
+	for _, n := range []int{min(rows.Rows, 200), rows.Rows} {
+		values := dataset.Computed(n, 1, func(dst []float64, i int) { dst[0] = linalg.Row(rows, i)[feature] })
+		if distinct, _ := dataset.Distinct(job, values); len(distinct) < n {
+			return false
+		}
+	}
+	return true
+}
+
+// hasFineFeature reports whether some feature alone tells half of the groups apart.
+func hasFineFeature(job *ntkcore.Job, rows linalg.Matrix, features, groups []int) bool {
+	return slices.ContainsFunc(features, func(feature int) bool {
+		scope := job.Scope()
+		defer scope.Release()
+		values := dataset.Computed(len(groups), 1, func(dst []float64, k int) { dst[0] = linalg.Row(rows, groups[k])[feature] })
+		distinct, _ := dataset.Distinct(scope, values)
+		return 2*len(distinct) >= len(groups)
+	})
+}
+
+// firstCopies returns, for each row, the first of its group that has its target.
+func firstCopies(job *ntkcore.Job, groups []int, y linalg.Matrix) []int {
+	firsts, places := dataset.Distinct(job, dataset.Computed(y.Rows, 1+y.Cols, func(dst []float64, i int) {
+		dst[0] = float64(groups[i])
+		copy(dst[1:], linalg.Row(y, i))
+	}))
+	return linalg.TakeInts(job, firsts, places)
+}

@@ -1,0 +1,78 @@
+"""Targets that are gross errors, and long tails that are none."""
+
+import numpy as np
+import pytest
+from fastntk import NTKRegressor, TabularRegressor
+from numpy.testing import assert_allclose
+from split_problems import split
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+each_regressor = pytest.mark.parametrize("Regressor", [TabularRegressor, NTKRegressor])
+
+
+def spoiled(y, seed):
+    """Return targets of which a few are a code or have slipped, and the positions of those."""
+    source = np.random.default_rng(seed)
+    large = np.flatnonzero(y > np.median(y))
+    rows = np.sort(source.choice(large, 1 + seed % 3, replace=False))
+    y = y.copy()
+    y[rows] = -9999 if seed // 2 % 2 else 100 * y[rows]
+    return y, rows
+
+
+@each_regressor
+@pytest.mark.parametrize("seed", range(6))
+def test_the_fit_is_that_without_them(Regressor, seed):
+    data = split(seed)
+    y, rows = spoiled(data.y, seed)
+    with pytest.warns(UserWarning, match=rf"in rows? {rows[0]}\b.*outliers_"):
+        model = Regressor().fit(data.X, y)
+    assert model.outliers_.tolist() == rows.tolist()
+    without = Regressor().fit(np.delete(data.X, rows, 0), np.delete(y, rows))
+    assert_allclose(model.predict(data.X_new, True), without.predict(data.X_new, True), rtol=1e-4)
+
+
+@pytest.mark.parametrize("solver", ["cholesky", "iterative", "neighbors"])
+@pytest.mark.parametrize("seed", range(4))
+def test_an_update_leaves_them_out_too(solver, seed):
+    data = split(seed)
+    y, rows = spoiled(data.y[150:], seed)
+    model = NTKRegressor(solver=solver).fit(data.X[:150], data.y[:150])
+    before = data.error(model)
+    with pytest.warns(UserWarning, match="outliers_"):
+        model.partial_fit(data.X[150:], y)
+    assert model.outliers_.tolist() == (150 + rows).tolist()
+    assert data.error(model) < 1.05 * before
+
+
+@each_regressor
+@pytest.mark.parametrize("seed", range(6))
+def test_a_long_tail_keeps_all_its_rows(Regressor, seed):
+    source = np.random.default_rng(seed)
+    X = source.normal(size=(400, 3))
+    incomes = np.exp(X[:, 0] / 2 + source.normal(size=400))
+    claims = (source.random(400) < 0.2) * (1 + source.pareto(2, 400))
+    assert len(Regressor().fit(X, claims if seed % 2 else incomes).outliers_) == 0
+
+
+def test_a_far_target_at_a_far_row_is_kept():
+    X = np.r_[np.linspace(-1, 1, 60), 4][:, None]
+    model = NTKRegressor().fit(X, X[:, 0] ** 2)
+    assert model.predict([[4]]) == pytest.approx(16, rel=0.01)
+
+
+def test_without_noise_or_with_known_noise_the_targets_stand():
+    data = split(0)
+    y, (row,) = spoiled(data.y, 0)
+    exact = NTKRegressor(noise=0).fit(data.X, y)
+    known = NTKRegressor().fit(data.X, y, noise_variance=1e-3)
+    for model in (exact, known):
+        assert model.predict(data.X[[row]]) == pytest.approx(y[row], rel=1e-3)
+
+
+def test_a_row_without_weight_is_no_outlier():
+    data = split(0)
+    y, rows = spoiled(data.y, 0)
+    weights = np.ones(len(y))
+    weights[rows] = 0
+    assert len(NTKRegressor().fit(data.X, y, weights).outliers_) == 0
