@@ -25,8 +25,8 @@ from ..harness import seconds
 
 EXACT_ROWS = 8000
 EVIDENCE_NOTE = (
-    "The worst problem has 60 rows and 100 features. There the evidence's optimum is a constant "
-    "model, and the weak prior (docs/estimators.md) keeps the signal instead."
+    "On Concrete, leave-one-out errors lower the evidence's noise (docs/estimators.md), "
+    "and the test RMSE with it."
 )
 
 

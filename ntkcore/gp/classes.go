@@ -40,17 +40,17 @@ func (f *fitter) calibrate(p *process.Process, labels []int, logWeights []float6
 		return process.Calibration{}, err
 	}
 	counts := given.Counts(job, p.Data, p.Prior, robust.Median(job, predicted.Variances))
-	informative := linalg.Join(job, counts)
-	calibration.DropLoneRows(informative, labels, given.Places, classes)
+	counts = linalg.Take(job, counts, sample)
 
 	scores, truth := calibration.Clipped(job, calibration.PerClass(job, p.Scale.Restore(predicted.Means))), linalg.TakeInts(job, labels, sample)
 	centre := calibration.Softmax{Slopes: []float64{calibration.LikelySlope(classes)}, Offsets: make([]float64, classes)}
 	prior := calibration.Prior{Centre: centre, SlopeDeviation: 1, Logarithmic: true}
-	softmax, err := prior.Fit(job, []linalg.Matrix{scores}, truth, linalg.Take(job, informative, sample))
+	imputed, informative := calibration.WithLoneRowsImputed(job, []linalg.Matrix{scores}, truth, counts, calibration.LoneClasses(labels, given.Places, classes))
+	softmax, err := prior.Fit(job, imputed, truth, informative)
 	if err != nil {
 		return process.Calibration{}, err
 	}
-	squaredError := calibration.SquaredError(softmax.Logits(job, scores), truth, linalg.Take(job, counts, sample))
+	squaredError := calibration.SquaredError(softmax.Logits(job, scores), truth, counts)
 	floats.Add(softmax.Offsets, logWeights)
 	return process.Calibration{Softmax: softmax, LogWeights: logWeights, SquaredError: squaredError}, nil
 }

@@ -18,8 +18,8 @@ import (
 )
 
 // Fit tunes a prior on the rows of x and the targets y, which has one column per target, and
-// conditions it on them. Rows far from the origin are centred, but no feature is rescaled,
-// so standardise them first. For graphs and sequences, x comes from package network.
+// conditions it on them. Rows far from the origin are centred, and features are rescaled only if some
+// drown others, so it is best to standardise them first. For graphs and sequences, x comes from package network.
 func Fit(ctx context.Context, x, y mat.Matrix, config Config) (*Model, error) {
 	f, err := newFitter(ctx, config)
 	if err != nil {

@@ -105,7 +105,7 @@ func TestFitCentresFarRowsAndWarnsOfHardData(t *testing.T) {
 	outlying.Set(7, 1, 1e5)
 	for words, model := range map[string]*Model{
 		"far from the origin": testkit.Must(Fit(t.Context(), far, y, Config{Space: Space{Kernel: testkit.Prior.Kernel}})),
-		"drowns columns 0, 2": testkit.Must(Fit(t.Context(), loud, y, Config{})),
+		"drowns columns 0, 2": testkit.Must(Fit(t.Context(), loud, y, Config{Space: Space{Kernel: testkit.Prior.Kernel}})),
 		"target in row 7":     testkit.Must(Fit(t.Context(), x, outlying, Config{})),
 	} {
 		if !slices.ContainsFunc(model.Warnings(), func(w ntkcore.Warning) bool { return strings.Contains(w.Message, words) }) {

@@ -14,19 +14,48 @@ import (
 	"fastntk/ntkcore/internal/inspect"
 	"fastntk/ntkcore/internal/kept"
 	"fastntk/ntkcore/internal/linalg"
+	"fastntk/ntkcore/internal/process"
 	"fastntk/ntkcore/internal/tuning"
 	"fastntk/ntkcore/network"
 )
 
 // inspectRows warns of rows that the kernel cannot see well. If the kernel is the fit's own
-// choice, it centres rows that lie far from the origin instead.
+// choice, it centres and standardises them instead, where that is needed.
 func (f *fitter) inspectRows() error {
 	canCentre := f.Space.Kernel == nil && len(f.Space.Origin) == 0
-	centre, err := f.geometry().Rows(f.job, f.model.Training.Rows, f.FeatureNames, canCentre)
+	canScale := canCentre && !f.LearnScales && len(f.Space.FeatureScales) == 0 && len(f.Space.InputBiases) == 0
+	geometry := f.geometry()
+	geometry.AnyScales = geometry.AnyScales || canScale
+	centre, err := geometry.Rows(f.job, f.model.Training.Rows, f.FeatureNames, canCentre)
 	if canCentre {
 		f.Space.Origin = centre
 	}
-	return err
+	if err != nil || !canScale {
+		return err
+	}
+	return f.standardizeIfBetter()
+}
+
+// standardizeIfBetter standardises features of which some drown others, unless the evidence prefers them as they are.
+func (f *fitter) standardizeIfBetter() error {
+	const sampleRows = 500
+	training := f.model.Training
+	geometry, err := inspect.Standardizing(training.Rows)
+	if err != nil || geometry.Scales == nil {
+		return err
+	}
+	job := f.job.Scope()
+	defer job.Release()
+	p := process.Process{Training: training, Scale: f.scaleOf(training)}
+	p.Training.NoiseVariances = linalg.Matrix{}
+	p.Data, _ = p.Training.Observe(job, p.Scale, 0)
+	sample := withVaryingTargets(job, p).Sample(job, sampleRows, gaussian.Seed(f.Seed))
+	given, givenErr := tuning.Tune(job, sample, tuning.Space{Origin: f.Space.Origin}, tuning.Method{Rough: true})
+	standardized, standardizedErr := tuning.Tune(job, sample, tuning.Space{Origin: geometry.Origin, FeatureScales: geometry.Scales}, tuning.Method{Rough: true})
+	if standardized.LogEvidence >= given.LogEvidence {
+		f.Space.Origin, f.Space.FeatureScales = geometry.Origin, geometry.Scales
+	}
+	return cmp.Or(givenErr, standardizedErr)
 }
 
 func (f *fitter) geometry() inspect.Geometry {

@@ -35,11 +35,8 @@ func (f *fitter) fitClasses(texts []string, labels []int) error {
 
 	outOfFold, counts := f.outOfFold(experts)
 	inputs, truth := stacking.SoftmaxInputs(f.job, outOfFold), linalg.TakeInts(f.job, labels, f.testedRows())
-	informative := linalg.Ones(f.job, len(labels))
-	calibration.DropLoneRows(informative, labels, f.given.Places, classes)
-	informative = linalg.Take(f.job, informative, f.testedRows())
-	floats.Mul(informative, counts)
-	if m.Softmax, err = stacking.SoftmaxPrior(len(inputs), classes).Fit(f.job, inputs, truth, informative); err != nil {
+	imputed, informative := calibration.WithLoneRowsImputed(f.job, inputs, truth, counts, calibration.LoneClasses(labels, f.given.Places, classes))
+	if m.Softmax, err = stacking.SoftmaxPrior(len(inputs), classes).Fit(f.job, imputed, truth, informative); err != nil {
 		return err
 	}
 	scale := experts[0].Scale

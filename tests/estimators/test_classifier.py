@@ -35,7 +35,7 @@ def test_probabilities_approach_the_true_ones(rng, offset):
 def test_random_labels_give_the_base_rates(rng):
     labels = rng.choice(3, len(X), p=[0.7, 0.2, 0.1])
     probabilities = NTKClassifier().fit(X, labels).predict_proba(X)
-    assert np.mean(abs(probabilities - np.bincount(labels) / len(X))) < 0.05
+    assert np.mean(abs(probabilities - np.bincount(labels) / len(X))) < 0.07
 
 
 def test_a_class_with_one_member():

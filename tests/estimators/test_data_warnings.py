@@ -23,6 +23,20 @@ def test_columns_that_drown_the_others_are_named(Estimator, form):
         Estimator(**QUICK).fit(form(A * [1e-6, 1, 1e3, 1e9]), y > 0)
 
 
+@both
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_the_default_kernel_standardises_them(Estimator, form):
+    X, labels = datasets.load_wine(return_X_y=True)
+    model = Estimator().fit(form(X[::2]), labels[::2])
+    assert model.score(form(X[1::2]), labels[1::2]) > 0.85
+    np.testing.assert_allclose(model.feature_scales_, 1 / X[::2].std(axis=0))
+
+
+def test_faint_columns_without_signal_stay_faint():
+    X = A * [1, 1e-3, 1e-3, 1e-3]
+    assert NTKRegressor().fit(X, np.sin(2 * X[:, 0]) + 0.1 * NEW_NOISE).feature_scales_ is None
+
+
 def test_drowning_goes_by_the_kernels_own_scales():
     units = np.array([1, 1, 1, 100])
     frame = pd.DataFrame(A * units, columns=["u", "v", "w", "price"])

@@ -69,9 +69,8 @@ func Clipped(job *ntkcore.Job, scores linalg.Matrix) linalg.Matrix {
 	return clipped
 }
 
-// DropLoneRows sets the count to 0 for each observation whose class no other row has. The others cannot
-// predict it, which would tell a calibration that scores mean nothing. Places are those of the observations' rows.
-func DropLoneRows(counts []float64, labels, places []int, classes int) {
+// LoneClasses reports for each class whether only one row has it. Places are those of the observations' rows.
+func LoneClasses(labels, places []int, classes int) []bool {
 	const none, several = -1, -2
 	onlyPlace := slices.Repeat([]int{none}, classes)
 	for i, label := range labels {
@@ -81,11 +80,42 @@ func DropLoneRows(counts []float64, labels, places []int, classes int) {
 			onlyPlace[label] = several
 		}
 	}
-	for i, label := range labels {
-		if onlyPlace[label] != several {
-			counts[i] = 0
-		}
+	isLone := make([]bool, classes)
+	for class, place := range onlyPlace {
+		isLone[class] = place >= 0
 	}
+	return isLone
+}
+
+// WithLoneRowsImputed returns the inputs and the counts that a softmax should be fitted to. The others cannot predict a
+// row that is alone in its class, which would say that scores mean nothing. So its own class gets the score that
+// is typical of the other rows' own classes. Without any such rows, nothing counts.
+func WithLoneRowsImputed(job *ntkcore.Job, inputs []linalg.Matrix, labels []int, counts []float64, isLone []bool) ([]linalg.Matrix, []float64) {
+	lone := linalg.Where(job, len(labels), func(i int) bool { return isLone[labels[i]] })
+	if len(lone) == 0 {
+		return inputs, counts
+	}
+	others := linalg.Join(job, counts)
+	for _, i := range lone {
+		others[i] = 0
+	}
+	total := floats.Sum(others)
+	if total == 0 {
+		return inputs, others
+	}
+	var imputed []linalg.Matrix
+	for _, input := range inputs {
+		typical := 0.0
+		for i, label := range labels {
+			typical += others[i] / total * linalg.Row(input, i)[label]
+		}
+		input = linalg.Copy(job, input)
+		for _, i := range lone {
+			linalg.Row(input, i)[labels[i]] = typical
+		}
+		imputed = append(imputed, input)
+	}
+	return imputed, counts
 }
 
 // SquaredError returns the mean squared difference between the probabilities and the labels' indicators,

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/robust"
 )
@@ -63,8 +65,13 @@ func (o Originals) Influences(job *ntkcore.Job, rows int, countsOnce bool) []flo
 // less where the prior takes a row with few copies for imprecise. The function has about this variance at a new row.
 func (o Originals) Counts(job *ntkcore.Job, merged Observations, prior Prior, variance float64) []float64 {
 	counts := o.Influences(job, merged.Len(), true)
+	if !o.AreCounts() { // uneven weights say no more than their effective number of rows
+		totals := Originals{Places: o.Places, Weights: counts}.totals(job, merged.Len())
+		floats.Scale(floats.Sum(totals)/floats.Dot(totals, totals), counts)
+		return counts
+	}
 	typical := variance + prior.NoiseAt(merged.UnitWeight(job))
-	if !o.AreCounts() || typical == 0 {
+	if typical == 0 {
 		return counts
 	}
 	for i, place := range o.Places {

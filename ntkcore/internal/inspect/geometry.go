@@ -32,3 +32,12 @@ func (g Geometry) Rows(job *ntkcore.Job, x ntkcore.Data, names []string, canCent
 	}
 	return centre, nil
 }
+
+// Standardizing returns the geometry that standardises the features of x, if some drown others. Otherwise it has no Scales.
+func Standardizing(x ntkcore.Data) (Geometry, error) {
+	survey, err := newSurvey(x, nil, nil)
+	if drowned, _, _ := survey.drowned(); err != nil || len(drowned) == 0 {
+		return Geometry{}, err
+	}
+	return survey.standardizing(x.Features()), nil
+}

@@ -100,19 +100,38 @@ func (s survey) warnIfFar(job *ntkcore.Job) {
 	}
 }
 
-// warnIfDrowned warns if some features vary so much more than others that those
-// can have no effect. Names, unless empty, has one entry per feature.
+// standardizing returns the geometry in which each feature has the deviation 1 and, unless the rows are sparse, the mean 0.
+func (s survey) standardizing(features int) Geometry {
+	g := Geometry{Scales: slices.Repeat([]float64{1}, features)}
+	for _, c := range s.columns {
+		if c.span > 0 {
+			g.Scales[c.feature] = 1 / c.deviation
+		}
+		if !s.sparse {
+			g.Origin = append(g.Origin, c.mean)
+		}
+	}
+	return g
+}
+
+// warnIfDrowned names the drowned features. Names, unless empty, has one entry per feature.
+func (s survey) warnIfDrowned(job *ntkcore.Job, names []string) {
+	if drowned, loud, largest := s.drowned(); len(drowned) > 0 {
+		job.Warnf(compute.Inaccurate, "The scale of %s (deviation up to %.2g) drowns %s, which the kernel will hardly see. "+
+			"Standardise the features, say with StandardScaler.", listed("column", loud, names), largest, listed("column", drowned, names))
+	}
+}
+
+// drowned returns the features that can have no effect, those that vary so much more, and the largest deviation.
 //
 // It holds each feature's whole span against the largest deviation, so that a rare
 // indicator or a faint pixel does not count as drowned.
-func (s survey) warnIfDrowned(job *ntkcore.Job, names []string) {
+func (s survey) drowned() (drowned, loud []int, largest float64) {
 	const faint, lost = 4, 300
 	varying := slices.DeleteFunc(slices.Clone(s.columns), func(c column) bool { return c.span == 0 })
-	largest := 0.0
 	for _, c := range varying {
 		largest = max(largest, c.deviation)
 	}
-	var drowned []int
 	narrowest := math.Inf(1)
 	for _, c := range varying {
 		if c.span < largest/faint {
@@ -121,16 +140,14 @@ func (s survey) warnIfDrowned(job *ntkcore.Job, names []string) {
 		}
 	}
 	if len(drowned) == 0 || narrowest > largest/lost && 2*len(drowned) < len(varying) {
-		return
+		return nil, nil, largest
 	}
-	var loud []int
 	for _, c := range varying {
 		if c.deviation > faint*narrowest && c.span >= largest/faint {
 			loud = append(loud, c.feature)
 		}
 	}
-	job.Warnf(compute.Inaccurate, "The scale of %s (deviation up to %.2g) drowns %s, which the kernel will hardly see. "+
-		"Standardise the features, say with StandardScaler.", listed("column", loud, names), largest, listed("column", drowned, names))
+	return drowned, loud, largest
 }
 
 // listed names the first few of some columns or targets.

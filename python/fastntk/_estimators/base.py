@@ -84,6 +84,7 @@ PARAMETERS = """Parameters
     shared_noise_ : float
         The part of `noise_` that a row's copies share, and that no weight divides.
     feature_scales_ : ndarray or None
+        The given or learned ones, or those that standardise features of which some drown others.
         Learned ones have geometric mean 1, unless `kernel` is given.
     origin_ : ndarray or None
         The centre that is subtracted from rows far from the origin.
@@ -208,6 +209,8 @@ class NTKEstimator(StoredEstimator):
         """As `_adopt`, and set the attributes that depend on the tuning."""
         self._per_target = checked.per_target or len(model.processes) > 1
         has_scales = checked.learn_scales or checked.given_scales is not None
+        if checked.kernel is None:  # the fit may have standardised the features
+            has_scales = model.kernels[0].feature_scales is not None
         self._adopt(model)
         self._show_tuning(is_kernel_given=checked.kernel is not None, has_scales=has_scales)
 
