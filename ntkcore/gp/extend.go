@@ -63,7 +63,7 @@ func (m *Model) Extend(ctx context.Context, x, y mat.Matrix, config Config) (*Mo
 	if err != nil {
 		return nil, err
 	}
-	if len(outliers) == 0 {
+	if len(outliers) == 0 { // or too many, of which the trial has warned
 		trial.accept()
 		return f.result(nil)
 	}

@@ -21,7 +21,7 @@ func (f *fitter) encode(table []Column, used []int, y []float64) (err error) {
 	if f.model.Encoding, err = columns.Learn(job, table, used); err != nil {
 		return err
 	}
-	x, err := f.model.Encoding.Encode(job, table)
+	x, err := f.model.Encoding.EncodeFitted(job, table)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from fastntk import NTKClassifier, NTKRegressor, TabularClassifier, TabularRegressor
 from numpy.testing import assert_allclose
+from scipy import sparse
 from sklearn.metrics import log_loss
 from split_problems import split
 
@@ -107,3 +108,25 @@ def test_uneven_weights_keep_the_coverage(Regressor, seed):
     for weights in (one_heavy, one_heavy.round(), source.lognormal(0, 2, len(data.y))):
         model = Regressor().fit(data.X, data.y, sample_weight=weights)
         assert data.coverage(model) >= min(0.8, even - 0.03)
+
+
+def test_a_shuffled_row_number_in_sparse_rows():
+    data = split(2)
+    rows = copied(2, len(data.y))
+    numbers = np.random.default_rng(0).permutation(np.linspace(-1, 1, 2000))
+    X = sparse.csr_array(np.c_[data.X[rows], numbers[: len(rows)]])
+    numbered = data._replace(X_new=np.c_[data.X_new, numbers[-len(data.y_new) :]])
+    assert numbered.coverage(NTKRegressor().fit(X, data.y[rows])) > 0.85
+
+
+@each_classifier
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_a_measurement_is_no_row_number(Classifier, seed, is_sorted):
+    source = np.random.default_rng(seed)
+    site, reading = source.integers(30, size=1000), source.normal(size=1000)
+    if is_sorted:
+        reading[:500].sort()
+    X = np.c_[source.normal(size=(30, 2))[site], reading]
+    labels = np.where(reading > 1.8, 1, site % 2)
+    assert Classifier().fit(X[:500], labels[:500]).score(X[500:], labels[500:]) > 0.9

@@ -76,3 +76,39 @@ def test_a_row_without_weight_is_no_outlier():
     weights = np.ones(len(y))
     weights[rows] = 0
     assert len(NTKRegressor().fit(data.X, y, weights).outliers_) == 0
+
+
+@each_regressor
+def test_a_twentieth_of_the_rows_go_and_more_get_a_warning(Regressor):
+    data = split(0, 300)
+    with pytest.warns(UserWarning, match="outliers_"):
+        model = Regressor().fit(data.X, np.where(np.arange(300) < 14, 100, 1) * data.y)
+    assert model.outliers_.tolist() == list(range(14))
+    with pytest.warns(UserWarning, match="30 of the 300 targets, such as -999, .* too many"):
+        Regressor().fit(data.X, np.where(np.arange(300) < 30, -999, data.y))
+
+
+def test_a_stream_keeps_its_outliers_out():
+    data = split(0, 210)
+    model = NTKRegressor().fit(data.X[:200], data.y[:200])
+    for i in range(200, 208):
+        with pytest.warns(UserWarning, match=f"row {i} "):
+            model.partial_fit(data.X[[i]], 100 * data.y[[i]])
+    assert model.outliers_.tolist() == list(range(200, 208))
+
+
+@each_regressor
+def test_a_code_among_targets_that_are_mostly_zero(Regressor):
+    data = split(0, 300)
+    claims = np.maximum(data.y - np.quantile(data.y, 0.85), 0)
+    claims[5] = -999
+    with pytest.warns(UserWarning, match="row 5 "):
+        Regressor().fit(data.X, claims)
+
+
+@each_regressor
+@pytest.mark.parametrize("size", [3, 5])
+def test_a_rare_group_that_a_column_marks_is_kept(Regressor, size):
+    data = split(0, 300)
+    is_marked = np.arange(300) < size
+    assert len(Regressor().fit(np.c_[data.X, is_marked], data.y + 200 * is_marked).outliers_) == 0

@@ -11,7 +11,9 @@ from split_problems import split
 @pytest.mark.parametrize("seed", range(6))
 def test_intervals_allow_for_them(seed):
     data = split(seed)
-    model = TabularRegressor().fit(data.X, data.y)
+    X = data.X.copy()
+    X[: seed // 2] = np.nan  # too few to learn from
+    model = TabularRegressor().fit(X, data.y)
     source = np.random.default_rng(seed)
     is_missing = source.random(data.X_new.shape) < 0.2
     is_missing[:, model.feature_importances_.argmax()] = True

@@ -45,6 +45,24 @@ func (c Column) Len() int {
 	return len(c.Values)
 }
 
+func (c Column) isMissing(row int) bool {
+	if c.Kind == Category {
+		return c.Levels[c.Places[row]] == ""
+	}
+	return math.IsNaN(c.Values[row])
+}
+
+// isRarelyMissing reports whether some of these rows lack a cell, but under 10, and under one in 10.
+func (c Column) isRarelyMissing(rows []int) bool {
+	count := 0
+	for _, row := range rows {
+		if c.isMissing(row) {
+			count++
+		}
+	}
+	return count > 0 && count < min(10, len(rows)/10)
+}
+
 // largest keeps the differences of numbers finite.
 const largest = 1e300
 

@@ -33,7 +33,10 @@ func Learn(job *ntkcore.Job, table []Column, rows []int) (Encoding, error) {
 		}
 		source := Source{column.Name, column.Kind}
 		if column.Kind != Identifier {
-			own := featuresOf(job, k, column, rows)
+			own, isRarelyMissing := featuresOf(job, k, column, rows), column.isRarelyMissing(rows)
+			for f := range own {
+				own[f].IsRarelyMissing = isRarelyMissing
+			}
 			switch {
 			case len(own) == 0:
 				source.Kind = Constant
@@ -112,9 +115,22 @@ func positionOf(name string, table []Column) int {
 	return similar[0]
 }
 
-// Encode returns the features of a table that has a column for each source. A missing cell
-// is unknown, and so NaN, if the fit saw none in its column.
+// Encode returns the features of new rows, which have a column for each source. A missing cell
+// is unknown, and so NaN, if the fit saw none or few in its column.
 func (e Encoding) Encode(job *ntkcore.Job, table []Column) (linalg.Matrix, error) {
+	x, err := e.EncodeFitted(job, table)
+	for k, f := range e.Features {
+		for i := 0; f.IsRarelyMissing && i < x.Rows; i++ {
+			if table[f.Source].isMissing(i) {
+				linalg.Row(x, i)[k] = math.NaN()
+			}
+		}
+	}
+	return x, err
+}
+
+// EncodeFitted is Encode for the table of the fit, in which the used rows have no unknown cell.
+func (e Encoding) EncodeFitted(job *ntkcore.Job, table []Column) (linalg.Matrix, error) {
 	rows, err := e.rowsOf(table)
 	if err != nil {
 		return linalg.Matrix{}, err

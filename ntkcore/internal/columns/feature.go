@@ -45,6 +45,8 @@ type Feature struct {
 	Part   Part     `json:"part"`
 	Fill   float64  `json:"fill"`             // in the place of a missing number
 	Levels []string `json:"levels,omitempty"` // the frequent ones first
+	// IsRarelyMissing says that the fit saw missing cells in the column, but too few to learn what they mean.
+	IsRarelyMissing bool `json:"rarely_missing,omitempty"`
 }
 
 // ofNumber returns the feature of a number or a time, or NaN if it takes the Fill.

@@ -1,7 +1,13 @@
 package copies
 
 import (
+	"cmp"
+	"maps"
+	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/dataset"
@@ -14,6 +20,7 @@ const (
 	// fewestSurprises is how many copies must agree in their targets where chance would have them differ.
 	fewestSurprises = 8
 	fewestGroups    = 20
+	mostSparseCells = 1 << 23 // that are looked at as dense ones
 )
 
 // Numbered is rows that are copies but for some columns in which all rows differ, such as a row number.
@@ -22,15 +29,15 @@ type Numbered struct {
 	Firsts   []int // for each row, the first one that it copies, target and all
 	// AreIdle says that the other columns settle the target of most rows, so that these say nothing.
 	AreIdle bool
-	// CanMerge says that new rows are unlikely to be such copies by chance.
+	// CanMerge says that those columns are no measurements, and that new rows are unlikely to be such copies by chance.
 	CanMerge bool
 }
 
-// FindNumbered looks at distinct dense rows and their targets. Each feature comes from the column sources[feature]
+// FindNumbered looks at distinct rows and their targets. Each feature comes from the column sources[feature]
 // or, if that is nil, from its own. The zero Numbered says that there are no such copies.
 func FindNumbered(job *ntkcore.Job, x ntkcore.Data, y linalg.Matrix, sources []int) Numbered {
 	n := x.Len()
-	if x.IsSparse() || n <= fewestSurprises {
+	if n <= fewestSurprises || x.IsSparse() && x.Features() > mostSparseCells/n {
 		return Numbered{}
 	}
 	rows := linalg.Shaped(n, x.Features(), x.Dense(job))
@@ -41,7 +48,11 @@ func FindNumbered(job *ntkcore.Job, x ntkcore.Data, y linalg.Matrix, sources []i
 	if len(numberings) == 0 || len(rest) == 0 {
 		return Numbered{}
 	}
-	others := x.Select(job, rest)
+	others := dataset.Computed(n, len(rest), func(dst []float64, i int) {
+		for k, feature := range rest {
+			dst[k] = linalg.Row(rows, i)[feature]
+		}
+	})
 	groups, places := dataset.Distinct(job, others)
 	differ := func(a, b int) float64 {
 		if slices.Equal(linalg.Row(y, a), linalg.Row(y, b)) {
@@ -50,21 +61,57 @@ func FindNumbered(job *ntkcore.Job, x ntkcore.Data, y linalg.Matrix, sources []i
 		return 1
 	}
 	source := gaussian.Seed(0).Source()
-	var disagreeing, chance float64
+	var chance float64
+	disagrees := job.Floats(n)
 	for i, place := range places {
-		disagreeing += differ(i, groups[place])
+		disagrees[i] = differ(i, groups[place])
 		chance += differ(groups[place], groups[source.IntN(len(groups))]) / float64(n)
 	}
+	disagreeing := floats.Sum(disagrees)
 	if byChance := chance * float64(n-len(groups)); byChance < fewestSurprises || disagreeing > 0.1*byChance {
 		return Numbered{}
 	}
-	areMost := 2*len(groups) <= n
+	areMost, areRare := 2*len(groups) <= n, 4*len(groups) > 3*n
 	return Numbered{
 		Features: numberings,
 		Firsts:   firstCopies(job, places, y),
 		AreIdle:  areMost && disagreeing == 0,
-		CanMerge: 4*len(groups) > 3*n || len(groups) >= fewestGroups && hasFineFeature(job, rows, rest, groups),
+		CanMerge: onlyCount(job, rows, numberings, sources, disagrees) && (areRare || len(groups) >= fewestGroups && hasFineFeature(job, rows, rest, groups)),
 	}
+}
+
+// onlyCount reports whether the columns of some features only number the rows: each rises
+// or falls throughout, or lies on a well-filled grid, and says nothing of which rows disagree.
+func onlyCount(job *ntkcore.Job, rows linalg.Matrix, features, sources []int, disagrees []float64) bool {
+	counts := map[int]bool{}
+	for _, feature := range features {
+		values := linalg.TakeColumns(job, rows, feature).Data
+		if math.Abs(stat.Correlation(values, disagrees, nil)) > 3/math.Sqrt(float64(rows.Rows)) {
+			return false
+		}
+		counts[sources[feature]] = counts[sources[feature]] || isMonotone(values) || liesOnGrid(values)
+	}
+	return !slices.Contains(slices.Collect(maps.Values(counts)), false)
+}
+
+func isMonotone(values []float64) bool {
+	return slices.IsSorted(values) || slices.IsSortedFunc(values, func(a, b float64) int { return cmp.Compare(b, a) })
+}
+
+// liesOnGrid reports whether the values are evenly spaced but for gaps, as a sample of row numbers is. It sorts them.
+func liesOnGrid(values []float64) bool {
+	const sparsest, rounding = 100, 0.01
+	slices.Sort(values)
+	step := math.Inf(1)
+	for k := 1; k < len(values); k++ {
+		step = min(step, values[k]-values[k-1])
+	}
+	for k := 1; k < len(values); k++ {
+		if steps := (values[k] - values[k-1]) / step; !(math.Abs(steps-math.Round(steps)) < rounding) {
+			return false
+		}
+	}
+	return values[len(values)-1]-values[0] < sparsest*step*float64(len(values))
 }
 
 // splitFeatures returns the features of the columns in which all rows differ, unless those are many, and the other features.

@@ -57,21 +57,21 @@ func Examine(job *ntkcore.Job, originals gaussian.Originals, merged gaussian.Obs
 	return t
 }
 
-func (t Target) distance(i int) float64 { return math.Abs(t.values[i] - t.median) }
+func (t Target) offset(i int) float64 { return t.values[i] - t.median }
 
-// detachedBy returns the observations whose size is detached, and which lie far from the median. A size of NaN is unknown.
+// detachedBy returns the observations whose signed size is detached, and which lie far from the median. A size of NaN is unknown.
 func (t Target) detachedBy(job *ntkcore.Job, size func(i int) float64) (found []int) {
 	job = job.Scope()
 	defer job.Release()
 	sizes := job.Floats(len(t.examined))[:0]
 	for _, i := range t.examined {
-		if value := t.sizes[i] * math.Abs(size(i)); !math.IsNaN(value) {
+		if value := t.sizes[i] * size(i); !math.IsNaN(value) {
 			sizes = append(sizes, value)
 		}
 	}
-	least := leastDetached(sizes)
+	least := leastDetached(job, sizes)
 	for _, i := range t.examined {
-		if t.sizes[i]*math.Abs(size(i)) >= least && t.distance(i) > LeastDistance*t.deviation {
+		if t.sizes[i]*math.Abs(size(i)) >= least && math.Abs(t.offset(i)) > LeastDistance*t.deviation {
 			found = append(found, i)
 		}
 	}
@@ -81,7 +81,7 @@ func (t Target) detachedBy(job *ntkcore.Job, size func(i int) float64) (found []
 // Suspects returns the observations that Find should get residuals for, or none if it would find nothing.
 // Any coefficients, K⁻¹y for each merged row, stand in for the residuals at no cost.
 func (t Target) Suspects(job *ntkcore.Job, coefficients []float64) []int {
-	suspects := t.detachedBy(job, t.distance)
+	suspects := t.detachedBy(job, t.offset)
 	if len(coefficients) > 0 {
 		suspects = append(suspects, t.detachedBy(job, func(i int) float64 { return coefficients[t.places[i]] })...)
 	}
@@ -90,85 +90,60 @@ func (t Target) Suspects(job *ntkcore.Job, coefficients []float64) []int {
 
 // Find returns the outliers, with all their copies. It takes each observation's error when its row is left out, or NaN if that is unknown.
 // Any doubts say how many times less sure than a typical one each of those predictions is, as it is far from the other rows.
+// If they are too many to be left out, it warns instead.
 func (t Target) Find(job *ntkcore.Job, residuals, doubts []float64) []int {
 	surprise := func(i int) float64 {
 		if doubts == nil {
-			return math.Abs(residuals[i])
+			return residuals[i]
 		}
-		return math.Abs(residuals[i]) / max(doubts[i], 1)
+		return residuals[i] / max(doubts[i], 1)
 	}
+	suspects := t.detachedBy(job, t.offset)
+	for _, i := range t.detachedBy(job, surprise) {
+		if t.deviation > 0 && math.Abs(surprise(i)) > leastResidual*t.deviation && !slices.Contains(suspects, i) {
+			suspects = append(suspects, i)
+		}
+	}
+	isPredicted := t.predictedAmong(suspects, residuals)
+	suspects = slices.DeleteFunc(suspects, func(i int) bool { return isPredicted(i) || math.Abs(surprise(i)) < LeastDistance*t.deviation })
+	if n := len(t.examined); len(suspects) > mostRows(n, 20) {
+		job.Warnf(compute.Inaccurate, "%d of the %d targets, such as %g, lie far beyond all others, and the other rows do not predict them. "+
+			"They are too many to be left out, and so decide the fit. If they are wrong, correct or drop them.", len(suspects), n, t.values[suspects[0]])
+		return nil
+	}
+	return t.withCopies(job, suspects)
+}
+
+// predictedAmong returns the test of whether the other rows predict a suspect. They need to predict only a little of each
+// if they do so for the suspects on average, as for a rare group that a column marks. Gross errors are scattered.
+func (t Target) predictedAmong(suspects []int, residuals []float64) func(i int) bool {
+	const most, little = 0.5, 0.15
+	predicted := func(i int) float64 { return 1 - math.Abs(residuals[i]/t.offset(i)) }
+	mean := 0.0
+	for _, i := range suspects {
+		if share := predicted(i); share > 0 {
+			mean += share / float64(len(suspects))
+		}
+	}
+	byChance := float64(len(suspects)) / float64(len(t.examined))
+	areAlike := len(suspects) > 1 && mean > little+byChance
+	return func(i int) bool { return predicted(i) > most || areAlike && predicted(i) > byChance }
+}
+
+// withCopies returns some observations, and all that have the same row and value.
+func (t Target) withCopies(job *ntkcore.Job, observations []int) []int {
 	type observation struct {
 		place int
 		value float64
 	}
 	found := map[observation]bool{}
-	for _, i := range t.detachedBy(job, t.distance) {
-		isPredicted := math.Abs(residuals[i]) < t.distance(i)/2 || surprise(i) < LeastDistance*t.deviation
-		if !isPredicted {
-			found[observation{t.places[i], t.values[i]}] = true
-		}
-	}
-	for _, i := range t.detachedBy(job, surprise) {
-		if t.deviation > 0 && surprise(i) > leastResidual*t.deviation {
-			found[observation{t.places[i], t.values[i]}] = true
-		}
+	for _, i := range observations {
+		found[observation{t.places[i], t.values[i]}] = true
 	}
 	if len(found) == 0 {
 		return nil
 	}
 	return linalg.Where(job, len(t.places), func(i int) bool { return found[observation{t.places[i], t.values[i]}] })
-}
-
-// leastDetached returns the least of the few largest sizes that a gap sets apart from all others, or +Inf. It overwrites the sizes.
-//
-// In a Pareto tail of index ξ, k times the logarithm of the ratio of the k-th size to the next is exponential, with the mean ξ.
-// Hill's estimator gives ξ from the sizes below the gap. Equal sizes, as of a code for a missing value, count as one above it.
-func leastDetached(sizes []float64) float64 {
-	n, least := len(sizes), math.Inf(1)
-	if n < fewestRows {
-		return least
-	}
-	few := min(n/10, 3)
-	mostRows, mostValues, tail := max(n/20, few), max(n/50, few), min(max(n/10, 8), 100)
-	sizes = largest(sizes, mostRows+tail+1)
-	for rows, values := 1, 0; rows <= mostRows && values < mostValues; rows++ {
-		if sizes[rows-1] == sizes[rows] {
-			continue
-		}
-		values++
-		if gap := math.Log(sizes[rows-1] / sizes[rows]); gap > math.Ln2 && gap > widestGap(sizes[rows:min(rows+tail+1, len(sizes))], values) {
-			least = sizes[rows-1]
-		}
-	}
-	return least
-}
-
-// largest returns at least count of the largest sizes, if there are that many, in falling order.
-func largest(sizes []float64, count int) []float64 {
-	if len(sizes) > 20*count/3 && len(sizes) > 2000 {
-		limit := robust.Quantile(sizes, 0.8)
-		sizes = slices.DeleteFunc(sizes, func(size float64) bool { return size < limit })
-	}
-	slices.Sort(sizes)
-	slices.Reverse(sizes)
-	return sizes
-}
-
-// widestGap returns the logarithm of the largest ratio that the tail of some falling sizes explains, after the k-th value.
-func widestGap(sizes []float64, k int) float64 {
-	positive := slices.IndexFunc(sizes, func(size float64) bool { return size == 0 })
-	if positive >= 0 {
-		sizes = sizes[:positive]
-	}
-	if len(sizes) < 5 { // nearly all are equal, and the others are all that there is to learn
-		return math.Inf(1)
-	}
-	m, index := float64(len(sizes)-1), 0.0
-	for _, size := range sizes {
-		index += math.Log(size/sizes[len(sizes)-1]) / m
-	}
-	chance := falseAlarm / float64(k*k)
-	return max(index, leastTailIndex) * m * (math.Pow(chance, -1/m) - 1) / float64(k)
 }
 
 // Warn names the rows that a fit has left out.

@@ -56,7 +56,8 @@ class NTKClassifier(ClassifierMixin, NTKEstimator):
 
     One Gaussian process regresses on the indicators of all classes. A softmax,
     fitted to its leave-one-out predictions, turns the scores into probabilities.
-    Features are not rescaled, so standardise them first. See docs/estimators.md.
+    Features are rescaled only if some drown others, so standardise them first.
+    See docs/estimators.md.
 
     {parameters}
     classes_ : the sorted labels.

@@ -78,8 +78,8 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
     """Gaussian process regression with a neural tangent kernel that tunes itself.
 
     Whatever is "auto" maximises the evidence. Targets are normalised inside, and
-    several targets share one kernel if their noises are alike. Features are not
-    rescaled, so standardise them first. See docs/estimators.md.
+    several targets share one kernel if their noises are alike. Features are rescaled
+    only if some drown others, so standardise them first. See docs/estimators.md.
 
     {parameters}
     outliers_ : ndarray
