@@ -26,6 +26,9 @@ class Suite:
         return self.load()(*self.arguments)
 
 
+_FASHION_DRAWS = ((10, 10), (40, 4), (160, 1), (320, 1))  # each size, and its number of draws
+_SMALL_MOLECULE_SETS = ("ESOL", "FreeSolv", "Photoswitch")
+
 # fmt: off
 SUITES = {
     "kernel": Suite("kernel.matrices", 4, "kernel matrices beside scikit-ntk and RBF"),
@@ -50,19 +53,20 @@ SUITES = {
     "images": Suite("images.entries", 4, "convolutional kernels beside neural-tangents"),
     "images_memory": Suite("images.memory", 4, "their memory, up to 128 × 128 pixels"),
     "images_parallel": Suite("images.parallel", 2, "their gain from threads and Dask workers"),
-    "cifar10_40": Suite("few_shot.curve", 1, "accuracy from 10 and 40 images", ("cifar10", (10, 40))),
-    "cifar10_160": Suite("few_shot.precisions", 9, "from 160, in float32 and float64", ("cifar10",)),
-    "cifar10_320": Suite("few_shot.curve", 6, "from 320", ("cifar10", (320,))),
-    "cifar10_zca": Suite("few_shot.whitened", 4, "from 160, whitened", ("cifar10",)),
-    "fashion_40": Suite("few_shot.curve", 1, "accuracy from 10 and 40 images", ("fashion_mnist", (10, 40))),
-    "fashion_160": Suite("few_shot.precisions", 6, "from 160, in float32 and float64", ("fashion_mnist",)),
-    "fashion_320": Suite("few_shot.curve", 4, "from 320", ("fashion_mnist", (320,))),
-    "fashion_zca": Suite("few_shot.whitened", 2, "from 160, whitened", ("fashion_mnist",)),
+    "cifar10_80": Suite("few_shot.curve", 2, "10 and 80 photographs", ("cifar10", 500, (10, 10), (80, 3))),
+    "cifar10_320": Suite("few_shot.curve", 5, "320 photographs", ("cifar10", 1000, (320, 2))),
+    "cifar10_1280": Suite("few_shot.curve", 8, "1,280 photographs", ("cifar10", 400, (1280, 1))),
+    "fashion": Suite("few_shot.curve", 3, "10 to 320 grey images", ("fashion_mnist", 500, *_FASHION_DRAWS)),
+    "images_fit": Suite("few_shot.fit_time", 2, "ImageClassifier beside Myrtle-5's matrix"),
+    "zca": Suite("few_shot.whitened", 2, "what ZCA does to few images"),
+    "archives": Suite("archives.classification", 3, "SeriesClassifier on 41 sets beside MiniROCKET"),
     "series": Suite("series.speed_and_accuracy", 2, "recurrent and convolutional kernels on series"),
     "graphs": Suite("graphs.speed", 2, "graph kernels beside NumPy"),
-    "graphs_small": Suite("graphs.small_sets", 2, "accuracy on MUTAG and PTC"),
-    "graphs_proteins": Suite("graphs.by_evidence", 7, "accuracy on PROTEINS", ("PROTEINS",)),
-    "graphs_imdb": Suite("graphs.by_evidence", 3, "accuracy on IMDBBINARY", ("IMDBBINARY",)),
+    "graphs_small": Suite("graphs.accuracy", 3, "three sets of graphs", ("MUTAG", "PTC", "IMDBBINARY")),
+    "graphs_proteins": Suite("graphs.accuracy", 6, "PROTEINS", ("PROTEINS",)),
+    "molecules": Suite("molecules.regression", 4, "three sets of molecules", (10, *_SMALL_MOLECULE_SETS)),
+    "lipophilicity": Suite("molecules.regression", 4, "4,200 molecules", (1, "Lipophilicity")),
+    "molecule_classes": Suite("molecules.classification", 2, "GraphClassifier beside a forest"),
     "learning": Suite("learning.synthetic", 2, "KernelFlow and NeuralFeatureMap on small problems"),
     "learning_tables": Suite("learning.tables", 4, "the methods of fastntk.learning on 12 tables"),
     "matching": Suite("matching.searches", 1, "match_posterior beside a search by refits"),

@@ -69,9 +69,31 @@ def images(name: str) -> Problem:
         return X.reshape(*X.shape[:3], -1), arrays["y"]
 
 
-def series(name: str) -> Split:
+def image_pool(name: str) -> Split:
+    """Return images to draw training sets from, and 1,000 to test. No default was chosen on them."""
+    if name == "cifar10":
+        return _published_split("images/cifar10_lossless.npz")
+    X, y = images(name)
+    return Split(X[1200:-1000], X[-1000:], y[1200:-1000], y[-1000:])
+
+
+def archive_names() -> list[str]:
+    """Return the sets of the UCR and UEA archives."""
+    return sorted(path.stem for path in _path("ucr").glob("*.npz"))
+
+
+def series(name: str, archive: str = "series") -> Split:
     """Return the published split."""
-    with np.load(_path(f"series/{name}.npz")) as arrays:
+    return _published_split(f"{archive}/{name}.npz")
+
+
+def molecules(name: str) -> pd.DataFrame:
+    """Return the columns "smiles" and "target"."""
+    return pd.read_csv(next(_path("molecules").glob(f"{name}.csv*")))
+
+
+def _published_split(name: str) -> Split:
+    with np.load(_path(name)) as arrays:
         return Split(*(arrays[part] for part in ("X_train", "X_test", "y_train", "y_test")))
 
 

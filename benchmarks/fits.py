@@ -1,6 +1,7 @@
 """One timed fit with its predictions, as several suites need it."""
 
 import time
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -8,9 +9,12 @@ import numpy as np
 from fastntk import NTKRegressor
 from scipy.linalg import cholesky
 from sklearn.base import ClassifierMixin
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.metrics import log_loss
+from sklearn.svm import SVC
 
 from . import datasets, harness
-from .datasets import Floats, Split
+from .datasets import Floats, Split, Targets
 from .figures import Figure
 
 
@@ -28,12 +32,19 @@ class Regression(NamedTuple):
 class Classification(NamedTuple):
     accuracy: float  # per cent
     time: float  # to fit and predict
+    log_loss: float  # NaN if the model has no probabilities
 
-    def figures(self, case: str, model: str) -> list[Figure]:
+    def figures(self, case: str, model: str, least_accuracy: float | None = None) -> list[Figure]:
+        loss = [] if np.isnan(self.log_loss) else [Figure(case, f"{model} log loss", self.log_loss)]
         return [
-            Figure(case, f"{model} accuracy", self.accuracy, "%"),
+            Figure(case, f"{model} accuracy", self.accuracy, "%", low=least_accuracy),
             Figure(case, f"{model} time", self.time, "s"),
+            *loss,
         ]
+
+
+def mean_of(runs: Sequence[Classification]) -> Classification:
+    return Classification(*np.mean(runs, axis=0).tolist())
 
 
 def regress(data: Split, solver: str) -> Regression:
@@ -77,8 +88,18 @@ def regression_figures(
 
 
 def classify(model: ClassifierMixin, data: Split) -> Classification:
-    seconds, labels = harness.timed(lambda: model.fit(data.X, data.y).predict(data.X_test))
-    return Classification(100 * float(np.mean(labels == data.y_test)), seconds)
+    if not hasattr(model, "predict_proba"):
+        seconds, labels = harness.timed(lambda: model.fit(data.X, data.y).predict(data.X_test))
+        return Classification(100 * float(np.mean(labels == data.y_test)), seconds, np.nan)
+    seconds, chances = harness.timed(lambda: model.fit(data.X, data.y).predict_proba(data.X_test))
+    accuracy = 100 * float(np.mean(model.classes_[chances.argmax(axis=1)] == data.y_test))
+    return Classification(accuracy, seconds, log_loss(data.y_test, chances, labels=model.classes_))
+
+
+def calibrated_svm(y: Targets) -> ClassifierMixin:
+    """Return an RBF SVM with Platt's probabilities, unless a class has too few rows for those."""
+    folds = min(5, np.unique(y, return_counts=True)[1].min())
+    return SVC(C=10) if folds < 2 else CalibratedClassifierCV(SVC(C=10), cv=folds, ensemble=False)
 
 
 def cholesky_time(gram: Floats) -> float:

@@ -42,9 +42,7 @@ _RAW_TABLES = {
     "90% intervals cover": "{90% coverage}",
 }
 
-FEW_SHOT_SUITES = tuple(
-    f"{data}_{part}" for data in ("cifar10", "fashion") for part in ("40", "160", "zca", "320")
-)
+FEW_SHOT_SUITES = ("cifar10_80", "cifar10_320", "cifar10_1280", "fashion")
 
 TABLES = {
     "kernel": Table(
@@ -127,7 +125,41 @@ TABLES = {
     "few shot": Table(
         FEW_SHOT_SUITES,
         "training set",
-        {model: _accuracy_and_time(model) for model in ("Myrtle-5", "dense NTK", "RBF SVM")},
+        {
+            "draws, test images": "{draws}, {test images}",
+            "`ImageClassifier`": _accuracy_and_time("fastntk"),
+            "dense NTK": "{dense NTK accuracy}",
+            "RBF SVM": "{RBF SVM accuracy}",
+            "published": "{published}",
+            "log loss": "{fastntk log loss:.2f}",
+            "the peers'": "{peers' log loss:.2f}",
+        },
+    ),
+    "image fit": Table(("images_fit",), "case", _TIMES),
+    "zca": Table(("zca",), "training set", {"without": "{without}", "after `ZCA`": "{after ZCA}"}),
+    "archives": Table(
+        ("archives",),
+        "means over",
+        {
+            "`SeriesClassifier`": _accuracy_and_time("fastntk"),
+            "MiniROCKET": _accuracy_and_time("MiniROCKET"),
+            "log loss": "{fastntk log loss:.3f}",
+            "the peer's": "{MiniROCKET log loss:.3f}",
+        },
+        cases=("36 univariate sets", "5 multivariate sets"),
+    ),
+    "molecules": Table(
+        ("molecules", "lipophilicity"),
+        "set",
+        {
+            "splits": "{splits}",
+            "RMSE": "{RMSE}",
+            "own estimate": "{estimated RMSE}",
+            "90% intervals cover": "{90% coverage}",
+            "fit": "{fit time}",
+            "forest": "{forest RMSE}",
+            "published": "{published}",
+        },
     ),
     "graph speed": Table(
         ("graphs", "series"),
@@ -135,12 +167,14 @@ TABLES = {
         {"fastntk": "{time}", "NumPy": "{baseline time}", "speed-up": "{speed-up}"},
     ),
     "graph accuracy": Table(
-        ("graphs_small", "graphs_proteins", "graphs_imdb"),
-        "set, and how the setting is chosen",
+        ("graphs_small", "graphs_proteins", "molecule_classes"),
+        "set",
         {
-            "accuracy": "{accuracy}",
-            "best after the fact": "{best after the fact}",
-            "the paper's": "{published}",
+            "`GraphClassifier`": _accuracy_and_time("fastntk"),
+            "peer": "{peer accuracy}",
+            "published": "{published}",
+            "log loss": "{fastntk log loss:.3f}",
+            "the peer's": "{peer log loss:.3f}",
         },
     ),
     "series": Table(

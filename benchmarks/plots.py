@@ -5,32 +5,29 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from . import datasets, storage
+from . import storage
 from .page_tables import FEW_SHOT_SUITES
 
 FOLDER = Path(__file__).parents[1] / "docs" / "images"
 
 LARGE_TABLE_SUITES = ("tables_5000_regression", "tables_5000_classification")
-FEW_SHOT_SIZES = (10, 40, 160, 320)
+FEW_SHOT_SIZES = {"CIFAR-10": (10, 80, 320, 1280), "Fashion-MNIST": (10, 40, 160, 320)}
 
 
 def few_shot() -> Figure:
     cases = storage.read_cases(FEW_SHOT_SUITES)
-    figure = Figure(figsize=(9, 6), layout="constrained")
-    columns = figure.subplots(2, len(datasets.IMAGES), sharex=True).T
-    labels = {"Myrtle-5": "Myrtle-5, float32", "dense NTK": "dense NTK", "RBF SVM": "RBF SVM"}
-    for title, (top, bottom) in zip(datasets.IMAGES.values(), columns, strict=True):
-        runs = [cases[f"{title}, {size} images"] for size in FEW_SHOT_SIZES]
+    figure = Figure(figsize=(9, 3.4), layout="constrained")
+    labels = {"fastntk": "ImageClassifier", "dense NTK": "dense NTK", "RBF SVM": "RBF SVM"}
+    for axes, (title, sizes) in zip(figure.subplots(1, 2), FEW_SHOT_SIZES.items(), strict=True):
+        runs = [cases[f"{title}, {size:,} images"] for size in sizes]
         for model, label in labels.items():
-            accuracies = [run[f"{model} accuracy"].value for run in runs]
-            times = [run[f"{model} time"].value for run in runs]
-            top.semilogx(FEW_SHOT_SIZES, accuracies, "o-", label=label)
-            bottom.loglog(FEW_SHOT_SIZES, times, "o-")
-        top.set(title=title, ylabel="test accuracy, %")
-        top.legend()
-        bottom.set(xlabel="training images", ylabel="seconds to fit, and predict 400")
-        bottom.set_xticks(FEW_SHOT_SIZES, map(str, FEW_SHOT_SIZES))
-        bottom.minorticks_off()
+            axes.semilogx(
+                sizes, [run[f"{model} accuracy"].value for run in runs], "o-", label=label
+            )
+        axes.set(title=title, xlabel="training images", ylabel="test accuracy, %")
+        axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
+        axes.minorticks_off()
+        axes.legend()
     return figure
 
 

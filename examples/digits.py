@@ -7,23 +7,24 @@ Learn handwritten digits from a few images of each, with and without convolution
 
 import matplotlib.pyplot as plt
 import numpy as np
-from fastntk import Network, NTKClassifier
+from fastntk import ImageClassifier, NTKClassifier, plotting
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 
 digits = load_digits()
-X = digits.data / 16  # 8 × 8 images as rows; the network takes (n, 8, 8) too
-y = digits.target
-network = Network.myrtle((8, 8, 1), depth=5)
+X, y = digits.images, digits.target
+flatten = FunctionTransformer(lambda images: images.reshape(len(images), -1))
 models = {
-    "Myrtle-5 NTK": NTKClassifier(kernel=network.ntk(dtype="float32")),
-    "dense NTK": NTKClassifier(),
-    "RBF SVM": SVC(C=10),
+    "ImageClassifier": ImageClassifier(),
+    "dense NTK": make_pipeline(flatten, NTKClassifier()),
+    "RBF SVM": make_pipeline(flatten, SVC(C=10)),
 }
 
 
-def error(model: NTKClassifier | SVC, size: int, seed: int) -> float:
+def error(model: ImageClassifier | Pipeline, size: int, seed: int) -> float:
     X_train, X_test, y_train, y_test = train_test_split(
         X, y, train_size=size, test_size=500, stratify=y, random_state=seed
     )
@@ -31,11 +32,14 @@ def error(model: NTKClassifier | SVC, size: int, seed: int) -> float:
 
 
 sizes = [20, 50, 100, 200]
-figure, axes = plt.subplots(figsize=(5.5, 3.5), layout="constrained")
+figure, (axes, right) = plt.subplots(
+    1, 2, figsize=(9, 3.2), width_ratios=(3, 2), layout="constrained"
+)
 for name, model in models.items():
     errors = [np.mean([error(model, size, seed) for seed in range(3)]) for size in sizes]
     print(f"{name}: {errors[-1]:.1f}% errors with {sizes[-1]} training images")
     axes.plot(sizes, errors, "o-", label=name)
 axes.set(xlabel="training images", ylabel="test errors, %", ylim=(0, None))
 axes.legend()
+plotting.plot_blend(models["ImageClassifier"], ax=right)
 figure.savefig("digits.png", dpi=100)

@@ -8,15 +8,14 @@ Classify whole graphs, the nodes of one graph, and sequences of unequal length.
 import matplotlib.pyplot as plt
 import networkx as nx
 import numpy as np
-from fastntk import Network, NTKClassifier
+from fastntk import GraphClassifier, Network, NTKClassifier
 from fastntk.selection import select_queries
 from sklearn.model_selection import cross_val_score
 
 # Which process made a graph? Both kinds have 30 nodes and 56 edges.
 graphs = [nx.barabasi_albert_graph(30, 2, seed) for seed in range(40)]
 graphs += [nx.gnm_random_graph(30, 56, seed) for seed in range(40)]
-model = NTKClassifier(kernel=Network.graph(normalize=True).ntk())
-print(f"Graphs: {cross_val_score(model, graphs, np.arange(80) // 40).mean():.0%} right")
+print(f"Graphs: {cross_val_score(GraphClassifier(), graphs, np.arange(80) // 40).mean():.0%} right")
 
 # Does a noisy wave swing slowly or quickly?
 rng = np.random.default_rng(0)

@@ -2,13 +2,21 @@
 Quick start
 ===========
 
-The main jobs, on data that comes with scikit-learn: a table, images, graphs, and a network to study.
+The main jobs, on data that comes with scikit-learn: a table, images, series, graphs, and a network to study.
 """
 
 import fastntk
 import matplotlib.pyplot as plt
 import numpy as np
-from fastntk import Network, NeuralTangentKernel, NTKClassifier, NTKRegressor, TabularRegressor
+from fastntk import (
+    GraphClassifier,
+    ImageClassifier,
+    Network,
+    NeuralTangentKernel,
+    NTKRegressor,
+    SeriesClassifier,
+    TabularRegressor,
+)
 from sklearn.datasets import load_diabetes, load_digits
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
@@ -37,16 +45,19 @@ print(f"    R² {process.score(X_test, y_test):.2f} with {process.kernel_}")
 
 pixels, labels = load_digits(return_X_y=True)
 train, test = train_test_split(range(len(labels)), train_size=100, test_size=300, random_state=0)
-myrtle = NTKClassifier(kernel=Network.myrtle((8, 8, 1)).ntk(dtype="float32"))
+images = pixels.reshape(-1, 8, 8)
 print("Images: 100 handwritten digits")
-for name, model in (("convolutional NTK", myrtle), ("RBF SVM", SVC(C=10))):
-    model.fit(pixels[train] / 16, labels[train])
-    print(f"    {name}: {model.score(pixels[test] / 16, labels[test]):.0%} right")
+for model, inputs in ((ImageClassifier(), images), (SVC(C=10), pixels)):
+    model.fit(inputs[train], labels[train])
+    print(f"    {model}: {model.score(inputs[test], labels[test]):.0%} right")
+
+on_series = SeriesClassifier(channels="last").fit(images[train], labels[train])
+print("Series: the same digits, each read as 8 steps of 8 channels")
+print(f"    {on_series.score(images[test], labels[test]):.0%} right")
 
 inked = [np.argwhere(image.reshape(8, 8) > 8) - 3.5 for image in pixels]
 graphs = [(radius_neighbors_graph(points, 1.0), np.c_[points, points**2]) for points in inked]
-on_graphs = NTKClassifier(kernel=Network.graph(blocks=1, jumping=True, normalize=True).ntk())
-on_graphs.fit([graphs[i] for i in train], labels[train])
+on_graphs = GraphClassifier().fit([graphs[i] for i in train], labels[train])
 print("Graphs: the same digits, as their dark pixels and which of those touch")
 print(f"    {on_graphs.score([graphs[i] for i in test], labels[test]):.0%} right")
 

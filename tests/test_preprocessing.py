@@ -5,6 +5,7 @@ import pytest
 from fastntk.preprocessing import ZCA
 from numpy.testing import assert_allclose
 from scipy.linalg import fractional_matrix_power
+from scipy.ndimage import gaussian_filter
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 
@@ -13,8 +14,7 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.filterwarnings("ignore:ZCA was fitted to rows")
-@pytest.mark.parametrize("count", [2, 10, 48, 200])
+@pytest.mark.parametrize("count", [500, 2000])
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32, bool])
 def test_definition(count, dtype, rng):
     images, new = rng.integers(2 if dtype is bool else 256, size=(2, count, 4, 4, 3)).astype(dtype)
@@ -35,21 +35,41 @@ def test_edges(rng):
     white = ZCA(0).fit_transform(images).reshape(30, -1)
     assert_allclose(np.cov(white.T, bias=True), np.eye(12), atol=1e-9)
     assert not ZCA().fit_transform(np.full((3, 2, 2), 0.1)).any()
-    assert ZCA().fit(rng.normal(size=(5, 200, 200, 3))).components_.shape == (4, 120_000)
+    assert ZCA().fit_transform(rng.normal(size=(5, 200, 200, 3))).std() == pytest.approx(1, 0.1)
     with pytest.raises(ValueError, match="epsilon above 0"):
         ZCA(0).fit(images[:5])
     with pytest.raises(ValueError, match=r"fitted to \(2, 2, 3\)"):
         ZCA().fit(images).transform(images.transpose(0, 3, 1, 2))
 
 
-@pytest.mark.filterwarnings("error")
-def test_warns_if_new_images_swell(rng):
-    images, new = rng.normal(size=(2, 200, 4, 4, 3))
-    images[:, 0, 0] = new[:, 0, 0] = 0  # a constant corner does no harm
-    few = images[:10]
-    zca = ZCA().fit(few)
-    with pytest.warns(UserWarning, match="only 9 of 48 directions.*more rows"):
-        swollen = zca.transform(new)
-    assert swollen.std() > 5 * zca.transform(few).std()
-    assert ZCA().fit(images).transform(new).std() < 1.2 * ZCA().fit_transform(images).std()
-    ZCA(epsilon=100).fit(few).transform(few + 0.1 * new[:10])
+def smooth_images(rng, count, shape):
+    return gaussian_filter(rng.normal(size=(count, *shape)), (0, 1, 1, 0)[: 1 + len(shape)])
+
+
+@pytest.mark.parametrize("count", [2, 10, 60])
+@pytest.mark.parametrize("shape", [(12, 12), (8, 10, 3)])
+@pytest.mark.parametrize("is_flat", [False, True])
+def test_few_images_leave_new_ones_like_the_fitted(rng, count, shape, is_flat):
+    images = smooth_images(rng, count + 200, shape)
+    fitted, new = np.split(images.reshape(len(images), -1) if is_flat else images, [count])
+    zca = ZCA().fit(fitted)
+    swelling = zca.transform(new).std() / zca.transform(fitted).std()
+    assert swelling < (2.2 if count == 2 else 1.4)  # two rows lie nearer to their own mean
+    assert_allclose(zca.inverse_transform(zca.transform(new)), new, atol=1e-9)
+
+    rows = new.reshape(200, -1) - zca.mean_
+    along = rows @ zca.components_.T
+    gains = (zca.explained_variance_ + zca.regularization_) ** -0.5
+    outside = (rows - along @ zca.components_) / np.sqrt(zca.regularization_)
+    assert_allclose(
+        zca.transform(new).reshape(200, -1), gains * along @ zca.components_ + outside, atol=1e-8
+    )
+
+
+def test_few_images_are_whitened(rng):
+    def neighbours(images):
+        return np.corrcoef(images[:, 1:].ravel(), images[:, :-1].ravel())[0, 1]
+
+    fitted, new = np.split(smooth_images(rng, 60, (16, 16, 1)), [10])
+    assert neighbours(new) > 0.7
+    assert neighbours(ZCA().fit(fitted).transform(new)) < 0.5

@@ -1,74 +1,124 @@
-"""Learning from a few images."""
+"""Learning from a few images.
+
+The defaults were chosen on cifar10.npz and on the first 1,200 images of fashion_mnist.npz.
+No draw here has any of those.
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
-from fastntk import Network, NTKClassifier
+from fastntk import ImageClassifier, Network, NTKClassifier
+from fastntk.networks import AvgPool, Conv, GlobalAvgPool
 from fastntk.preprocessing import ZCA
-from sklearn.svm import SVC
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
-from .. import datasets
+from .. import datasets, harness
 from ..datasets import Split
-from ..figures import Figure
-from ..fits import classify
+from ..figures import Figure, time_ratio
+from ..fits import Classification, calibrated_svm, classify, mean_of
 
-TEST_IMAGES = 400
-#: The number of training images at which float64 and whitening are tried.
-MIDDLE_SIZE = 160
+#: Myrtle-5 on whitened CIFAR-10, by the number of images (Shankar et al., 2020).
+PUBLISHED = {10: 17.2, 80: 32.6, 320: 46.0, 1280: 60.5}
+TARGETS = {("cifar10", 320): 48}
+TIMED_IMAGES = 320
 
 
 def case_name(name: str, size: int) -> str:
-    return f"{datasets.IMAGES[name]}, {size} images"
+    return f"{datasets.IMAGES[name]}, {size:,} images"
 
 
-def image_shape(name: str) -> tuple[int, ...]:
-    images, _ = datasets.images(name)
-    return images.shape[1:]
+def draws(name: str, size: int, count: int, tested: int) -> Iterator[Split]:
+    """Yield random draws with as many images of each class, and the same ones to test."""
+    pool = datasets.image_pool(name)
+    pool = pool._replace(X_test=pool.X_test[:tested], y_test=pool.y_test[:tested])
+    for seed in range(count):
+        order = np.random.default_rng(seed).permutation(len(pool.y))
+        chosen = np.concatenate(
+            [order[pool.y[order] == label][: size // 10] for label in range(10)]
+        )
+        yield pool._replace(X=pool.X[chosen], y=pool.y[chosen])
 
 
-def few_images(name: str, size: int) -> Split:
-    """Return as many training images of each class, and the set's last ones to test, as rows."""
-    images, labels = datasets.images(name)
-    rows = images.reshape(len(images), -1).astype(float)
-    pool = labels[:-TEST_IMAGES]
-    chosen = np.concatenate([np.flatnonzero(pool == label)[: size // 10] for label in range(10)])
-    rows = (rows - rows[chosen].mean()) / rows[chosen].std()
-    return Split(rows[chosen], rows[-TEST_IMAGES:], labels[chosen], labels[-TEST_IMAGES:])
+def standardized(data: Split) -> Split:
+    mean, deviation = data.X.mean(), data.X.std()
+    return data._replace(X=(data.X - mean) / deviation, X_test=(data.X_test - mean) / deviation)
 
 
-def myrtle(name: str, dtype: str) -> NTKClassifier:
-    return NTKClassifier(kernel=Network.myrtle(image_shape(name)).ntk(dtype=dtype))
+def as_rows(data: Split) -> Split:
+    return data._replace(
+        X=data.X.reshape(len(data.y), -1), X_test=data.X_test.reshape(len(data.y_test), -1)
+    )
 
 
-def baselines(case: str, data: Split) -> Iterator[Figure]:
-    yield from classify(NTKClassifier(), data).figures(case, "dense NTK")
-    yield from classify(SVC(C=10), data).figures(case, "RBF SVM")
+def baselines(data: Split) -> dict[str, Classification]:
+    rows = as_rows(standardized(data))
+    return {
+        "dense NTK": classify(NTKClassifier(), rows),
+        "RBF SVM": classify(calibrated_svm(rows.y), rows),
+        "logistic": classify(LogisticRegression(max_iter=1000), rows),
+    }
 
 
-def curve(name: str, sizes: tuple[int, ...]) -> Iterator[Figure]:
-    for size in sizes:
+def curve(name: str, tested: int, *sizes_and_draws: tuple[int, int]) -> Iterator[Figure]:
+    for size, count in sizes_and_draws:
         case = case_name(name, size)
-        data = few_images(name, size)
-        yield from classify(myrtle(name, "float32"), data).figures(case, "Myrtle-5")
-        yield from baselines(case, data)
+        runs = [
+            {"fastntk": classify(ImageClassifier(), data), **baselines(data)}
+            for data in draws(name, size, count, tested)
+        ]
+        means = {model: mean_of([run[model] for run in runs]) for model in runs[0]}
+        ours, dense, svm, logistic = means.values()
+        peers_loss = float(np.nanmin([svm.log_loss, logistic.log_loss]))
+        yield Figure(case, "draws", count)
+        yield Figure(case, "test images", tested)
+        yield from ours.figures(case, "fastntk", least_accuracy=TARGETS.get((name, size)))
+        yield from dense.figures(case, "dense NTK")
+        yield from svm.figures(case, "RBF SVM")
+        yield Figure(
+            case, "lead over the dense NTK", ours.accuracy - dense.accuracy, "points", low=0
+        )
+        yield Figure(
+            case,
+            "peers' log loss",
+            peers_loss,
+            note="The lower of the SVM's and a logistic regression's.",
+        )
+        yield Figure(case, "lead in log loss", peers_loss - ours.log_loss, low=0)
+        if name == "cifar10" and size in PUBLISHED:
+            yield Figure(case, "published", PUBLISHED[size], "%", note="Not measured here.")
 
 
-def precisions(name: str) -> Iterator[Figure]:
-    case = case_name(name, MIDDLE_SIZE)
-    data = few_images(name, MIDDLE_SIZE)
-    single = classify(myrtle(name, "float32"), data)
-    yield from single.figures(case, "Myrtle-5")
-    yield from baselines(case, data)
-    double = classify(myrtle(name, "float64"), data)
-    yield from double.figures(f"{case}, float64", "Myrtle-5")
-    change = abs(single.accuracy - double.accuracy)
-    yield Figure(case, "change in accuracy by float32", change, "points", high=0.5)
+def fit_time() -> Iterator[Figure]:
+    (data,) = draws("cifar10", TIMED_IMAGES, 1, 0)
+    ours, _ = harness.timed(lambda: ImageClassifier().fit(data.X, data.y))
+    myrtle = Network.myrtle(data.X.shape[1:]).ntk(dtype="float32")
+    theirs, _ = harness.timed(lambda: myrtle(standardized(data).X))
+    yield from time_ratio("a fit of 320 images, against Myrtle-5's matrix", ours, theirs, 1 / 3)
 
 
-def whitened(name: str) -> Iterator[Figure]:
-    """Whiten by the training images alone."""
-    data = few_images(name, MIDDLE_SIZE)
-    zca = ZCA().fit(data.X.reshape(-1, *image_shape(name)))
-    data = data._replace(X=zca.transform(data.X), X_test=zca.transform(data.X_test))
-    case = f"{case_name(name, MIDDLE_SIZE)}, after `ZCA`"
-    yield from classify(myrtle(name, "float32"), data).figures(case, "Myrtle-5")
+def whitened() -> Iterator[Figure]:
+    """`ZCA`, fitted to the training images alone, before a strided network."""
+    layers: list[Conv | AvgPool | GlobalAvgPool] = [
+        Conv(3, stride=2),
+        Conv(3),
+        AvgPool(2),
+        Conv(3),
+        GlobalAvgPool(),
+    ]
+    for name in datasets.IMAGES:
+        for size, count in ((10, 10), (80, 2)):
+            runs = []
+            for data in draws(name, size, count, 500):
+                model = NTKClassifier(
+                    kernel=Network.serial(data.X.shape[1:], layers).ntk(dtype="float32")
+                )
+                runs.append(
+                    [
+                        classify(model, standardized(data)).accuracy,
+                        classify(make_pipeline(ZCA(), model), data).accuracy,
+                    ]
+                )
+            without, after = np.mean(runs, axis=0)
+            yield Figure(case_name(name, size), "without", without, "%")
+            yield Figure(case_name(name, size), "after ZCA", after, "%", low=without)

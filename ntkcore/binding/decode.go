@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/blend"
 	"fastntk/ntkcore/internal/dataset"
 	"fastntk/ntkcore/internal/kept"
 	"fastntk/ntkcore/internal/linalg"
@@ -62,10 +63,34 @@ func (c *call) kernel() ntkcore.Function {
 		return c.graphKernel()
 	case "recurrent":
 		return c.recurrentKernel()
+	case "blend":
+		return c.blend()
 	case "host":
 		return c.hostKernel()
 	default:
 		panic(invalid("unknown kind of kernel %q", kind))
+	}
+}
+
+// blend reads whether a fit is to choose the weights, a distance, a count, and for each term its weight, view and kernel.
+func (c *call) blend() *blend.Kernel {
+	k := &blend.Kernel{IsOpen: c.bool(), Distance: c.distance()}
+	for range c.int() {
+		part, view := blend.Part{Form: blend.Plain, Weight: c.float()}, blend.View{First: c.int(), Features: c.int()}
+		k.Sources = append(k.Sources, blend.Source{Kernel: c.kernel(), View: view, Parts: []blend.Part{part}})
+	}
+	return k
+}
+
+// distance reads "relu", relu; or "scaled", any scales.
+func (c *call) distance() ntkcore.Embedder {
+	switch kind := c.text(); kind {
+	case "relu":
+		return c.relu()
+	case "scaled":
+		return ntkcore.ScaledDistance(c.floats())
+	default:
+		panic(invalid("unknown kind of distance %q", kind))
 	}
 }
 

@@ -29,6 +29,12 @@ var operations = map[string]func(*call) error{
 	"table_log_probabilities": tableLogProbabilities,
 	"table_importances":       tableImportances,
 
+	"fit_structured":       fitStructured,
+	"open_structured":      openStructured,
+	"structured_means":     structuredMeans,
+	"structured_quantiles": structuredQuantiles,
+	"structured_classes":   structuredClasses,
+
 	"save": save,
 	"load": load,
 

@@ -2,6 +2,7 @@ package binding
 
 import (
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/blended"
 	"fastntk/ntkcore/internal/ensemble"
 	"fastntk/ntkcore/internal/modelfile"
 	"fastntk/ntkcore/internal/process"
@@ -33,7 +34,7 @@ func (c *call) sendDocument(d modelfile.Document) error {
 	return c.hostFunction().run(arguments...)
 }
 
-// storable is a model of either kind.
+// storable is a model of any kind.
 type storable interface {
 	File(job *ntkcore.Job) (modelfile.File, error)
 }
@@ -65,6 +66,13 @@ func checkedDocument(job *ntkcore.Job, file modelfile.File) (modelfile.Document,
 			return modelfile.Document{}, err
 		}
 		return m.Describe(job)
+	}
+	if file.Kind == modelfile.Structured {
+		m, err := blended.OpenFile(job, file)
+		if err != nil {
+			return modelfile.Document{}, err
+		}
+		return m.Describe(job, false)
 	}
 	m, err := process.OpenFile(job, file)
 	if err != nil {

@@ -18,18 +18,9 @@ type hostKernel struct {
 	ntkcore.Embedder
 }
 
-// hostKernel reads the three functions, and then "relu", relu; or "scaled", any scales.
+// hostKernel reads the three functions, and a distance.
 func (c *call) hostKernel() hostKernel {
-	kernel := hostKernel{fill: c.hostFunction(), diagonal: c.hostFunction(), apply: c.hostFunction()}
-	switch kind := c.text(); kind {
-	case "relu":
-		kernel.Embedder = c.relu()
-	case "scaled":
-		kernel.Embedder = ntkcore.ScaledDistance(c.floats())
-	default:
-		panic(invalid("unknown kind of distance %q", kind))
-	}
-	return kernel
+	return hostKernel{fill: c.hostFunction(), diagonal: c.hostFunction(), apply: c.hostFunction(), Embedder: c.distance()}
 }
 
 type hostRows struct {

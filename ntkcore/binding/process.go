@@ -22,9 +22,9 @@ func openProcess(c *call) error {
 
 func (c *call) process() *process.Model { return object[*process.Model](c) }
 
-// prediction reads a matrix for the means, one without columns or for the deviations, and whether those hold the noise.
+// prediction reads a matrix for the means, one without columns or for the deviations, whether those hold the noise, and any diagonal.
 func (c *call) prediction() process.Prediction {
-	return process.Prediction{Means: c.matrix(), Deviations: c.matrix(), WithNoise: c.bool()}
+	return process.Prediction{Means: c.matrix(), Deviations: c.matrix(), WithNoise: c.bool(), Diagonal: c.floats()}
 }
 
 // predict: model, X, prediction.

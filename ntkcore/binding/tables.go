@@ -22,17 +22,21 @@ func (c *call) column(name string) columns.Column {
 	return column
 }
 
-// fitTable: progress, the config's plain fields in JSON, weights, the names in JSON, each column, the target, a function of the document.
+// table reads the names in JSON, and each column.
+func (c *call) table() (table []columns.Column) {
+	for _, name := range c.texts() {
+		table = append(table, c.column(name))
+	}
+	return table
+}
+
+// fitTable: progress, the config's plain fields in JSON, weights, a table, the target, a function of the document.
 func fitTable(c *call) error {
 	c.watchProgress()
 	var config tabular.Config
 	c.json(&config)
 	config.Weights = c.floats()
-	var table []tabular.Column
-	for _, name := range c.texts() {
-		table = append(table, c.column(name))
-	}
-	m := must(tabular.Fit(compute.WithJob(c.job), table, c.column("y"), config))
+	m := must(tabular.Fit(compute.WithJob(c.job), c.table(), c.column("y"), config))
 	return c.sendDocument(must((*ensemble.Handle)(m).Model().Describe(c.job)))
 }
 

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/blend"
 	"fastntk/ntkcore/internal/compute"
 	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/gaussian"
@@ -65,7 +66,15 @@ func (f *fitter) geometry() inspect.Geometry {
 	if f.Geometry != nil {
 		return inspect.Geometry(*f.Geometry)
 	}
-	switch kernel := f.Space.Kernel.(type) {
+	return geometryOf(f.Space.Kernel)
+}
+
+func geometryOf(kernel ntkcore.Function) inspect.Geometry {
+	switch kernel := kernel.(type) {
+	case *blend.Kernel:
+		if len(kernel.Sources) > 0 {
+			return geometryOf(kernel.Sources[0].Kernel)
+		}
 	case ntkcore.ReLU:
 		return inspect.Geometry{Origin: kernel.Origin, Scales: kernel.FeatureScales}
 	case *kept.Kernel, *network.SerialKernel, network.GraphKernel, *network.RecurrentKernel: // no features
@@ -162,5 +171,5 @@ func refuseIfBiasHelps(job *ntkcore.Job, space tuning.Space, sample gaussian.Obs
 		return nil
 	}
 	return fault.Invalid("this kernel has no bias, so it cannot tell apart the rows that lie on one ray from the origin, as all do in one dimension. " +
-		"Give the network a bias_std such as 1, or the NeuralTangentKernel an input_bias, or leave both kernel and input_bias out")
+		"Give a network a bias_std such as 1, or a NeuralTangentKernel an input_bias; or leave both kernel and input_bias out")
 }

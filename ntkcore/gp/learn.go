@@ -15,11 +15,11 @@ const mostCostlyRows = 100
 
 // learnsKernel reports whether a given kernel depends on the targets in the end.
 func (f *fitter) learnsKernel() bool {
-	return f.Space.Kernel != nil && (f.LearnScales || f.Tunable != nil)
+	return f.Space.Kernel != nil && (f.LearnScales || f.Tunable != nil || f.openBlend() != nil)
 }
 
-// learnKernel returns the space with any feature scales and hyperparameters learned, and those
-// hyperparameters. Both go by the exact evidence of a sample, whatever the solver.
+// learnKernel returns the space with any feature scales, weights and hyperparameters learned, and those
+// hyperparameters. All go by a sample, whatever the solver.
 func (f *fitter) learnKernel(space tuning.Space, data gaussian.Observations, start *tuning.Start) (_ tuning.Space, theta []float64, err error) {
 	job := f.job.Scope()
 	defer job.Release()
@@ -30,6 +30,8 @@ func (f *fitter) learnKernel(space tuning.Space, data gaussian.Observations, sta
 	switch {
 	case space.Kernel == nil && f.LearnScales:
 		space.FeatureScales, err = l.scalesForReLU(space)
+	case f.openBlend() != nil && !f.LearnScales && f.Tunable == nil:
+		space.Kernel, err = f.closeBlend(f.openBlend(), data)
 	case f.learnsKernel():
 		space.Kernel, theta, err = l.givenKernel(space.Kernel)
 	}

@@ -54,12 +54,17 @@ func (m *Model) Means(ctx context.Context, x mat.Matrix) (*mat.Dense, error) {
 // Predict returns the mean and the standard deviation of a new observation at each row of x, with
 // one column per target. The first call on a loaded model factorises its covariance again.
 func (m *Model) Predict(ctx context.Context, x mat.Matrix) (means, deviations *mat.Dense, err error) {
+	return m.PredictPrecomputed(ctx, x, nil)
+}
+
+// PredictPrecomputed is Predict for a Precomputed fit. It also takes each new row's kernel with itself.
+func (m *Model) PredictPrecomputed(ctx context.Context, x mat.Matrix, diagonal []float64) (means, deviations *mat.Dense, err error) {
 	fitted, job, rows, err := m.begin(ctx, x)
 	if err != nil {
 		return nil, nil, err
 	}
 	means, deviations = mat.NewDense(rows.Len(), fitted.Targets(), nil), mat.NewDense(rows.Len(), fitted.Targets(), nil)
-	if err := fitted.Predict(job, rows, process.Prediction{Means: means.RawMatrix(), Deviations: deviations.RawMatrix(), WithNoise: true}); err != nil {
+	if err := fitted.Predict(job, rows, process.Prediction{Means: means.RawMatrix(), Deviations: deviations.RawMatrix(), WithNoise: true, Diagonal: diagonal}); err != nil {
 		return nil, nil, err
 	}
 	return means, deviations, nil

@@ -77,6 +77,6 @@ func (f *fitter) outliersOf(p *process.Process) (found []int, err error) {
 func (f *fitter) warnOfOutliers(found, known []int) {
 	fresh := slices.DeleteFunc(slices.Clone(found), func(row int) bool { return slices.Contains(known, row) })
 	if len(fresh) > 0 {
-		outliers.Warn(f.job, fresh, "If they are right, pass noise_variance or noise=0, or transform the target, say by a logarithm.")
+		outliers.Warn(f.job, fresh, "If they are right, transform the target, say by a logarithm; NTKRegressor also keeps them with noise_variance or noise=0.")
 	}
 }

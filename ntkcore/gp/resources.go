@@ -42,7 +42,7 @@ func (f *fitter) withMatrix(kernel ntkcore.Function, theta []float64) (ntkcore.F
 		return f.shared, nil
 	}
 	if !f.plan.KeepsMatrix {
-		return kernel, nil
+		return kept.Unwrap(kernel), nil
 	}
 	withMatrix, err := f.computeMatrix(kernel, theta, f.model.Training.Rows)
 	if err != nil {
@@ -62,6 +62,10 @@ func (f *fitter) computeMatrix(kernel ntkcore.Function, theta []float64, rows nt
 	if f.shared != nil {
 		return f.shared.Extended(f.job, rows)
 	}
+	if begun, isKept := kernel.(*kept.Kernel); isKept && f.Cluster == nil {
+		return begun.Extended(f.job, rows)
+	}
+	kernel = kept.Unwrap(kernel)
 	matrix := linalg.New(f.job, rows.Len(), rows.Len())
 	if f.Cluster != nil {
 		err = f.Cluster.Gram(kernel, theta, rows, matrix.Data)

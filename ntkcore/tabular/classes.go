@@ -43,7 +43,7 @@ func (f *fitter) fitClasses(texts []string, labels []int) error {
 	squaredError := calibration.SquaredError(m.Softmax.Logits(f.job, inputs...), truth, counts) / (scale.Deviations[0] * scale.Deviations[0])
 	m.Seen = f.seenRows(experts[0], squaredError).Frequencies(f.lasting, scale, logFactors)
 	floats.Add(m.Softmax.Offsets, logFactors)
-	f.estimateLogLoss(m.Softmax.Logits(f.job, inputs...), truth, counts)
+	m.EstimatedError, m.EstimatedScore = calibration.LogLoss(m.Softmax.Logits(f.job, inputs...), truth, counts)
 	return nil
 }
 
@@ -61,18 +61,4 @@ func (f *fitter) logClassWeights(labels []int) ([]float64, error) {
 		weights.Factors[class] = factor
 	}
 	return weights.LogFactors(labels, f.influences, len(f.model.Classes))
-}
-
-func (f *fitter) estimateLogLoss(logits linalg.Matrix, truth []int, counts []float64) {
-	var loss, right float64
-	for i, label := range truth {
-		logs := linalg.Row(logits, i)
-		calibration.Normalize(logs)
-		loss -= counts[i] * logs[label]
-		if floats.MaxIdx(logs) == label {
-			right += counts[i]
-		}
-	}
-	f.model.EstimatedError = loss / floats.Sum(counts)
-	f.model.EstimatedScore = min(right/floats.Sum(counts), 1)
 }

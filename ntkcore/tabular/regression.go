@@ -6,7 +6,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"fastntk/ntkcore/internal/fault"
-	"fastntk/ntkcore/internal/gaussian"
 	"fastntk/ntkcore/internal/linalg"
 	"fastntk/ntkcore/internal/outliers"
 	"fastntk/ntkcore/internal/solver"
@@ -38,7 +37,7 @@ func (f *fitter) fitRegression(y []float64) ([]int, error) {
 	means := f.job.Floats(len(truth))
 	m.Average.Combine(means, predictions)
 	errors := floats.SubTo(f.job.Floats(len(truth)), truth, means)
-	f.estimateError(truth, errors, counts)
+	m.EstimatedError, m.EstimatedScore = spread.Summarize(truth, errors, counts)
 
 	first := experts[0]
 	standardized := m.EstimatedError / first.Scale.Deviations[0]
@@ -57,17 +56,6 @@ func (f *fitter) findOutliers(e *fittedExpert, y, errors []float64) []int {
 		residuals[row] = errors[k]
 	}
 	return outliers.Examine(f.job, given, e.data, 0).Find(f.job, residuals, nil)
-}
-
-func (f *fitter) estimateError(truth, errors, counts []float64) {
-	deviation := gaussian.ScaleOf(linalg.Column(truth), counts, false).Deviations[0]
-	unexplained := 0.0
-	for i, value := range errors {
-		unexplained += counts[i] * (value / deviation) * (value / deviation)
-	}
-	unexplained /= floats.Sum(counts)
-	f.model.EstimatedError = deviation * math.Sqrt(unexplained)
-	f.model.EstimatedScore = 1 - unexplained
 }
 
 // fitSpread fits the sizes of the errors, given how far each tested row lies from the others.

@@ -12,6 +12,9 @@ from ._kernels.ntk import NeuralTangentKernel
 from ._kernels.operator import kernel_operator
 from ._kernels.scaled import ScaledKernel
 from ._loading import load
+from ._structured.graphs import GraphClassifier, GraphRegressor
+from ._structured.images import ImageClassifier, ImageRegressor
+from ._structured.series import SeriesClassifier, SeriesRegressor
 from ._tabular.classifier import TabularClassifier
 from ._tabular.regressor import TabularRegressor
 from ._util.pickling import _new  # noqa: F401  (pickles name it)
@@ -19,11 +22,17 @@ from ._util.pickling import by_public_path as _by_public_path
 from .networks._network import Network
 
 __all__ = [
+    "GraphClassifier",
+    "GraphRegressor",
+    "ImageClassifier",
+    "ImageRegressor",
     "NTKClassifier",
     "NTKRegressor",
     "Network",
     "NeuralTangentKernel",
     "ScaledKernel",
+    "SeriesClassifier",
+    "SeriesRegressor",
     "TabularClassifier",
     "TabularRegressor",
     "__version__",

@@ -5,18 +5,33 @@ import os
 from ._estimators.classifier import NTKClassifier
 from ._estimators.regressor import NTKRegressor
 from ._estimators.storage import StoredEstimator
-from ._native.model import Path, read_file
+from ._native.model import Description, Path, read_file
+from ._structured.graphs import GraphClassifier, GraphRegressor
+from ._structured.images import ImageClassifier, ImageRegressor
+from ._structured.series import SeriesClassifier, SeriesRegressor
 from ._tabular.classifier import TabularClassifier
 from ._tabular.regressor import TabularRegressor
 from ._util.typing import Result
 
-#: By the file's kind, and by whether its model has classes.
+#: By the file's kind or that of its items, and by whether its model has classes.
 _ESTIMATORS: dict[tuple[str, bool], type[StoredEstimator]] = {
     ("gp", False): NTKRegressor,
     ("gp", True): NTKClassifier,
     ("tabular", False): TabularRegressor,
     ("tabular", True): TabularClassifier,
+    ("images", False): ImageRegressor,
+    ("images", True): ImageClassifier,
+    ("series", False): SeriesRegressor,
+    ("series", True): SeriesClassifier,
+    ("graphs", False): GraphRegressor,
+    ("graphs", True): GraphClassifier,
 }
+
+
+def _estimator(kind: str, description: Description) -> type[StoredEstimator]:
+    if kind == "structured":
+        (kind,), description = description["encoder"], description["process"]
+    return _ESTIMATORS[kind, "classes" in description]
 
 
 def load(path: Path) -> Result:
@@ -30,7 +45,8 @@ def load(path: Path) -> Result:
 
     Returns
     -------
-    NTKRegressor, NTKClassifier, TabularRegressor or TabularClassifier
+    estimator
+        Of the class that was saved.
 
     Raises
     ------
@@ -48,7 +64,7 @@ def load(path: Path) -> Result:
     """
     kind, python, description = read_file(path)
     try:
-        return _ESTIMATORS[kind, "classes" in description]._from_file(description, python)
+        return _estimator(kind, description)._from_file(description, python)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise ValueError(
             f"The file {os.fsdecode(path)} is damaged: its fields describe no estimator ({error!r}). "

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from sklearn.utils import Bunch, check_consistent_length
+from sklearn.utils.validation import check_is_fitted
 
+from ._structured.base import StructuredEstimator
 from ._tabular.base import TabularEstimator
 from ._util.typing import Data
 from .finite import Convergence
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "plot_averaged",
+    "plot_blend",
     "plot_convergence",
     "plot_feature_scales",
     "plot_flow",
@@ -461,6 +464,41 @@ def plot_warps(
             ax.set_xscale("log")
     panels[0].set_ylabel("warp")
     return panels
+
+
+def plot_blend(model: StructuredEstimator, *, ax: Axes | None = None) -> Axes:
+    """Draw each kernel's share in the blend that a model of images, series or graphs has chosen.
+
+    Parameters
+    ----------
+    model : a fitted estimator, such as an ImageClassifier or a GraphRegressor
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from fastntk import ImageClassifier
+    >>> from fastntk.plotting import plot_blend
+    >>> from sklearn.datasets import load_digits
+    >>> digits = load_digits()
+    >>> plot_blend(ImageClassifier().fit(digits.images[:50], digits.target[:50])).get_xlabel()
+    'share in the blend'
+    """
+    if not isinstance(model, StructuredEstimator):
+        raise TypeError(
+            f"Expected an estimator for images, series or graphs, not a {type(model).__name__}."
+        )
+    check_is_fitted(model)
+    ax = _axes(ax)
+    bars = ax.barh(list(model.blend_), list(model.blend_.values()))
+    ax.bar_label(bars, fmt="{:.0%}", padding=3)
+    ax.invert_yaxis()
+    ax.set(xlabel="share in the blend", xticks=[])
+    ax.margins(x=0.2)
+    return ax
 
 
 def plot_flow(

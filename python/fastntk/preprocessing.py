@@ -1,8 +1,11 @@
 """Prepare images for convolutional kernels."""
 
 import math
+from functools import cached_property
 
 import numpy as np
+from scipy import fft, ndimage
+from scipy.optimize import brentq
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -10,12 +13,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ._util import arrays, checks, memory
 from ._util.interrupt import interruptibly
 from ._util.typing import Data, Floats
-from ._util.warn import warn
 
 __all__ = ["ZCA"]
 
 _RANK_TOLERANCE = 1e-13  # as a share of the largest variance
-_ROWS_TO_JUDGE = 100  # enough to see whether new rows are unlike the fitted ones
+_ROWS_PER_DIRECTION = 10
 
 
 class ZCA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -25,19 +27,20 @@ class ZCA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     and applies U (Λ + ε·mean(Λ))^(-1/2) Uᵀ. The result does not depend on the pixels'
     unit. With n rows of d values, it stores min(n, d) × d numbers.
 
-    Fit it to more rows than each has values. With fewer, new rows vary in directions that
-    the fit never saw, and these get the largest gain; `transform` warns if they dominate.
+    That takes about 10 rows for each direction that is whitened. With fewer images, it takes
+    their statistics to be alike at all places: U is then the cosine transform, and the mean
+    is each channel's. With fewer flattened rows, ε rises until they are enough.
 
     Parameters
     ----------
     epsilon : float, default=0.1
-        ε, as a share of the mean variance. Larger values whiten less. 0 whitens
+        The least ε, as a share of the mean variance. Larger values whiten less. 0 whitens
         fully, and needs a covariance of full rank.
 
     Attributes
     ----------
     mean_ : ndarray of shape (d,)
-        The mean of the flattened rows.
+        The mean that is subtracted from the flattened rows.
     components_ : ndarray of shape (rank, d)
         The directions in which they vary.
     explained_variance_ : ndarray of shape (rank,)
@@ -61,6 +64,9 @@ class ZCA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     >>> ZCA().fit_transform(images).shape
     (10, 8, 8, 3)
     """
+
+    # Those of the cosine transform, in its own order, if that is in use.
+    _variances: Floats | None = None
 
     def __init__(self, epsilon: float = 0.1) -> None:
         self.epsilon = epsilon
@@ -100,12 +106,31 @@ class ZCA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 f"The {len(rows)} rows vary in only {rank} of {features} directions, "
                 "so they cannot be whitened fully; choose an epsilon above 0."
             )
-        self.mean_ = mean
-        self.components_ = np.ascontiguousarray(directions[:rank])
-        self.explained_variance_ = variances[:rank]
-        self.regularization_ = epsilon * float(variances.sum()) / features if rank else 1.0
+        least = epsilon * float(variances.sum()) / features if rank else 1.0
+        supported = _supported(least, variances[:rank], len(rows)) if epsilon and rank else least
+        self.__dict__.pop("components_", None)
+        if supported > least and len(image_shape) > 1:
+            self.mean_, self._channel_axes, self._variances = _cosine_model(rows, image_shape)
+            self.explained_variance_ = np.sort(self._variances)[::-1]
+            self.regularization_ = epsilon * float(self.explained_variance_.mean())
+        else:
+            self._variances = None
+            self.mean_ = mean
+            self.components_ = np.ascontiguousarray(directions[:rank])
+            self.explained_variance_ = variances[:rank]
+            self.regularization_ = supported
         self.image_shape_ = image_shape
         return self
+
+    @cached_property
+    def components_(self) -> Floats:
+        """The directions of the cosine transform, which only this look needs as a matrix."""
+        if self._variances is None:
+            raise AttributeError("components_")
+        features = len(self._variances)
+        memory.require(32 * features**2, "The components of ZCA", "Use transform instead.")
+        units = np.eye(features)[np.argsort(self._variances)[::-1]]
+        return _from_cosines(units, self.image_shape_, self._channel_axes)
 
     def transform(self, X: Data) -> Floats:
         """Whiten rows or images.
@@ -131,7 +156,6 @@ class ZCA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         rows, image_shape = self._rows(X, reset=False)
         result = _room_like(rows)
         np.subtract(rows, self.mean_, out=result)
-        self._warn_of_unseen_directions(result[:_ROWS_TO_JUDGE])
         self._apply_power(result, -0.5)
         return result.reshape(len(rows), *image_shape)
 
@@ -185,25 +209,14 @@ class ZCA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 "pass that shape, with the axes in that order, or flattened rows."
             )
 
-    def _warn_of_unseen_directions(self, centred: Floats) -> None:
-        """Warn if the whitened part outside the fitted subspace is larger than a whitened fitted row."""
-        rank, features = self.components_.shape
-        if rank in (0, features):
-            return
-        coordinates = arrays.product(centred, self.components_.T)
-        unseen = centred - arrays.product(coordinates, self.components_)
-        unseen_square = np.sum(unseen**2) / len(centred) / self.regularization_
-        variances = self.explained_variance_
-        fitted_square = np.sum(variances / (variances + self.regularization_))
-        if unseen_square > fitted_square:
-            warn(
-                f"ZCA was fitted to rows that vary in only {rank:,} of {features:,} directions, "
-                "and magnifies the others in these rows, so a model may predict them badly. "
-                "Fit it to more rows (they need no labels), raise epsilon, or do not whiten."
-            )
-
     def _apply_power(self, rows: Floats, power: float) -> None:
         """Multiply rows, in place, by a power of the regularised covariance."""
+        if self._variances is not None:
+            basis = (self.image_shape_, self._channel_axes)
+            gains = (self._variances + self.regularization_) ** power
+            for part in arrays.blocks(*rows.shape):
+                rows[part] = _from_cosines(gains * _to_cosines(rows[part], *basis), *basis)
+            return
         rank, features = self.components_.shape
         outside = self.regularization_**power if rank < features else 0.0
         gains = (self.explained_variance_ + self.regularization_) ** power - outside
@@ -216,6 +229,47 @@ class ZCA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True
         return tags
+
+
+def _supported(least: float, variances: Floats, rows: int) -> float:
+    """Return the least r, from `least` on, at which the rows suffice for Σ λ/(λ + r) directions."""
+
+    def excess(logarithm: float) -> float:
+        directions = np.sum(variances / (variances + math.exp(logarithm)))
+        return float(directions) - rows / _ROWS_PER_DIRECTION
+
+    if excess(math.log(least)) <= 0:
+        return least
+    most = _ROWS_PER_DIRECTION * float(variances.sum())
+    return math.exp(brentq(excess, math.log(least), math.log(most), xtol=1e-14))
+
+
+def _by_channel(rows: Floats, shape: tuple[int, ...]) -> Floats:
+    """Return images with an axis for the channels. Those of two axes have one channel."""
+    return rows.reshape(len(rows), *shape, *(1,) * (len(shape) == 2))
+
+
+def _to_cosines(rows: Floats, shape: tuple[int, ...], channel_axes: Floats) -> Floats:
+    images = _by_channel(rows, shape) @ channel_axes
+    return fft.dctn(images, axes=range(1, images.ndim - 1), norm="ortho").reshape(rows.shape)
+
+
+def _from_cosines(rows: Floats, shape: tuple[int, ...], channel_axes: Floats) -> Floats:
+    spectra = _by_channel(rows, shape)
+    images = fft.idctn(spectra, axes=range(1, spectra.ndim - 1), norm="ortho")
+    return (images @ channel_axes.T).reshape(rows.shape)
+
+
+def _cosine_model(rows: Floats, shape: tuple[int, ...]) -> tuple[Floats, Floats, Floats]:
+    """Return the mean, the channels' principal axes, and the smoothed variance of each cosine."""
+    images = _by_channel(rows.astype(np.float64), shape)
+    pixels = images.reshape(-1, images.shape[-1])
+    mean = np.resize(pixels.mean(axis=0), rows.shape[1])
+    channel_axes = arrays.eigh(np.atleast_2d(np.cov(pixels, rowvar=False)))[1]
+    squares = np.mean(_to_cosines(rows - mean, shape, channel_axes) ** 2, axis=0)
+    window = (3,) * (images.ndim - 2) + (1,)
+    variances = ndimage.uniform_filter(squares.reshape(images.shape[1:]), window)
+    return mean, channel_axes, np.maximum(variances.ravel(), 0)
 
 
 def _room_like(values: Floats) -> Floats:

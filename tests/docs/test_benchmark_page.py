@@ -10,7 +10,14 @@ import pytest
 from benchmarks import catalog, page, page_tables, runner, storage
 from benchmarks.figures import Figure
 
-PEERS = ("catboost", "gpboost", "lightgbm", "skntk")
+PEERS = (
+    "aeon.classification.convolution_based",
+    "aeon.transformations.collection.convolution_based",
+    "catboost",
+    "gpboost",
+    "lightgbm",
+    "skntk",
+)
 
 
 @pytest.fixture

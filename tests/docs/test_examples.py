@@ -19,6 +19,8 @@ X, X_new = rng.normal(size=(2, 30, 3))
 y, labels = X[:, 0], ["a", "b"] * 2
 frame, new = pandas.DataFrame(X), pandas.DataFrame(X_new)
 images, new_images = rng.normal(size=(2, 4, 32, 32, 3))
+series, new_series = rng.normal(size=(2, 4, 50))
+smiles, solubilities = ["CO", "CCCO", "c1ccccc1"], [1.6, 0.6, -1.6]
 graphs = new_graphs = [make(n) for n in (4, 5) for make in (networkx.path_graph, networkx.star_graph)]
 """
 
@@ -42,7 +44,7 @@ def test_the_code_of_a_page(run_python, page):
 def test_the_readmes_table(run_python):
     cells = re.findall(r"\| `([^|]*<br>[^|]*)` \|", (ROOT / "README.md").read_text())
     code = "\n".join(cells).replace("`<br>`", "\n")
-    assert len(code.splitlines()) == 5 * 3
+    assert len(code.splitlines()) == 3 * 3 + 4 * 2
     assert run_python(GIVEN + code + "\nprint('done')") == "done\n"
 
 

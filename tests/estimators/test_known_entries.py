@@ -83,6 +83,11 @@ def test_precomputed_equals_the_kernel():
     assert "precomputed" in repr(model.kernel_)
     assert_allclose(model.noise_, expected.noise_, rtol=1e-5)
     assert_allclose(model.predict(CROSS), expected.predict(NEW), atol=1e-6)
+    with_errors = model.predict(CROSS, return_std=True, diagonal=PLAIN.diag(NEW))
+    assert_allclose(with_errors, expected.predict(NEW, return_std=True), atol=1e-6)
+    for diagonal, cause in ((np.ones(3), "each of the 70"), (np.zeros(70), "needs at least")):
+        with pytest.raises(ValueError, match=cause):
+            model.predict(CROSS, return_std=True, diagonal=diagonal)
     assert_allclose(model.predict(da.from_array(CROSS)), expected.predict(NEW), atol=1e-6)
     # Row 0 has no weight, and a copy. Only a model that has the rows can see that.
     got, want = np.array(model.loo_predict(True)), np.array(expected.loo_predict(True))

@@ -111,7 +111,7 @@ def test_a_table_keeps_the_spelling_of_its_dates(path):
 
 @pytest.mark.parametrize(
     "kernel",
-    [RBF(), NeuralTangentKernel() + NeuralTangentKernel(1), Network.dense(1, np.arctan).ntk()],
+    [RBF(), NeuralTangentKernel() + RBF(), Network.dense(1, np.arctan).ntk()],
     ids=["rbf", "sum", "callable"],
 )
 def test_a_foreign_kernel_is_refused(path, kernel):
@@ -187,7 +187,8 @@ def test_stored_files_still_open(folder):
         model, rows = fastntk.load(folder / f"{name}.ntk"), sample["rows"]
         rows = pd.DataFrame(rows) if isinstance(rows[0], dict) else np.array(rows)
         got = model.predict_proba(rows) if hasattr(model, "classes_") else model.predict(rows, True)
-        assert_allclose(got, sample["predictions"], rtol=1e-6, atol=1e-9, err_msg=name)
+        rounding = 1e-3 if name == "blend-of-images" else 1e-6  # float32 differs by back end
+        assert_allclose(got, sample["predictions"], rtol=rounding, atol=1e-9, err_msg=name)
 
 
 def test_undecoded_bytes_and_names_of_equal_text_stay_apart(path):

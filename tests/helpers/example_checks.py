@@ -45,8 +45,8 @@ def choosing(output):
 
 @check
 def digits(output):
-    myrtle, dense, svm = numbers(output, ": {}% errors")
-    assert myrtle < min(dense, svm)
+    blend, dense, svm = numbers(output, ": {}% errors")
+    assert blend < min(dense, svm)
     assert dense < svm + 2
 
 
@@ -92,18 +92,31 @@ def many_rows(output):
 
 
 @check
+def molecules(output):
+    error, expected = numbers(output, "RMSE {}; the model expected {}")
+    assert error < 10  # kelvin; the boiling points have a deviation of about 65
+    assert error < expected < 20  # the fitted molecules include the smallest, which are hardest
+
+
+@check
 def quickstart(output):
     table, trees = numbers(output, "R² {}; boosted trees {}")
     (process,) = numbers(output, "R² {} with")
     assert min(table, process) > trees
     (coverage,) = numbers(output, "cover {}%")
     assert coverage == pytest.approx(90, abs=7)  # the standard error on 111 rows is 3
-    convolutional, svm, on_graphs = numbers(output, " {}% right")
+    convolutional, svm, on_series, on_graphs = numbers(output, " {}% right")
     assert convolutional >= svm > 80
-    assert on_graphs > 55  # guessing gives 10
+    assert min(on_series, on_graphs) > 55  # guessing gives 10
     # The wave's noise has variance 0.15², and its targets about 0.5.
     _, noise = numbers(output, "noise_level={}")
     assert noise == pytest.approx(0.15**2 / 0.5, rel=0.5)
+
+
+@check
+def series(output):
+    blend, neighbour = numbers(output, ": {}% right")
+    assert blend > max(90, neighbour + 20)
 
 
 @check

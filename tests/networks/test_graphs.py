@@ -241,8 +241,8 @@ def test_bad_nodes():
 
 def test_parts_that_read_their_items_differently_are_refused():
     graphs, y = rings_and_trees(8)
-    plain, by_kind = Network.graph().ntk(), Network.graph(node_attribute="kind").ntk()
-    for kernel in (plain + by_kind, plain * RBF(), ScaledKernel(plain, [1.0])):
+    plain = Network.graph().ntk()
+    for kernel in (plain + Network.recurrent().ntk(), plain * RBF(), ScaledKernel(plain, [1.0])):
         with pytest.raises(ValueError, match="different inputs"):
             NTKRegressor(kernel=kernel).fit(graphs, y)
     both = 2 * plain + Network.graph(blocks=1).nngp()

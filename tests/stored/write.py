@@ -15,11 +15,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from fastntk import (
+    GraphClassifier,
+    ImageClassifier,
     Network,
     NeuralTangentKernel,
     NTKClassifier,
     NTKRegressor,
     ScaledKernel,
+    SeriesRegressor,
     TabularClassifier,
     TabularRegressor,
     kernel_operator,
@@ -334,7 +337,16 @@ def wide_calls():
     yield ScaledKernel(RBF(), [1, 2, 0.5, 3]), "__call__", {}, new
 
 
-GROUPS = {"basic": basic_calls, "wide": wide_calls}
+def structured_calls():
+    paths = [np.eye(size, k=1) + np.eye(size, k=-1) for size in range(2, 12)]
+    yield SeriesRegressor().fit(X[:6], y[:6]), "predict_interval", {}, new
+    yield GraphClassifier().fit(paths, np.arange(10) > 4), "predict_proba", {}, paths[::4]
+    yield ImageClassifier().fit(X.reshape(-1, 2, 2), labels), "predict", {}, new.reshape(-1, 2, 2)
+    yield NTKRegressor(kernel=PLAIN + RBF()).fit(X, y), "predict", {"return_std": True}, new
+    yield ZCA().fit(X.reshape(-1, 2, 2)), "transform", {}, new
+
+
+GROUPS = {"basic": basic_calls, "wide": wide_calls, "structured": structured_calls}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Write tests/stored/NAME.pickle.")

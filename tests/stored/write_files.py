@@ -9,7 +9,16 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from fastntk import Network, NTKClassifier, NTKRegressor, TabularClassifier, TabularRegressor
+from fastntk import (
+    GraphClassifier,
+    ImageRegressor,
+    Network,
+    NTKClassifier,
+    NTKRegressor,
+    SeriesClassifier,
+    TabularClassifier,
+    TabularRegressor,
+)
 from fastntk.networks import Activation, AvgPool, Conv, Flatten, Residual
 from scipy import sparse
 
@@ -58,6 +67,10 @@ def processes():
         NTKClassifier(kernel="precomputed").fit(skeleton(X), y > 0),
         skeleton(new, X),
     )
+    yield "sum", NTKRegressor(kernel=skeleton + Network.dense(1).ntk()).fit(X, y), new
+    yield "blend-of-images", ImageRegressor().fit(X.reshape(-1, 2, 2), y), new.reshape(-1, 2, 2)
+    yield "blend-of-series", SeriesClassifier().fit(X[:4], [0, 1, 0, 1]), new
+    yield "blend-of-graphs", GraphClassifier().fit(graphs, y > 0), np.array(graphs[:3])
 
 
 def predictions(model, rows):

@@ -173,3 +173,16 @@ func balancing(labels []int, weights []float64, classes int) []float64 {
 	}
 	return factors
 }
+
+// LogLoss returns the mean log loss and the accuracy of some logits, which it overwrites. Each row counts as counts[i].
+func LogLoss(logits linalg.Matrix, labels []int, counts []float64) (loss, accuracy float64) {
+	for i, label := range labels {
+		logs := linalg.Row(logits, i)
+		Normalize(logs)
+		loss -= counts[i] * logs[label]
+		if floats.MaxIdx(logs) == label {
+			accuracy += counts[i]
+		}
+	}
+	return loss / floats.Sum(counts), min(accuracy/floats.Sum(counts), 1)
+}

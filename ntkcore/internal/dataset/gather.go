@@ -106,3 +106,31 @@ func (d Data) selectSparse(job *compute.Job, columns []int) Data {
 	}
 	return selected
 }
+
+// Columns returns the table of count columns from first on, which must exist. Dense rows are read when they are needed; sparse ones are copied.
+func (d Data) Columns(job *compute.Job, first, count int) Data {
+	if !d.IsSparse() {
+		values := d.Dense(job)
+		return Computed(d.rows, count, func(dst []float64, row int) { copy(dst, values[row*d.features+first:]) })
+	}
+	span := func(i int) (from, to int) {
+		_, stored := d.Row(i, nil)
+		from, _ = slices.BinarySearch(stored, int64(first))
+		to, _ = slices.BinarySearch(stored, int64(first+count))
+		return from, to
+	}
+	cut := NewSparse(job, d.rows, count, func(i int) int {
+		from, to := span(i)
+		return to - from
+	})
+	for i := range d.rows {
+		from, _ := span(i)
+		values, stored := d.Row(i, nil)
+		cutValues, cutStored := cut.Row(i, nil)
+		copy(cutValues, values[from:])
+		for at := range cutStored {
+			cutStored[at] = stored[from+at] - int64(first)
+		}
+	}
+	return cut
+}

@@ -3,7 +3,6 @@ package ensemble
 import (
 	"cmp"
 	"math"
-	"slices"
 
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/columns"
@@ -78,10 +77,7 @@ func (m *Model) Deviations(job *ntkcore.Job, x linalg.Matrix, means, deviations 
 
 // Quantiles writes, for each encoded row, the values that its target stays below with these probabilities.
 func (m *Model) Quantiles(job *ntkcore.Job, x linalg.Matrix, probabilities []float64, dst linalg.Matrix) error {
-	if slices.ContainsFunc(probabilities, func(p float64) bool { return !(0 < p && p < 1) }) {
-		return fault.Invalid("the probabilities must lie strictly between 0 and 1, such as 0.9 for 90%%")
-	}
-	if err := linalg.CheckShape("the quantiles", dst, x.Rows, len(probabilities)); err != nil {
+	if err := cmp.Or(spread.CheckProbabilities(probabilities), linalg.CheckShape("the quantiles", dst, x.Rows, len(probabilities))); err != nil {
 		return err
 	}
 	least := math.Inf(-1)

@@ -10,24 +10,40 @@ import (
 	"fastntk/ntkcore/internal/simd"
 )
 
-const (
-	largestSide = 128  // a convolutional kernel keeps up to 350 kB for each image of a block
-	blockCost   = 1e11 // multiply-adds: a few seconds between two reports of progress
-)
+// blockCost is the multiply-adds of a block: a few seconds between two reports of progress.
+const blockCost = 1e11
+
+// largestSide returns how many rows like x to prepare at a time. A convolutional kernel keeps up to 350 kB
+// for each image. Graphs and sequences, which are sparse, take little, and each thread needs tiles of its own.
+func largestSide(x ntkcore.Data) int {
+	if x.IsSparse() {
+		return 512
+	}
+	return 128
+}
+
+// BlockSide returns the side of the blocks in which to compute a matrix on rows like x.
+func BlockSide(x ntkcore.Data, entryCost float64) int {
+	panels := int(min(math.Sqrt(blockCost/entryCost), float64(largestSide(x)))) / simd.Panel
+	return simd.Panel * max(panels, 1)
+}
+
+// CountEntries starts the progress of this many entries, and returns the function that adds some.
+func CountEntries(job *ntkcore.Job, total int) func(entries int) {
+	progress := ntkcore.Progress{Stage: "Kernel matrix", Unit: "entries", Total: total}
+	job.Report(progress)
+	return func(entries int) {
+		progress.Done += entries
+		job.Report(progress)
+	}
+}
 
 // Gram writes a kernel's matrix on some rows to dst, by square blocks, and reports its progress.
 func Gram(job *ntkcore.Job, kernel ntkcore.Function, entryCost float64, x ntkcore.Data, dst linalg.Matrix) error {
 	job = job.Scope()
 	defer job.Release()
 	n := x.Len()
-	progress := ntkcore.Progress{Stage: "Kernel matrix", Unit: "entries", Total: n * (n + 1) / 2}
-	job.Report(progress)
-	panels := int(min(math.Sqrt(blockCost/entryCost), largestSide)) / simd.Panel
-	b := blocks{kernel: kernel, side: simd.Panel * max(panels, 1), dst: dst, mirror: true}
-	b.onBlock = func(entries int) {
-		progress.Done += entries
-		job.Report(progress)
-	}
+	b := blocks{kernel: kernel, side: BlockSide(x, entryCost), dst: dst, mirror: true, onBlock: CountEntries(job, n*(n+1)/2)}
 	return b.within(job, selection{x, job.Sequence(n)})
 }
 

@@ -44,11 +44,10 @@ func (k *Kernel) Extended(job *ntkcore.Job, rows ntkcore.Data) (*Kernel, error) 
 	matrix := linalg.New(job, rows.Len(), rows.Len())
 	scope := job.Scope()
 	defer scope.Release()
-	entries, err := ntkcore.Within(scope, k, rows)
-	if err != nil {
-		return nil, err
-	}
-	if err := entries.Fill(job.Context, job.Options, matrix.Data, nil); err != nil {
+	all := k.find(scope, rows)
+	known, _ := all.split(scope)
+	n, m := rows.Len(), len(known.at)
+	if err := all.fill(scope, all, true, matrix, CountEntries(job, (n*(n+1)-m*(m+1))/2)); err != nil {
 		return nil, err
 	}
 	return New(job, k.Inner, rows, matrix), nil
@@ -61,7 +60,11 @@ func (k *Kernel) Embed(job *ntkcore.Job, x ntkcore.Data) (ntkcore.Data, error) {
 
 // Prepare implements [ntkcore.Function].
 func (k *Kernel) Prepare(job *ntkcore.Job, x ntkcore.Data) (ntkcore.Prepared, error) {
-	return &rows{k, x, k.index.Find(job, x)}, nil
+	return k.find(job, x), nil
+}
+
+func (k *Kernel) find(job *ntkcore.Job, x ntkcore.Data) *rows {
+	return &rows{k, x, k.index.Find(job, x)}
 }
 
 // rows are some rows, with their positions in the matrix or dataset.Missing.
@@ -95,13 +98,13 @@ func (r *rows) Against(job *ntkcore.Job, other ntkcore.Prepared) (ntkcore.Entrie
 	entries := &banded.Entries{Job: job, Rows: r.data.Len(), Columns: right.data.Len(), Symmetric: other == nil, BandSize: 1 << 21}
 	entries.FillDiagonal = func(dst []float64) error { return r.diagonal(job, dst) }
 	entries.FillBlock = func(b tile.Block, dst []float64) error {
-		return r.slice(b.I, b.Rows).fill(job, right.slice(b.J, b.Columns), entries.IsMirrored(b), linalg.Shaped(b.Rows, b.Columns, dst))
+		return r.slice(b.I, b.Rows).fill(job, right.slice(b.J, b.Columns), entries.IsMirrored(b), linalg.Shaped(b.Rows, b.Columns, dst), nil)
 	}
 	return entries, nil
 }
 
-// fill writes the kernel between r and right, which are the same rows if symmetric.
-func (r *rows) fill(job *ntkcore.Job, right *rows, symmetric bool, dst linalg.Matrix) error {
+// fill writes the kernel between r and right, which are the same rows if symmetric. Any onBlock hears of the entries that are computed.
+func (r *rows) fill(job *ntkcore.Job, right *rows, symmetric bool, dst linalg.Matrix, onBlock func(entries int)) error {
 	job = job.Scope()
 	defer job.Release()
 	knownRows, freshRows := r.split(job)
@@ -112,7 +115,7 @@ func (r *rows) fill(job *ntkcore.Job, right *rows, symmetric bool, dst linalg.Ma
 			to[j] = from[right.positions[j]]
 		}
 	}
-	b := blocks{kernel: r.kernel.Inner, side: largestSide, dst: dst, mirror: symmetric}
+	b := blocks{kernel: r.kernel.Inner, side: largestSide(r.data), dst: dst, mirror: symmetric, onBlock: onBlock}
 	if symmetric {
 		if err := b.between(job, freshRows, knownRows); err != nil {
 			return err
@@ -133,7 +136,7 @@ func (r *rows) diagonal(job *ntkcore.Job, dst []float64) error {
 	for _, i := range known.at {
 		dst[i] = linalg.Row(r.kernel.Matrix, r.positions[i])[r.positions[i]]
 	}
-	return job.InBlocks(len(fresh.at), largestSide, func(job *ntkcore.Job, first, end int) error {
+	return job.InBlocks(len(fresh.at), largestSide(r.data), func(job *ntkcore.Job, first, end int) error {
 		values, err := gaussian.Prior{Amplitude: 1, Kernel: r.kernel.Inner}.VariancesAt(job, fresh.take(job, first, end))
 		if err != nil {
 			return err

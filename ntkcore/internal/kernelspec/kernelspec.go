@@ -3,6 +3,7 @@ package kernelspec
 
 import (
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/blend"
 	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/kept"
 	"fastntk/ntkcore/internal/modelfile"
@@ -17,6 +18,7 @@ type Spec struct {
 	Serial      *serial    `json:"serial,omitempty"`
 	Graph       *graph     `json:"graph,omitempty"`
 	Recurrent   *recurrent `json:"recurrent,omitempty"`
+	Blend       *blended   `json:"blend,omitempty"`
 	Precomputed bool       `json:"precomputed,omitempty"`
 	// Foreign stands for a kernel that needs code from outside the core. No file holds one.
 	Foreign bool `json:"foreign,omitempty"`
@@ -59,6 +61,8 @@ func Of(kernel ntkcore.Function) Spec {
 		return ofGraph(k.Network())
 	case *network.RecurrentKernel:
 		return ofRecurrent(k.Network())
+	case *blend.Kernel:
+		return ofBlend(k)
 	case kept.Precomputed:
 		return Spec{Precomputed: true}
 	}
@@ -66,7 +70,9 @@ func Of(kernel ntkcore.Function) Spec {
 }
 
 // IsForeign reports whether any part of the kernel is Foreign.
-func (s Spec) IsForeign() bool { return s.Foreign || s.Scaled != nil && s.Scaled.Kernel.IsForeign() }
+func (s Spec) IsForeign() bool {
+	return s.Foreign || s.Scaled != nil && s.Scaled.Kernel.IsForeign() || s.Blend != nil && s.Blend.isForeign()
+}
 
 // Kernel returns the kernel that s describes. That checks its settings on first use.
 func (s Spec) Kernel() (ntkcore.Function, error) {
@@ -88,6 +94,8 @@ func (s Spec) Kernel() (ntkcore.Function, error) {
 		return s.Graph.kernel()
 	case s.Recurrent != nil:
 		return s.Recurrent.kernel()
+	case s.Blend != nil:
+		return s.Blend.kernel()
 	case s.Precomputed:
 		return kept.Precomputed{}, nil
 	}

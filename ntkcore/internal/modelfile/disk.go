@@ -79,7 +79,7 @@ func (f File) Require(kind Kind) error {
 	switch f.Kind {
 	case kind:
 		return nil
-	case Process, Table:
+	case Process, Table, Structured:
 		return fmt.Errorf("holds a model of package %s; %w", f.Kind, errOtherKind)
 	}
 	return fmt.Errorf("its kind %.40q is unknown", f.Kind)

@@ -28,8 +28,9 @@ type Kind string
 
 // The kinds of model.
 const (
-	Process Kind = "gp"
-	Table   Kind = "tabular"
+	Process    Kind = "gp"
+	Table      Kind = "tabular"
+	Structured Kind = "structured"
 )
 
 // File is the content of a model file.

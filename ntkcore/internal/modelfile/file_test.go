@@ -18,11 +18,13 @@ import (
 
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/gp"
+	"fastntk/ntkcore/internal/blended"
 	"fastntk/ntkcore/internal/ensemble"
 	"fastntk/ntkcore/internal/modelfile"
 	"fastntk/ntkcore/internal/process"
 	"fastntk/ntkcore/internal/testkit"
 	"fastntk/ntkcore/network"
+	"fastntk/ntkcore/structured"
 	"fastntk/ntkcore/tabular"
 )
 
@@ -46,7 +48,23 @@ func samples(t testing.TB) (files []modelfile.File) {
 		model := testkit.Must(tabular.Fit(t.Context(), table, target, tabular.Config{}))
 		files = append(files, testkit.Must((*ensemble.Handle)(model).Model().File(job)))
 	}
+	for _, items := range sampleItems() {
+		model := testkit.Must(structured.Fit(t.Context(), items, []float64{0, 1, 3}, structured.Config{}))
+		files = append(files, testkit.Must((*blended.Handle)(model).Model().File(job)))
+	}
 	return files
+}
+
+// sampleItems returns three items of each kind.
+func sampleItems() []structured.Items {
+	graph := func(label string) structured.Graph {
+		return structured.Graph{Nodes: 1, NodeLabels: map[string][]string{"label": {label}}, Descriptors: []float64{float64(label[0])}}
+	}
+	return []structured.Items{
+		structured.Images(testkit.Normal(3, 4, 0), 2, 2, 1),
+		structured.Series(testkit.Normal(4, 1, 0), testkit.Normal(5, 1, 1), testkit.Normal(4, 1, 2)),
+		structured.Graphs(graph("a"), graph("b"), graph("c")),
+	}
 }
 
 func bytesOf(t testing.TB, file modelfile.File) []byte {
@@ -90,6 +108,12 @@ func use(t *testing.T, file modelfile.File) {
 		_, quantiles := (*tabular.Model)(m.Handle()).Quantiles(ctx, table, 0.1)
 		_, classes := (*tabular.Model)(m.Handle()).Probabilities(ctx, table)
 		errs = append(errs, quantiles, classes)
+	}
+	if m, err := blended.OpenFile(job, file); err == nil {
+		for _, items := range sampleItems() {
+			_, err := (*structured.Model)(m.Handle()).Quantiles(ctx, items, 0.1)
+			errs = append(errs, err)
+		}
 	}
 	for _, err := range errs {
 		if err != nil && !errors.Is(err, ntkcore.ErrInvalid) && ctx.Err() == nil {

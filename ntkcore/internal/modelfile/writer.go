@@ -2,6 +2,7 @@ package modelfile
 
 import (
 	"encoding/json"
+	"slices"
 
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/fault"
@@ -12,6 +13,11 @@ import (
 type Writer struct {
 	Job    *ntkcore.Job
 	arrays []Array
+}
+
+// WriterAfter returns a Writer in whose document the JSON of an earlier one stays valid.
+func WriterAfter(job *ntkcore.Job, earlier Document) *Writer {
+	return &Writer{job, slices.Clone(earlier.Arrays)}
 }
 
 // Document returns the record, in which the Refs of this Writer stand for its arrays.

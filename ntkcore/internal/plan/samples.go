@@ -30,6 +30,12 @@ func (b Budget) RowsForHyperparameters(rows, count int) (int, error) {
 	return b.mostRows(mostLearningRows, need), nil
 }
 
+// RowsForBlend returns on how many rows to choose the weights of this many parts.
+func (b Budget) RowsForBlend(parts int) int {
+	const most = 1000
+	return max(fewestLearningRows, b.mostRows(most, func(rows int) Budget { return Doubles((parts + 4) * rows * rows) }))
+}
+
 // RowsForCalibration returns on how many rows to calibrate the probabilities of the classes.
 func (b Budget) RowsForCalibration(classes int) int {
 	const fewest, most = 200, 10_000

@@ -36,6 +36,8 @@ type Prediction struct {
 	Means, Deviations linalg.Matrix
 	// WithNoise asks for the deviations of a new observation, and not of the function itself.
 	WithNoise bool
+	// Diagonal is each row's kernel with itself, which the deviations of a precomputed model need.
+	Diagonal []float64
 }
 
 func (p Prediction) hasDeviations() bool { return p.Deviations.Cols > 0 }
@@ -52,6 +54,9 @@ func (p Prediction) slice(first, end int) Prediction {
 	p.Means = linalg.Rows(p.Means, first, end)
 	if p.hasDeviations() {
 		p.Deviations = linalg.Rows(p.Deviations, first, end)
+	}
+	if len(p.Diagonal) > 0 {
+		p.Diagonal = p.Diagonal[first:end]
 	}
 	return p
 }
@@ -83,8 +88,11 @@ func (m *Model) CheckRows(x ntkcore.Data, needsKernel bool) error {
 
 // Predict fills out for the rows of x, in memory that does not grow with their number.
 func (m *Model) Predict(job *ntkcore.Job, x ntkcore.Data, out Prediction) error {
-	if err := cmp.Or(m.CheckRows(x, out.hasDeviations()), out.check(x.Len(), m.Targets())); err != nil {
+	if err := cmp.Or(m.CheckRows(x, out.hasDeviations() && len(out.Diagonal) == 0), out.check(x.Len(), m.Targets())); err != nil {
 		return err
+	}
+	if len(out.Diagonal) > 0 && (len(out.Diagonal) != x.Len() || !m.IsPrecomputed()) {
+		return fault.Invalid("a diagonal is for kernel='precomputed', and needs an entry for each of the %d rows", x.Len())
 	}
 	width := m.Targets() + 1
 	if m.IsPrecomputed() || x.IsSparse() != m.Training.Rows.IsSparse() { // each block is then copied
@@ -96,7 +104,7 @@ func (m *Model) Predict(job *ntkcore.Job, x ntkcore.Data, out Prediction) error 
 			var moments solver.Prediction
 			var err error
 			if p.IsPrecomputed() {
-				moments.Means, err = p.precomputedMeans(job, rows)
+				moments, err = p.precomputedMoments(job, rows, out.slice(first, end))
 			} else {
 				moments, err = p.moments(job, rows, out.hasDeviations())
 			}

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/floats"
 
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/copies"
@@ -53,8 +54,8 @@ func (p *Process) eachPredictor(job *ntkcore.Job, withVariances bool, visit func
 	return visit(predictor, false)
 }
 
-// precomputedMeans returns the standardised means of rows, given their kernel with all the given training rows.
-func (p *Process) precomputedMeans(job *ntkcore.Job, kernel ntkcore.Data) (linalg.Matrix, error) {
+// precomputedMoments returns the moments that out wants, given the rows' kernel with all the given training rows.
+func (p *Process) precomputedMoments(job *ntkcore.Job, kernel ntkcore.Data, out Prediction) (solver.Prediction, error) {
 	columns := job.Ints(p.Data.Len())
 	for k, position := range p.Data.X.Dense(job) {
 		columns[k] = int(position)
@@ -63,9 +64,32 @@ func (p *Process) precomputedMeans(job *ntkcore.Job, kernel ntkcore.Data) (linal
 	means := linalg.New(job, kernel.Len(), p.Alpha.Cols)
 	linalg.AddProduct(means, p.Prior.Amplitude, blas.NoTrans, cross, blas.NoTrans, p.Alpha)
 	if !linalg.AllFinite(means.Data) {
-		return linalg.Matrix{}, errOverflow
+		return solver.Prediction{}, errOverflow
 	}
-	return means, nil
+	if !out.hasDeviations() {
+		return solver.Prediction{Means: means}, nil
+	}
+	variances, err := p.precomputedVariances(job, linalg.Copy(job, cross), out.Diagonal)
+	return solver.Prediction{Means: means, Variances: variances}, err
+}
+
+// precomputedVariances overwrites cross, the rows' kernel with the distinct training rows.
+func (p *Process) precomputedVariances(job *ntkcore.Job, cross linalg.Matrix, diagonal []float64) ([]float64, error) {
+	const rounding = 1e-3 // of float32, with room to spare
+	room, err := p.FactorRoom(job)
+	if err != nil {
+		return nil, err
+	}
+	room.Factor(p.Data.Len()).Whiten(cross)
+	variances, amplitude := job.Floats(cross.Rows), p.Prior.Amplitude
+	for i, own := range diagonal {
+		explained := amplitude * floats.Dot(linalg.Row(cross, i), linalg.Row(cross, i))
+		if !(own >= (1-rounding)*explained && linalg.IsFinite(own)) {
+			return nil, fault.Invalid("the diagonal has %g for a row whose kernel with the training rows needs at least %g; pass kernel.diag(X_new)", own, explained)
+		}
+		variances[i] = amplitude * (own - explained)
+	}
+	return variances, nil
 }
 
 // variance returns the standardised variance of a new observation or, without the noise, of the function.

@@ -89,8 +89,8 @@ func (m *Model) Describe(job *ntkcore.Job, withFactors bool) (modelfile.Document
 func (m *Model) File(job *ntkcore.Job) (modelfile.File, error) {
 	for _, p := range m.Processes {
 		if kernelspec.Of(kept.Unwrap(p.Prior.Kernel)).IsForeign() {
-			return modelfile.File{}, fault.Invalid("a model file holds no code, so it takes only one of fastntk's own kernels of rows, images, " +
-				"graphs or sequences, with named activations. A sum of kernels, or one from elsewhere, needs a pickle")
+			return modelfile.File{}, fault.Invalid("a model file holds no code, so it takes only fastntk's own kernels of rows, images, " +
+				"graphs or sequences, with named activations, and sums of them. A product of kernels, or one from elsewhere, needs a pickle")
 		}
 	}
 	document, err := m.Describe(job, false)

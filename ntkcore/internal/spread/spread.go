@@ -147,3 +147,22 @@ func (s Spread) Quantile(probability float64) float64 {
 	below := max(math.Log(lowest/probability), 0)
 	return interpolate(probability, s.Probabilities, s.Quantiles) + s.Deviation*(above-below)
 }
+
+// Summarize returns the root mean square of some errors, and the share of the targets' variance that they leave explained.
+func Summarize(targets, errors, counts []float64) (rootMeanSquare, explained float64) {
+	deviation := gaussian.ScaleOf(linalg.Column(targets), counts, false).Deviations[0]
+	unexplained := 0.0
+	for i, value := range errors {
+		unexplained += counts[i] * (value / deviation) * (value / deviation)
+	}
+	unexplained /= floats.Sum(counts)
+	return deviation * math.Sqrt(unexplained), 1 - unexplained
+}
+
+// CheckProbabilities reports an error unless all have a Quantile.
+func CheckProbabilities(probabilities []float64) error {
+	if slices.ContainsFunc(probabilities, func(p float64) bool { return !(0 < p && p < 1) }) {
+		return fault.Invalid("the probabilities must lie strictly between 0 and 1, such as 0.9 for 90%%")
+	}
+	return nil
+}

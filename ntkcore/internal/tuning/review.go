@@ -1,6 +1,7 @@
 package tuning
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -176,19 +177,20 @@ type verdict struct {
 	interpolates bool
 }
 
-// squaredError returns that of leave-one-out predictions, at their best slope if that is free.
-func (r review) squaredError(predicted linalg.Matrix) float64 {
-	var product, size, squares float64
-	for i, count := range r.counts {
-		product += count * floats.Dot(linalg.Row(predicted, i), linalg.Row(r.y, i))
+// bestSlope returns the factor, of at least 0, that takes predictions nearest to y. Row i counts as counts[i].
+func bestSlope(y, predicted linalg.Matrix, counts []float64) float64 {
+	var product, size float64
+	for i, count := range counts {
+		product += count * floats.Dot(linalg.Row(predicted, i), linalg.Row(y, i))
 		size += count * floats.Dot(linalg.Row(predicted, i), linalg.Row(predicted, i))
 	}
-	slope := 1.0
-	if r.hasFreeSlope && size > 0 {
-		slope = max(product/size, 0)
-	}
-	for i, count := range r.counts {
-		for target, value := range linalg.Row(r.y, i) {
+	return max(product/cmp.Or(size, 1), 0)
+}
+
+// squaredError returns that of the predictions times a slope.
+func squaredError(y, predicted linalg.Matrix, slope float64, counts []float64) (squares float64) {
+	for i, count := range counts {
+		for target, value := range linalg.Row(y, i) {
 			residual := value - slope*linalg.Row(predicted, i)[target]
 			squares += count * residual * residual
 		}
@@ -219,7 +221,11 @@ func (r review) at(job *ntkcore.Job, ratio float64) (verdict, error) {
 		noiseShare += ratio * r.noises[i] * precision / float64(n)
 	}
 	loss := ratioPull * math.Log(ratio/likelyRatio+likelyRatio/ratio)
-	if squares := r.squaredError(predicted); squares > 0 {
+	slope := 1.0
+	if r.hasFreeSlope {
+		slope = bestSlope(r.y, predicted, r.counts)
+	}
+	if squares := squaredError(r.y, predicted, slope, r.counts); squares > 0 {
 		loss += r.numbers() / 2 * math.Log(squares)
 	}
 	return verdict{ratio, loss, standardized / float64(len(r.y.Data)), noiseShare < 0.1}, nil

@@ -49,7 +49,8 @@ PARAMETERS = """Parameters
         Factors for the features. "auto" learns them by the evidence, on up to 2,000 rows.
     kernel : scikit-learn kernel or "precomputed", optional
         A kernel to use instead, such as `Network.dense(...).ntk()`. Its amplitude
-        and the noise are fitted; `depth`, `input_bias` and `bias` must keep their defaults.
+        and the noise are fitted, and so is the weight of each term of a sum; `depth`,
+        `input_bias` and `bias` must keep their defaults.
         With "precomputed", X is the kernel's matrix: (n, n) in `fit`, and (m, n) in
         predictions. See docs/gram.md. With a kernel of graphs or sequences, X is a list of those.
     tune_kernel : bool, default=False
@@ -302,7 +303,7 @@ class NTKEstimator(StoredEstimator):
             "has_scales": self.feature_scales_ is not None,
             "has_feature_names": hasattr(self, "feature_names_in_"),
             "per_target": self._per_target,
-            "input": kernels.Input.of(structure.parts(self._kernel)),
+            "input": kernels.Input.of(self._kernel),
         }
 
     def _adopt_file(self, description: Description, fields: State) -> None:

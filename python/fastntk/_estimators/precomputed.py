@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from .._util import checks
-from .._util.typing import Data
+from .._util.typing import Data, Floats
 
 NAME = "precomputed"
 
@@ -42,3 +42,14 @@ def check_test_matrix(K: Data, training_rows: int) -> None:
             f"With kernel='precomputed', X needs a column for each of the {training_rows} training "
             f"rows, but has shape {np.shape(K)}; pass kernel(X_new, X_train)."
         )
+
+
+def check_diagonal(diagonal: Data, rows: int) -> Floats:
+    """Return the new rows' kernel with themselves."""
+    values = checks.floats(diagonal, "diagonal")
+    if values.shape != (rows,):
+        raise ValueError(
+            f"diagonal has shape {values.shape}, but needs an entry for each of the {rows} new "
+            "rows; pass kernel.diag(X_new)."
+        )
+    return values

@@ -15,6 +15,7 @@ from .._gp.settings import Problem
 from .._native.model import Description
 from .._util import arrays, checks, dask_arrays, memory
 from .._util.typing import Data, Floats, RandomState, Result, State
+from . import precomputed
 from .base import NTKEstimator, documented
 
 
@@ -193,6 +194,7 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
         return_std: bool = False,
         return_cov: bool = False,
         include_noise: bool = True,
+        diagonal: Data | None = None,
     ) -> Result:
         """Return the posterior mean and, if asked, its uncertainty.
 
@@ -205,6 +207,8 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
             At most one of them.
         include_noise : bool, default=True
             Whether to describe a new observation, or else the function itself.
+        diagonal : array of shape (m,), optional
+            With kernel="precomputed", each new row's kernel with itself, which `return_std` needs.
 
         Returns
         -------
@@ -226,13 +230,17 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
         """
         if return_std and return_cov:
             raise ValueError("Ask for return_std or return_cov, not both.")
-        if return_std or return_cov:
-            self._require_kernel("deviations or covariance", "the new rows' own kernel")
-        if dask_arrays.is_dask(X) and not return_cov:
+        if return_cov:
+            self._require_kernel("covariance", "the kernel between the new rows")
+        elif return_std and diagonal is None:
+            self._require_kernel("deviations", "predict's argument diagonal=kernel.diag(X_new)")
+        if dask_arrays.is_dask(X) and not return_cov and diagonal is None:
             return self._lazily("predict", X, return_std=return_std, include_noise=include_noise)
         X = self._test_rows(X)
         if not return_cov:
-            return self._result(self._model.predict(X, bool(return_std), include_noise), return_std)
+            own = None if diagonal is None else precomputed.check_diagonal(diagonal, X.shape[0])
+            prediction = self._model.predict(X, bool(return_std), include_noise, own)
+            return self._result(prediction, return_std)
         means, covariances = self._model.joint(X, include_noise)
         of_targets = (
             covariances if len(covariances) == 1 else covariances[self._model.process_of_target]

@@ -40,7 +40,8 @@ class StoredEstimator(BaseEstimator):
         """Write the fitted model to a file that `fastntk.load` and Go open, without running any code.
 
         The file holds the training rows. The path gets either the whole file, or keeps what it
-        had. A model on a kernel from outside fastntk needs a pickle. See docs/model-file.md.
+        had. A model on a product of kernels, or on one from outside fastntk, needs a pickle.
+        See docs/model-file.md.
 
         Parameters
         ----------

@@ -9,7 +9,7 @@ from sklearn.gaussian_process.kernels import Kernel
 
 from .._kernels import structure
 from .._kernels.base import PIXELS
-from .._kernels.interface import adapt
+from .._kernels.interface import Sum, adapt
 from .._kernels.precomputed import Precomputed
 from .._kernels.scaled import ScaledKernel, unscaled
 from .._native import tables
@@ -34,7 +34,7 @@ def fit(problem: Problem, settings: Settings, earlier: ProcessModel | None = Non
         settings = settings._replace(kernel=_precise_enough(settings.kernel, problem.X))
     if earlier is not None and settings.tune_kernel and settings.kernel is not None:
         settings = settings._replace(kernel=_resumed(settings.kernel, earlier.kernels[0]))
-    family = Family(settings.kernel, settings.learn_scales)
+    family = _family(settings)
     start = 0 if earlier is None else earlier.handle
     with progress(settings.verbose) as bars:
         arguments = (*_data(problem), bars, *_config(problem, settings, family), start)
@@ -47,7 +47,7 @@ def extend(model: ProcessModel, problem: Problem, settings: Settings) -> Process
     settings = _with_given_scales(settings, problem)
     if settings.kernel is not None and not structure.in_float32(model.kernels[0]):
         settings = settings._replace(kernel=structure.in_float64(settings.kernel))
-    family = Family(settings.kernel, settings.learn_scales)
+    family = _family(settings)
     if settings.on_cluster and not _could_have_fitted(family, model):
         settings = settings._replace(on_cluster=False)
     work = model.extension_work(len(problem.Y))
@@ -59,6 +59,13 @@ def extend(model: ProcessModel, problem: Problem, settings: Settings) -> Process
         description = described(run, model.description)
     grown = ProcessModel(description, model.kernels, model.distance_scales)
     return grown if grown.tuned_rows == model.tuned_rows else _with_kernels(description, family)
+
+
+def _family(settings: Settings) -> Family:
+    """With `tune_kernel` or learned scales, the weights of a sum are left to those searches."""
+    kernel, is_searched = settings.kernel, settings.learn_scales or settings.tune_kernel
+    chooses_weights = kernel is not None and not is_searched and structure.has_free_weights(kernel)
+    return Family(kernel, settings.learn_scales, chooses_weights)
 
 
 def _with_kernels(description: Description, family: Family) -> ProcessModel:
@@ -82,8 +89,11 @@ def _precise_enough(kernel: Kernel, X: Rows) -> Kernel:
     if not structure.in_float32(kernel):
         return kernel
     answer = np.empty(1)
-    call("needs_float64", *adapt(kernel).describe(X).arguments, *tables.rows(X), Out(answer))
-    return structure.in_float64(kernel) if answer[0] else kernel
+    for part in filter(structure.in_float32, structure.natives(kernel)):
+        call("needs_float64", *adapt(part).describe(X).arguments, *tables.rows(X), Out(answer))
+        if answer[0]:
+            return structure.in_float64(kernel)
+    return kernel
 
 
 def _with_given_scales(settings: Settings, problem: Problem) -> Settings:
@@ -123,7 +133,10 @@ def _config(problem: Problem, settings: Settings, family: Family) -> Arguments:
     fields = _plain_fields(problem, settings)
     if kernel is not None:
         adapter, features = adapt(kernel), X.shape[1]
-        described_kernel = adapter.describe(X).arguments
+        description = (
+            Sum(kernel).describe(X, True) if family.chooses_weights else adapter.describe(X)
+        )
+        described_kernel = description.arguments
         geometry = adapter.geometry(features) if settings.inspect_rows else PIXELS
         fields.update(Geometry=geometry.fields(), EntryCost=structure.entry_cost(kernel, features))
         if settings.tune_kernel and kernel.n_dims:

@@ -29,10 +29,10 @@ class Prediction(NamedTuple):
     def empty(cls, rows: int, targets: int, with_deviations: bool) -> "Prediction":
         return cls(np.empty((rows, targets)), np.empty((rows, targets * with_deviations)))
 
-    def arguments(self, include_noise: bool) -> Arguments:
+    def arguments(self, include_noise: bool, diagonal: Floats | None = None) -> Arguments:
         """Describe it to the core, which fills it."""
         matrices = (*tables.out_matrix(self.means), *tables.out_matrix(self.deviations))
-        return (*matrices, bool(include_noise))
+        return (*matrices, bool(include_noise), tables.optional_vector(diagonal))
 
 
 class ClassPrediction(NamedTuple):
@@ -142,10 +142,15 @@ class ProcessModel(Model):
             return LONG
         return self._work(rows + self.targets, with_deviations=True)
 
-    def predict(self, X: Rows, with_deviations: bool, include_noise: bool) -> Prediction:
-        """Return the posterior of a new observation or, without the noise, of the function."""
+    def predict(
+        self, X: Rows, with_deviations: bool, include_noise: bool, diagonal: Floats | None = None
+    ) -> Prediction:
+        """Return the posterior of a new observation or, without the noise, of the function.
+
+        The deviations of a precomputed model need the new rows' `diagonal`.
+        """
         result = Prediction.empty(X.shape[0], self.targets, with_deviations)
-        arguments = (*tables.rows(X), *result.arguments(include_noise))
+        arguments = (*tables.rows(X), *result.arguments(include_noise, diagonal))
         work = self._work(X.shape[0], with_deviations)
         self.handle.call("predict", *arguments, work=work, use="deviations" * with_deviations)
         return result

@@ -82,6 +82,18 @@ class OwnKernel(Kernel):
         """Say what its flattened rows stand for. Only kernels that agree in this can share them."""
         return "rows"
 
+    def _view(self, features: int) -> tuple[int, int]:
+        """Return the first column and the width of its own view in rows this wide, or (0, 0) for all."""
+        return 0, 0
+
+    def _own_view(self, rows: Rows) -> Rows:
+        """Return that view."""
+        return rows
+
+    def _beside_others(self, X: Data, name: str) -> Rows | None:
+        """As `_flatten`, in rows with room for other views of the items; or None if there can be none."""
+        return None
+
     def _identity(self) -> dict[str, object]:
         """Return the parameters, in a form that has the same fingerprint in every process."""
         return self.get_params(deep=False)

@@ -13,6 +13,7 @@ from sklearn.gaussian_process.kernels import ConstantKernel, Kernel, WhiteKernel
 from .._native import tables
 from .._native.call import LONG, Arguments
 from .._native.host import Function
+from .._util.arrays import stored_width
 from .._util.typing import Data, Floats, Rows
 from . import structure
 from .base import Description, Geometry, NativeKernel, scaled_distance
@@ -55,7 +56,7 @@ def adapt(kernel: Kernel, distance_scales: Floats | None = None) -> Adapter:
     (factor, first), *others = structure.terms(kernel)
     if structure.is_native(first) and factor > 0 and not others:
         return _Ours(first, float(factor))
-    return _Foreign(kernel)
+    return Sum(kernel) if structure.is_weighted_sum(kernel) else _Foreign(kernel)
 
 
 class _Ours:
@@ -73,7 +74,8 @@ class _Ours:
         return self.factor * self._kernel.diag(X)
 
     def product(self, X: Rows, Y: Rows | None) -> Product:
-        fused = FusedProduct(self.describe(X), X, Y)
+        X = self._kernel._own_view(X)
+        fused = FusedProduct(self.describe(X), X, None if Y is None else self._kernel._own_view(Y))
         return fused if self.factor == 1 else SumProduct(X.shape[0], [(self.factor, fused)], 0, 0)
 
 
@@ -170,6 +172,24 @@ class _Foreign:
     def _apply(self, *arguments: Data) -> None:
         X, Y, (targets, V, result) = _read_pair(arguments)
         _store(result, self.product(X, Y).times(V.reshape(-1, targets).copy()))
+
+
+class Sum(_Foreign):
+    """A sum of kernels, which the core adds up, and whose weights it can choose."""
+
+    def describe(self, X: Rows, is_open: bool = False) -> Description:
+        """With `is_open`, a fit chooses the weights."""
+        terms = list(structure.terms(self._kernel))
+        arguments: Arguments = ("blend", is_open, *self._distance(X.shape[1]), len(terms))
+        entry_work = setup_work = 0.0
+        for scale, term in terms:
+            adapter = adapt(term)
+            own = adapter.describe(X)
+            view = term._view(X.shape[1]) if structure.is_native(term) else (0, 0)
+            arguments += (float(scale * adapter.factor), *view, *own.arguments)
+            entry_work += own.entry_work + stored_width(X)
+            setup_work = max(setup_work, own.setup_work)
+        return Description(arguments, entry_work, setup_work)
 
 
 def _read_pair(arguments: tuple[Data, ...]) -> tuple[Rows, Rows | None, list[Data]]:

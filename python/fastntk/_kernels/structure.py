@@ -1,5 +1,7 @@
 """Look inside scikit-learn's sums and products of kernels."""
 
+import functools
+import operator
 from collections.abc import Iterator
 
 from sklearn.base import clone
@@ -88,18 +90,23 @@ def _inputs(kernel: Kernel) -> set[str]:
     return {kernel._input() if isinstance(kernel, OwnKernel) else "rows"}
 
 
-def _require_one_input(kernel: Kernel) -> None:
-    if len(inputs := sorted(_inputs(kernel))) > 1:
+def _side_by_side(kernel: Kernel, inputs: set[str], X: Data, name: str) -> Rows:
+    """Return rows that hold each view which the kernel's parts take of the items."""
+    viewers = {part._input(): part for part in _own_parts(kernel)}
+    can_share = viewers.keys() == inputs and len(set(map(type, viewers.values()))) == 1
+    views = [part._beside_others(X, name) for part in viewers.values() if can_share]
+    if not views or any(view is None for view in views):
         raise ValueError(
-            f"The parts of this kernel take different inputs: {' and '.join(inputs)}. Compute "
-            "each part's matrix, combine those, and fit with kernel='precomputed'."
+            f"The parts of this kernel take different inputs: {' and '.join(sorted(inputs))}. "
+            "Compute each part's matrix, combine those, and fit with kernel='precomputed'."
         )
+    return functools.reduce(operator.add, views)
 
 
 def flattened(kernel: Kernel | None, X: Data, name: str = "X") -> Data:
     """Return unchecked input as rows, if one of our kernels inside this one takes images or items."""
-    if isinstance(kernel, KernelOperator | WrappedKernel):
-        _require_one_input(kernel)
+    if isinstance(kernel, KernelOperator | WrappedKernel) and len(inputs := _inputs(kernel)) > 1:
+        return _side_by_side(kernel, inputs, X, name)
     if isinstance(kernel, KernelOperator):
         return flattened(kernel.k2, flattened(kernel.k1, X, name), name)
     if isinstance(kernel, Exponentiation | WrappedKernel):
@@ -110,7 +117,7 @@ def flattened(kernel: Kernel | None, X: Data, name: str = "X") -> Data:
 def inspect_new_rows(kernel: Kernel, fitted: Rows, rows: Data) -> None:
     """Let our kernels inside this one warn of flattened rows that a fitted model would misread."""
     for part in _own_parts(kernel):
-        part._inspect_new_rows(fitted, rows)
+        part._inspect_new_rows(part._own_view(fitted), part._own_view(rows))
 
 
 def checked_rows(kernel: Kernel, X: Data, Y: Data | None) -> tuple[Rows, Rows | None]:
@@ -166,6 +173,18 @@ def terms(kernel: Kernel, scale: float = 1.0) -> Iterator[tuple[float, Kernel]]:
         yield from terms(kernel.k1, scale * kernel.k2.constant_value)
     else:
         yield scale, kernel
+
+
+def is_weighted_sum(kernel: Kernel) -> bool:
+    """Return whether the kernel has several terms, and none with a negative factor."""
+    scales = [scale for scale, _ in terms(kernel)]
+    return len(scales) > 1 and min(scales) >= 0
+
+
+def has_free_weights(kernel: Kernel) -> bool:
+    """Return whether the kernel is a weighted sum in which the user has fixed no constant."""
+    constants = (part for part in parts(kernel) if type(part) is ConstantKernel)
+    return is_weighted_sum(kernel) and all(constant.n_dims for constant in constants)
 
 
 def ntks(kernel: Kernel) -> list[Kernel]:

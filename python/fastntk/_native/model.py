@@ -58,7 +58,7 @@ class Model:
 class File(NamedTuple):
     """The content of a model file."""
 
-    kind: str  # "gp" or "tabular"
+    kind: str  # "gp", "tabular" or "structured"
     python: Any  # as given to `Model.save`; None if Go has fitted the model
     description: Description
 

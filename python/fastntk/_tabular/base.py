@@ -132,7 +132,7 @@ class TabularEstimator(StoredEstimator):
     def _schema(self) -> Schema:
         return Schema([Source(*column) for column in self._columns], self._has_names)
 
-    def _test_columns(self, X: Data) -> Columns:
+    def _checked(self, X: Data) -> Columns:
         check_is_fitted(self)
         given = table.read(X)
         return Columns(self._schema.arguments(given, type(self).__name__), len(given))

@@ -1,24 +1,21 @@
 """Classification on a raw table."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin
 
 from .._estimators import labels
+from .._estimators.calibrated import CalibratedClassifier
 from .._native.call import Arguments
 from .._native.model import Description
-from .._util.typing import Bools, Data, Floats, RandomState, Result, State
-from .._util.warn import warn
-from . import cells, schema
+from .._util.typing import Bools, Data, RandomState, State
+from . import schema, targets
 from .base import TabularEstimator, documented
 from .table import Column
 
 
 @documented
-class TabularClassifier(ClassifierMixin, TabularEstimator):
+class TabularClassifier(CalibratedClassifier, TabularEstimator):
     """Classification on a table as it comes, with calibrated probabilities and nothing to tune.
 
     It learns a warp and a weight for each column, inside a kernel that a Gaussian process
@@ -89,7 +86,7 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
     def _read_target(self, y: Column, has_target: Bools) -> Arguments:
         codes = np.zeros(len(has_target), np.int64)
         self.classes_, codes[has_target] = np.unique(
-            _labels(y.values[has_target]), return_inverse=True
+            targets.checked_labels(y.values[has_target]), return_inverse=True
         )
         return schema.category([str(label) for label in self.classes_], codes)
 
@@ -105,121 +102,3 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
     def _adopt_file(self, description: Description, fields: State) -> None:
         super()._adopt_file(description, fields)
         self.classes_ = labels.from_file(description, fields)
-
-    def predict_log_proba(self, X: Data) -> Floats:
-        """Return the logarithm of `predict_proba`.
-
-        Parameters
-        ----------
-        X : DataFrame, or array of shape (m, d)
-
-        Returns
-        -------
-        ndarray of shape (m, classes)
-
-        Examples
-        --------
-        >>> from fastntk import TabularClassifier
-        >>> TabularClassifier().fit([[1], [2], [8], [9]], list("aabb")).predict_log_proba([[0]]).shape
-        (1, 2)
-        """
-        columns = self._test_columns(X)
-        return self._model.log_probabilities(columns)
-
-    def predict_proba(self, X: Data) -> Floats:
-        """Return the probability of each class in `classes_`.
-
-        Parameters
-        ----------
-        X : DataFrame, or array of shape (m, d)
-            If both this and the fitted table have column names, they are matched by
-            those, and further columns are ignored. Otherwise they are matched by position.
-
-        Returns
-        -------
-        ndarray of shape (m, classes)
-
-        Examples
-        --------
-        >>> from fastntk import TabularClassifier
-        >>> from sklearn.datasets import load_iris
-        >>> X, y = load_iris(return_X_y=True)
-        >>> TabularClassifier().fit(X, y).predict_proba(X[:1]).round(1)
-        array([[1., 0., 0.]])
-        """
-        return np.exp(self.predict_log_proba(X))
-
-    def predict(self, X: Data) -> Result:
-        """Return the most probable label of each row.
-
-        Parameters
-        ----------
-        X : DataFrame, or array of shape (m, d)
-
-        Returns
-        -------
-        ndarray of shape (m,)
-
-        Examples
-        --------
-        >>> from fastntk import TabularClassifier
-        >>> TabularClassifier().fit([[1], [2], [8], [9]], list("aabb")).predict([[7]]).tolist()
-        ['b']
-        """
-        best = self.predict_log_proba(X).argmax(axis=1)
-        return self.classes_[best]
-
-    def score(self, X: Data, y: Data, sample_weight: Data | None = None) -> float:
-        """Return the share of the labels y that are predicted at X.
-
-        Parameters
-        ----------
-        X : DataFrame, or array of shape (m, d)
-        y : labels of shape (m,)
-        sample_weight : array of shape (m,), optional
-
-        Returns
-        -------
-        float
-
-        Examples
-        --------
-        >>> from fastntk import TabularClassifier
-        >>> TabularClassifier().fit([[1], [2], [8], [9]], list("aabb")).score([[0], [7]], ["a", "a"])
-        0.5
-        """
-        return labels.accuracy(y, self.predict(X), sample_weight)
-
-
-def _labels(y: NDArray[Any]) -> NDArray[Any]:
-    """Return checked labels. Empty rows, now gone, may have made objects of numbers or of booleans."""
-    if y.dtype == object and not all(isinstance(label, str) for label in y):
-        if any(isinstance(label, str) for label in y):
-            raise ValueError("y mixes text with other labels; convert them all to one type.")
-        y = _typed(y.tolist())
-    if y.dtype.kind == "f" and np.isinf(y).any():
-        raise ValueError("y contains infinity, which is no label; drop such rows.")
-    labels.check(y)
-    _warn_of_spellings(np.unique(y).tolist())
-    return y
-
-
-def _typed(values: list[Any]) -> NDArray[Any]:
-    """Return an array of the values' own type. NumPy makes floats of integers on both sides of 2**63."""
-    array = np.array(values)
-    are_unsigned = all(isinstance(value, int) and value >= 0 for value in values)
-    return np.array(values, np.uint64) if are_unsigned and array.dtype.kind == "f" else array
-
-
-def _warn_of_spellings(classes: list[object]) -> None:
-    """Warn of labels that differ only as a typing slip would. Single letters may be meant so."""
-    seen: dict[str, object] = {}
-    for label in classes:
-        if not isinstance(label, str) or len(label) < 2:
-            continue
-        if (other := seen.setdefault(cells.folded(label), label)) is not label:
-            warn(
-                f"y has both {other!r} and {label!r}, which count as two classes. "
-                "If they are one, tidy the labels first, say with str.strip and str.lower."
-            )
-            return

@@ -20,8 +20,8 @@ _FIRST_HASH = 2**52  # the labels from here on stand for text, or for larger int
 
 def encode(graph: Data, node_attribute: Hashable | None) -> EncodedItem:
     """Check a NetworkX graph, a pair of an adjacency and the nodes' features, or an adjacency."""
-    adjacency, features = _parts(graph, node_attribute)
-    edges = _edges(adjacency)
+    adjacency, features = parts(graph, node_attribute)
+    edges = edges_of(adjacency)
     if features is None and node_attribute is not None:
         raise ValueError(
             f"there is only an adjacency, which lacks the attribute {node_attribute!r}; "
@@ -43,24 +43,25 @@ def encode(graph: Data, node_attribute: Hashable | None) -> EncodedItem:
     return EncodedItem(encoded, f"{width} features per node" if width else labels)
 
 
-def _parts(graph: Data, node_attribute: Hashable | None) -> tuple[Data, Data | None]:
+def parts(graph: Data, node_attribute: Hashable | None) -> tuple[Data, Data | None]:
+    """Return the adjacency, and any features of the nodes."""
     if graph is None:
         raise ValueError("there is only None; drop it")
-    if _is_networkx(graph):
+    if is_networkx(graph):
         return _from_networkx(graph, node_attribute)
     is_pair = isinstance(graph, list | tuple) and len(graph) == 2
-    if is_pair and _is_networkx(graph[0]):
+    if is_pair and is_networkx(graph[0]):
         return _from_networkx(graph[0], None)[0], graph[1]
-    if is_pair and _is_matrix(graph[0]):  # an adjacency of two nodes may be a list of two rows
+    if is_pair and is_matrix(graph[0]):  # an adjacency of two nodes may be a list of two rows
         return graph[0], graph[1]
     return graph, None
 
 
-def _is_networkx(graph: Data) -> bool:
+def is_networkx(graph: Data) -> bool:
     return hasattr(graph, "adj") and hasattr(graph, "nodes")
 
 
-def _is_matrix(data: Data) -> bool:
+def is_matrix(data: Data) -> bool:
     if isinstance(data, list | tuple):
         return not data or isinstance(data[0], list | tuple | np.ndarray)
     return np.ndim(data) == 2
@@ -85,7 +86,7 @@ def _from_networkx(graph: Data, node_attribute: Hashable | None) -> tuple[Data, 
     return adjacency, [value for _, value in graph.nodes(data=node_attribute)]
 
 
-def _edges(adjacency: Data) -> sparse.coo_array:
+def edges_of(adjacency: Data) -> sparse.coo_array:
     """Return the entries off the diagonal, row by row."""
     matrix = adjacency if sparse.issparse(adjacency) else finite_numbers(adjacency, "the adjacency")
     if 0 in matrix.shape:

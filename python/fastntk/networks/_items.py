@@ -4,6 +4,7 @@ Each item is encoded as a list of numbers, and stored as one sparse row; see
 ntkcore/network/internal/items. So every function that takes rows takes items too.
 """
 
+import zlib
 from abc import abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,6 +18,8 @@ from .._util import checks
 from .._util.typing import Data, Floats, Rows
 
 WIDTH = 1 << 28  # items.Width
+# Rows of several views have this many places, each of WIDTH columns. A view's place is a hash of its name.
+_PLACES = 1 << 17
 _ENTRY_WORK = 1e6  # a guess, since it depends on the items
 
 
@@ -96,9 +99,28 @@ class ItemKernel(NativeKernel):
             "put a single one in a list, and turn any other collection into one with list()."
         )
 
+    def _view(self, features: int) -> tuple[int, int]:
+        if features != _PLACES * WIDTH:
+            return 0, 0
+        return zlib.crc32(self._input().encode(errors="replace")) % _PLACES * WIDTH, WIDTH
+
+    def _own_view(self, rows: Rows) -> Rows:
+        first, width = self._view(rows.shape[1])
+        if not width:
+            return rows
+        entries = sparse.coo_array(rows)
+        is_own = (first <= entries.col) & (entries.col < first + width)
+        positions = (entries.row[is_own], entries.col[is_own] - first)
+        return sparse.csr_array((entries.data[is_own], positions), (rows.shape[0], width))
+
+    def _beside_others(self, X: Data, name: str) -> Rows:
+        own = sparse.csr_array(self._flatten(X, name))
+        columns = own.indices.astype(np.int64) + self._view(_PLACES * WIDTH)[0]
+        return sparse.csr_array((own.data, columns, own.indptr), (own.shape[0], _PLACES * WIDTH))
+
     def _flatten(self, X: Data, name: str) -> Data:
-        if sparse.issparse(X) and X.shape[-1] == WIDTH:
-            return X
+        if sparse.issparse(X) and X.shape[-1] in (WIDTH, _PLACES * WIDTH):
+            return self._own_view(X)
         encodings: list[EncodedItem] = []
         for position, item in enumerate(self._items(X, name)):
             place = f"In {self._NOUN} {position} of {name}"

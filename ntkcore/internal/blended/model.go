@@ -1,0 +1,164 @@
+// Package blended holds fitted models of images, series and graphs: what package structured fits, and how that predicts and is stored.
+package blended
+
+import (
+	"cmp"
+	"encoding/json"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/blend"
+	"fastntk/ntkcore/internal/calibration"
+	"fastntk/ntkcore/internal/fault"
+	"fastntk/ntkcore/internal/kept"
+	"fastntk/ntkcore/internal/linalg"
+	"fastntk/ntkcore/internal/process"
+	"fastntk/ntkcore/internal/robust"
+	"fastntk/ntkcore/internal/spread"
+	"fastntk/ntkcore/internal/views"
+)
+
+// Model is an encoder, and a Gaussian process with a blend of kernels on its rows. It is safe for concurrent use.
+type Model struct {
+	Encoder views.Encoder
+	Process *process.Model
+	// Spread is that of a regression's errors.
+	Spread spread.Spread
+	// The RMSE and R², or the log loss and the accuracy, with each distinct item left out in turn.
+	EstimatedError, EstimatedScore float64
+
+	Options  ntkcore.Options
+	Reported []ntkcore.Warning // by the fit
+	Python   json.RawMessage   // as in modelfile.File
+}
+
+// Blend returns the process's kernel, or nil if that is no blend.
+func (m *Model) Blend() *blend.Kernel {
+	kernel, _ := kept.Unwrap(m.Process.Processes[0].Prior.Kernel).(*blend.Kernel)
+	return kernel
+}
+
+// HasClasses reports whether the model is a classifier.
+func (m *Model) HasClasses() bool { return len(m.Process.Classes) > 0 }
+
+// Assess estimates the model's error and, for a regression, fits the spread. Both go by leave-one-out predictions.
+func (m *Model) Assess(job *ntkcore.Job) error {
+	job = job.Scope()
+	defer job.Release()
+	p := m.Process.Processes[0]
+	given := p.Training.Given(job)
+	predicted, err := p.LeaveRowsOut(job, p.Training.Used(job))
+	if err != nil {
+		return err
+	}
+	counts := given.Counts(job, p.Data, p.Prior, robust.Median(job, predicted.Variances))
+	means := p.Scale.Restore(predicted.Means)
+	if m.HasClasses() {
+		logits := m.Process.Calibration.Logits(job, calibration.PerClass(job, means))
+		m.EstimatedError, m.EstimatedScore = calibration.LogLoss(logits, calibration.Labels(job, given.Y), counts)
+		return nil
+	}
+	errors, deviations := linalg.Difference(given.Y.Data, means.Data), predicted.Variances
+	for i, variance := range predicted.Variances {
+		deviations[i] = p.Scale.Deviations[0] * math.Sqrt(max(variance, 0)+p.NewNoise())
+	}
+	m.EstimatedError, m.EstimatedScore = spread.Summarize(given.Y.Data, errors, counts)
+	m.Spread, err = spread.Fit(job, m.spreadRows(means.Data, deviations), 0, errors, counts)
+	return err
+}
+
+// spreadRows takes the process's means and deviations. It raises those to a floor, in place, since their logarithms count.
+func (m *Model) spreadRows(means, deviations []float64) spread.Rows {
+	least := 1e-9 * m.Process.Processes[0].Scale.Deviations[0]
+	for i, deviation := range deviations {
+		deviations[i] = max(deviation, least)
+	}
+	return spread.Rows{X: linalg.Matrix{Rows: len(means)}, Predictions: means, Deviations: deviations}
+}
+
+// eachBlock shows visit the rows of a few items at a time.
+func (m *Model) eachBlock(job *ntkcore.Job, items views.Items, visit func(job *ntkcore.Job, first int, rows ntkcore.Data) error) error {
+	const blockItems = 512
+	if err := items.Check(); err != nil {
+		return err
+	}
+	if err := m.Encoder.Inspect(job, items); err != nil {
+		return err
+	}
+	return job.InBlocks(items.Len(), blockItems, func(job *ntkcore.Job, first, end int) error {
+		rows, err := m.Encoder.Encode(job, items, first, end)
+		if err != nil {
+			return err
+		}
+		return visit(job, first, rows)
+	})
+}
+
+// Logits shows visit the calibrated logits of each item, which it may overwrite.
+func (m *Model) Logits(job *ntkcore.Job, items views.Items, visit func(item int, logits []float64)) error {
+	return m.eachBlock(job, items, func(job *ntkcore.Job, first int, rows ntkcore.Data) error {
+		return m.Process.Logits(job, rows, func(i int, logits []float64) { visit(first+i, logits) })
+	})
+}
+
+// moments writes each item's mean and, unless scales is empty, the factor on the spread's distribution.
+func (m *Model) moments(job *ntkcore.Job, items views.Items, means, scales []float64) error {
+	if m.HasClasses() {
+		return fault.Invalid("this model is a classifier, and has no means or quantiles")
+	}
+	if len(means) != items.Len() || len(scales) != 0 && len(scales) != len(means) {
+		return fault.Invalid("there must be room for the results of %d items", items.Len())
+	}
+	return m.eachBlock(job, items, func(job *ntkcore.Job, first int, rows ntkcore.Data) error {
+		out := process.Prediction{Means: linalg.Column(means[first:][:rows.Len()]), WithNoise: true}
+		if len(scales) > 0 {
+			out.Deviations = linalg.New(job, rows.Len(), 1)
+		}
+		err := m.Process.Predict(job, rows, out)
+		if err == nil && len(scales) > 0 {
+			m.Spread.Scales(scales[first:][:rows.Len()], m.spreadRows(out.Means.Data, out.Deviations.Data))
+		}
+		return err
+	})
+}
+
+// Means writes each item's expected target and, unless deviations is empty, the root mean square error to expect there.
+func (m *Model) Means(job *ntkcore.Job, items views.Items, means, deviations []float64) error {
+	err := m.moments(job, items, means, deviations)
+	floats.Scale(m.Spread.Deviation, deviations)
+	return err
+}
+
+// Quantiles writes, for each item, the values that its target stays below with these probabilities.
+func (m *Model) Quantiles(job *ntkcore.Job, items views.Items, probabilities []float64, dst linalg.Matrix) error {
+	if err := cmp.Or(spread.CheckProbabilities(probabilities), linalg.CheckShape("the quantiles", dst, items.Len(), len(probabilities))); err != nil {
+		return err
+	}
+	means, scales := job.Floats(items.Len()), job.Floats(items.Len())
+	if err := m.moments(job, items, means, scales); err != nil {
+		return err
+	}
+	for k, probability := range probabilities {
+		quantile := m.Spread.Quantile(probability)
+		for i, mean := range means {
+			linalg.Row(dst, i)[k] = mean + scales[i]*quantile
+		}
+	}
+	return nil
+}
+
+// Handle holds a Model, whose fields it hides from the users of package structured.
+type Handle struct{ model *Model }
+
+// Handle returns a handle of the model.
+func (m *Model) Handle() *Handle { return &Handle{m} }
+
+// Model returns the handle's model. For a nil or zero Handle that is an empty one, which cannot predict.
+func (h *Handle) Model() *Model {
+	if h == nil || h.model == nil {
+		return &Model{Process: new(process.Model)}
+	}
+	return h.model
+}

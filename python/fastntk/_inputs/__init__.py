@@ -1,0 +1,1 @@
+"""Images, series, graphs and molecules as users have them, read into arrays."""

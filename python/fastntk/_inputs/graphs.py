@@ -1,0 +1,255 @@
+"""Graphs with any attributes at their nodes and edges, as the typed columns that the core takes."""
+
+import itertools
+import numbers
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence, Sized
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from .._native import tables
+from .._native.call import Arguments
+from .._tabular.schema import category
+from .._util import arrays, checks
+from .._util.arrays import plain
+from .._util.typing import Data, Floats, Rows
+from ..networks import _graph_input
+from .items import Items, starts
+
+#: By each attribute's name, a cell for each node or edge: floats, or objects among which None is missing.
+Attributes = dict[str, NDArray[Any]]
+#: The name and the kind, "category" or "number", of each attribute that a model takes.
+Kinds = Sequence[tuple[str, str]]
+
+
+class Graph(NamedTuple):
+    """A checked graph."""
+
+    edges: sparse.coo_array  # without loops
+    at_nodes: Attributes
+    at_edges: Attributes
+
+
+class Wanted(NamedTuple):
+    """The names of the attributes to read. None stands for all."""
+
+    nodes: Collection[str] | None
+    edges: Collection[str] | None
+
+
+def names_setting(names: Data, parameter: str) -> list[str] | None:
+    """Check an estimator's `node_attributes` or `edge_attributes`."""
+    if names is None:
+        return None
+    listed = list(names) if isinstance(names, list | tuple | np.ndarray) else [names]
+    if not all(isinstance(name, Hashable) for name in listed):
+        raise ValueError(f"{parameter} must be None, a name or a list of names, not {names!r}.")
+    return [str(name) for name in listed]
+
+
+def read_each(given: Sequence[Data], wanted: Wanted) -> list[Graph]:
+    """Check graphs of any form."""
+    graphs = []
+    for at, graph in enumerate(given):
+        try:
+            graphs.append(_read(graph, wanted))
+        except ValueError as error:
+            raise ValueError(f"In graph {at} of X, {error}.") from None
+    return graphs
+
+
+def _read(graph: Data, wanted: Wanted) -> Graph:
+    edge_labels = None
+    if isinstance(graph, tuple) and len(graph) == 3 and _graph_input.is_matrix(graph[0]):
+        graph, edge_labels = graph[:2], graph[2]
+    adjacency, features = _graph_input.parts(graph, None)
+    edges = _graph_input.edges_of(adjacency)
+    own = graph[0] if isinstance(graph, list | tuple) else graph
+    at_nodes: Mapping[Any, Data] = {}
+    at_edges: Mapping[Any, Data] = {}
+    if _graph_input.is_networkx(own):
+        at_nodes, at_edges = _networkx_attributes(own, edges)
+    if features is not None:
+        at_nodes = _named(features)
+    if edge_labels is not None:
+        at_edges = {"labels": _at_edges(edge_labels, edges)}
+    return Graph(
+        edges,
+        _attributes(at_nodes, wanted.nodes, edges.shape[0], "nodes"),
+        _attributes(at_edges, wanted.edges, edges.nnz, "edges"),
+    )
+
+
+def _networkx_attributes(graph: Data, edges: sparse.coo_array) -> tuple[Data, Data]:
+    """Return those of the nodes and of the edges. Of parallel edges, the first gives its own."""
+    nodes = list(graph)
+    records = [graph[nodes[i]][nodes[j]] for i, j in zip(edges.row, edges.col, strict=True)]
+    if graph.is_multigraph():
+        records = [next(iter(parallel.values())) for parallel in records]
+    at_edges = _by_name(records)
+    at_edges.pop("weight", None)
+    return _by_name([graph.nodes[node] for node in nodes]), at_edges
+
+
+def _by_name(records: Sequence[Mapping[Any, Any]]) -> dict[Any, list[Any]]:
+    names = dict.fromkeys(itertools.chain.from_iterable(records))
+    return {name: [record.get(name) for record in records] for name in names}
+
+
+def _named(features: Data) -> Mapping[Any, Data]:
+    """Return the nodes' features by name."""
+    if isinstance(features, Mapping):
+        return features
+    if hasattr(features, "columns"):
+        return {name: features[name] for name in checks.column_names(features)}
+    return {"features": arrays.dense(features) if sparse.issparse(features) else features}
+
+
+def _at_edges(labels: Data, edges: sparse.coo_array) -> Data:
+    """Return each edge's label, from a matrix or from a dict by the two ends."""
+    if isinstance(labels, Mapping):
+        ends = zip(edges.row.tolist(), edges.col.tolist(), strict=True)
+        return [labels.get((i, j), labels.get((j, i))) for i, j in ends]
+    matrix = labels.toarray() if sparse.issparse(labels) else np.asarray(labels)
+    if matrix.shape[:2] != edges.shape:
+        raise ValueError(
+            f"the edge labels have shape {matrix.shape}, but the adjacency {edges.shape}; "
+            "pass such a matrix, or a dict by the two ends"
+        )
+    return matrix[edges.row, edges.col]
+
+
+def _attributes(
+    given: Mapping[Any, Data], wanted: Collection[str] | None, count: int, noun: str
+) -> Attributes:
+    attributes: Attributes = {}
+    for key, values in given.items():
+        if wanted is not None and str(key) not in wanted:
+            continue
+        values = checks.present(values, f"the attribute {key!r}")
+        if not isinstance(values, Sized) or isinstance(values, str) or len(values) != count:
+            raise ValueError(f"the attribute {key!r} needs a value for each of the {count} {noun}")
+        attributes.update(_columns(str(key), values))
+    return attributes
+
+
+def _columns(name: str, values: Data) -> Iterator[tuple[str, NDArray[Any]]]:
+    """Yield an attribute, or each entry of its vectors, in which integers are magnitudes."""
+    cells = values if isinstance(values, list | np.ndarray) else np.asarray(values, object)
+    if isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf" and cells.ndim == 2:
+        yield from ((f"{name}[{k}]", entries) for k, entries in enumerate(cells.T.astype(float)))
+        return
+    widths = {len(cell) if np.ndim(cell) else None for cell in cells if cell is not None}
+    if len(widths) > 1:
+        raise ValueError(f"the attribute {name!r} holds vectors of unequal lengths")
+    width = widths.pop() if widths else None
+    if width is None:
+        yield name, np.fromiter(map(_or_none, cells), object, len(cells))
+    for k in range(width or 0):
+        entries = [None if cell is None else _or_none(cell[k]) for cell in cells]
+        are_numbers = all(isinstance(entry, numbers.Real | None) for entry in entries)
+        yield f"{name}[{k}]", np.fromiter(entries, object).astype(float if are_numbers else object)
+
+
+def _or_none(cell: Any) -> Any:
+    """Return a cell as a plain value, or None if it is missing."""
+    cell = cell.item() if getattr(cell, "ndim", None) == 0 else cell
+    is_missing = type(cell).__name__ == "NAType" or (isinstance(cell, float) and cell != cell)
+    return None if is_missing else cell
+
+
+def _joined(each: Sequence[Attributes], counts: Sequence[int]) -> Attributes:
+    """Return the attributes of all graphs together. Those that a graph lacks are missing there."""
+    names = sorted({name for attributes in each for name in attributes})
+    return {
+        name: np.concatenate(
+            [own.get(name, np.full(n, np.nan)) for own, n in zip(each, counts, strict=True)]
+        )
+        for name in names
+    }
+
+
+def _kinds_of(attributes: Attributes) -> Kinds:
+    """Integers may name something or measure it, so they count as both."""
+    kinds = []
+    for name, cells in attributes.items():
+        present = [] if cells.dtype == float else [c for c in cells if _or_none(c) is not None]
+        are_numbers = all(type(c) is not bool and isinstance(c, numbers.Real) for c in present)
+        are_integers = bool(present) and all(isinstance(c, numbers.Integral) for c in present)
+        if are_integers or not are_numbers:
+            kinds.append((name, "category"))
+        if are_numbers:
+            kinds.append((name, "number"))
+    return kinds
+
+
+def _level(cell: Any) -> str:
+    """Return a label's name. 6, 6.0 and "6" are the same."""
+    if _or_none(cell) is None:
+        return ""
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+
+
+def _column(name: str, kind: str, cells: NDArray[Any]) -> Arguments:
+    if kind == "category":
+        places: dict[str, int] = {}
+        codes = np.array([places.setdefault(_level(c), len(places)) for c in cells], np.int64)
+        return category(list(places), codes)
+    try:
+        return ("number", plain(cells.astype(np.float64)))
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"The attribute {name!r} held numbers in the fit, and must do so now ({error})."
+        ) from None
+
+
+def _table(attributes: Attributes, count: int, kinds: Kinds | None) -> Arguments:
+    """Describe them as `table` in ntkcore/binding/tables.go reads them. The core names any that lack."""
+    if kinds is None:
+        kinds = _kinds_of(attributes)
+    if not count:  # no edges at all
+        attributes = {name: np.empty(0) for name, _ in kinds}
+    kinds = [(name, kind) for name, kind in kinds if name in attributes]
+    columns = (_column(name, kind, attributes[name]) for name, kind in kinds)
+    return (tables.names(name for name, _ in kinds), *itertools.chain.from_iterable(columns))
+
+
+def _require(wanted: Collection[str] | None, attributes: Attributes, noun: str) -> None:
+    for name in wanted or ():
+        if name not in attributes and f"{name}[0]" not in attributes:
+            raise ValueError(f"No {noun} has the attribute {name!r}; check {noun}_attributes.")
+
+
+class Extras(NamedTuple):
+    """What is known of each whole graph."""
+
+    descriptors: Floats = np.empty((0, 0))
+    fragments: tuple[tuple[str, Rows], ...] = ()  # each kind's name and counts
+
+
+def described(
+    graphs: Sequence[Graph], wanted: Wanted, kinds: tuple[Kinds, Kinds] | None, extras: Extras
+) -> Items:
+    """Return the graphs with a fit's `kinds` of attributes at the nodes and the edges, or else with all."""
+    nodes, edges = [g.edges.shape[0] for g in graphs], [g.edges.nnz for g in graphs]
+    at_nodes = _joined([g.at_nodes for g in graphs], nodes)
+    at_edges = _joined([g.at_edges for g in graphs], edges)
+    if kinds is None:
+        _require(wanted.nodes, at_nodes, "node")
+        _require(wanted.edges, at_edges, "edge")
+    node_kinds, edge_kinds = kinds or (None, None)
+    arguments = (
+        starts(nodes),
+        starts(edges),
+        np.concatenate([g.edges.row for g in graphs], dtype=np.int64),
+        np.concatenate([g.edges.col for g in graphs], dtype=np.int64),
+        np.concatenate([g.edges.data for g in graphs], dtype=np.float64),
+        *_table(at_nodes, sum(nodes), node_kinds),
+        *_table(at_edges, sum(edges), edge_kinds),
+        *tables.matrix(extras.descriptors),
+        tables.names(name for name, _ in extras.fragments),
+        *itertools.chain.from_iterable(tables.rows(counts) for _, counts in extras.fragments),
+    )
+    return Items(("graphs", *arguments), len(graphs))

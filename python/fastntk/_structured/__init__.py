@@ -1,0 +1,1 @@
+"""The estimators for images, series, graphs and molecules."""
