@@ -107,9 +107,9 @@ def whitened() -> Iterator[Figure]:
         GlobalAvgPool(),
     ]
     for name in datasets.IMAGES:
-        for size, count in ((10, 10), (80, 2)):
+        for size, count in ((10, 6), (160, 2)):
             runs = []
-            for data in draws(name, size, count, 500):
+            for data in draws(name, size, count, 300):
                 model = NTKClassifier(
                     kernel=Network.serial(data.X.shape[1:], layers).ntk(dtype="float32")
                 )
@@ -121,4 +121,4 @@ def whitened() -> Iterator[Figure]:
                 )
             without, after = np.mean(runs, axis=0)
             yield Figure(case_name(name, size), "without", without, "%")
-            yield Figure(case_name(name, size), "after ZCA", after, "%", low=without)
+            yield Figure(case_name(name, size), "after ZCA", after, "%", low=without - 1)

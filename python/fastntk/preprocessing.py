@@ -27,9 +27,10 @@ class ZCA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     and applies U (Λ + ε·mean(Λ))^(-1/2) Uᵀ. The result does not depend on the pixels'
     unit. With n rows of d values, it stores min(n, d) × d numbers.
 
-    That takes about 10 rows for each direction that is whitened. With fewer images, it takes
-    their statistics to be alike at all places: U is then the cosine transform, and the mean
-    is each channel's. With fewer flattened rows, ε rises until they are enough.
+    Whitening more directions than the rows support would set new rows apart from the fitted
+    ones. So ε rises until there are 10 rows for each whitened direction, and on a few rows it
+    does little. If they are images, their statistics then also count as alike at all places:
+    U is the cosine transform, and the mean is each channel's.
 
     Parameters
     ----------
@@ -112,7 +113,8 @@ class ZCA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if supported > least and len(image_shape) > 1:
             self.mean_, self._channel_axes, self._variances = _cosine_model(rows, image_shape)
             self.explained_variance_ = np.sort(self._variances)[::-1]
-            self.regularization_ = epsilon * float(self.explained_variance_.mean())
+            least = epsilon * float(self._variances.mean())
+            self.regularization_ = _supported(least, self._variances, len(rows))
         else:
             self._variances = None
             self.mean_ = mean
@@ -124,7 +126,7 @@ class ZCA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     @cached_property
     def components_(self) -> Floats:
-        """The directions of the cosine transform, which only this look needs as a matrix."""
+        """The directions of the cosine transform, as a matrix. It is built on first use."""
         if self._variances is None:
             raise AttributeError("components_")
         features = len(self._variances)

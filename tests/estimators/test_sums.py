@@ -10,7 +10,7 @@ import pytest
 from fastntk import Network, NeuralTangentKernel, NTKClassifier, NTKRegressor, ScaledKernel
 from numpy.testing import assert_allclose
 from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import RBF, ConstantKernel
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, ExpSineSquared
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -47,8 +47,17 @@ def test_the_weights_come_near_the_evidences_optimum():
     assert model.log_marginal_likelihood_value_ > searched.log_marginal_likelihood_value_ - 1
 
 
-def test_fixed_constants_stay():
-    kernel = ConstantKernel(2, "fixed") * RBF() + ConstantKernel(5, "fixed") * NeuralTangentKernel()
+def test_a_small_term_that_matters_stays(rng):
+    x = rng.uniform(0, 50, (400, 1))
+    truth = 2 * x[:, 0] + np.sin(2 * np.pi * x[:, 0])
+    model = NTKRegressor(kernel=RBF(30) + ExpSineSquared())
+    model.fit(x[:300], truth[:300] + 0.03 * rng.normal(size=300))
+    assert np.std(model.predict(x[300:]) - truth[300:]) < 0.02
+
+
+@pytest.mark.parametrize("bounds", ["fixed", (1.9, 2.1)])
+def test_fixed_constants_stay(bounds):
+    kernel = ConstantKernel(2, bounds) * RBF() + 5 * NeuralTangentKernel()
     assert weights(NTKRegressor(kernel=kernel).fit(X, y)).tolist() == [2, 5]
 
 

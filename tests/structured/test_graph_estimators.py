@@ -192,3 +192,32 @@ except ImportError as error:
     print(error)
 """
     assert "fastntk[chem]" in run_python(code)
+
+
+def test_a_prediction_may_lack_what_some_fitted_graphs_lacked():
+    graphs = [graph.copy() for graph in GRAPHS[:20]]
+    graphs[0].nodes[0].update(note="checked", charge=0.5)
+    model = GraphRegressor(edge_attributes=["bond", "weight"]).fit(graphs, y[:20])
+    assert_allclose(model.predict(graphs[1:2]), model.predict(graphs[:2])[1])
+
+
+def test_edge_labels_and_features_that_do_not_fit():
+    named = nx.relabel_nodes(GRAPHS[0], str)
+    bonds = nx.get_edge_attributes(named, "bond")
+    with pytest.raises(ValueError, match="no pair of nodes"):
+        GraphRegressor().fit([(nx.to_numpy_array(named), None, bonds)], [1])
+    triples = [[graph, None, nx.get_edge_attributes(graph, "bond")] for graph in GRAPHS[:50]]
+    assert_allclose(predictions(triples), predictions(GRAPHS), atol=1e-4)
+    narrow, wide = ((np.ones((2, 2)), np.ones((2, width))) for width in (2, 3))
+    with pytest.raises(ValueError, match="graph 1 of X, the attribute 'features' has 3 entries"):
+        GraphRegressor().fit([narrow, wide], [0, 1])
+    with pytest.raises(ValueError, match="has 3 entries, but 2"):
+        GraphRegressor().fit([narrow], [0]).predict([wide])
+
+
+def test_a_space_or_a_second_column_is_no_molecule(molecular):
+    assert molecular.predict(["O"]).shape == (1,)  # and its new degree needs no warning
+    with pytest.raises(ValueError, match="position 0: 'CC O'"):
+        molecular.predict(["CC O"])
+    with pytest.raises(ValueError, match="pass the one"):
+        molecular.predict(pd.DataFrame({"smiles": ["CC"], "name": ["ethane"]}))

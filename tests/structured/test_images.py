@@ -117,3 +117,17 @@ def test_another_unit_in_a_prediction_gets_a_warning():
 def test_bad_images(images, error, cause):
     with pytest.raises(error, match=cause):
         ImageClassifier().fit(images, [0, 1])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_classes_may_differ_in_contrast_alone(seed):
+    labels = np.arange(120) % 2
+    images = (1 + labels)[:, None, None] * np.random.default_rng(seed).normal(size=(120, 12, 12))
+    assert ImageClassifier().fit(images[:60], labels[:60]).score(images[60:], labels[60:]) > 0.95
+
+
+def test_a_single_image_is_no_batch():
+    model = ImageClassifier().fit(COLOUR[:20], LABELS[:20])
+    for image in (COLOUR[0], np.moveaxis(COLOUR[0], 2, 0)):
+        with pytest.raises(ValueError, match="single image"):
+            model.predict(image)

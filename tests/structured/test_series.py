@@ -107,3 +107,28 @@ def test_many_channels_are_never_taken_for_steps(rng, steps, channels):
 def test_bad_series(series, cause):
     with pytest.raises(ValueError, match=cause):
         SeriesClassifier().fit(series, [0, 1])
+
+
+def test_a_nested_frame_goes_by_its_names():
+    nested = pd.DataFrame({name: list(X[:, :, k]) for k, name in enumerate("abc")})
+    model = SeriesRegressor(channels="first").fit(nested, y)
+    assert model.n_channels_ == 3
+    assert_allclose(model.predict(nested[list("cab")]), model.predict(nested))
+
+
+def test_a_frame_of_steps_goes_by_its_names():
+    frame = pd.DataFrame(SIGNAL).add_prefix("t")
+    model = SeriesRegressor().fit(frame, y)
+    assert_allclose(model.predict(frame.sort_index(axis=1)), model.predict(frame))
+    with pytest.raises(ValueError, match=r"\['id'\] are only here"):
+        model.predict(frame.assign(id=1))
+    with pytest.raises(ValueError, match="single series"):
+        model.predict(SIGNAL[0][:, None])
+    with pytest.warns(UserWarning, match="unit differs"):
+        model.predict(1000 * SIGNAL)
+
+
+def test_noise_needs_a_plain_shape(rng):
+    assert SeriesRegressor().fit(rng.normal(size=(20, 3, 60)), y[:20]).n_channels_ == 3
+    with pytest.raises(ValueError, match="leaves open"):
+        SeriesRegressor().fit(rng.normal(size=(80, 40, 8)), y[:80])

@@ -21,8 +21,9 @@ import (
 const (
 	sharePullOfEvidence = 10.0
 	sharePullOfErrors   = 30.0
-	// A part with a smaller share changes no prediction, and would still have to be computed.
-	leastShare = 0.01
+	// A part with under minorShare of the largest share is not worth computing, unless the loss without it is higher by minorLoss.
+	minorShare = 0.01
+	minorLoss  = 0.5
 )
 
 // Blend chooses the weights of an open blend: by the evidence or, for the indicators of classes, by leave-one-out
@@ -46,12 +47,6 @@ func Blend(job *ntkcore.Job, open *blend.Kernel, data gaussian.Observations, are
 			return nil, linalg.Matrix{}, err
 		}
 	}
-	for k, share := range shares {
-		if share < leastShare*floats.Max(shares) {
-			shares[k] = 0
-		}
-	}
-	floats.Scale(1/floats.Sum(shares), shares)
 	search.combine(matrix, shares)
 	return open.Closed(floats.DivTo(make([]float64, len(shares)), shares, sizes), shares), matrix, nil
 }
@@ -132,7 +127,7 @@ func (s shareSearch) best() ([]float64, error) {
 	variances := append(slices.Repeat([]float64{1 / (s.pull + s.numbers/10)}, parts), 1/(0.25+s.numbers/100))
 	step := stepReporter(s.job, "Blending")
 	problem := optimize.Problem{
-		Start: append(slices.Clone(s.roots), math.Log(likelyRatio)), Variances: variances, Bounds: bounds, Tolerance: 0.1, MaxEvaluations: 30,
+		Start: append(slices.Clone(s.roots), math.Log(likelyRatio)), Variances: variances, Bounds: bounds, Tolerance: 0.1, MaxEvaluations: 60,
 		Loss: func(point, gradient []float64) (float64, error) {
 			step()
 			return s.loss(point, gradient)
@@ -142,7 +137,24 @@ func (s shareSearch) best() ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	return sharesOf(found[:parts]), nil
+	return s.withoutMinorParts(found)
+}
+
+// withoutMinorParts returns the shares at a point, with 0 for each that is small and says little.
+func (s shareSearch) withoutMinorParts(point []float64) ([]float64, error) {
+	roots, gradient := point[:len(s.parts)], make([]float64, len(point))
+	best, err := s.loss(point, gradient)
+	for k, root := range roots {
+		if err != nil || root == 0 || root >= math.Sqrt(minorShare)*floats.Max(roots) {
+			continue
+		}
+		roots[k] = 0
+		var without float64
+		if without, err = s.loss(point, gradient); without > best+minorLoss {
+			roots[k] = root
+		}
+	}
+	return sharesOf(roots), err
 }
 
 func (s shareSearch) loss(point, gradient []float64) (float64, error) {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/columns"
@@ -140,13 +141,23 @@ func (r reader) add(dst []float64, row int) (hash uint64) {
 	return hash
 }
 
-// warnOfNewLevels names each label of which the table has no fitted level.
+// warnOfNewLevels names the labels of which the table has no fitted level. In a few rows that may be chance, unless it holds for all labels.
 func (r reader) warnOfNewLevels(job *ntkcore.Job, noun string) {
+	const fewRows = 20
+	var names []string
+	labels, rows := 0, 0
 	for k, a := range r.attributes {
-		isKnown := func(place int) bool { return r.features[k][place] >= 0 }
-		if places := r.table[k].Places; len(places) > 0 && len(a.Levels) < mostLevels && !slices.ContainsFunc(places, isKnown) {
-			job.Warnf(compute.Inaccurate, "None of the %s has a level of %s that the model was fitted with. "+
-				"If they are not really new, spell them as they were then; letter case counts.", noun, fault.Quoted(a.Name))
+		places := r.table[k].Places
+		if len(places) == 0 || len(a.Levels) >= mostLevels {
+			continue
 		}
+		labels, rows = labels+1, len(places)
+		if !slices.ContainsFunc(places, func(place int) bool { return r.features[k][place] >= 0 }) {
+			names = append(names, fault.Quoted(a.Name))
+		}
+	}
+	if len(names) > 0 && (len(names) == labels || rows > fewRows) {
+		job.Warnf(compute.Inaccurate, "None of the %s has a level of %s that the model was fitted with. "+
+			"If they are not really new, spell them as they were then; letter case counts.", noun, strings.Join(names, " or "))
 	}
 }

@@ -5,11 +5,11 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/blend"
-	"fastntk/ntkcore/internal/compute"
 	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/gaussian"
 	"fastntk/ntkcore/internal/linalg"
@@ -84,7 +84,7 @@ func (x Images) at(i int) []float64 {
 	return pixels
 }
 
-// imageEncoder gives each image three views: strongly whitened, mildly whitened, and as it is.
+// imageEncoder gives each image four views: strongly whitened, mildly whitened, as it is, and its colours.
 type imageEncoder struct {
 	Shape
 	scale        gaussian.Scale // of the channels
@@ -93,12 +93,15 @@ type imageEncoder struct {
 	scaling      scaling
 }
 
-func (e *imageEncoder) views() (strong, mild, plain blend.View) {
+func (e *imageEncoder) views() (strong, mild, plain, colours blend.View) {
 	var l layout
-	return l.next(e.padded().size()), l.next(e.padded().size()), l.next(e.size())
+	return l.next(e.padded().size()), l.next(e.padded().size()), l.next(e.size()), l.next(colourMeasures * e.Channels)
 }
 
-func (e *imageEncoder) Features() int { return 2*e.padded().size() + e.size() }
+func (e *imageEncoder) Features() int {
+	_, _, _, last := e.views()
+	return last.First + last.Features
+}
 
 // Fit implements [Items].
 func (x Images) Fit(job *ntkcore.Job, used []int, setting Setting) (Fitted, error) {
@@ -118,8 +121,8 @@ func (x Images) Fit(job *ntkcore.Job, used []int, setting Setting) (Fitted, erro
 	if err != nil {
 		return Fitted{}, err
 	}
-	_, _, plain := e.views()
-	e.scaling = fitScaling(job, rows, used, []block{{View: plain}})
+	_, _, plain, colours := e.views()
+	e.scaling = fitScaling(job, rows, used, []block{{View: plain}, {colours, true}})
 	return Fitted{e, e.scaling.apply(rows), e.kernel(alignment(sample))}, nil
 }
 
@@ -139,7 +142,7 @@ func (e *imageEncoder) kernel(alignment float64) *blend.Kernel {
 	ntk := func(layers ...network.SerialLayer) ntkcore.Function {
 		return network.Serial{Shape: []int{shape.Height, shape.Width, shape.Channels}, Layers: layers, WeightStd: math.Sqrt2, Float32: true}.NTK()
 	}
-	strong, mild, plain := e.views()
+	strong, mild, plain, colours := e.views()
 	aligned := min(alignment, 0.4)
 	return &blend.Kernel{IsOpen: true, Constant: 1, Sources: []blend.Source{
 		{
@@ -148,6 +151,7 @@ func (e *imageEncoder) kernel(alignment float64) *blend.Kernel {
 		},
 		{Kernel: ntk(first, conv, pool, conv, network.Flatten{}), View: mild, Parts: []blend.Part{{Name: "flattened", Form: blend.Normalized, Share: 0.05 + 4*aligned}}},
 		denseSource("dense", plain, 1, 0.03+aligned/2),
+		denseSource("colours", colours, 1, 0.015),
 	}}
 }
 
@@ -172,14 +176,26 @@ func withUnitContrast(pixels []float64) []float64 {
 
 func (e *imageEncoder) unscaled(job *ntkcore.Job, x Images, first, end int) (linalg.Matrix, error) {
 	rows := linalg.New(job, end-first, e.Features())
-	strong, mild, plain := e.views()
+	strong, mild, plain, colours := e.views()
 	return rows, job.ForEach(rows.Rows, 4, func(k int) {
 		row, pixels := linalg.Row(rows, k), e.standardized(x, first+k)
 		copy(in(row, plain), pixels)
+		e.writeColours(in(row, colours), pixels)
 		withUnitContrast(pixels)
 		e.pad(in(row, strong), e.withEvenContrast(e.strong.apply(e.Shape, pixels)))
 		e.pad(in(row, mild), e.withEvenContrast(e.mild.apply(e.Shape, pixels)))
 	})
+}
+
+// colourMeasures is how many numbers writeColours gives for a channel.
+const colourMeasures = 2
+
+// writeColours writes each channel's mean and deviation, which whitening hides.
+func (s Shape) writeColours(dst, pixels []float64) {
+	places := mat.NewDense(s.Height*s.Width, s.Channels, pixels)
+	for channel := range s.Channels {
+		dst[colourMeasures*channel], dst[colourMeasures*channel+1] = stat.PopMeanStdDev(mat.Col(nil, channel, places), nil)
+	}
 }
 
 // pad puts an image in the middle of zeros.
@@ -202,11 +218,7 @@ func (e *imageEncoder) Inspect(job *ntkcore.Job, items Items) error {
 	if !areImages || x.Shape != e.Shape {
 		return fault.Invalid("the model was fitted to images of %d × %d pixels with %d channels; pass such images", e.Height, e.Width, e.Channels)
 	}
-	ratio := e.contrastOf(x, job.Sequence(x.Len())) / e.contrast
-	if e.contrast > 0 && ratio > 0 && max(ratio, 1/ratio) > factor {
-		job.Warnf(compute.Inaccurate, "These images have %.2g times the contrast of the fitted ones. "+
-			"If their unit differs, as 0 to 1 does from 0 to 255, convert them.", ratio)
-	}
+	warnOfOtherUnit(job, "images", e.contrastOf(x, job.Sequence(x.Len())), e.contrast, factor)
 	return nil
 }
 

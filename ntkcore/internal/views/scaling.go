@@ -12,6 +12,7 @@ import (
 
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/blend"
+	"fastntk/ntkcore/internal/compute"
 	"fastntk/ntkcore/internal/dataset"
 	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/gaussian"
@@ -164,4 +165,11 @@ func (s spectrum) power(job *ntkcore.Job, ridge, exponent float64) linalg.Matrix
 	}
 	linalg.AddProduct(result, 1, blas.NoTrans, scaled, blas.Trans, s.vectors.RawMatrix())
 	return result
+}
+
+// warnOfOtherUnit warns if the contrast of some items is more than a factor off that of the fitted ones.
+func warnOfOtherUnit(job *ntkcore.Job, noun string, contrast, fitted, factor float64) {
+	if ratio := contrast / fitted; contrast > 0 && fitted > 0 && max(ratio, 1/ratio) > factor {
+		job.Warnf(compute.Inaccurate, "These %s vary %.2g times as much as the fitted ones. If their unit differs, convert them.", noun, ratio)
+	}
 }

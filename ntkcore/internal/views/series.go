@@ -106,10 +106,11 @@ func fillGaps(values []float64) {
 
 // seriesEncoder gives each series the features of its windows, and some summaries.
 type seriesEncoder struct {
-	scale   gaussian.Scale // of the channels
-	length  int            // of a typical series
-	banks   []bank
-	scaling scaling
+	scale    gaussian.Scale // of the channels
+	length   int            // of a typical series
+	contrast float64        // of the fitted series, on that scale
+	banks    []bank
+	scaling  scaling
 }
 
 // seriesViews lists the blocks of each view.
@@ -173,7 +174,7 @@ func (x Series) Fit(job *ntkcore.Job, used []int, setting Setting) (Fitted, erro
 	for k, i := range used {
 		lengths[k] = float64(len(x.at(i)) / channels)
 	}
-	e.length = int(robust.SortedMedian(lengths))
+	e.length, e.contrast = int(robust.SortedMedian(lengths)), e.contrastOf(x, used)
 
 	var sample []signal
 	for k, values := 0, 0; k < min(len(used), sampleSeries) && values < sampleValues; k++ {
@@ -271,22 +272,39 @@ func (e *seriesEncoder) Encode(job *ntkcore.Job, items Items, first, end int) (n
 	return e.scaling.apply(rows), nil
 }
 
-func (e *seriesEncoder) Inspect(_ *ntkcore.Job, items Items) error {
-	if x, areSeries := items.(Series); !areSeries || x.Values.Cols != len(e.scale.Means) {
+func (e *seriesEncoder) Inspect(job *ntkcore.Job, items Items) error {
+	const factor = 200
+	x, areSeries := items.(Series)
+	if !areSeries || x.Values.Cols != len(e.scale.Means) {
 		return fault.Invalid("the model was fitted to series of %d channels; pass such series", len(e.scale.Means))
 	}
+	warnOfOtherUnit(job, "series", e.contrastOf(x, job.Sequence(x.Len())), e.contrast, factor)
 	return nil
 }
 
+// contrastOf returns the mean change in a step, in a sample of the series at some positions.
+func (e *seriesEncoder) contrastOf(x Series, positions []int) (contrast float64) {
+	const sampleSeries = 20
+	count := min(len(positions), sampleSeries)
+	for k := range count {
+		changes := e.signal(x, positions[robust.SpreadOut(k, count, len(positions))]).differences()
+		for _, channel := range changes {
+			contrast += floats.Norm(channel, 1) / float64(count*len(changes)*len(channel))
+		}
+	}
+	return contrast
+}
+
 type seriesRecord struct {
-	Scale   gaussian.Scale `json:"scale"`
-	Length  int            `json:"length"`
-	Banks   []bankRecord   `json:"banks"`
-	Scaling scalingRecord  `json:"scaling"`
+	Scale    gaussian.Scale `json:"scale"`
+	Length   int            `json:"length"`
+	Contrast float64        `json:"contrast"`
+	Banks    []bankRecord   `json:"banks"`
+	Scaling  scalingRecord  `json:"scaling"`
 }
 
 func (e *seriesEncoder) Describe(w *modelfile.Writer) Record {
-	r := &seriesRecord{Scale: e.scale, Length: e.length, Scaling: e.scaling.describe(w)}
+	r := &seriesRecord{Scale: e.scale, Length: e.length, Contrast: e.contrast, Scaling: e.scaling.describe(w)}
 	for _, b := range e.banks {
 		r.Banks = append(r.Banks, b.describe(w))
 	}
@@ -294,7 +312,7 @@ func (e *seriesEncoder) Describe(w *modelfile.Writer) Record {
 }
 
 func (r *seriesRecord) open(in *modelfile.Reader) Encoder {
-	e := &seriesEncoder{scale: r.Scale, length: r.Length}
+	e := &seriesEncoder{scale: r.Scale, length: r.Length, contrast: r.Contrast}
 	in.Keep(e.scale.Check(len(e.scale.Means)))
 	in.Require(e.length > 0, "the typical length must be positive")
 	for _, b := range r.Banks {

@@ -103,7 +103,7 @@ func TestTheMirroredKernelIsACovarianceThatIgnoresMirroring(t *testing.T) {
 	for _, shape := range []Shape{{7, 6, 1}, {18, 20, 1}} { // of either stride
 		job, x := testkit.NewJob(t), smoothImages(6, shape)
 		fitted := testkit.Must(x.Fit(job, job.Sequence(6), Setting{}))
-		kernel := fitted.Kernel.Closed([]float64{0, 1, 0, 0}, make([]float64, 4))
+		kernel := fitted.Kernel.Closed([]float64{0, 1, 0, 0, 0}, make([]float64, 5))
 		mirrorImages := mat.DenseCopyOf(fitted.Rows)
 		for i := range 6 {
 			for line := range slices.Chunk(in(mirrorImages.RawRowView(i), kernel.Sources[0].View), shape.padded().Width) {

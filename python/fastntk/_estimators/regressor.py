@@ -15,7 +15,7 @@ from .._gp.settings import Problem
 from .._native.model import Description
 from .._util import arrays, checks, dask_arrays, memory
 from .._util.typing import Data, Floats, RandomState, Result, State
-from . import precomputed
+from . import precomputed, settings
 from .base import NTKEstimator, documented
 
 
@@ -232,8 +232,11 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
             raise ValueError("Ask for return_std or return_cov, not both.")
         if return_cov:
             self._require_kernel("covariance", "the kernel between the new rows")
-        elif return_std and diagonal is None:
-            self._require_kernel("deviations", "predict's argument diagonal=kernel.diag(X_new)")
+        if return_std and diagonal is None and settings.is_precomputed(self):
+            raise ValueError(
+                "With kernel='precomputed', return_std needs the new rows' own kernel; "
+                "pass diagonal=kernel.diag(X_new)."
+            )
         if dask_arrays.is_dask(X) and not return_cov and diagonal is None:
             return self._lazily("predict", X, return_std=return_std, include_noise=include_noise)
         X = self._test_rows(X)

@@ -2,7 +2,8 @@
 
 import itertools
 import numbers
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence, Sized
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence, Sized
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,6 +40,13 @@ class Wanted(NamedTuple):
     edges: Collection[str] | None
 
 
+class Fitted(NamedTuple):
+    """What a fit has found at the nodes, or at the edges."""
+
+    kinds: Kinds
+    optional: Collection[str]  # the attributes that some lacked
+
+
 def names_setting(names: Data, parameter: str) -> list[str] | None:
     """Check an estimator's `node_attributes` or `edge_attributes`."""
     if names is None:
@@ -62,19 +70,22 @@ def read_each(given: Sequence[Data], wanted: Wanted) -> list[Graph]:
 
 def _read(graph: Data, wanted: Wanted) -> Graph:
     edge_labels = None
-    if isinstance(graph, tuple) and len(graph) == 3 and _graph_input.is_matrix(graph[0]):
+    is_triple = isinstance(graph, list | tuple) and len(graph) == 3
+    if is_triple and (_graph_input.is_networkx(graph[0]) or _graph_input.is_matrix(graph[0])):
         graph, edge_labels = graph[:2], graph[2]
     adjacency, features = _graph_input.parts(graph, None)
     edges = _graph_input.edges_of(adjacency)
     own = graph[0] if isinstance(graph, list | tuple) else graph
     at_nodes: Mapping[Any, Data] = {}
     at_edges: Mapping[Any, Data] = {}
+    nodes: Sequence[Hashable] = range(edges.shape[0])
     if _graph_input.is_networkx(own):
+        nodes = list(own)
         at_nodes, at_edges = _networkx_attributes(own, edges)
     if features is not None:
         at_nodes = _named(features)
     if edge_labels is not None:
-        at_edges = {"labels": _at_edges(edge_labels, edges)}
+        at_edges = {"labels": _at_edges(edge_labels, edges, nodes)}
     return Graph(
         edges,
         _attributes(at_nodes, wanted.nodes, edges.shape[0], "nodes"),
@@ -107,10 +118,17 @@ def _named(features: Data) -> Mapping[Any, Data]:
     return {"features": arrays.dense(features) if sparse.issparse(features) else features}
 
 
-def _at_edges(labels: Data, edges: sparse.coo_array) -> Data:
+def _at_edges(labels: Data, edges: sparse.coo_array, nodes: Sequence[Hashable]) -> Data:
     """Return each edge's label, from a matrix or from a dict by the two ends."""
     if isinstance(labels, Mapping):
-        ends = zip(edges.row.tolist(), edges.col.tolist(), strict=True)
+        known = set(nodes)
+        for key in labels:
+            if not (isinstance(key, tuple) and len(key) == 2 and known.issuperset(key)):
+                raise ValueError(
+                    f"the edge labels have the key {key!r}, which is no pair of nodes; "
+                    "those of an adjacency are its positions, from 0 on"
+                )
+        ends = ((nodes[i], nodes[j]) for i, j in zip(edges.row, edges.col, strict=True))
         return [labels.get((i, j), labels.get((j, i))) for i, j in ends]
     matrix = labels.toarray() if sparse.issparse(labels) else np.asarray(labels)
     if matrix.shape[:2] != edges.shape:
@@ -205,20 +223,52 @@ def _column(name: str, kind: str, cells: NDArray[Any]) -> Arguments:
         ) from None
 
 
-def _table(attributes: Attributes, count: int, kinds: Kinds | None) -> Arguments:
+def _check_widths(each: Sequence[Attributes], fitted: Fitted | None) -> None:
+    """Raise if the vectors of an attribute differ in length between the graphs, or from the fitted ones."""
+
+    def widths(names: Iterable[str]) -> Counter[str]:
+        return Counter(name.rpartition("[")[0] for name in set(names) if name.endswith("]"))
+
+    expected = dict(widths(name for name, _ in fitted.kinds)) if fitted else {}
+    for at, attributes in enumerate(each):
+        for name, width in widths(attributes).items():
+            if expected.setdefault(name, width) != width:
+                raise ValueError(
+                    f"In graph {at} of X, the attribute {name!r} has {width} entries, but "
+                    f"{expected[name]} in others or in the fit; give all the same."
+                )
+
+
+def _table(
+    each: Sequence[Attributes], counts: Sequence[int], fitted: Fitted | None
+) -> tuple[Arguments, Fitted]:
     """Describe them as `table` in ntkcore/binding/tables.go reads them. The core names any that lack."""
-    if kinds is None:
-        kinds = _kinds_of(attributes)
-    if not count:  # no edges at all
-        attributes = {name: np.empty(0) for name, _ in kinds}
-    kinds = [(name, kind) for name, kind in kinds if name in attributes]
+    _check_widths(each, fitted)
+    attributes, count = _joined(each, counts), sum(counts)
+    if fitted is None:
+        fitted = Fitted(
+            _kinds_of(attributes), [name for name, cells in attributes.items() if _has_gaps(cells)]
+        )
+    for name, _ in fitted.kinds:
+        if name in fitted.optional or not count:
+            attributes.setdefault(name, np.full(count, np.nan))
+    kinds = [(name, kind) for name, kind in fitted.kinds if name in attributes]
     columns = (_column(name, kind, attributes[name]) for name, kind in kinds)
-    return (tables.names(name for name, _ in kinds), *itertools.chain.from_iterable(columns))
+    names = tables.names(name for name, _ in kinds)
+    return (names, *itertools.chain.from_iterable(columns)), fitted
 
 
-def _require(wanted: Collection[str] | None, attributes: Attributes, noun: str) -> None:
+def _has_gaps(cells: NDArray[Any]) -> bool:
+    if cells.dtype == float:
+        return bool(np.isnan(cells).any())
+    return any(_or_none(cell) is None for cell in cells)
+
+
+def require(wanted: Collection[str] | None, found: Fitted, noun: str) -> None:
+    """Raise unless a fit has found all the attributes that the user named."""
+    names = {name for name, _ in found.kinds} | ({"weight"} if noun == "edge" else set())
     for name in wanted or ():
-        if name not in attributes and f"{name}[0]" not in attributes:
+        if name not in names and f"{name}[0]" not in names:
             raise ValueError(f"No {noun} has the attribute {name!r}; check {noun}_attributes.")
 
 
@@ -230,26 +280,22 @@ class Extras(NamedTuple):
 
 
 def described(
-    graphs: Sequence[Graph], wanted: Wanted, kinds: tuple[Kinds, Kinds] | None, extras: Extras
-) -> Items:
-    """Return the graphs with a fit's `kinds` of attributes at the nodes and the edges, or else with all."""
+    graphs: Sequence[Graph], extras: Extras, of_nodes: Fitted | None, of_edges: Fitted | None
+) -> tuple[Items, Fitted, Fitted]:
+    """Return the graphs with the attributes of a fit, or else with all; and which those are."""
     nodes, edges = [g.edges.shape[0] for g in graphs], [g.edges.nnz for g in graphs]
-    at_nodes = _joined([g.at_nodes for g in graphs], nodes)
-    at_edges = _joined([g.at_edges for g in graphs], edges)
-    if kinds is None:
-        _require(wanted.nodes, at_nodes, "node")
-        _require(wanted.edges, at_edges, "edge")
-    node_kinds, edge_kinds = kinds or (None, None)
+    at_nodes, of_nodes = _table([g.at_nodes for g in graphs], nodes, of_nodes)
+    at_edges, of_edges = _table([g.at_edges for g in graphs], edges, of_edges)
     arguments = (
         starts(nodes),
         starts(edges),
         np.concatenate([g.edges.row for g in graphs], dtype=np.int64),
         np.concatenate([g.edges.col for g in graphs], dtype=np.int64),
         np.concatenate([g.edges.data for g in graphs], dtype=np.float64),
-        *_table(at_nodes, sum(nodes), node_kinds),
-        *_table(at_edges, sum(edges), edge_kinds),
+        *at_nodes,
+        *at_edges,
         *tables.matrix(extras.descriptors),
         tables.names(name for name, _ in extras.fragments),
         *itertools.chain.from_iterable(tables.rows(counts) for _, counts in extras.fragments),
     )
-    return Items(("graphs", *arguments), len(graphs))
+    return Items(("graphs", *arguments), len(graphs)), of_nodes, of_edges

@@ -46,10 +46,18 @@ def working_shape(X: Sequence[Data], channels: str, size: tuple[int, int] | None
     return height, width, int(shapes[:, 2].max())
 
 
-def as_list(X: Data) -> Sequence[Data]:
+def as_list(X: Data, fitted: Shape | None = None) -> Sequence[Data]:
     """Return the images in X, which must not be a single one."""
     if isinstance(X, Image.Image):
         raise TypeError("X must be a list of images; put a single one in a list.")
+    shape = tuple(getattr(X, "shape", ()))
+    if fitted is not None and len(shape) == 3 and (*shape[1:], 1) != fitted:
+        has_last = shape[2] == fitted[2] and shape[2] <= _USUAL_CHANNELS < fitted[1]
+        if has_last or shape[0] == fitted[2] > 1:
+            raise ValueError(
+                f"X has shape {shape}, which looks like a single image; put it in a list. "
+                "If these are several grey ones, pass list(X)."
+            )
     return listed(X, "images")
 
 

@@ -73,9 +73,11 @@ def _canonical(items: Sequence[Data]) -> list[Any]:
     """Return the molecules with their atoms in one order, so that all spellings of one give the same row."""
     from rdkit import Chem
 
+    as_whole: Any = Chem.SmilesParserParams()
+    as_whole.parseName = False  # or whatever follows a space would be dropped
     molecules, faults = [], []
     for at, item in enumerate(items):
-        molecule = Chem.MolFromSmiles(item.strip()) if isinstance(item, str) else item
+        molecule = Chem.MolFromSmiles(item.strip(), as_whole) if isinstance(item, str) else item
         smiles = Chem.MolToSmiles(molecule) if _is_mol(molecule) else ""
         if smiles and (canonical := Chem.MolFromSmiles(smiles)) is not None:
             molecule = canonical
@@ -86,8 +88,7 @@ def _canonical(items: Sequence[Data]) -> list[Any]:
     if faults:
         raise ValueError(
             f"{len(faults)} of the {len(items)} items of X are no valid SMILES or molecule "
-            f"({'; '.join(faults[:_MOST_NAMED])}). Correct or drop them: rdkit.Chem.MolFromSmiles "
-            "gives None for text that does not parse."
+            f"({'; '.join(faults[:_MOST_NAMED])}). Correct or drop them, and any name after a space."
         )
     return molecules
 

@@ -12,6 +12,7 @@ from .items import Items, listed, starts
 
 _SAMPLE = 200  # series, which show which axis is smooth
 _SMOOTH = 0.6  # a roughness below which an axis is plainly one of time
+_SMOOTHER = 0.85  # a ratio of two axes' roughness that is beyond chance
 _FEW_CHANNELS = 8
 
 
@@ -19,19 +20,24 @@ class Layout(NamedTuple):
     """How some series hold their channels."""
 
     channels: int
-    are_first: bool
-    names: tuple[str, ...] = ()  # if the series were frames
+    are_first: bool = False
+    names: tuple[str, ...] = ()  # of the channels, if the series were frames
+    steps: tuple[str, ...] = ()  # the names of the columns, if the series were the rows of a frame
+    length: int = 0  # of a typical series, once that is known
 
 
 def read(X: Data, channels: str, fitted: Layout | None) -> tuple[Items, Layout]:
     """Return the series, with their layout. With "auto", that of a fit decides where theirs is in doubt."""
-    given = _each_series(X)
+    given, step_names = _each_series(X, fitted)
+    # A nested frame's layout is plain, and so is a frame's unless it is said to be the other.
+    are_named = isinstance(given[0], dict) or (channels != "first" and _channel_names(given[0]))
     names = _channel_names(given[0]) if fitted is None else fitted.names
-    series = [_numbers(_in_order(one, names, at), at) for at, one in enumerate(given)]
-    if channels != "auto":
-        are_first = channels == "first"
-    else:
-        are_first = not _channel_names(given[0]) and _has_channels_first(series, fitted)
+    if are_named:
+        given = [_in_order(one, names, at) for at, one in enumerate(given)]
+    series = [_numbers(one, at) for at, one in enumerate(given)]
+    are_first = not are_named and (
+        _has_channels_first(series, fitted) if channels == "auto" else channels == "first"
+    )
     steps = [one[:, None] if one.ndim == 1 else one.T if are_first else one for one in series]
     count = steps[0].shape[1] if fitted is None else fitted.channels
     for at, one in enumerate(steps):
@@ -41,20 +47,37 @@ def read(X: Data, channels: str, fitted: Layout | None) -> tuple[Items, Layout]:
                 f"{count}; give all the same, and check which axis holds them."
             )
     arguments = (*tables.matrix(np.concatenate(steps)), starts([len(one) for one in steps]))
-    return Items(("series", *arguments), len(steps)), Layout(count, are_first, names)
+    layout = Layout(count, are_first, names if are_named else (), step_names)
+    return Items(("series", *arguments), len(steps)), layout
 
 
-def _each_series(X: Data) -> Sequence[Data]:
+def _each_series(X: Data, fitted: Layout | None) -> tuple[Sequence[Data], tuple[str, ...]]:
+    """Return the series and, if they are the rows of a frame, the names of their steps."""
     if getattr(getattr(X, "index", None), "nlevels", 1) > 1:
         raise ValueError(
             "X has a row for each step of each series. Pass a list with a frame for each series, "
             "such as [steps for _, steps in X.groupby(level=0)]."
         )
-    series = listed(X, "series")
-    if isinstance(series, np.ndarray) and series.ndim == 2 and np.ndim(series[0, 0]) == 1:
-        # sktime's nested frame, in which each cell is one channel
-        return [dict(enumerate(cells)) for cells in series]
-    return series
+    series, names = listed(X, "series"), tuple(map(str, _frame_columns(X)))
+    if not (isinstance(series, np.ndarray) and series.ndim == 2):
+        return series, ()
+    if np.ndim(series[0, 0]) == 1:  # sktime's nested frame, in which each cell is one channel
+        return [dict(zip(names or range(len(cells)), cells, strict=True)) for cells in series], ()
+    if fitted is None:
+        return series, names
+    if series.shape[1] == 1 and len(series) > 1 and fitted.length > 2:
+        raise ValueError(
+            f"X has shape {series.shape}, which is {len(series)} series of one step each; "
+            "put a single series in a list."
+        )
+    if names and fitted.steps and names != fitted.steps:
+        if sorted(names) != sorted(fitted.steps):
+            raise ValueError(
+                f"X's columns are its steps, but {sorted(set(names) ^ set(fitted.steps))[:10]} are only "
+                "here or only in the fit. Pass those of the fit, or an array for another length."
+            )
+        return series[:, [names.index(name) for name in fitted.steps]], names
+    return series, names
 
 
 def _channel_names(series: Data) -> tuple[str, ...]:
@@ -120,8 +143,10 @@ def _has_channels_first(series: Sequence[Floats], fitted: Layout | None) -> bool
     along, across = _roughness(sample, long_axis), _roughness(sample, 3 - long_axis)
     short, long = sorted((height, width))
     is_smooth = along < _SMOOTH and 2 * along < across
-    has_few_channels = short <= _FEW_CHANNELS and 4 * short <= long
-    if 2 * short <= long and (is_smooth or (has_few_channels and across >= min(_SMOOTH, along))):
+    if short <= _FEW_CHANNELS:  # the more unlike the sizes, the less the values need to show
+        is_smooth |= 4 * short <= long and along < _SMOOTHER * across
+        is_smooth |= 10 * short <= long and _SMOOTHER * along < across
+    if 2 * short <= long and is_smooth:
         return long_axis == 2
     raise ValueError(
         f"Each series has shape {(height, width)}, which leaves open which axis holds the steps. "

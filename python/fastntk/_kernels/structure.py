@@ -181,10 +181,16 @@ def is_weighted_sum(kernel: Kernel) -> bool:
     return len(scales) > 1 and min(scales) >= 0
 
 
+def _is_free(constant: ConstantKernel) -> bool:
+    usual = ConstantKernel().bounds[0]
+    bounds = constant.bounds
+    return len(bounds) > 0 and bounds[0, 0] <= usual[0] and bounds[0, 1] >= usual[1]
+
+
 def has_free_weights(kernel: Kernel) -> bool:
-    """Return whether the kernel is a weighted sum in which the user has fixed no constant."""
+    """Return whether the kernel is a weighted sum in which the user has fixed or narrowed no constant."""
     constants = (part for part in parts(kernel) if type(part) is ConstantKernel)
-    return is_weighted_sum(kernel) and all(constant.n_dims for constant in constants)
+    return is_weighted_sum(kernel) and all(map(_is_free, constants))
 
 
 def ntks(kernel: Kernel) -> list[Kernel]:

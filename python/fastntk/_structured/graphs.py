@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from .._inputs import graphs, molecules
 from .._inputs.items import Items, listed
+from .._util import checks
 from .._util.typing import Data, RandomState, State
 from .base import StructuredClassifier, StructuredEstimator, StructuredRegressor, documented
 
@@ -16,42 +17,53 @@ class _OfGraphs(StructuredEstimator):
     edge_attributes: Data
 
     def _read_first(self, X: Data) -> tuple[Items, State]:
-        given = listed(X, "graphs or molecules")
-        descriptors = []
-        if molecules.are_molecules(given):
-            descriptors = list(molecules.descriptor_functions())
-        return self._read(given, descriptors, None), {"descriptors": descriptors}
+        given, wanted = _listed(X), self._wanted()
+        is_chemical = molecules.are_molecules(given)
+        descriptors = list(molecules.descriptor_functions()) if is_chemical else []
+        items, of_nodes, of_edges = graphs.described(*self._read(given, descriptors), None, None)
+        graphs.require(wanted.nodes, of_nodes, "node")
+        graphs.require(wanted.edges, of_edges, "edge")
+        optional = {"node_attributes": of_nodes.optional, "edge_attributes": of_edges.optional}
+        return items, {"descriptors": descriptors, **optional}
 
     def _read_later(self, X: Data) -> Items:
-        given, descriptors = listed(X, "graphs or molecules"), self._reading.get("descriptors", [])
+        given, descriptors = _listed(X), self._reading.get("descriptors", [])
         if molecules.are_molecules(given) and not descriptors:
             raise ValueError("X holds text or molecules, but the model was fitted to graphs.")
-        encoder = self._model.description["encoder"]["graphs"]
-        at_nodes, at_edges = (
-            [(attribute["name"], attribute["kind"]) for attribute in encoder[field]]
-            for field in ("node_attributes", "edge_attributes")
-        )
-        return self._read(given, descriptors, (at_nodes, at_edges))
+        fitted = map(self._fitted, ("node_attributes", "edge_attributes"))
+        return graphs.described(*self._read(given, descriptors), *fitted)[0]
 
-    def _read(
-        self,
-        given: Sequence[Data],
-        descriptors: Sequence[str],
-        kinds: tuple[graphs.Kinds, graphs.Kinds] | None,
-    ) -> Items:
-        """Read molecules if there are `descriptors`, and else graphs."""
-        wanted = graphs.Wanted(
+    def _fitted(self, field: str) -> graphs.Fitted:
+        attributes = self._model.description["encoder"]["graphs"][field]
+        kinds = [(attribute["name"], attribute["kind"]) for attribute in attributes]
+        return graphs.Fitted(kinds, self._reading.get(field, ()))
+
+    def _wanted(self) -> graphs.Wanted:
+        return graphs.Wanted(
             graphs.names_setting(self.node_attributes, "node_attributes"),
             graphs.names_setting(self.edge_attributes, "edge_attributes"),
         )
+
+    def _read(
+        self, given: Sequence[Data], descriptors: Sequence[str]
+    ) -> tuple[list[graphs.Graph], graphs.Extras]:
+        """Read molecules if there are `descriptors`, and else graphs."""
+        wanted = self._wanted()
         if not descriptors:
-            return graphs.described(graphs.read_each(given, wanted), wanted, kinds, graphs.Extras())
+            return graphs.read_each(given, wanted), graphs.Extras()
         if wanted.nodes is not None or wanted.edges is not None:
             raise ValueError(
                 "Molecules bring their own attributes; leave node_attributes and edge_attributes out."
             )
-        read, extras = molecules.read(given, descriptors, bool(self.verbose))
-        return graphs.described(read, wanted, kinds, extras)
+        return molecules.read(given, descriptors, bool(self.verbose))
+
+
+def _listed(X: Data) -> Sequence[Data]:
+    if hasattr(X, "columns") and len(names := checks.column_names(X)) > 1:
+        raise ValueError(
+            f"X has the columns {names[:10]}; pass the one with the molecules or graphs."
+        )
+    return listed(X, "graphs or molecules")
 
 
 @documented

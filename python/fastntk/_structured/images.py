@@ -26,7 +26,8 @@ class _OfImages(StructuredEstimator):
         return images.read(given, images.working_shape(given, channels, size), channels), {}
 
     def _read_later(self, X: Data) -> Items:
-        return images.read(images.as_list(X), self.image_shape_, channel_setting(self.channels))
+        given = images.as_list(X, self.image_shape_)
+        return images.read(given, self.image_shape_, channel_setting(self.channels))
 
     def _adopt(self, model: StructuredModel) -> None:
         super()._adopt(model)

@@ -19,11 +19,11 @@ class _OfSeries(StructuredEstimator):
 
     def _read_first(self, X: Data) -> tuple[Items, State]:
         items, layout = series.read(X, channel_setting(self.channels), None)
-        return items, {"are_first": layout.are_first, "names": layout.names}
+        return items, {"are_first": layout.are_first, "names": layout.names, "steps": layout.steps}
 
     def _read_later(self, X: Data) -> Items:
-        are_first, names = self._reading.get("are_first", False), self._reading.get("names", ())
-        fitted = series.Layout(self.n_channels_, are_first, names)
+        length = self._model.description["encoder"]["series"]["length"]
+        fitted = series.Layout(self.n_channels_, length=length, **self._reading)
         return series.read(X, channel_setting(self.channels), fitted)[0]
 
     def _adopt(self, model: StructuredModel) -> None:
