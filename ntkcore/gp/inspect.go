@@ -10,6 +10,7 @@ import (
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/blend"
 	"fastntk/ntkcore/internal/compute"
+	"fastntk/ntkcore/internal/dataset"
 	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/gaussian"
 	"fastntk/ntkcore/internal/inspect"
@@ -132,10 +133,31 @@ func (f *fitter) inspectKernel(space tuning.Space, data gaussian.Observations) e
 	case r.Nearness < 1e-9 && floats.Max(data.Copies) == 0:
 		f.job.Warnf(compute.Inaccurate, "This kernel sees each row as unlike all others, so new rows get the mean. "+
 			"Standardise the features, lengthen any length scale, or set tune_kernel=True.")
-	case hasFeatures && r.Twins > 0.9 && (space.Noise == nil || *space.Noise > 0):
-		return refuseIfBiasHelps(job, space, sample)
+	case r.Twins <= 0.9 || space.Noise != nil && *space.Noise == 0:
+	case f.Precomputed:
+		rays, err := alongRays(job, kernel, sample.X)
+		if err != nil {
+			return err
+		}
+		return refuseIfBiasHelps(job, space, sample, rays)
+	case hasFeatures:
+		return refuseIfBiasHelps(job, space, sample, sample.X)
 	}
 	return nil
+}
+
+// alongRays returns what stands in for the features behind a precomputed matrix: each row's size, and its kernel with the largest row.
+func alongRays(job *ntkcore.Job, kernel ntkcore.Function, x ntkcore.Data) (ntkcore.Data, error) {
+	gram := linalg.New(job, x.Len(), x.Len())
+	rows, err := kernel.Prepare(job, x)
+	if err == nil {
+		err = gaussian.Prior{Amplitude: 1}.Fill(job, rows, nil, gram)
+	}
+	diagonal := linalg.Diagonal(gram)
+	largest := floats.MaxIdx(diagonal)
+	return dataset.Computed(x.Len(), 2, func(dst []float64, i int) {
+		dst[0], dst[1] = math.Sqrt(max(diagonal[i], 0)/diagonal[largest]), linalg.Row(gram, i)[largest]/diagonal[largest]
+	}).AsDense(job), err
 }
 
 var errAlike = fault.Invalid("this kernel sees no difference between the inputs, or only one of size, so a model could only guess. " +
@@ -160,14 +182,18 @@ func refuseUnlessSizeTells(job *ntkcore.Job, kernel ntkcore.Function, sample gau
 }
 
 // refuseIfBiasHelps takes a kernel that sees most rows as multiples of others, which suits only a target that is such a multiple too.
-func refuseIfBiasHelps(job *ntkcore.Job, space tuning.Space, sample gaussian.Observations) error {
+// It holds that kernel against the default one on these features of the sample.
+func refuseIfBiasHelps(job *ntkcore.Job, space tuning.Space, sample gaussian.Observations, features ntkcore.Data) error {
 	space.Noise = nil
 	own, ownErr := tuning.Tune(job, sample, space, tuning.Method{Rough: true})
+	sample.X = features
 	biased, biasedErr := tuning.Tune(job, sample, tuning.Space{}, tuning.Method{Rough: true})
 	if err := cmp.Or(ownErr, biasedErr); err != nil {
 		return err
 	}
-	if biased.LogEvidence < own.LogEvidence+5+0.3*float64(len(sample.Y.Data)) { // errors of a third more
+	numbers := float64(len(sample.Y.Data))
+	explainsMost := own.LogEvidence > -numbers/2*math.Log(2*math.Pi*math.E*0.2) // as if it left a fifth of the variance
+	if explainsMost || biased.LogEvidence < own.LogEvidence+5+0.3*numbers {     // errors of a third more
 		return nil
 	}
 	return fault.Invalid("this kernel has no bias, so it cannot tell apart the rows that lie on one ray from the origin, as all do in one dimension. " +

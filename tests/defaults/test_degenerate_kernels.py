@@ -33,6 +33,9 @@ def test_rows_on_a_line_need_a_bias(seed, features):
     X, y = np.outer(along, source.uniform(0.5, 1, features)), np.sin(3 * along)
     with pytest.raises(ValueError, match=r"no bias.*bias_std"):
         NTKRegressor(kernel=Network.dense().ntk()).fit(X, y)
+    with pytest.raises(ValueError, match="no bias"):
+        NTKRegressor(kernel="precomputed").fit(Network.dense().ntk()(X), y)
+    assert NTKRegressor(kernel="precomputed").fit(X @ X.T, along).score(X @ X.T, along) > 0.9
     remedied = NTKRegressor(kernel=Network.dense(bias_std=1).ntk()).fit(X[:100], y[:100])
     assert remedied.score(X[100:], y[100:]) > 0.9
 

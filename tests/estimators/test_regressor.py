@@ -169,10 +169,6 @@ def test_jitter_is_reported():
 @pytest.mark.parametrize("case", HARD)
 def test_hard_data_gives_a_sound_fit(case, parameters):
     rows, target = HARD[case]
-    if (case, parameters) == ("collinear rows", {"input_bias": 0}):
-        with pytest.raises(ValueError, match="no bias"):
-            NTKRegressor(**parameters).fit(rows, target)
-        return
     with warnings.catch_warnings():
         warnings.simplefilter("ignore" if parameters else "error", LinAlgWarning)
         warnings.simplefilter("ignore" if parameters else "error", ConvergenceWarning)
