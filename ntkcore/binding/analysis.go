@@ -65,7 +65,7 @@ func inspectRows(c *call) error {
 // inspectTargets: a matrix of standardised targets, their names in JSON.
 func inspectTargets(c *call) error {
 	y := c.matrix()
-	return inspect.Targets(c.job, y, linalg.Ones(c.job, y.Rows), c.texts())
+	return inspect.Targets(c.job, y, c.texts())
 }
 
 // needsFloat64: a kernel in float32, X, room for 1 or 0.

@@ -30,10 +30,13 @@ func (f *fitter) firstGroups(targets int) [][]int {
 // groupTargets returns the targets of a process in groups, each of which one noise serves about as well as each alone.
 func (f *fitter) groupTargets(p *process.Process) ([][]int, error) {
 	const sampleRows = 1000
+	if f.hasClasses() || f.isNoiseFixed() {
+		return [][]int{p.Targets}, nil
+	}
 	job := f.job.Scope()
 	defer job.Release()
 	varying := slices.Clone(p.Training.Varying(job))
-	if f.hasClasses() || f.isNoiseFixed() || len(varying) < 2 {
+	if len(varying) < 2 {
 		return [][]int{p.Targets}, nil
 	}
 	posterior, err := p.Posterior(job)

@@ -148,16 +148,15 @@ func (f *fitter) inspectKernel(space tuning.Space, data gaussian.Observations) e
 
 // alongRays returns what stands in for the features behind a precomputed matrix: each row's size, and its kernel with the largest row.
 func alongRays(job *ntkcore.Job, kernel ntkcore.Function, x ntkcore.Data) (ntkcore.Data, error) {
-	gram := linalg.New(job, x.Len(), x.Len())
-	rows, err := kernel.Prepare(job, x)
-	if err == nil {
-		err = gaussian.Prior{Amplitude: 1}.Fill(job, rows, nil, gram)
+	gram, err := gaussian.Prior{Amplitude: 1, Kernel: kernel}.Gram(job, x)
+	if err != nil {
+		return ntkcore.Data{}, err
 	}
 	diagonal := linalg.Diagonal(gram)
 	largest := floats.MaxIdx(diagonal)
 	return dataset.Computed(x.Len(), 2, func(dst []float64, i int) {
 		dst[0], dst[1] = math.Sqrt(max(diagonal[i], 0)/diagonal[largest]), linalg.Row(gram, i)[largest]/diagonal[largest]
-	}).AsDense(job), err
+	}).AsDense(job), nil
 }
 
 var errAlike = fault.Invalid("this kernel sees no difference between the inputs, or only one of size, so a model could only guess. " +

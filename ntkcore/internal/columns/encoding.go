@@ -2,7 +2,6 @@ package columns
 
 import (
 	"math"
-	"slices"
 	"strings"
 
 	"fastntk/ntkcore"
@@ -136,6 +135,7 @@ func (e Encoding) EncodeFitted(job *ntkcore.Job, table []Column) (linalg.Matrix,
 		return linalg.Matrix{}, err
 	}
 	x := linalg.New(job, rows, len(e.Features))
+	hadMissing := e.hadMissing()
 	for k, f := range e.Features {
 		if err := job.Context.Err(); err != nil {
 			return linalg.Matrix{}, err
@@ -144,7 +144,7 @@ func (e Encoding) EncodeFitted(job *ntkcore.Job, table []Column) (linalg.Matrix,
 		if f.Part == LevelOf {
 			f.encodeLevels(job, dst, table[f.Source])
 		} else {
-			f.encodeNumbers(dst, table[f.Source], e.hadMissing(f.Source))
+			f.encodeNumbers(dst, table[f.Source], hadMissing[f.Source])
 		}
 	}
 	return x, nil
@@ -174,9 +174,15 @@ func (e Encoding) rowsOf(table []Column) (int, error) {
 	return rows, nil
 }
 
-// hadMissing reports whether the fit saw a missing number or time in a column.
-func (e Encoding) hadMissing(source int) bool {
-	return slices.ContainsFunc(e.Features, func(f Feature) bool { return f.Source == source && f.Part == IsMissing })
+// hadMissing reports, for each column, whether the fit saw a missing number or time in it.
+func (e Encoding) hadMissing() []bool {
+	had := make([]bool, len(e.Sources))
+	for _, f := range e.Features {
+		if f.Part == IsMissing {
+			had[f.Source] = true
+		}
+	}
+	return had
 }
 
 func (f Feature) encodeNumbers(dst linalg.Matrix, c Column, hadMissing bool) {

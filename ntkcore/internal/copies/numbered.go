@@ -40,6 +40,7 @@ func FindNumbered(job *ntkcore.Job, x ntkcore.Data, y linalg.Matrix, sources []i
 	if n <= fewestSurprises || x.IsSparse() && x.Features() > mostSparseCells/n {
 		return Numbered{}
 	}
+	x = x.AsDense(job)
 	rows := linalg.Shaped(n, x.Features(), x.Dense(job))
 	if sources == nil {
 		sources = job.Sequence(rows.Cols)
@@ -48,12 +49,7 @@ func FindNumbered(job *ntkcore.Job, x ntkcore.Data, y linalg.Matrix, sources []i
 	if len(numberings) == 0 || len(rest) == 0 {
 		return Numbered{}
 	}
-	others := dataset.Computed(n, len(rest), func(dst []float64, i int) {
-		for k, feature := range rest {
-			dst[k] = linalg.Row(rows, i)[feature]
-		}
-	})
-	groups, places := dataset.Distinct(job, others)
+	groups, places := dataset.Distinct(job, x.Select(job, rest))
 	differ := func(a, b int) float64 {
 		if slices.Equal(linalg.Row(y, a), linalg.Row(y, b)) {
 			return 0
@@ -135,27 +131,26 @@ func splitFeatures(job *ntkcore.Job, rows linalg.Matrix, sources []int) (numberi
 	return numberings, rest
 }
 
-// areAllDistinct looks at the first rows first, where most columns already have a repeat.
-func areAllDistinct(job *ntkcore.Job, rows linalg.Matrix, feature int) bool {
+// countDistinct returns how many different values there are among the first n.
+func countDistinct(job *ntkcore.Job, n int, value func(i int) float64) int {
 	job = job.Scope()
 	defer job.Release()
-	for _, n := range []int{min(rows.Rows, 200), rows.Rows} {
-		values := dataset.Computed(n, 1, func(dst []float64, i int) { dst[0] = linalg.Row(rows, i)[feature] })
-		if distinct, _ := dataset.Distinct(job, values); len(distinct) < n {
-			return false
-		}
-	}
-	return true
+	distinct, _ := dataset.Distinct(job, dataset.Computed(n, 1, func(dst []float64, i int) { dst[0] = value(i) }))
+	return len(distinct)
+}
+
+// areAllDistinct looks at the first rows first, where most columns already have a repeat.
+func areAllDistinct(job *ntkcore.Job, rows linalg.Matrix, feature int) bool {
+	value := func(i int) float64 { return linalg.Row(rows, i)[feature] }
+	few := min(rows.Rows, 200)
+	return countDistinct(job, few, value) == few && countDistinct(job, rows.Rows, value) == rows.Rows
 }
 
 // hasFineFeature reports whether some feature alone tells half of the groups apart.
 func hasFineFeature(job *ntkcore.Job, rows linalg.Matrix, features, groups []int) bool {
 	return slices.ContainsFunc(features, func(feature int) bool {
-		scope := job.Scope()
-		defer scope.Release()
-		values := dataset.Computed(len(groups), 1, func(dst []float64, k int) { dst[0] = linalg.Row(rows, groups[k])[feature] })
-		distinct, _ := dataset.Distinct(scope, values)
-		return 2*len(distinct) >= len(groups)
+		value := func(k int) float64 { return linalg.Row(rows, groups[k])[feature] }
+		return 2*countDistinct(job, len(groups), value) >= len(groups)
 	})
 }
 

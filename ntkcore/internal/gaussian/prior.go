@@ -61,6 +61,18 @@ func (p Prior) Fill(job *ntkcore.Job, left, right ntkcore.Prepared, dst linalg.M
 	return job.ForEach(dst.Rows, compute.BlockRows(32*dst.Cols), func(i int) { floats.Scale(p.Amplitude, linalg.Row(dst, i)) })
 }
 
+// Gram returns the function's covariance between the rows of x.
+func (p Prior) Gram(job *ntkcore.Job, x ntkcore.Data) (linalg.Matrix, error) {
+	gram := linalg.New(job, x.Len(), x.Len())
+	job = job.Scope()
+	defer job.Release()
+	rows, err := p.Kernel.Prepare(job, x)
+	if err != nil {
+		return linalg.Matrix{}, err
+	}
+	return gram, p.Fill(job, rows, nil, gram)
+}
+
 // Variances writes the function's variance at each row to dst.
 func (p Prior) Variances(job *ntkcore.Job, rows ntkcore.Prepared, dst []float64) error {
 	job = job.Scope()

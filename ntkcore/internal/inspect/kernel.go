@@ -30,12 +30,8 @@ func ResolutionOf(job *ntkcore.Job, kernel ntkcore.Function, x ntkcore.Data) (Re
 	job = job.Scope()
 	defer job.Release()
 	n := x.Len()
-	gram := linalg.New(job, n, n)
-	rows, err := kernel.Prepare(job, x)
+	gram, err := gaussian.Prior{Amplitude: 1, Kernel: kernel}.Gram(job, x)
 	if err != nil {
-		return Resolution{}, err
-	}
-	if err := (gaussian.Prior{Amplitude: 1}).Fill(job, rows, nil, gram); err != nil {
 		return Resolution{}, err
 	}
 	diagonal, pairs := linalg.Diagonal(gram), float64(n*(n-1))

@@ -3,8 +3,6 @@ package inspect
 import (
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/compute"
 	"fastntk/ntkcore/internal/linalg"
@@ -13,16 +11,16 @@ import (
 
 // Targets warns if a few values, far from the rest, hold most of a
 // standardised target's variance. Names, unless empty, has one entry per target.
-func Targets(job *ntkcore.Job, y linalg.Matrix, weights []float64, names []string) error {
+func Targets(job *ntkcore.Job, y linalg.Matrix, names []string) error {
 	const fewestRows = 10
-	if err := linalg.CheckShape("the targets", y, len(weights), y.Cols); err != nil || y.Rows < fewestRows {
+	if err := linalg.CheckShape("the targets", y, y.Rows, y.Cols); err != nil || y.Rows < fewestRows {
 		return err
 	}
 	job = job.Scope()
 	defer job.Release()
 	distances := job.Floats(y.Rows)
 	for target := range y.Cols {
-		count, share, worst := outliers(y, target, weights, distances)
+		count, share, worst := outliers(y, target, distances)
 		if share <= 0.5 {
 			continue
 		}
@@ -40,7 +38,7 @@ func Targets(job *ntkcore.Job, y linalg.Matrix, weights []float64, names []strin
 
 // outliers returns how many values of a target are outliers, their share of its
 // squares about the median, and the row that adds most to that.
-func outliers(y linalg.Matrix, target int, weights, distances []float64) (count int, share float64, worst int) {
+func outliers(y linalg.Matrix, target int, distances []float64) (count int, share float64, worst int) {
 	const far = 15 // times the distance from the median within which four fifths lie
 	value := func(i int) float64 { return linalg.Row(y, i)[target] }
 	for i := range distances {
@@ -55,12 +53,8 @@ func outliers(y linalg.Matrix, target int, weights, distances []float64) (count 
 		return 0, 0, 0
 	}
 	var all, most float64
-	heaviest := floats.Max(weights)
 	for i, distance := range distances {
-		if weights[i] == 0 {
-			continue
-		}
-		square := weights[i] / heaviest * distance * distance
+		square := distance * distance
 		all += square
 		if distance > limit {
 			count++

@@ -109,16 +109,11 @@ type review struct {
 }
 
 func newReview(job *ntkcore.Job, sample gaussian.Observations, prior gaussian.Prior, typicalNoise float64, areIndicators bool) (review, error) {
-	n := sample.Len()
-	r := review{y: sample.Y, gram: linalg.New(job, n, n), noises: prior.Noises(job, sample.Weights), counts: linalg.Ones(job, n)}
-	rows, err := prior.Kernel.Prepare(job, sample.X)
+	gram, err := prior.Gram(job, sample.X)
 	if err != nil {
 		return review{}, err
 	}
-	if err := prior.Fill(job, rows, nil, r.gram); err != nil {
-		return review{}, err
-	}
-	r.signal = typicalVariance(r.gram)
+	r := review{y: sample.Y, gram: gram, signal: typicalVariance(gram), noises: prior.Noises(job, sample.Weights), counts: linalg.Ones(job, sample.Len())}
 	floats.Scale(1/typicalNoise, r.noises)
 	if areIndicators {
 		r.counts, r.hasFreeSlope = byClassSize(sample.Y), true

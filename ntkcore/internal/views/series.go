@@ -231,12 +231,12 @@ func onOneThread(job *ntkcore.Job) *ntkcore.Job {
 }
 
 func (v seriesViews) fill(job *ntkcore.Job, row []float64, s signal, banks []preparedBank) error {
-	orders := []signal{s, s.differences(), s.differences().differences()}
+	changes := s.differences()
 	var plain, ofDifferences int
 	for _, b := range banks {
 		var err error
 		if b.OfDifferences {
-			err = b.features(job, orders[1], nil, in(row, v.changes[ofDifferences].View))
+			err = b.features(job, changes, nil, in(row, v.changes[ofDifferences].View))
 			ofDifferences++
 		} else {
 			err = b.features(job, s, in(row, v.whole[plain].View), in(row, v.quarters[plain].View))
@@ -246,7 +246,7 @@ func (v seriesViews) fill(job *ntkcore.Job, row []float64, s signal, banks []pre
 			return err
 		}
 	}
-	for order, own := range orders {
+	for order, own := range []signal{s, changes, changes.differences()} {
 		dst := in(row, v.quantiles[order].View)
 		dst[0] = math.Log(float64(len(s[0])))
 		own.eachChannel(dst[1:], writeQuantiles)

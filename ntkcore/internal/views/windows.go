@@ -148,11 +148,11 @@ func (b *bank) fit(job *ntkcore.Job, sample []signal, seed gaussian.Seed) error 
 func (b *bank) fitBasis(job *ntkcore.Job) error {
 	const leastEigenvalue = 1e-6
 	features, count := b.shape()
-	gram := linalg.New(job, count, count)
-	prepared, err := prepareWindows(job, b.landmarks)
-	if err == nil {
-		err = gaussian.Prior{Amplitude: 1}.Fill(job, prepared, nil, gram)
+	rows, err := dataset.Dense(count, b.landmarks.Cols, b.landmarks.Data)
+	if err != nil {
+		return err
 	}
+	gram, err := gaussian.Prior{Amplitude: 1, Kernel: windowKernel}.Gram(job, rows)
 	if err != nil {
 		return err
 	}

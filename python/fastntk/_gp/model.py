@@ -42,6 +42,12 @@ class ClassPrediction(NamedTuple):
     values: Floats
 
 
+def without_factors(description: Description) -> Description:
+    """Return the description of a gp.Model without its Cholesky factors."""
+    processes = [{**process, "factor": None} for process in description["processes"]]
+    return {**description, "processes": processes}
+
+
 class ProcessModel(Model):
     """A Gaussian process for each group of targets.
 
@@ -72,10 +78,8 @@ class ProcessModel(Model):
 
     def state(self) -> State:
         """A loaded pickle factorises again when it first needs to."""
-        processes = [{**process, "factor": None} for process in self.processes]
-        description = {**self.description, "processes": processes}
         return {
-            "description": description,
+            "description": without_factors(self.description),
             "kernels": [] if self.is_precomputed else self.kernels,
             "distance_scales": self.distance_scales,
         }

@@ -1,20 +1,16 @@
 """What the readers share."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from .._native.call import Arguments
+from .._native.calibrated import Batch
 from .._util import dask_arrays
 from .._util.typing import Data, Ints
 
 
-class Items(NamedTuple):
+class Items(Batch):
     """Some items, as `items` in ntkcore/binding/structured.go reads them."""
-
-    arguments: Arguments
-    length: int
 
 
 def listed(X: Data, noun: str) -> Sequence[Data]:

@@ -2,21 +2,24 @@
 
 import numpy as np
 
+from .._gp.model import without_factors
 from .._inputs.items import Items
 from .._native import tables
 from .._native.abi import Out
+from .._native.calibrated import CalibratedModel, room_for_probabilities
 from .._native.call import call
-from .._native.model import Model, described
+from .._native.model import described
 from .._native.progress import progress
-from .._util import memory
 from .._util.arrays import plain
 from .._util.typing import Floats, State
 
 
-class StructuredModel(Model):
+class StructuredModel(CalibratedModel):
     """A regression or a classification of images, series or graphs."""
 
     _OPEN = "open_structured"
+    _MEANS = "structured_means"
+    _QUANTILES = "structured_quantiles"
 
     @classmethod
     def fit(
@@ -30,9 +33,8 @@ class StructuredModel(Model):
 
     def state(self) -> State:
         """A loaded pickle factorises again when it first needs to."""
-        inner = self.description["process"]
-        processes = [{**process, "factor": None} for process in inner["processes"]]
-        return {"description": {**self.description, "process": {**inner, "processes": processes}}}
+        process = without_factors(self.description["process"])
+        return {"description": {**self.description, "process": process}}
 
     def shares(self) -> dict[str, float]:
         """Return each kernel's share in the blend."""
@@ -40,31 +42,10 @@ class StructuredModel(Model):
         parts = (part for source in sources for part in source["parts"])
         return {part["name"]: float(part.get("share", 0)) for part in parts}
 
-    def means(self, items: Items) -> Floats:
-        """Return the expected targets, (m,)."""
-        means = np.empty(items.length)
-        self.handle.call("structured_means", *items.arguments, Out(means), Out(np.empty(0)))
-        return means
-
-    def means_and_deviations(self, items: Items) -> tuple[Floats, Floats]:
-        """Return the expected targets and the root mean square errors, each (m,)."""
-        means, deviations = np.empty(items.length), np.empty(items.length)
-        self.handle.call("structured_means", *items.arguments, Out(means), Out(deviations))
-        return means, deviations
-
-    def quantiles(self, items: Items, probabilities: Floats) -> Floats:
-        """Return the targets' quantiles, (m, q)."""
-        result = np.empty((items.length, len(probabilities)))
-        outputs = (plain(probabilities), *tables.out_matrix(result))
-        self.handle.call("structured_quantiles", *items.arguments, *outputs)
-        return result
-
     def log_probabilities(self, items: Items) -> Floats:
         """Return those of the classes, (m, classes)."""
-        m, classes = items.length, len(self.description["process"]["classes"])
-        what = f"A probability for each of {m:,} items and {classes:,} classes"
-        memory.require(16 * m * classes, what, "Pass fewer items at a time.")
-        result, best = np.empty((m, classes)), np.empty(m, np.int64)
+        result = room_for_probabilities(items, len(self.description["process"]["classes"]), "items")
+        best = np.empty(items.length, np.int64)
         outputs = ("log probabilities", *tables.out_matrix(result), Out(best))
         self.handle.call("structured_classes", *items.arguments, *outputs)
         return result

@@ -1,16 +1,15 @@
 """A tabular.Model: the one call that fits it, and the one that each of its predictions takes."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
 
 from .._native import tables
 from .._native.abi import Out
+from .._native.calibrated import Batch, CalibratedModel, room_for_probabilities
 from .._native.call import Arguments, call
-from .._native.model import Model, described
+from .._native.model import described
 from .._native.progress import progress
-from .._util import memory
 from .._util.arrays import plain
 from .._util.once import once
 from .._util.typing import Floats, State
@@ -19,17 +18,16 @@ _WORK_PER_FEATURE = 10  # multiply-adds, in one entry of a kernel
 _NEIGHBORS_WORK = 63**3
 
 
-class Columns(NamedTuple):
+class Columns(Batch):
     """A table, as `Schema.arguments` describes it."""
 
-    arguments: Arguments
-    rows: int
 
-
-class TableModel(Model):
+class TableModel(CalibratedModel):
     """A regression or a classification."""
 
     _OPEN = "open_table"
+    _MEANS = "table_means"
+    _QUANTILES = "table_quantiles"
 
     @classmethod
     def fit(
@@ -55,36 +53,14 @@ class TableModel(Model):
         entry_work = _WORK_PER_FEATURE * len(self.description["features"]) + 100
         return entries * entry_work + 3 * _NEIGHBORS_WORK
 
-    def means(self, columns: Columns) -> Floats:
-        """Return the expected targets, (m,)."""
-        means = np.empty(columns.rows)
-        arguments = (*columns.arguments, Out(means), Out(np.empty(0)))
-        self.handle.call("table_means", *arguments, work=columns.rows * self._row_work)
-        return means
-
-    # The next two always count as long, since a new level makes the core measure the columns' effects.
-
-    def means_and_deviations(self, columns: Columns) -> tuple[Floats, Floats]:
-        """Return the expected targets and the root mean square errors, each (m,)."""
-        means, deviations = np.empty(columns.rows), np.empty(columns.rows)
-        self.handle.call("table_means", *columns.arguments, Out(means), Out(deviations))
-        return means, deviations
-
-    def quantiles(self, columns: Columns, probabilities: Floats) -> Floats:
-        """Return the targets' quantiles, (m, q)."""
-        result = np.empty((columns.rows, len(probabilities)))
-        outputs = (plain(probabilities), *tables.out_matrix(result))
-        self.handle.call("table_quantiles", *columns.arguments, *outputs)
-        return result
+    def _work(self, batch: Batch) -> float:
+        return batch.length * self._row_work
 
     def log_probabilities(self, columns: Columns) -> Floats:
         """Return those of the classes, (m, classes)."""
-        m, classes = columns.rows, len(self.description["classes"])
-        what = f"A probability for each of {m:,} rows and {classes:,} classes"
-        memory.require(16 * m * classes, what, "Pass fewer rows at a time.")
-        result = np.empty((m, classes))
+        result = room_for_probabilities(columns, len(self.description["classes"]), "rows")
         arguments = (*columns.arguments, *tables.out_matrix(result))
-        self.handle.call("table_log_probabilities", *arguments, work=m * self._row_work)
+        self.handle.call("table_log_probabilities", *arguments, work=self._work(columns))
         return result
 
     def importances(self) -> Floats:
