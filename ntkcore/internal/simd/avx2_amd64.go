@@ -3,25 +3,23 @@
 package simd
 
 var avx2 = &Backend{
-	Name:           "avx2",
-	outer:          outerAVX2,
-	distances:      distancesAVX2,
-	horner:         hornerAVX2,
-	gaps:           gapsAVX2,
-	lookup:         lookupAVX2,
-	transpose:      transposeAVX2,
-	multiply:       multiplyAVX2,
-	binary:         binaryAVX2,
-	eliminate:      eliminateAVX2,
-	subtractScaled: subtractScaledAVX2,
-	spans:          spansAVX2,
-	signs:          signsAVX2,
-	decay:          decayAVX2,
-	gather:         gatherAVX2,
-	stepKink:       stepKinkAVX2,
-	stepErf:        stepErfAVX2,
-	stepGELU:       stepGELUAVX2,
-	stepSin:        stepSinAVX2,
+	Name:            "avx2",
+	outer:           outerAVX2,
+	outerOfPanels:   outerOfPanelsAVX2,
+	distances:       distancesAVX2,
+	horner:          hornerAVX2,
+	gaps:            gapsAVX2,
+	lookup:          lookupAVX2,
+	transpose:       transposeAVX2,
+	transposeHalves: transposeHalvesAVX2,
+	multiply:        multiplyAVX2,
+	widen:           widenAVX2,
+	binary:          binaryAVX2,
+	eliminate:       eliminateAVX2,
+	subtractScaled:  subtractScaledAVX2,
+	spans:           spansAVX2,
+	signs:           signsAVX2,
+	decay:           decayAVX2,
 	double: laneRoutines{
 		products: productsDoubleAVX2,
 		sums:     sumsDoubleAVX2,
@@ -30,6 +28,13 @@ var avx2 = &Backend{
 		erf:      erfDoubleAVX2,
 		gelu:     geluDoubleAVX2,
 		sin:      sinDoubleAVX2,
+		stepKink: stepKinkDoubleAVX2,
+		stepErf:  stepErfDoubleAVX2,
+		stepGELU: stepGELUDoubleAVX2,
+		stepSin:  stepSinDoubleAVX2,
+		gather:   gatherDoubleAVX2,
+		matmul:   matmulDoubleAVX2,
+		power:    powerDoubleAVX2,
 	},
 	single: laneRoutines{
 		products: productsSingleAVX2,
@@ -39,6 +44,13 @@ var avx2 = &Backend{
 		erf:      erfSingleAVX2,
 		gelu:     geluSingleAVX2,
 		sin:      sinSingleAVX2,
+		stepKink: stepKinkSingleAVX2,
+		stepErf:  stepErfSingleAVX2,
+		stepGELU: stepGELUSingleAVX2,
+		stepSin:  stepSinSingleAVX2,
+		gather:   gatherSingleAVX2,
+		matmul:   matmulSingleAVX2,
+		power:    powerSingleAVX2,
 	},
 }
 
@@ -46,6 +58,11 @@ var avx2 = &Backend{
 //
 //go:noescape
 func outerAVX2(c *float64, ldc int, a *float64, lda int, b *float64, ldb int, step int, panels int, terms int, accumulate int)
+
+// outerOfPanelsAVX2 implements Backend.outerOfPanels, which states its needs.
+//
+//go:noescape
+func outerOfPanelsAVX2(c *float64, ldc int, a *float64, lda int, b *float64, ldb int, step int, panels int, terms int, accumulate int)
 
 // distancesAVX2 implements Backend.distances, which states its needs.
 //
@@ -72,10 +89,20 @@ func lookupAVX2(first *float64, second *float64, table *float64, z *float64, nor
 //go:noescape
 func transposeAVX2(dst *float64, ldd int, src *float64, lds int, groups int)
 
+// transposeHalvesAVX2 implements Backend.transposeHalves, which states its needs.
+//
+//go:noescape
+func transposeHalvesAVX2(dst *float64, ldd int, src *float64, lds int, groups int)
+
 // multiplyAVX2 implements Backend.multiply, which states its needs.
 //
 //go:noescape
 func multiplyAVX2(sums *float64, across *float64, k *float64, ldk int, v *float64, u *float64, groups int)
+
+// widenAVX2 implements Backend.widen, which states its needs.
+//
+//go:noescape
+func widenAVX2(dst *float64, src *float64, groups int)
 
 // binaryAVX2 implements Backend.binary, which states its needs.
 //
@@ -106,31 +133,6 @@ func signsAVX2(first *float64, second *float64, a *float64, b *float64, stride i
 //
 //go:noescape
 func decayAVX2(value *float64, slope *float64, src *float64, rate float64, squarings int, groups int)
-
-// gatherAVX2 implements Backend.gather, which states its needs.
-//
-//go:noescape
-func gatherAVX2(dst *float64, src *float64, offsets *int, weights *float64, taps int, step int, apart int, count int)
-
-// stepKinkAVX2 implements Backend.stepKink, which states its needs.
-//
-//go:noescape
-func stepKinkAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
-
-// stepErfAVX2 implements Backend.stepErf, which states its needs.
-//
-//go:noescape
-func stepErfAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
-
-// stepGELUAVX2 implements Backend.stepGELU, which states its needs.
-//
-//go:noescape
-func stepGELUAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
-
-// stepSinAVX2 implements Backend.stepSin, which states its needs.
-//
-//go:noescape
-func stepSinAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
 
 // productsDoubleAVX2 implements laneRoutines.products, which states its needs.
 //
@@ -167,6 +169,41 @@ func geluDoubleAVX2(state *float64, x *float64, z *float64, constants *float64, 
 //go:noescape
 func sinDoubleAVX2(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
 
+// stepKinkDoubleAVX2 implements laneRoutines.stepKink, which states its needs.
+//
+//go:noescape
+func stepKinkDoubleAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepErfDoubleAVX2 implements laneRoutines.stepErf, which states its needs.
+//
+//go:noescape
+func stepErfDoubleAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepGELUDoubleAVX2 implements laneRoutines.stepGELU, which states its needs.
+//
+//go:noescape
+func stepGELUDoubleAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepSinDoubleAVX2 implements laneRoutines.stepSin, which states its needs.
+//
+//go:noescape
+func stepSinDoubleAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// gatherDoubleAVX2 implements laneRoutines.gather, which states its needs.
+//
+//go:noescape
+func gatherDoubleAVX2(dst *float64, src *float64, offsets *int, weights *float64, taps int, step int, apart int, count int)
+
+// matmulDoubleAVX2 implements laneRoutines.matmul, which states its needs.
+//
+//go:noescape
+func matmulDoubleAVX2(c *float64, ldc int, cstep int, a *float64, lda int, b *float64, step int, groups int, strips int, accumulate int)
+
+// powerDoubleAVX2 implements laneRoutines.power, which states its needs.
+//
+//go:noescape
+func powerDoubleAVX2(values *float64, scalars *float64, count int)
+
 // productsSingleAVX2 implements laneRoutines.products, which states its needs.
 //
 //go:noescape
@@ -201,3 +238,38 @@ func geluSingleAVX2(state *float64, x *float64, z *float64, constants *float64, 
 //
 //go:noescape
 func sinSingleAVX2(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// stepKinkSingleAVX2 implements laneRoutines.stepKink, which states its needs.
+//
+//go:noescape
+func stepKinkSingleAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepErfSingleAVX2 implements laneRoutines.stepErf, which states its needs.
+//
+//go:noescape
+func stepErfSingleAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepGELUSingleAVX2 implements laneRoutines.stepGELU, which states its needs.
+//
+//go:noescape
+func stepGELUSingleAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepSinSingleAVX2 implements laneRoutines.stepSin, which states its needs.
+//
+//go:noescape
+func stepSinSingleAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// gatherSingleAVX2 implements laneRoutines.gather, which states its needs.
+//
+//go:noescape
+func gatherSingleAVX2(dst *float64, src *float64, offsets *int, weights *float64, taps int, step int, apart int, count int)
+
+// matmulSingleAVX2 implements laneRoutines.matmul, which states its needs.
+//
+//go:noescape
+func matmulSingleAVX2(c *float64, ldc int, cstep int, a *float64, lda int, b *float64, step int, groups int, strips int, accumulate int)
+
+// powerSingleAVX2 implements laneRoutines.power, which states its needs.
+//
+//go:noescape
+func powerSingleAVX2(values *float64, scalars *float64, count int)

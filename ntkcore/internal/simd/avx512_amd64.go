@@ -3,25 +3,23 @@
 package simd
 
 var avx512 = &Backend{
-	Name:           "avx512",
-	outer:          outerAVX512,
-	distances:      distancesAVX512,
-	horner:         hornerAVX512,
-	gaps:           gapsAVX512,
-	lookup:         lookupAVX512,
-	transpose:      transposeAVX512,
-	multiply:       multiplyAVX512,
-	binary:         binaryAVX512,
-	eliminate:      eliminateAVX512,
-	subtractScaled: subtractScaledAVX512,
-	spans:          spansAVX512,
-	signs:          signsAVX512,
-	decay:          decayAVX512,
-	gather:         gatherAVX512,
-	stepKink:       stepKinkAVX512,
-	stepErf:        stepErfAVX512,
-	stepGELU:       stepGELUAVX512,
-	stepSin:        stepSinAVX512,
+	Name:            "avx512",
+	outer:           outerAVX512,
+	outerOfPanels:   outerOfPanelsAVX512,
+	distances:       distancesAVX512,
+	horner:          hornerAVX512,
+	gaps:            gapsAVX512,
+	lookup:          lookupAVX512,
+	transpose:       transposeAVX512,
+	transposeHalves: transposeHalvesAVX512,
+	multiply:        multiplyAVX512,
+	widen:           widenAVX512,
+	binary:          binaryAVX512,
+	eliminate:       eliminateAVX512,
+	subtractScaled:  subtractScaledAVX512,
+	spans:           spansAVX512,
+	signs:           signsAVX512,
+	decay:           decayAVX512,
 	double: laneRoutines{
 		products: productsDoubleAVX512,
 		sums:     sumsDoubleAVX512,
@@ -30,6 +28,13 @@ var avx512 = &Backend{
 		erf:      erfDoubleAVX512,
 		gelu:     geluDoubleAVX512,
 		sin:      sinDoubleAVX512,
+		stepKink: stepKinkDoubleAVX512,
+		stepErf:  stepErfDoubleAVX512,
+		stepGELU: stepGELUDoubleAVX512,
+		stepSin:  stepSinDoubleAVX512,
+		gather:   gatherDoubleAVX512,
+		matmul:   matmulDoubleAVX512,
+		power:    powerDoubleAVX512,
 	},
 	single: laneRoutines{
 		products: productsSingleAVX512,
@@ -39,6 +44,13 @@ var avx512 = &Backend{
 		erf:      erfSingleAVX512,
 		gelu:     geluSingleAVX512,
 		sin:      sinSingleAVX512,
+		stepKink: stepKinkSingleAVX512,
+		stepErf:  stepErfSingleAVX512,
+		stepGELU: stepGELUSingleAVX512,
+		stepSin:  stepSinSingleAVX512,
+		gather:   gatherSingleAVX512,
+		matmul:   matmulSingleAVX512,
+		power:    powerSingleAVX512,
 	},
 }
 
@@ -46,6 +58,11 @@ var avx512 = &Backend{
 //
 //go:noescape
 func outerAVX512(c *float64, ldc int, a *float64, lda int, b *float64, ldb int, step int, panels int, terms int, accumulate int)
+
+// outerOfPanelsAVX512 implements Backend.outerOfPanels, which states its needs.
+//
+//go:noescape
+func outerOfPanelsAVX512(c *float64, ldc int, a *float64, lda int, b *float64, ldb int, step int, panels int, terms int, accumulate int)
 
 // distancesAVX512 implements Backend.distances, which states its needs.
 //
@@ -72,10 +89,20 @@ func lookupAVX512(first *float64, second *float64, table *float64, z *float64, n
 //go:noescape
 func transposeAVX512(dst *float64, ldd int, src *float64, lds int, groups int)
 
+// transposeHalvesAVX512 implements Backend.transposeHalves, which states its needs.
+//
+//go:noescape
+func transposeHalvesAVX512(dst *float64, ldd int, src *float64, lds int, groups int)
+
 // multiplyAVX512 implements Backend.multiply, which states its needs.
 //
 //go:noescape
 func multiplyAVX512(sums *float64, across *float64, k *float64, ldk int, v *float64, u *float64, groups int)
+
+// widenAVX512 implements Backend.widen, which states its needs.
+//
+//go:noescape
+func widenAVX512(dst *float64, src *float64, groups int)
 
 // binaryAVX512 implements Backend.binary, which states its needs.
 //
@@ -106,31 +133,6 @@ func signsAVX512(first *float64, second *float64, a *float64, b *float64, stride
 //
 //go:noescape
 func decayAVX512(value *float64, slope *float64, src *float64, rate float64, squarings int, groups int)
-
-// gatherAVX512 implements Backend.gather, which states its needs.
-//
-//go:noescape
-func gatherAVX512(dst *float64, src *float64, offsets *int, weights *float64, taps int, step int, apart int, count int)
-
-// stepKinkAVX512 implements Backend.stepKink, which states its needs.
-//
-//go:noescape
-func stepKinkAVX512(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
-
-// stepErfAVX512 implements Backend.stepErf, which states its needs.
-//
-//go:noescape
-func stepErfAVX512(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
-
-// stepGELUAVX512 implements Backend.stepGELU, which states its needs.
-//
-//go:noescape
-func stepGELUAVX512(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
-
-// stepSinAVX512 implements Backend.stepSin, which states its needs.
-//
-//go:noescape
-func stepSinAVX512(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
 
 // productsDoubleAVX512 implements laneRoutines.products, which states its needs.
 //
@@ -167,6 +169,41 @@ func geluDoubleAVX512(state *float64, x *float64, z *float64, constants *float64
 //go:noescape
 func sinDoubleAVX512(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
 
+// stepKinkDoubleAVX512 implements laneRoutines.stepKink, which states its needs.
+//
+//go:noescape
+func stepKinkDoubleAVX512(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepErfDoubleAVX512 implements laneRoutines.stepErf, which states its needs.
+//
+//go:noescape
+func stepErfDoubleAVX512(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepGELUDoubleAVX512 implements laneRoutines.stepGELU, which states its needs.
+//
+//go:noescape
+func stepGELUDoubleAVX512(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepSinDoubleAVX512 implements laneRoutines.stepSin, which states its needs.
+//
+//go:noescape
+func stepSinDoubleAVX512(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// gatherDoubleAVX512 implements laneRoutines.gather, which states its needs.
+//
+//go:noescape
+func gatherDoubleAVX512(dst *float64, src *float64, offsets *int, weights *float64, taps int, step int, apart int, count int)
+
+// matmulDoubleAVX512 implements laneRoutines.matmul, which states its needs.
+//
+//go:noescape
+func matmulDoubleAVX512(c *float64, ldc int, cstep int, a *float64, lda int, b *float64, step int, groups int, strips int, accumulate int)
+
+// powerDoubleAVX512 implements laneRoutines.power, which states its needs.
+//
+//go:noescape
+func powerDoubleAVX512(values *float64, scalars *float64, count int)
+
 // productsSingleAVX512 implements laneRoutines.products, which states its needs.
 //
 //go:noescape
@@ -201,3 +238,38 @@ func geluSingleAVX512(state *float64, x *float64, z *float64, constants *float64
 //
 //go:noescape
 func sinSingleAVX512(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// stepKinkSingleAVX512 implements laneRoutines.stepKink, which states its needs.
+//
+//go:noescape
+func stepKinkSingleAVX512(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepErfSingleAVX512 implements laneRoutines.stepErf, which states its needs.
+//
+//go:noescape
+func stepErfSingleAVX512(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepGELUSingleAVX512 implements laneRoutines.stepGELU, which states its needs.
+//
+//go:noescape
+func stepGELUSingleAVX512(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepSinSingleAVX512 implements laneRoutines.stepSin, which states its needs.
+//
+//go:noescape
+func stepSinSingleAVX512(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// gatherSingleAVX512 implements laneRoutines.gather, which states its needs.
+//
+//go:noescape
+func gatherSingleAVX512(dst *float64, src *float64, offsets *int, weights *float64, taps int, step int, apart int, count int)
+
+// matmulSingleAVX512 implements laneRoutines.matmul, which states its needs.
+//
+//go:noescape
+func matmulSingleAVX512(c *float64, ldc int, cstep int, a *float64, lda int, b *float64, step int, groups int, strips int, accumulate int)
+
+// powerSingleAVX512 implements laneRoutines.power, which states its needs.
+//
+//go:noescape
+func powerSingleAVX512(values *float64, scalars *float64, count int)

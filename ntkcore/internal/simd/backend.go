@@ -22,7 +22,9 @@ type Backend struct {
 
 	// outer is Outer on panels*Panel columns.
 	outer func(c *float64, ldc int, a *float64, lda int, b *float64, ldb, step, panels, terms, accumulate int)
-	// distances is outer with the squares of differences in the place of products.
+	// outerOfPanels is outer where lda and ldb are Panel.
+	outerOfPanels func(c *float64, ldc int, a *float64, lda int, b *float64, ldb, step, panels, terms, accumulate int)
+	// distances is outerOfPanels with the squares of differences in the place of products.
 	distances func(c *float64, ldc int, a *float64, lda int, b *float64, ldb, step, panels, terms, accumulate int)
 	// horner is Horner on 8*groups columns. left and right point to their last terms, and their steps lead back.
 	horner func(dst *float64, ldd int, t *float64, ldt int, left *float64, leftStep int, right *float64, rightStep, terms, groups int)
@@ -32,9 +34,13 @@ type Backend struct {
 	lookup func(first, second, table, z, norms *float64, norm float64, weights, work *float64, groups int)
 	// transpose turns 8*groups rows of 8 entries into 8 rows.
 	transpose func(dst *float64, ldd int, src *float64, lds, groups int)
+	// transposeHalves turns 16*groups rows of 16 float32s into 16 rows.
+	transposeHalves func(dst *float64, ldd int, src *float64, lds, groups int)
 	// multiply is Multiply on 8*groups columns. It leaves row i's product as
 	// partial sums in sums[8i:8i+8], of which it may write only the first few.
 	multiply func(sums, across, k *float64, ldk int, v, u *float64, groups int)
+	// widen is Widen on 16*groups numbers.
+	widen func(dst, src *float64, groups int)
 	// binary is Binary on 8*groups columns; variant is 2*op + 1, plus 1 if scalar.
 	binary func(variant int, dst *float64, ldd int, a *float64, lda int, b *float64, ldb, rows, groups int)
 	// eliminate is EliminateColumn; the second row lies step words after the first, in dst as in rows. terms may be 0.
@@ -47,10 +53,6 @@ type Backend struct {
 	signs func(first, second, a, b *float64, stride int, x *float64, ldx int, y *float64, mask float64, rows, terms int)
 	// decay is Decay on 8*groups entries, with the rate divided by α.
 	decay func(value, slope, src *float64, rate float64, squarings, groups int)
-	// gather is Gather on count pairs.
-	gather func(dst, src *float64, offsets *int, weights *float64, taps, step, apart, count int)
-	// These are Step, for each form of dual.
-	stepKink, stepErf, stepGELU, stepSin stepRoutine
 
 	double, single laneRoutines
 }

@@ -27,13 +27,15 @@ const (
 )
 
 const (
-	limitAt      = 2
-	polynomialAt = 12
-	mostTerms    = 18
+	limitAt        = 2
+	magnitudeAt    = 6
+	negatedLimitAt = 7
+	polynomialAt   = 13
+	mostTerms      = 18
 )
 
-// sharedConstants are named in _gen/lanes.go. The last three begin the series of 1/√(1+e) - 1.
-var sharedConstants = []float64{1, 2, math.Pi / 2, math.Copysign(0, -1), 1e-30, -1, -1.0 / 2, 3.0 / 8, -5.0 / 16}
+// sharedConstants are named in _gen/lanes.go. The zeros are filled in for each dual. The last three begin the series of 1/√(1+e) - 1.
+var sharedConstants = []float64{1, 2, math.Copysign(0, -1), 0, 0, 1e-30, -1, -1.0 / 2, 3.0 / 8, -5.0 / 16}
 
 // epsilon returns the distance from 1 to the next number.
 func (p Precision) epsilon() float64 {
@@ -43,7 +45,7 @@ func (p Precision) epsilon() float64 {
 	return 0x1p-52
 }
 
-// terms returns the length of the polynomials, which reach 3e-14 and 4e-8.
+// terms returns the length of the smooth activations' polynomials, which reach 3e-14 and 4e-8.
 func (p Precision) terms() int {
 	if p.Single {
 		return 10
@@ -56,6 +58,8 @@ func (p Precision) dual(form dualForm, c0, c1, limit float64, polynomial []float
 	for k, value := range slices.Concat([]float64{c0, c1, limit}, sharedConstants, polynomial) {
 		d.constants[k] = p.Scalar(value)
 	}
+	d.constants[magnitudeAt] = math.Float64frombits(^math.Float64bits(d.constants[magnitudeAt-1])) // all bits but the sign
+	d.constants[negatedLimitAt] = p.Scalar(-limit)
 	return d
 }
 
@@ -65,7 +69,36 @@ func (p Precision) dual(form dualForm, c0, c1, limit float64, polynomial []float
 //	gain = c₀ + c₁·asin x        Σ' = S·(x·gain + c₁·r)
 func (p Precision) Kink(slope, scale float64) *Dual {
 	even, odd := scale*(1-slope), scale*(1+slope)
-	return p.dual(kinkForm, odd*odd/4, even*even/(2*math.Pi), 1, arcRatio(p.terms()))
+	bend, polynomial := even*even/(2*math.Pi), append(p.turnedArcRatio(), math.Pi/4)
+	floats.Scale(bend, polynomial)
+	return p.dual(kinkForm, odd*odd/4, bend, 1, polynomial)
+}
+
+// turnedArcRatio returns the polynomial G for which asin|x| = π/4 + (|x| - r)·G(|x| + r - 1), to 1e-15 or 1e-7.
+// Measured from the diagonal, no angle exceeds π/4, which takes half the terms.
+func (p Precision) turnedArcRatio() []float64 {
+	terms := 11
+	if p.Single {
+		terms = 5
+	}
+	// Newton's form of the polynomial through Chebyshev's extreme points, multiplied out.
+	nodes, values := make([]float64, terms), make([]float64, terms)
+	for k := range nodes {
+		nodes[k] = (math.Sqrt2 - 1) * (1 - math.Cos(math.Pi*float64(k)/float64(terms-1))) / 2
+		angle := max(math.Acos(min((1+nodes[k])/math.Sqrt2, 1)), 1e-10)
+		values[k] = angle / math.Sin(angle) / math.Sqrt2
+	}
+	for order := 1; order < terms; order++ {
+		for k := terms - 1; k >= order; k-- {
+			values[k] = (values[k] - values[k-1]) / (nodes[k] - nodes[k-order])
+		}
+	}
+	for order := terms - 2; order >= 0; order-- {
+		for k := order; k < terms-1; k++ {
+			values[k] -= nodes[order] * values[k+1]
+		}
+	}
+	return values
 }
 
 // Erf returns the dual of scale·erf. A place brings √(2/(1+2p)):
@@ -94,6 +127,9 @@ func (p Precision) Sin(scale float64) *Dual {
 	const shrink, leastExponent = 0x1p-6, -40
 	return p.dual(sinForm, scale*scale/2, shrink, leastExponent, series)
 }
+
+// IsHomogeneous reports whether the activation commutes with positive factors, as a ReLU does.
+func (d *Dual) IsHomogeneous() bool { return d.form == kinkForm }
 
 // Place returns the two numbers of a place with this variance.
 func (d *Dual) Place(variance float64) (first, second float64) {

@@ -21,8 +21,16 @@ type laneRoutines struct {
 	sums func(dst, src *float64, runs *int, count int, affine *float64, accumulate int)
 	// boxes is Lanes.Boxes.
 	boxes func(dst, above, row, below *float64, count int, affine *float64)
-	// The rest are Lanes.Activate.
+	// These are Lanes.Activate, for each form of dual.
 	kink, erf, gelu, sin func(state, x, z, constants *float64, count, paired int)
+	// These are Lanes.Step.
+	stepKink, stepErf, stepGELU, stepSin stepRoutine
+	// gather is Lanes.Gather on count pairs.
+	gather func(dst, src *float64, offsets *int, weights *float64, taps, step, apart, count int)
+	// matmul is Lanes.MatMul on two panels, which lie step apart in b and cstep apart in c.
+	matmul func(c *float64, ldc, cstep int, a *float64, lda int, b *float64, step, groups, strips, accumulate int)
+	// power is Lanes.Power on count pairs; the scalars are its slope, offset and factor.
+	power func(values, scalars *float64, count int)
 }
 
 // Precision is float64, or float32 in twice as many lanes.
@@ -45,10 +53,10 @@ func (p Precision) Scalar(value float64) float64 {
 	return math.Float64frombits(half<<32 | half)
 }
 
-// Get returns one lane of the cell at the start of words.
+// Get returns one lane of the cell at the start of words, or a later number by the same count.
 func (p Precision) Get(words []float64, lane int) float64 {
 	if p.Single {
-		return float64(cells[float32](start(words, Cell), 1)[lane])
+		return float64(Floats(words)[lane])
 	}
 	return words[lane]
 }
@@ -56,7 +64,7 @@ func (p Precision) Get(words []float64, lane int) float64 {
 // Set is the opposite of Get.
 func (p Precision) Set(words []float64, lane int, value float64) {
 	if p.Single {
-		cells[float32](start(words, Cell), 1)[lane] = float32(value)
+		Floats(words)[lane] = float32(value)
 		return
 	}
 	words[lane] = value
@@ -87,14 +95,26 @@ func interleave[T float](dst []float64, sources [][]float64) {
 }
 
 // Lanes is the routines of one back end at one precision.
-type Lanes struct{ routines *laneRoutines }
+type Lanes struct {
+	Precision
+	routines  *laneRoutines
+	transpose func(dst *float64, ldd int, src *float64, lds, groups int)
+}
 
 // Lanes returns them.
 func (be *Backend) Lanes(p Precision) Lanes {
 	if p.Single {
-		return Lanes{&be.single}
+		return Lanes{p, &be.single, be.transposeHalves}
 	}
-	return Lanes{&be.double}
+	return Lanes{p, &be.double, be.transpose}
+}
+
+// Transpose writes the transpose of src to dst. Its rows and its columns, in numbers, are whole cells.
+func (l Lanes) Transpose(dst, src View, rows, columns int) {
+	side := l.Lanes()
+	for j := 0; j < columns; j += side {
+		l.transpose(dst.At(j, 0).span(side, rows/side*Cell), dst.Stride, src.At(0, j/side*Cell).span(rows, Cell), src.Stride, rows/side)
+	}
 }
 
 // Sides is the numbers of X and of Z.

@@ -38,6 +38,13 @@ func portableLanes[T float]() laneRoutines {
 		erf:      activatePortable[T](erfPortable),
 		gelu:     activatePortable[T](geluPortable),
 		sin:      activatePortable[T](sinPortable),
+		stepKink: stepPortable[T](kinkPortable),
+		stepErf:  stepPortable[T](erfPortable),
+		stepGELU: stepPortable[T](geluPortable),
+		stepSin:  stepPortable[T](sinPortable),
+		gather:   gatherPortable[T],
+		matmul:   matmulPortable[T],
+		power:    powerPortable[T],
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"testing"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // randomCells returns words that hold numbers from low to high in every lane.
@@ -42,6 +44,10 @@ func checkLanes(t *testing.T, name string, count int, action func(l Lanes, p Pre
 	}
 }
 
+func dualOf(p Precision, form int) *Dual {
+	return []*Dual{p.Kink(0.2, 1.1), p.Erf(1.1), p.GELU(1.1), p.Sin(1.1)}[form]
+}
+
 func TestLanesMatchThePortableOnes(t *testing.T) {
 	for count := 1; count < 10; count++ {
 		checkLanes(t, "boxes", count, func(l Lanes, p Precision, state []float64) {
@@ -51,14 +57,27 @@ func TestLanesMatchThePortableOnes(t *testing.T) {
 			}
 			l.Boxes(state, &rows, p.Affine(0.3, 0.2, 0.5))
 		})
+		checkLanes(t, "gather", count, func(l Lanes, p Precision, state []float64) {
+			weights := []float64{p.Scalar(0.5), p.Scalar(-0.2), p.Scalar(0.9)}
+			l.Gather(state, randomCells(p, 250, -1, 1, 4), PairLayout{Cell, 300}, []int{800, 0, 13}, weights)
+		})
+		checkLanes(t, "power", count, func(l Lanes, _ Precision, state []float64) { l.Power(state, 0.2, 0.7, 1.5) })
+		for form := range 4 {
+			checkLanes(t, fmt.Sprint("step ", form), count, func(l Lanes, p Precision, state []float64) {
+				layer := Layer{Dual: dualOf(p, form), Weight: p.Scalar(0.6), Places: randomCells(p, 2*count, 0.5, 1, 1)}
+				layer.Place = [2]float64{p.Scalar(0.7), p.Scalar(0.9)}
+				l.Step(state, &layer)
+				layer.Inputs, layer.OtherInputs = []float64{p.Scalar(0.1), p.Scalar(-0.2)}, View{randomCells(p, 30, -1, 1, 3), 100}
+				l.Step(state, &layer)
+			})
+		}
 		for _, paired := range []bool{false, true} {
 			checkLanes(t, "products", count, func(l Lanes, p Precision, state []float64) {
 				l.Products(state, randomSides(p, 3*count, paired), 0, 0, 3)
 			})
 			for form := range 4 {
 				checkLanes(t, fmt.Sprint("dual ", form), count, func(l Lanes, p Precision, state []float64) {
-					dual := []*Dual{p.Kink(0.2, 1.1), p.Erf(1.1), p.GELU(1.1), p.Sin(1.1)}[form]
-					l.Activate(state, randomSides(p, 2*count, paired), 0, 0, dual)
+					l.Activate(state, randomSides(p, 2*count, paired), 0, 0, dualOf(p, form))
 				})
 			}
 			checkLanes(t, "sums", count+3, func(l Lanes, p Precision, state []float64) {
@@ -95,4 +114,23 @@ func BenchmarkSums(b *testing.B) {
 		Available[0].Lanes(Precision{}).Sums(dst, src, &runs, affine, false)
 	}
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*count), "ns/vector")
+}
+
+func TestTheKinksAngleIsAccurateAtEveryCosine(t *testing.T) {
+	const count = 500
+	for p, tolerance := range map[Precision]float64{{false}: 1e-15, {true}: 2e-7} {
+		state, ones := randomCells(p, 2*count, 1, 1, 0), randomCells(p, 2*count, 1, 1, 0)
+		cosines := floats.Span(make([]float64, count*p.Lanes()), -1, 1)
+		for k, cosine := range cosines {
+			p.Set(state[k/p.Lanes()*Pair:], k%p.Lanes(), min(cosine, 1)) // Span may round beyond its end
+			cosines[k] = p.Get(state[k/p.Lanes()*Pair:], k%p.Lanes())
+		}
+		Available[0].Lanes(p).Activate(state, &Sides{ones, ones, true}, 0, 0, p.Kink(0, math.Sqrt2))
+		for k, cosine := range cosines {
+			gain := p.Get(state[k/p.Lanes()*Pair+Cell:], k%p.Lanes())
+			if want := 0.5 + math.Atan2(cosine, math.Sqrt((1-cosine)*(1+cosine)))/math.Pi; !(math.Abs(gain-want) < tolerance) {
+				t.Fatalf("%+v: at %g, the gain is off by %g", p, cosine, gain-want)
+			}
+		}
+	}
 }

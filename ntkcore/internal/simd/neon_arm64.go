@@ -3,25 +3,23 @@
 package simd
 
 var neon = &Backend{
-	Name:           "neon",
-	outer:          outerNEON,
-	distances:      distancesNEON,
-	horner:         hornerNEON,
-	gaps:           gapsNEON,
-	lookup:         lookupNEON,
-	transpose:      transposeNEON,
-	multiply:       multiplyNEON,
-	binary:         binaryNEON,
-	eliminate:      eliminateNEON,
-	subtractScaled: subtractScaledNEON,
-	spans:          spansNEON,
-	signs:          signsNEON,
-	decay:          decayNEON,
-	gather:         gatherNEON,
-	stepKink:       stepKinkNEON,
-	stepErf:        stepErfNEON,
-	stepGELU:       stepGELUNEON,
-	stepSin:        stepSinNEON,
+	Name:            "neon",
+	outer:           outerNEON,
+	outerOfPanels:   outerOfPanelsNEON,
+	distances:       distancesNEON,
+	horner:          hornerNEON,
+	gaps:            gapsNEON,
+	lookup:          lookupNEON,
+	transpose:       transposeNEON,
+	transposeHalves: transposeHalvesNEON,
+	multiply:        multiplyNEON,
+	widen:           widenNEON,
+	binary:          binaryNEON,
+	eliminate:       eliminateNEON,
+	subtractScaled:  subtractScaledNEON,
+	spans:           spansNEON,
+	signs:           signsNEON,
+	decay:           decayNEON,
 	double: laneRoutines{
 		products: productsDoubleNEON,
 		sums:     sumsDoubleNEON,
@@ -30,6 +28,13 @@ var neon = &Backend{
 		erf:      erfDoubleNEON,
 		gelu:     geluDoubleNEON,
 		sin:      sinDoubleNEON,
+		stepKink: stepKinkDoubleNEON,
+		stepErf:  stepErfDoubleNEON,
+		stepGELU: stepGELUDoubleNEON,
+		stepSin:  stepSinDoubleNEON,
+		gather:   gatherDoubleNEON,
+		matmul:   matmulDoubleNEON,
+		power:    powerDoubleNEON,
 	},
 	single: laneRoutines{
 		products: productsSingleNEON,
@@ -39,6 +44,13 @@ var neon = &Backend{
 		erf:      erfSingleNEON,
 		gelu:     geluSingleNEON,
 		sin:      sinSingleNEON,
+		stepKink: stepKinkSingleNEON,
+		stepErf:  stepErfSingleNEON,
+		stepGELU: stepGELUSingleNEON,
+		stepSin:  stepSinSingleNEON,
+		gather:   gatherSingleNEON,
+		matmul:   matmulSingleNEON,
+		power:    powerSingleNEON,
 	},
 }
 
@@ -46,6 +58,11 @@ var neon = &Backend{
 //
 //go:noescape
 func outerNEON(c *float64, ldc int, a *float64, lda int, b *float64, ldb int, step int, panels int, terms int, accumulate int)
+
+// outerOfPanelsNEON implements Backend.outerOfPanels, which states its needs.
+//
+//go:noescape
+func outerOfPanelsNEON(c *float64, ldc int, a *float64, lda int, b *float64, ldb int, step int, panels int, terms int, accumulate int)
 
 // distancesNEON implements Backend.distances, which states its needs.
 //
@@ -72,10 +89,20 @@ func lookupNEON(first *float64, second *float64, table *float64, z *float64, nor
 //go:noescape
 func transposeNEON(dst *float64, ldd int, src *float64, lds int, groups int)
 
+// transposeHalvesNEON implements Backend.transposeHalves, which states its needs.
+//
+//go:noescape
+func transposeHalvesNEON(dst *float64, ldd int, src *float64, lds int, groups int)
+
 // multiplyNEON implements Backend.multiply, which states its needs.
 //
 //go:noescape
 func multiplyNEON(sums *float64, across *float64, k *float64, ldk int, v *float64, u *float64, groups int)
+
+// widenNEON implements Backend.widen, which states its needs.
+//
+//go:noescape
+func widenNEON(dst *float64, src *float64, groups int)
 
 // binaryNEON implements Backend.binary, which states its needs.
 //
@@ -106,31 +133,6 @@ func signsNEON(first *float64, second *float64, a *float64, b *float64, stride i
 //
 //go:noescape
 func decayNEON(value *float64, slope *float64, src *float64, rate float64, squarings int, groups int)
-
-// gatherNEON implements Backend.gather, which states its needs.
-//
-//go:noescape
-func gatherNEON(dst *float64, src *float64, offsets *int, weights *float64, taps int, step int, apart int, count int)
-
-// stepKinkNEON implements Backend.stepKink, which states its needs.
-//
-//go:noescape
-func stepKinkNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
-
-// stepErfNEON implements Backend.stepErf, which states its needs.
-//
-//go:noescape
-func stepErfNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
-
-// stepGELUNEON implements Backend.stepGELU, which states its needs.
-//
-//go:noescape
-func stepGELUNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
-
-// stepSinNEON implements Backend.stepSin, which states its needs.
-//
-//go:noescape
-func stepSinNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
 
 // productsDoubleNEON implements laneRoutines.products, which states its needs.
 //
@@ -167,6 +169,41 @@ func geluDoubleNEON(state *float64, x *float64, z *float64, constants *float64, 
 //go:noescape
 func sinDoubleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
 
+// stepKinkDoubleNEON implements laneRoutines.stepKink, which states its needs.
+//
+//go:noescape
+func stepKinkDoubleNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepErfDoubleNEON implements laneRoutines.stepErf, which states its needs.
+//
+//go:noescape
+func stepErfDoubleNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepGELUDoubleNEON implements laneRoutines.stepGELU, which states its needs.
+//
+//go:noescape
+func stepGELUDoubleNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepSinDoubleNEON implements laneRoutines.stepSin, which states its needs.
+//
+//go:noescape
+func stepSinDoubleNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// gatherDoubleNEON implements laneRoutines.gather, which states its needs.
+//
+//go:noescape
+func gatherDoubleNEON(dst *float64, src *float64, offsets *int, weights *float64, taps int, step int, apart int, count int)
+
+// matmulDoubleNEON implements laneRoutines.matmul, which states its needs.
+//
+//go:noescape
+func matmulDoubleNEON(c *float64, ldc int, cstep int, a *float64, lda int, b *float64, step int, groups int, strips int, accumulate int)
+
+// powerDoubleNEON implements laneRoutines.power, which states its needs.
+//
+//go:noescape
+func powerDoubleNEON(values *float64, scalars *float64, count int)
+
 // productsSingleNEON implements laneRoutines.products, which states its needs.
 //
 //go:noescape
@@ -201,3 +238,38 @@ func geluSingleNEON(state *float64, x *float64, z *float64, constants *float64, 
 //
 //go:noescape
 func sinSingleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// stepKinkSingleNEON implements laneRoutines.stepKink, which states its needs.
+//
+//go:noescape
+func stepKinkSingleNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepErfSingleNEON implements laneRoutines.stepErf, which states its needs.
+//
+//go:noescape
+func stepErfSingleNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepGELUSingleNEON implements laneRoutines.stepGELU, which states its needs.
+//
+//go:noescape
+func stepGELUSingleNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepSinSingleNEON implements laneRoutines.stepSin, which states its needs.
+//
+//go:noescape
+func stepSinSingleNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// gatherSingleNEON implements laneRoutines.gather, which states its needs.
+//
+//go:noescape
+func gatherSingleNEON(dst *float64, src *float64, offsets *int, weights *float64, taps int, step int, apart int, count int)
+
+// matmulSingleNEON implements laneRoutines.matmul, which states its needs.
+//
+//go:noescape
+func matmulSingleNEON(c *float64, ldc int, cstep int, a *float64, lda int, b *float64, step int, groups int, strips int, accumulate int)
+
+// powerSingleNEON implements laneRoutines.power, which states its needs.
+//
+//go:noescape
+func powerSingleNEON(values *float64, scalars *float64, count int)

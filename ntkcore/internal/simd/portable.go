@@ -8,27 +8,25 @@ import (
 // portable is the plain version of every routine: the fallback, and the
 // reference for the assembly.
 var portable = &Backend{
-	Name:           "portable",
-	outer:          outerPortable,
-	distances:      distancesPortable,
-	horner:         hornerPortable,
-	gaps:           gapsPortable,
-	lookup:         lookupPortable,
-	transpose:      transposePortable,
-	multiply:       multiplyPortable,
-	binary:         binaryPortable,
-	eliminate:      eliminatePortable,
-	subtractScaled: subtractScaledPortable,
-	spans:          spansPortable,
-	signs:          signsPortable,
-	decay:          decayPortable,
-	gather:         gatherPortable,
-	stepKink:       stepPortable(kinkPortable),
-	stepErf:        stepPortable(erfPortable),
-	stepGELU:       stepPortable(geluPortable),
-	stepSin:        stepPortable(sinPortable),
-	double:         portableLanes[float64](),
-	single:         portableLanes[float32](),
+	Name:            "portable",
+	outer:           outerPortable,
+	outerOfPanels:   outerPortable,
+	distances:       distancesPortable,
+	horner:          hornerPortable,
+	gaps:            gapsPortable,
+	lookup:          lookupPortable,
+	transpose:       transposePortable,
+	transposeHalves: transposeHalvesPortable,
+	multiply:        multiplyPortable,
+	widen:           widenPortable,
+	binary:          binaryPortable,
+	eliminate:       eliminatePortable,
+	subtractScaled:  subtractScaledPortable,
+	spans:           spansPortable,
+	signs:           signsPortable,
+	decay:           decayPortable,
+	double:          portableLanes[float64](),
+	single:          portableLanes[float32](),
 }
 
 // view undoes View.span.
@@ -127,6 +125,15 @@ func transposePortable(dst *float64, ldd int, src *float64, lds, groups int) {
 	for i := range 8 * groups {
 		for j, value := range from.Row(i, 8) {
 			to.Data[j*ldd+i] = value
+		}
+	}
+}
+
+func transposeHalvesPortable(dst *float64, ldd int, src *float64, lds, groups int) {
+	to, from := view(dst, ldd, 16, 8*groups), view(src, lds, 16*groups, 8)
+	for i := range 16 * groups {
+		for j, value := range Floats(from.Row(i, 8)) {
+			Floats(to.Data)[2*j*ldd+i] = value
 		}
 	}
 }

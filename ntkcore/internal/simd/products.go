@@ -11,7 +11,11 @@ func (be *Backend) Outer(c, a, b View, step, panels, terms int, accumulate bool)
 	if accumulate {
 		flag = 1
 	}
-	be.outer(c.span(8, panels*Panel), c.Stride, a.span(terms, 8), a.Stride,
+	routine := be.outer
+	if a.Stride == Panel && b.Stride == Panel {
+		routine = be.outerOfPanels
+	}
+	routine(c.span(8, panels*Panel), c.Stride, a.span(terms, 8), a.Stride,
 		b.span(terms, (panels-1)*step+Panel), b.Stride, step, panels, terms, flag)
 }
 

@@ -58,6 +58,7 @@ func TestOuterMatchesPortable(t *testing.T) {
 				agree(t, 1e-14, func(be *Backend) []float64 {
 					c := fenced(8, panels*Panel)
 					be.Outer(c, fenced(terms, 8), fenced(terms, 20*panels), 20, panels, terms, accumulate)
+					be.Outer(c, View{random(terms*Panel, 1), Panel}, View{random(panels*terms*Panel, 2), Panel}, terms*Panel, panels, terms, true)
 					return c.Data
 				})
 			}
@@ -104,34 +105,12 @@ func TestSpansSignsAndDecayMatchPortable(t *testing.T) {
 	}
 }
 
-func TestGatherMatchesPortable(t *testing.T) {
-	src := random(2000, 1)
-	for _, pairs := range []int{1, 2, 3, 9} {
-		agree(t, 1e-15, func(be *Backend) []float64 {
-			out := fenced(2, pairs*Pair)
-			be.Gather(out.At(0, 0).Data[:pairs*Pair], src, PairLayout{Pair, Cell}, []int{40}, []float64{0.5})
-			be.Gather(out.At(1, 0).Data[:pairs*Pair], src, PairLayout{Cell, 300}, []int{800, 0, 13}, random(3, 2))
-			return out.Data
-		})
-	}
-}
-
-func TestStepMatchesPortable(t *testing.T) {
-	p := Precision{}
-	for _, dual := range []*Dual{p.Kink(0.2, 1.1), p.Erf(1.1), p.GELU(1.1), p.Sin(1.1)} {
-		for pairs := 1; pairs < 10; pairs++ {
-			agree(t, 2e-13, func(be *Backend) []float64 {
-				out := fenced(2, pairs*Pair)
-				layer := Layer{Dual: dual, Weight: 0.6, Place: [2]float64{0.7, 0.9}, Places: randomCells(p, 2*pairs, 0.5, 1, 1)}
-				for i := range 2 { // without inputs, and with them
-					copy(out.Row(i, pairs*Pair), random(pairs*Pair, 2))
-					be.Step(out.Row(i, pairs*Pair), &layer)
-					layer.Inputs, layer.OtherInputs = []float64{0.1, -0.2, 0.05}, View{random(300, 3), 100}
-				}
-				return out.Data
-			})
-		}
-	}
+func TestWidenMatchesPortable(t *testing.T) {
+	agree(t, 0, func(be *Backend) []float64 {
+		out := fenced(1, 3*Pair)
+		be.Widen(out.Data, randomCells(Precision{true}, 3, -1, 1, 0))
+		return out.Data
+	})
 }
 
 func TestGapsMatchPortable(t *testing.T) {

@@ -2,12 +2,13 @@ package simd
 
 import "math"
 
-// stepRoutine is Backend.Step on count pairs. The channels of others lie stride apart, and may be 0.
+// stepRoutine is Lanes.Step on count pairs. The channels of others lie stride apart, and may be 0.
 type stepRoutine func(state, x, z, constants *float64, weight float64, own, others *float64, stride, channels, count int)
 
-// Layer is what [Backend.Step] takes a row of pairs through. All of them share their left side.
+// Layer is what [Lanes.Step] takes a row of pairs through. All of them share their left side.
+// Its numbers are scalars, and its rows cells, at the Dual's precision.
 type Layer struct {
-	Dual   *Dual // in float64
+	Dual   *Dual
 	Weight float64
 
 	Place  [2]float64 // of the left side; see [Dual.Place]
@@ -18,26 +19,26 @@ type Layer struct {
 }
 
 // Step sets Σ = Weight·Σ + Inputs·OtherInputs and Θ = Weight·Θ + Σ in each pair of state, and then applies the dual.
-func (be *Backend) Step(state []float64, l *Layer) {
+func (lanes Lanes) Step(state []float64, l *Layer) {
 	count, channels := len(state)/Pair, len(l.Inputs)
 	z := start(l.Places, count*Pair)
 	own, others := z, z // unread without channels
 	if channels > 0 {
 		own, others = &l.Inputs[0], l.OtherInputs.span(channels, count*Cell)
 	}
-	routine := be.stepKink
+	routine := lanes.routines.stepKink
 	switch l.Dual.form {
 	case erfForm:
-		routine = be.stepErf
+		routine = lanes.routines.stepErf
 	case geluForm:
-		routine = be.stepGELU
+		routine = lanes.routines.stepGELU
 	case sinForm:
-		routine = be.stepSin
+		routine = lanes.routines.stepSin
 	}
 	routine(&state[0], &l.Place[0], z, &l.Dual.constants[0], l.Weight, own, others, l.OtherInputs.Stride, channels, count)
 }
 
-// Variance returns the Σ that [Backend.Step] gives to the dual where both sides are the left one, bit for bit.
+// Variance returns the Σ that [Lanes.Step] gives in float64 to the dual where both sides are the left one, bit for bit.
 func (l *Layer) Variance(previous float64) float64 {
 	variance := l.Weight * previous
 	for _, input := range l.Inputs {
@@ -46,20 +47,21 @@ func (l *Layer) Variance(previous float64) float64 {
 	return variance
 }
 
-func stepPortable(formula func(dualInput) (product, gain float64)) stepRoutine {
-	activate := activatePortable[float64](formula)
-	return func(state, x, z, constants *float64, weight float64, own, others *float64, stride, channels, count int) {
+func stepPortable[T float](formula func(dualInput) (product, gain float64)) stepRoutine {
+	activate, lanes := activatePortable[T](formula), lanesOf[T]()
+	return func(state, x, z, constants *float64, weightWord float64, own, others *float64, stride, channels, count int) {
+		weight := scalar[T](&weightWord)
 		for i := range count {
-			pair := cells[float64](wordAt(state, i*Pair), 2)
-			for lane := range Cell {
+			pair := cells[T](wordAt(state, i*Pair), 2)
+			for lane := range lanes {
 				pair[lane] *= weight
 				for channel := range channels {
-					other := *wordAt(others, channel*stride+i*Cell+lane)
-					pair[lane] = math.FMA(*wordAt(own, channel), other, pair[lane])
+					left, right := sidesAt[T](wordAt(own, channel), wordAt(others, channel*stride+i*Cell), 0, lane, 0)
+					pair[lane] = T(math.FMA(float64(left), float64(right), float64(pair[lane])))
 				}
-				pair[Cell+lane] = weight*pair[Cell+lane] + pair[lane]
+				pair[lanes+lane] = weight*pair[lanes+lane] + pair[lane]
 			}
-			activate(&pair[0], x, wordAt(z, i*Pair), constants, 1, 0)
+			activate(wordAt(state, i*Pair), x, wordAt(z, i*Pair), constants, 1, 0)
 		}
 	}
 }

@@ -4,21 +4,34 @@ package main
 type dual struct {
 	streams
 	x         leftSide
-	z         gpr
+	state, z  gpr
 	constants gpr
 }
 
 // A dualFormula consumes a covariance, and returns the new one and the gain.
 type dualFormula func(d dual, covariance wide) (product, gain wide)
 
-// activation makes the routine of a formula that has at most live registers in use for each stream.
-func activation(name string, live int, formula dualFormula) routine {
+// A dualLoop takes count pairs through an activation. It gets the dual of some
+// streams, their covariances, and a function that moves on by some places.
+type dualLoop func(p *program, dualOf func(streams) dual, covariances func(streams) wide, advance func(places int))
+
+// byFormula returns the loop of a formula that has at most live registers in use for each stream.
+func byFormula(live int, formula dualFormula) dualLoop {
+	return func(p *program, dualOf func(streams) dual, covariances func(streams) wide, advance func(int)) {
+		p.inStreams(live, func(s streams) {
+			d := dualOf(s)
+			d.finish(formula(d, covariances(s)))
+		}, advance)
+	}
+}
+
+func activation(name string, loop dualLoop) routine {
 	params := []param{{"state", pointer}, {"x", pointer}, {"z", pointer}, {"constants", pointer}, {"count", integer}, {"paired", integer}}
 	return routine{name, params, func(p *program) {
 		state, z, constants := p.arg("state"), p.arg("z"), p.arg("constants")
 		p.withLeftSide(func(x leftSide) {
-			body := func(s streams) { dual{s, x, z, constants}.finish(state, s.loaded(state, 0), formula) }
-			p.inStreams(live, body, func(places int) {
+			dualOf := func(s streams) dual { return dual{s, x, state, z, constants} }
+			loop(p, dualOf, func(s streams) wide { return s.loaded(state, 0) }, func(places int) {
 				p.advance(state, places*pair)
 				p.advance(z, places*pair)
 				p.advance(x.pointer, places*2*x.size())
@@ -27,13 +40,12 @@ func activation(name string, live int, formula dualFormula) routine {
 	}}
 }
 
-// finish takes a covariance through a formula, and stores the new pairs at state.
-func (d dual) finish(state gpr, covariance wide, formula dualFormula) {
-	product, gain := formula(d, covariance)
-	ntk := d.loaded(state, 1)
+// finish stores the new pairs.
+func (d dual) finish(product, gain wide) {
+	ntk := d.loaded(d.state, 1)
 	d.op(mul, ntk, ntk, gain)
-	d.store(state, 0, product)
-	d.store(state, 1, ntk)
+	d.store(d.state, 0, product)
+	d.store(d.state, 1, ntk)
 	d.free(product, gain, ntk)
 }
 
@@ -148,31 +160,6 @@ func (d dual) complement(x wide) (rest, root wide) {
 	return rest, root
 }
 
-func kink(d dual, cosine wide) (product, gain wide) {
-	inverse := d.sides(mul, 0)
-	d.op(mul, cosine, cosine, inverse)
-	d.free(inverse)
-	rest, sine := d.complement(cosine)
-	// Here the polynomial does not wait for the square root.
-	arc := d.polynomial(rest)
-	d.op(mul, arc, arc, sine)
-	d.with(quarterTurnAt, func(quarter wide) { d.op(sub, arc, quarter, arc) })
-	sign := d.signOf(cosine)
-	d.op(xor, arc, arc, sign)
-	d.free(sign, rest)
-
-	gain = d.own(0)
-	d.with(1, func(bend wide) {
-		d.fma(gain, bend, arc)
-		d.op(mul, sine, sine, bend)
-	})
-	product = d.sides(mul, 1)
-	d.fma(sine, cosine, gain)
-	d.op(mul, product, product, sine)
-	d.free(arc, sine, cosine)
-	return product, gain
-}
-
 // arcsine clamps x, and returns asin(x), to full relative accuracy, and √(1-x²).
 func (d dual) arcsine(x wide) (arc, root wide) {
 	rest, root := d.complement(x)
@@ -181,17 +168,6 @@ func (d dual) arcsine(x wide) (arc, root wide) {
 	d.op(mul, arc, arc, x)
 	d.free(rest)
 	return arc, root
-}
-
-func erf(d dual, x wide) (product, gain wide) {
-	gain = d.sides(mul, 0)
-	d.op(mul, x, x, gain)
-	product, root := d.arcsine(x)
-	d.op(div, gain, gain, root)
-	d.apply(mul, gain, 0)
-	d.apply(mul, product, 0)
-	d.free(x, root)
-	return product, gain
 }
 
 func gelu(d dual, covariance wide) (product, gain wide) {

@@ -11,8 +11,9 @@ const (
 	limitAt = iota + 2
 	oneAt
 	twoAt
-	quarterTurnAt
 	signAt
+	magnitudeAt
+	negatedLimitAt
 	tinyAt
 	minusOneAt
 	rootSeriesAt
@@ -23,10 +24,17 @@ var laneRoutines = []routine{
 	products,
 	sums,
 	boxes,
-	activation("kink", 6, kink),
-	activation("erf", 7, erf),
-	activation("gelu", 8, gelu),
-	activation("sin", 6, sine),
+	activation("kink", kink),
+	activation("erf", erf),
+	activation("gelu", byFormula(8, gelu)),
+	activation("sin", byFormula(6, sine)),
+	step("stepKink", kink),
+	step("stepErf", erf),
+	step("stepGELU", byFormula(8, gelu)),
+	step("stepSin", byFormula(6, sine)),
+	gather,
+	matmul,
+	power,
 }
 
 func (p *program) splatted(src mem) vec {

@@ -56,17 +56,22 @@ type machine interface {
 	splatArg(dst vec, name string)
 	splatBits(dst vec, bits uint64)
 	splat(dst vec, src mem)
+	splatNumber(dst vec, base gpr, index int) // of an array of numbers at the current precision
+	copy(dst, src vec)
 	load(dst vec, src mem)
+	loadWidened(dst vec, src mem) // from float32 to float64
 	store(dst mem, src vec)
 	prefetch(at mem) // never faults
 	op(o op, dst, a, b vec)
 	fma(acc, a, b vec)  // acc += a*b
 	mulAdd(v, a, b vec) // v = v*a + b
 	addLoaded(acc vec, src mem)
+	fmaLoaded(acc, a vec, src mem)
 	sqrt(dst, src vec)
 	// rootEstimate returns an instruction that gives 1/√x to 14 bits, or nil.
 	rootEstimate() func(v vec)
 	shiftRight(dst, src vec, bits int)
+	shiftLeft(dst, src vec, bits int)
 	replaceIfLess(dst, a, b, value vec) // dst = value in the lanes where a < b
 	jumpIfNoneLess(a, b vec, label string)
 
@@ -115,12 +120,11 @@ func take[R ~int](free *[]R) R {
 	return r
 }
 
-func (p *program) vec() vec          { return take(&p.freeVecs) }
-func (p *program) free(v ...vec)     { p.freeVecs = append(p.freeVecs, v...) }
-func (p *program) release(r ...gpr)  { p.freeGPRs = append(p.freeGPRs, r...) }
-func (p *program) gpr() gpr          { return take(&p.freeGPRs) }
-func (p *program) zero(v vec)        { p.op(xor, v, v, v) }
-func (p *program) copy(dst, src vec) { p.op(or, dst, src, src) }
+func (p *program) vec() vec         { return take(&p.freeVecs) }
+func (p *program) free(v ...vec)    { p.freeVecs = append(p.freeVecs, v...) }
+func (p *program) release(r ...gpr) { p.freeGPRs = append(p.freeGPRs, r...) }
+func (p *program) gpr() gpr         { return take(&p.freeGPRs) }
+func (p *program) zero(v vec)       { p.op(xor, v, v, v) }
 
 func (p *program) vecs(n int) []vec {
 	v := make([]vec, n)
@@ -128,6 +132,12 @@ func (p *program) vecs(n int) []vec {
 		v[i] = p.vec()
 	}
 	return v
+}
+
+// reclaim takes back registers that have been freed.
+func (p *program) reclaim(values ...wide) {
+	taken := slices.Concat(values...)
+	p.freeVecs = slices.DeleteFunc(p.freeVecs, func(v vec) bool { return slices.Contains(taken, v) })
 }
 
 func (p *program) arg(name string) gpr {

@@ -32,8 +32,7 @@ const (
 )
 
 var routines = []routine{
-	outer, distances, horner, gaps, lookup, transpose, multiply, binary, eliminate, subtractScaled, spans, signs, decay, gather,
-	step("stepKink", 6, kink), step("stepErf", 7, erf), step("stepGELU", 8, gelu), step("stepSin", 6, sine),
+	outer, outerOfPanels, distances, horner, gaps, lookup, transpose, transposeHalves, multiply, widen, binary, eliminate, subtractScaled, spans, signs, decay,
 }
 
 func (r routine) signature() string {

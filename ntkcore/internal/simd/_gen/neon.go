@@ -66,6 +66,11 @@ func (m *neon) addLoaded(acc vec, src mem) {
 	m.op(add, acc, acc, spareVec)
 }
 
+func (m *neon) fmaLoaded(acc, a vec, src mem) {
+	m.load(spareVec, src)
+	m.fma(acc, a, spareVec)
+}
+
 func (m *neon) begin(symbol string, r routine) {
 	m.params = r.params
 	fmt.Fprintf(&m.text, "\n// func %s%s\nTEXT ·%s(SB), NOSPLIT, $0-%d\n", symbol, r.signature(), symbol, 8*len(r.params))
@@ -116,8 +121,23 @@ func (m *neon) splat(dst vec, src mem) {
 	m.emit("VLD1R (R%d), [V%d.D2]", spareGPR, dst)
 }
 
+func (m *neon) splatNumber(dst vec, base gpr, index int) {
+	if !m.single {
+		m.splat(dst, mem{base, index})
+		return
+	}
+	m.emit("ADD $%d, R%d, R%d", 4*index, base, spareGPR)
+	m.emit("VLD1R (R%d), [V%d.S4]", spareGPR, dst)
+}
+
+func (m *neon) copy(dst, src vec)      { m.op(or, dst, src, src) }
 func (m *neon) load(dst vec, src mem)  { m.emit("FMOVQ %d(R%d), F%d", 8*src.offset, src.base, dst) }
 func (m *neon) store(dst mem, src vec) { m.emit("FMOVQ F%d, %d(R%d)", src, 8*dst.offset, dst.base) }
+
+func (m *neon) loadWidened(dst vec, src mem) {
+	m.emit("FMOVD %d(R%d), F%d", 8*src.offset, src.base, dst)
+	m.emit("WORD $0x%08x // fcvtl v%d.2d, v%[2]d.2s", 0x0e617800|uint32(dst<<5|dst), dst)
+}
 
 func (m *neon) prefetch(at mem) { m.emit("PRFM %d(R%d), PSTL2KEEP", 8*at.offset, at.base) }
 
@@ -138,6 +158,10 @@ func (m *neon) op(o op, dst, a, b vec) {
 
 func (m *neon) shiftRight(dst, src vec, bits int) {
 	m.emit("VUSHR $%d, V%d.D2, V%d.D2", bits, src, dst)
+}
+
+func (m *neon) shiftLeft(dst, src vec, bits int) {
+	m.emit("VSHL $%d, V%d.D2, V%d.D2", bits, src, dst)
 }
 
 // less marks the lanes where a < b, in the spare register.

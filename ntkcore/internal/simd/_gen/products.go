@@ -4,8 +4,9 @@ package main
 const panel = 16
 
 var (
-	outer     = pairwise("outer", func(p *program, sum, x, y vec) { p.fma(sum, x, y) })
-	distances = pairwise("distances", func(p *program, sum, x, y vec) {
+	outer         = pairwise("outer", withAnyStrides, (*program).fma)
+	outerOfPanels = pairwise("outerOfPanels", inPanels, (*program).fma)
+	distances     = pairwise("distances", inPanels, func(p *program, sum, x, y vec) {
 		difference := p.vec()
 		p.op(sub, difference, x, y)
 		p.fma(sum, difference, difference)
@@ -16,8 +17,37 @@ var (
 // addTerm adds a function of two coordinates to a sum.
 type addTerm func(p *program, sum, x, y vec)
 
+// A termLoop runs body for each term, which lies some words past both pointers.
+type termLoop func(p *program, left, lda, right, ldb gpr, body func(offset int))
+
+func withAnyStrides(p *program, left, lda, right, ldb gpr, body func(offset int)) {
+	p.repeat("terms", func() {
+		body(0)
+		p.advanceBy(left, lda)
+		p.advanceBy(right, ldb)
+	})
+}
+
+// inPanels knows the strides, and so takes several terms in each round.
+func inPanels(p *program, left, _, right, _ gpr, body func(offset int)) {
+	terms := p.arg("terms")
+	for _, together := range []int{4, 1} {
+		top, end := p.newLabel(), p.newLabel()
+		p.label(top)
+		p.takeOrJump(terms, together, end)
+		for k := range together {
+			body(k * panel)
+		}
+		p.advance(left, together*panel)
+		p.advance(right, together*panel)
+		p.jump(top)
+		p.label(end)
+	}
+	p.release(terms)
+}
+
 // pairwise makes a routine that sums a term over the coordinates, for each pair of rows.
-func pairwise(name string, term addTerm) routine {
+func pairwise(name string, loop termLoop, term addTerm) routine {
 	params := []param{
 		{"c", pointer}, {"ldc", integer}, {"a", pointer}, {"lda", integer}, {"b", pointer}, {"ldb", integer},
 		{"step", integer}, {"panels", integer}, {"terms", integer}, {"accumulate", integer},
@@ -50,11 +80,7 @@ func pairwise(name string, term addTerm) routine {
 						p.zero(v)
 					}
 					left, right := p.arg("a"), p.clone(b)
-					p.repeat("terms", func() {
-						rankOne(p, term, acc, mem{left, i}, mem{right, j}, width)
-						p.advanceBy(left, lda)
-						p.advanceBy(right, ldb)
-					})
+					loop(p, left, lda, right, ldb, func(offset int) { rankOne(p, term, acc, mem{left, offset + i}, mem{right, offset + j}, width) })
 					p.release(left, right)
 					p.ifSet(accumulate, func() {
 						each(func(v vec, at mem) {

@@ -1,7 +1,7 @@
 package main
 
-// step makes the routine of simd.Backend.Step for one of the activations' formulas.
-func step(name string, live int, formula dualFormula) routine {
+// step makes the routine of simd.Lanes.Step for one of the activations' loops.
+func step(name string, loop dualLoop) routine {
 	params := []param{
 		{"state", pointer}, {"x", pointer}, {"z", pointer}, {"constants", pointer}, {"weight", float},
 		{"own", pointer}, {"others", pointer}, {"stride", integer}, {"channels", integer}, {"count", integer},
@@ -9,7 +9,7 @@ func step(name string, live int, formula dualFormula) routine {
 	return routine{name, params, func(p *program) {
 		state, z, constants, others := p.arg("state"), p.arg("z"), p.arg("constants"), p.arg("others")
 		x := leftSide{program: p, pointer: p.arg("x"), shared: true}
-		body := func(s streams) {
+		covariances := func(s streams) wide {
 			weight := p.floatArg("weight")
 			covariance, ntk := s.loaded(state, 0), s.loaded(state, 1)
 			s.op(mul, covariance, covariance, s.shared(weight))
@@ -20,9 +20,9 @@ func step(name string, live int, formula dualFormula) routine {
 			s.store(state, 1, ntk)
 			p.free(weight)
 			s.free(ntk)
-			dual{s, x, z, constants}.finish(state, covariance, formula)
+			return covariance
 		}
-		p.inStreams(live, body, func(places int) {
+		loop(p, func(s streams) dual { return dual{s, x, state, z, constants} }, covariances, func(places int) {
 			p.advance(state, places*pair)
 			p.advance(z, places*pair)
 			p.advance(others, places*cell)

@@ -66,20 +66,27 @@ func (s streams) store(base gpr, which int, value wide) {
 	}
 }
 
+const mostStreams = 4
+
+// streamsAt returns those of some places, from this one on.
+func (p *program) streamsAt(first, places int) streams {
+	s, perPlace := streams{p: p}, cell/p.lanes()
+	for k := range places * perPlace {
+		s.spots = append(s.spots, spot{first + k/perPlace, k % perPlace * p.lanes()})
+	}
+	return s
+}
+
 // inStreams runs body for count places, with as many streams as the registers allow at
 // live registers each, and fewer for the last places. advance moves on by some places.
 func (p *program) inStreams(live int, body func(streams), advance func(places int)) {
-	const mostStreams = 4
 	width := mostStreams
 	for width*live >= len(p.freeVecs) {
 		width /= 2
 	}
 	count, perPlace := p.arg("count"), cell/p.lanes()
 	for places := max(width/perPlace, 1); places > 0; places /= 2 {
-		var spots []spot
-		for k := range places * perPlace {
-			spots = append(spots, spot{k / perPlace, k % perPlace * p.lanes()})
-		}
+		spots := p.streamsAt(0, places).spots
 		top, end := p.newLabel(), p.newLabel()
 		p.label(top)
 		p.takeOrJump(count, places, end)

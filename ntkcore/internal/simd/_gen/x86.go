@@ -100,8 +100,19 @@ func (m *x86) splatBits(dst vec, bits uint64) {
 }
 
 func (m *x86) splat(dst vec, src mem) { m.c.VBROADCASTSD(address(src), m.v(dst)) }
+func (m *x86) copy(dst, src vec)      { m.c.VMOVAPD(m.v(src), m.v(dst)) }
 func (m *x86) load(dst vec, src mem)  { m.c.VMOVUPD(address(src), m.v(dst)) }
 func (m *x86) store(dst mem, src vec) { m.c.VMOVUPD(m.v(src), address(dst)) }
+
+func (m *x86) loadWidened(dst vec, src mem) { m.c.VCVTPS2PD(address(src), m.v(dst)) }
+
+func (m *x86) splatNumber(dst vec, base gpr, index int) {
+	if m.single {
+		m.c.VBROADCASTSS(operand.Mem{Base: generals[base], Disp: 4 * index}, m.v(dst))
+		return
+	}
+	m.splat(dst, mem{base, index})
+}
 
 // instruction emits itself, with its operands.
 type instruction = func(...operand.Op)
@@ -128,6 +139,10 @@ func (m *x86) addLoaded(acc vec, src mem) {
 	m.pick(m.c.VADDPD, m.c.VADDPS)(address(src), m.v(acc), m.v(acc))
 }
 
+func (m *x86) fmaLoaded(acc, a vec, src mem) {
+	m.pick(m.c.VFMADD231PD, m.c.VFMADD231PS)(address(src), m.v(a), m.v(acc))
+}
+
 func (m *x86) prefetch(at mem) { m.c.PREFETCHT1(address(at)) }
 
 func (m *x86) op(o op, dst, a, b vec) {
@@ -147,6 +162,10 @@ func (m *x86) op(o op, dst, a, b vec) {
 
 func (m *x86) shiftRight(dst, src vec, bits int) {
 	m.c.VPSRLQ(operand.U8(bits), m.v(src), m.v(dst))
+}
+
+func (m *x86) shiftLeft(dst, src vec, bits int) {
+	m.c.VPSLLQ(operand.U8(bits), m.v(src), m.v(dst))
 }
 
 // less marks the lanes where a < b, in K1 or in the spare register.
