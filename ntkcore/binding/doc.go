@@ -34,6 +34,14 @@ var operations = map[string]func(*call) error{
 	"structured_means":     structuredMeans,
 	"structured_quantiles": structuredQuantiles,
 	"structured_classes":   structuredClasses,
+	"new_items":            newItems,
+	"item_keys":            itemKeys,
+	"open_featurizer":      openFeaturizer,
+	"add_to_sums":          addToSums,
+
+	"fit_features":       fitFeatures,
+	"open_features":      openFeatures,
+	"transform_features": transformFeatures,
 
 	"save": save,
 	"load": load,

@@ -22,7 +22,9 @@ func (c *call) document() modelfile.Document {
 }
 
 // sendDocument reads a function, and passes it a document's JSON and then its arrays.
-func (c *call) sendDocument(d modelfile.Document) error {
+func (c *call) sendDocument(d modelfile.Document) error { return c.hostFunction().runOnDocument(d) }
+
+func (f hostFunction) runOnDocument(d modelfile.Document) error {
 	arguments := []any{string(d.JSON)}
 	for _, array := range d.Arrays {
 		if array.IsInts {
@@ -31,7 +33,7 @@ func (c *call) sendDocument(d modelfile.Document) error {
 			arguments = append(arguments, array.Floats)
 		}
 	}
-	return c.hostFunction().run(arguments...)
+	return f.run(arguments...)
 }
 
 // storable is a model of any kind.

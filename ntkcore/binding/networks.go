@@ -141,13 +141,17 @@ func newSerialKernel(c *call) error {
 	return nil
 }
 
-// graphKernel reads blocks, layers, aggregation, and whether it jumps, is normalised and is the NTK.
+// graphKernel reads blocks, layers, aggregation, and whether it jumps, is normalised, is in float32, is the NTK, and is wanted at every depth.
 func (c *call) graphKernel() network.GraphKernel {
-	net := network.GraphNetwork{Blocks: c.int(), Layers: c.int(), Aggregate: network.Aggregation(c.int()), Jumping: c.bool(), Normalize: c.bool()}
+	net := network.GraphNetwork{Blocks: c.int(), Layers: c.int(), Aggregate: network.Aggregation(c.int()), Jumping: c.bool(), Normalize: c.bool(), Float32: c.bool()}
+	kernel := net.NNGP()
 	if c.bool() {
-		return net.NTK()
+		kernel = net.NTK()
 	}
-	return net.NNGP()
+	if c.bool() {
+		return kernel.AtEveryDepth()
+	}
+	return kernel
 }
 
 // betweenNodes: a graph kernel, one graph, result.

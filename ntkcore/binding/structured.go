@@ -7,7 +7,7 @@ import (
 	"fastntk/ntkcore/structured"
 )
 
-// items reads "images", height, width, channels, X; or "series", a matrix of steps, starts; or "graphs" and their parts.
+// items reads "images", height, width, channels, X; or "series", a matrix of steps, starts; or "graphs" and their parts; or "remote", which only a fit takes.
 func (c *call) items() views.Items {
 	switch kind := c.text(); kind {
 	case "images":
@@ -19,6 +19,8 @@ func (c *call) items() views.Items {
 			NodeStarts: c.ints(), EdgeStarts: c.ints(), From: c.ints(), To: c.ints(), Weights: c.floats(),
 			NodeAttributes: c.table(), EdgeAttributes: c.table(), Descriptors: c.matrix(), Fragments: c.fragments(),
 		}
+	case "remote":
+		return blended.Remote{Source: hostSource{c.data(), c.hostFunction(), c.hostFunction(), c.hostFunction()}}
 	default:
 		panic(invalid("unknown kind of items %q", kind))
 	}

@@ -113,7 +113,7 @@ func (f *fitter) fitRows(given observations, outliers []int, groups [][]int) (er
 	if !f.isNoiseFixed() && !f.Precomputed {
 		m.Training.MergeNumbered(f.job)
 	}
-	logWeights, err := f.logClassWeights(given)
+	logWeights, err := f.logClassWeights()
 	if err != nil {
 		return err
 	}
@@ -129,7 +129,7 @@ func (f *fitter) fitRows(given observations, outliers []int, groups [][]int) (er
 		m.Processes = append(m.Processes, p)
 	}
 	if f.hasClasses() {
-		m.Calibration, err = f.calibrate(m.Processes[0], given.labels, logWeights)
+		m.Calibration, err = f.calibrate(m.Processes[0], logWeights)
 	}
 	return err
 }

@@ -1,17 +1,13 @@
 package gp
 
 import (
-	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
 
 	"fastntk/ntkcore/internal/gaussian"
 	"fastntk/ntkcore/internal/linalg"
 	"fastntk/ntkcore/internal/outliers"
 	"fastntk/ntkcore/internal/plan"
 	"fastntk/ntkcore/internal/process"
-	"fastntk/ntkcore/internal/robust"
 )
 
 // takesTargetsAsTheyAre reports whether the fit looks for no outliers: in classes, or where the user vouches for the targets.
@@ -35,43 +31,18 @@ func (f *fitter) findOutliers(m *process.Model) (found []int, err error) {
 	return slices.Compact(found), nil
 }
 
-func (f *fitter) outliersOf(p *process.Process) (found []int, err error) {
-	const sampleRows = 2000 // whose residuals show the tail that the suspects' are held against
+func (f *fitter) outliersOf(p *process.Process) ([]int, error) {
+	const sampleRows = 2000
 	job := f.job.Scope()
 	defer job.Release()
-	used, given := p.Training.Used(job), p.Training.Given(job)
-	var targets []outliers.Target
-	var suspects []int
-	for column := range given.Y.Cols {
-		var coefficients []float64
-		if p.Solver != plan.Neighbors {
-			coefficients = linalg.TakeColumns(job, p.Alpha, column).Data
+	suspectsOf := func(target outliers.Target, column int) []int {
+		if p.Solver == plan.Neighbors {
+			return target.Suspects(job, nil)
 		}
-		targets = append(targets, outliers.Examine(job, given, p.Data, column))
-		suspects = append(suspects, targets[column].Suspects(job, coefficients)...)
+		return target.Suspects(job, linalg.TakeColumns(job, p.Alpha, column).Data)
 	}
-	if len(suspects) == 0 {
-		return nil, nil
-	}
-
-	tested := append(suspects, gaussian.Seed(f.Seed).Order(job, len(used))[:min(len(used), sampleRows)]...)
-	predicted, err := p.LeaveRowsOut(job, linalg.TakeInts(job, used, tested))
-	if err != nil {
-		return nil, err
-	}
-	means, residuals := p.Scale.Restore(predicted.Means), job.Floats(len(used))
-	doubts, typicalVariance := job.Floats(len(used)), robust.Median(job, predicted.Variances)+p.NewNoise()
-	for k, i := range tested {
-		doubts[i] = math.Sqrt((max(predicted.Variances[k], 0) + p.NewNoise()) / typicalVariance)
-	}
-	for column, target := range targets {
-		floats.AddConst(math.NaN(), residuals)
-		for k, i := range tested {
-			residuals[i] = linalg.Row(given.Y, i)[column] - linalg.Row(means, k)[column]
-		}
-		found = append(found, linalg.TakeInts(job, used, target.Find(job, residuals, doubts))...)
-	}
-	return found, nil
+	order := gaussian.Seed(f.Seed).Order(job, p.Training.Observations())
+	return p.FindOutliers(job, suspectsOf, order[:min(len(order), sampleRows)], p.LeaveOut)
 }
 
 func (f *fitter) warnOfOutliers(found, known []int) {

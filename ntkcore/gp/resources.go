@@ -81,13 +81,16 @@ func (f *fitter) iteration(p *process.Process, training process.TrainingSet) sol
 	how := solver.Iteration{
 		Tolerance: cmp.Or(f.Tolerance, 1e-3),
 		MaxPasses: f.MaxPasses,
-		Rank:      training.Size(training.Y.Cols).Rank(f.plan.Budget),
 		Seed:      gaussian.Seed(f.Seed),
 	}
 	if f.Tolerance == 0 && prior.Noise > 0 && training.Rows.Len() > 10_000 {
 		how.ErrorShare = 0.1
 	}
-	if _, isKept := prior.Kernel.(*kept.Kernel); f.Cluster != nil && !isKept {
+	_, isKept := prior.Kernel.(*kept.Kernel)
+	size := training.Size(training.Y.Cols + 1) // with the probe
+	how.Rounds = !isKept && f.Cluster == nil && size.Rounds(f.plan.Budget)
+	how.Rank = size.Rank(f.plan.Budget, how.Rounds)
+	if f.Cluster != nil && !isKept {
 		how.Product = onCluster(f.Cluster, prior.Kernel, p.Tuning.Hyperparameters, training.Rows)
 	}
 	return how

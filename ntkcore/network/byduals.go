@@ -135,7 +135,7 @@ func (r *plainRows) Against(job *ntkcore.Job, other ntkcore.Prepared) (ntkcore.E
 		return nil, fault.Invalid("the two sets of rows were prepared by different kernels")
 	}
 	tiles := &plainTiles{job: job, x: r, y: right}
-	return onOneThread{engine.NewMatrix(r.n, right.n, other == nil, tiles), tiles}, nil
+	return onOneThread{engine.NewMatrix(r.n, right.n, 1, other == nil, tiles), tiles}, nil
 }
 
 // plainTiles is a [engine.TileSource] for its Job's goroutine alone. It keeps the first error.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"fastntk/ntkcore/internal/engine"
+	"fastntk/ntkcore/internal/simd"
 )
 
 // asChain returns the kernel as a function of the cosine, if it is one: a single
@@ -29,6 +30,26 @@ func (k *Kernel) asChain() (*engine.Chain, bool) {
 	// Only the product of all scales matters, so the layers share it evenly.
 	weightStd := k.network.WeightStd * math.Exp(logScale/float64(len(layers)))
 	return &engine.Chain{Slopes: slopes[:hidden], WeightStd: weightStd, Conjugate: k.conjugate}, true
+}
+
+// asLayers returns the network as a single line of layers with closed-form activations, or nil if it is none.
+func (k *Kernel) asLayers() *engine.Layers {
+	nodes := k.network.Nodes[1:]
+	if k.derivatives != 0 || k.everyDepth || len(nodes) < 2 {
+		return nil
+	}
+	var all []engine.Layer
+	for previous, node := range nodes {
+		dual, hasClosedForm := node.Activation.laneDual(simd.Precision{})
+		if node.Kind != Layer || !hasClosedForm || !slices.Equal(node.Parents, []int{previous}) {
+			return nil
+		}
+		weightStd, biasStd := k.network.scalesOf(node)
+		partials := node.Activation.partials()
+		variance := func(input float64) float64 { return partials(input, input, input).Product }
+		all = append(all, engine.Layer{Weight: weightStd * weightStd, Bias: biasStd * biasStd, Dual: dual, Variance: variance})
+	}
+	return &engine.Layers{Hidden: all[:len(all)-1], ReadOut: all[len(all)-1], Conjugate: k.conjugate}
 }
 
 // chainMatrix returns the kernel of a chain, whose input has this many columns.

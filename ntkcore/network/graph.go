@@ -9,6 +9,7 @@ import (
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/dataset"
 	"fastntk/ntkcore/internal/fault"
+	"fastntk/ntkcore/internal/simd"
 	"fastntk/ntkcore/network/internal/graphs"
 	"fastntk/ntkcore/network/internal/items"
 )
@@ -74,21 +75,30 @@ type GraphNetwork struct {
 	Jumping bool
 	// Normalize scales the kernels to a unit diagonal, apart from any entries that are 0.
 	Normalize bool
+	// Float32 computes twice as many entries at a time, to about four digits.
+	Float32 bool
 }
 
 // NTK returns the neural tangent kernel.
-func (n GraphNetwork) NTK() GraphKernel { return GraphKernel{n, false} }
+func (n GraphNetwork) NTK() GraphKernel { return GraphKernel{network: n} }
 
 // NNGP returns the conjugate kernel.
-func (n GraphNetwork) NNGP() GraphKernel { return GraphKernel{n, true} }
+func (n GraphNetwork) NNGP() GraphKernel { return GraphKernel{network: n, conjugate: true} }
 
 // GraphKernel is a kernel of a GraphNetwork, as an [ntkcore.Function] of [GraphRows].
 //
 // An entry costs the product of the two graphs' nodes, in each layer. Each thread works in 32 bytes times that
 // product for the largest graphs.
 type GraphKernel struct {
-	network   GraphNetwork
-	conjugate bool
+	network    GraphNetwork
+	conjugate  bool
+	everyDepth bool
+}
+
+// AtEveryDepth returns the kernel with an output for each number of blocks, from 1 on. All come from one pass.
+func (k GraphKernel) AtEveryDepth() GraphKernel {
+	k.everyDepth = true
+	return k
 }
 
 // Network returns the description that the kernel comes from, and whether the kernel is its NTK.
@@ -105,13 +115,16 @@ func (k GraphKernel) model() (graphs.Model, error) {
 	if n.Blocks < 0 || n.Layers < 1 || float64(n.Blocks)*float64(n.Layers) > MaxGraphDepth {
 		return graphs.Model{}, fault.Invalid("a graph network needs at least 0 blocks of at least 1 layer, and at most %d layers in all", MaxGraphDepth)
 	}
+	if k.everyDepth && (n.Blocks < 1 || n.Blocks > MaxSweep) {
+		return graphs.Model{}, fault.Invalid("a sweep of the depths takes from 1 to %d blocks, not %d", MaxSweep, n.Blocks)
+	}
 	powers, isKnown := map[Aggregation][2]float64{BySum: {0, 0}, ByMean: {1, 0}, BySymmetric: {0.5, 0.5}}[n.Aggregate]
 	if !isKnown {
 		return graphs.Model{}, fault.Invalid("the aggregation %d is unknown", n.Aggregate)
 	}
 	return graphs.Model{
 		Blocks: n.Blocks, Layers: n.Layers, OwnPower: powers[0], NeighborPower: powers[1],
-		Jumping: n.Jumping, Normalize: n.Normalize, Conjugate: k.conjugate,
+		Jumping: n.Jumping, Normalize: n.Normalize, Conjugate: k.conjugate, Precision: simd.Precision{Single: n.Float32}, EveryDepth: k.everyDepth,
 	}, nil
 }
 
@@ -132,6 +145,7 @@ func (k GraphKernel) Gram(ctx context.Context, x, y []Graph) (*mat.Dense, error)
 // BetweenNodes writes the kernel between the nodes of the only graph in x to dst, which has a row and a column
 // for each: that is what the read-out would sum. It works in four times the memory of dst.
 func (k GraphKernel) BetweenNodes(job *ntkcore.Job, x ntkcore.Data, dst []float64) error {
+	k.everyDepth = false
 	model, err := k.model()
 	if err != nil {
 		return err

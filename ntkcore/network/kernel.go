@@ -25,8 +25,9 @@ type Kernel struct {
 
 // compiled holds one of the two ways to compute a Kernel.
 type compiled struct {
-	chain *engine.Chain
-	plan  *tape.Plan
+	chain  *engine.Chain
+	plan   *tape.Plan
+	layers *engine.Layers // or nil; they hasten the plan
 }
 
 // Derivatives is a set of scales, such as BiasStd|WeightStd.
@@ -90,7 +91,7 @@ func (k *Kernel) compile(ctx context.Context) (*compiled, error) {
 		if err != nil {
 			return nil, err
 		}
-		fresh.plan = plan
+		fresh.plan, fresh.layers = plan, k.asLayers()
 	}
 	k.compiled.CompareAndSwap(nil, fresh)
 	return k.compiled.Load(), nil
@@ -140,6 +141,9 @@ func (k *Kernel) Prepare(job *ntkcore.Job, x ntkcore.Data) (ntkcore.Prepared, er
 		return nil, err
 	}
 	result.side.Accuracy.Warn(job)
+	if code.layers != nil {
+		result.inLayers = code.layers.Prepare(job, in.rows[0])
+	}
 	return result, nil
 }
 
@@ -149,7 +153,8 @@ type prepared struct {
 	kernel   *Kernel
 	features int
 	inputs   inputs
-	side     *tape.Side // nil for a chain
+	side     *tape.Side        // nil for a chain
+	inLayers *engine.LayerRows // or nil
 }
 
 // Against implements [ntkcore.Prepared], and returns an [*engine.Matrix].
@@ -178,5 +183,9 @@ func (p *prepared) matrix(job *ntkcore.Job, right *prepared) (*engine.Matrix, er
 	if err != nil {
 		return nil, err
 	}
-	return bound.Matrix()
+	matrix, err := bound.Matrix()
+	if err != nil || p.inLayers == nil || right.inLayers == nil {
+		return matrix, err
+	}
+	return p.layers.Hasten(matrix, p.inLayers, right.inLayers), nil
 }

@@ -74,13 +74,13 @@ func (m *Model) Probabilities(ctx context.Context, items Items) (*mat.Dense, err
 }
 
 // ClassNames returns the Classes of the fit. A regression has none.
-func (m *Model) ClassNames() []string { return slices.Clone(m.inner().Process.Classes) }
+func (m *Model) ClassNames() []string { return slices.Clone(m.inner().Classes) }
 
 // Blend returns each kernel's share in the variance, by its name.
 func (m *Model) Blend() map[string]float64 {
 	shares := map[string]float64{}
 	if m.inner().Encoder != nil {
-		for _, part := range m.inner().Blend().Parts() {
+		for _, part := range m.inner().Blend.Parts() {
 			shares[part.Name] = part.Share
 		}
 	}
@@ -93,12 +93,12 @@ func (m *Model) Estimates() (loss, score float64) {
 }
 
 // Outliers returns the items that the fit has left out, since their targets are gross errors.
-func (m *Model) Outliers() []int { return slices.Clone(m.inner().Process.Training.Outliers) }
+func (m *Model) Outliers() []int { return slices.Clone(m.inner().Outliers) }
 
 // Warnings returns whatever fell short during the fit.
 func (m *Model) Warnings() []ntkcore.Warning { return slices.Clone(m.inner().Reported) }
 
-// Save writes the model to a file, which holds its encoded training items. The path gets either the whole file, or keeps what it had.
+// Save writes the model to a file, which may hold encoded training items. The path gets either the whole file, or keeps what it had.
 func (m *Model) Save(path string) error {
 	job, err := m.job(context.Background())
 	if err != nil {

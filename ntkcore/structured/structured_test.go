@@ -1,6 +1,7 @@
 package structured
 
 import (
+	"bytes"
 	"errors"
 	"maps"
 	"path/filepath"
@@ -102,5 +103,29 @@ func TestBadItemsAreRefused(t *testing.T) {
 	}
 	if _, err := Fit(t.Context(), fitted["series"], []float64{1}, Config{}); !errors.Is(err, ntkcore.ErrInvalid) {
 		t.Errorf("too few targets: error %v", err)
+	}
+}
+
+func TestManyItemsStreamThroughAProcessOnFeatures(t *testing.T) {
+	const count = 260
+	labels, others := slices.Repeat([]float64{0, 1}, count/2), twoClasses(6, 1)["series"]
+	weights := slices.Repeat([]float64{1, 1, 2, 0, 1}, count/5)
+	ctx := compute.WithJob(testkit.NewJob(t)) // which poisons what it frees
+	for _, classes := range [][]string{nil, {"a", "b"}} {
+		model := testkit.Must(Fit(ctx, twoClasses(count, 0)["series"], labels, Config{Classes: classes, Weights: weights, MaxMemory: 15e6}))
+		path := filepath.Join(t.TempDir(), "model")
+		testkit.Must(0, model.Save(path))
+		if document := testkit.Must(model.inner().Describe(testkit.NewJob(t), false)); !bytes.Contains(document.JSON, []byte("feature_process")) {
+			t.Fatal("the process is exact")
+		}
+		for _, m := range []*Model{model, testkit.Must(Load(path))} {
+			var got []float64
+			if classes == nil {
+				got = testkit.Must(m.Quantiles(t.Context(), others, 0.5)).RawMatrix().Data
+			} else {
+				got = mat.Col(nil, 1, testkit.Must(m.Probabilities(t.Context(), others)))
+			}
+			testkit.CheckClose(t, "predictions", got, labels[:6], 0.1)
+		}
 	}
 }

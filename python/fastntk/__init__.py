@@ -6,6 +6,7 @@ from types import ModuleType
 from . import _moved
 from ._config import __version__, show_config
 from ._estimators.classifier import NTKClassifier
+from ._estimators.features import NTKFeatures
 from ._estimators.regressor import NTKRegressor
 from ._kernels.gram import gram
 from ._kernels.ntk import NeuralTangentKernel
@@ -27,6 +28,7 @@ __all__ = [
     "ImageClassifier",
     "ImageRegressor",
     "NTKClassifier",
+    "NTKFeatures",
     "NTKRegressor",
     "Network",
     "NeuralTangentKernel",

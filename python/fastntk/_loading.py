@@ -30,7 +30,8 @@ _ESTIMATORS: dict[tuple[str, bool], type[StoredEstimator]] = {
 
 def _estimator(kind: str, description: Description) -> type[StoredEstimator]:
     if kind == "structured":
-        (kind,), description = description["encoder"], description["process"]
+        (kind,) = description["encoder"]
+        description = description.get("feature_process") or description["process"]
     return _ESTIMATORS[kind, "classes" in description]
 
 

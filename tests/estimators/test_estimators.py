@@ -111,6 +111,8 @@ def assert_same_result(got, want):
     if isinstance(want, tuple):
         for got_part, wanted_part in zip(got, want, strict=True):
             assert_same_result(got_part, wanted_part)
+    elif np.asarray(want).dtype == np.float32:  # whose rounding differs by back end
+        assert_allclose(got, want, atol=1e-5 * abs(want).max())
     elif np.asarray(want).dtype.kind in "fiub":
         assert_allclose(got, want, rtol=1e-6, atol=1e-9)
     else:  # labels, names and parameters

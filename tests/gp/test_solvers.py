@@ -145,3 +145,13 @@ def test_an_inconsistent_system_does_not_diverge():
 def test_sparse_rows_need_a_kernel_that_takes_them():
     with pytest.raises(TypeError, match="toarray"):
         NTKRegressor(kernel=RBF()).fit(sparse.csr_array(X), y)
+
+
+def test_iterative_deviations_and_left_out_means_hold_with_many_features():
+    X, y = make_friedman1(4000, 40, noise=1, random_state=0)
+    X = (X - 0.5) * 12**0.5
+    model = NTKRegressor(solver="iterative").fit(X[:2000], y[:2000])
+    mean, deviation = model.predict(X[2000:], return_std=True)
+    assert 0.91 < np.mean(abs(mean - y[2000:]) < 1.96 * deviation) < 0.98
+    left_out = np.sqrt(np.mean((model.loo_predict() - y[:2000]) ** 2))
+    assert left_out == pytest.approx(np.sqrt(np.mean((mean - y[2000:]) ** 2)), rel=0.1)

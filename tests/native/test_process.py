@@ -8,6 +8,8 @@ import tracemalloc
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
+import dask
+import dask.array as da
 import fastntk
 import joblib
 import numpy as np
@@ -253,6 +255,10 @@ def use_every_operation(rng, folder):
     molecules.predict(["CN"])
     fastntk.ImageRegressor().fit(X[:3, None], y[:3]).predict_interval(X[:1, None])
     fastntk.SeriesClassifier().fit(X[:2], [0, 1]).predict(X[:1])
+    fastntk.NTKFeatures(width=4).fit_transform(X)
+    many, small = rng.normal(size=(600, 5)), fastntk.SeriesRegressor(max_memory="16MB")
+    with dask.config.set(scheduler="synchronous"), pytest.warns(UserWarning, match="fewer"):
+        small.fit(da.from_array(many), many[:, 0])
     classifier = NTKClassifier().fit(X, y > 0)
     classifier.predict_proba(X)
     classifier.loo_predict()

@@ -330,3 +330,41 @@ def test_a_graph_of_only_new_degrees_gets_a_warning():
     model = NTKRegressor(kernel=Network.graph().ntk(), noise=0.1).fit(graphs, range(7))
     with pytest.warns(UserWarning, match="label is its degree"):
         model.predict([nx.complete_graph(5)])
+
+
+def some_graphs():
+    source = np.random.default_rng(0)
+    sizes = [1, 2, 200, *source.integers(3, 40, 140).tolist()]
+    return [
+        (nx.gnm_random_graph(size, 2 * size, source), source.normal(size=(size, 3)))
+        for size in sizes
+    ]
+
+
+@pytest.mark.parametrize("kind", ["ntk", "nngp"])
+def test_float32_is_good_to_four_digits(kind):
+    graphs, network = some_graphs(), Network.graph(3, 2, "symmetric")
+    single, want = getattr(network, kind)(dtype="float32"), getattr(network, kind)()(graphs)
+    assert 1e-9 < abs(single(graphs) / want - 1).max() < 3e-4
+    assert_allclose(single(graphs[:5], graphs), want[:5], rtol=3e-4)
+    assert_allclose(single.diag(graphs), want.diagonal(), rtol=3e-4)
+
+
+def test_float32_refuses_what_it_cannot_hold_and_a_fit_falls_back():
+    graphs = [(graph, 1e20 * features) for graph, features in some_graphs()[3:13]]
+    kernel = Network.graph(normalize=True).ntk(dtype="float32")
+    with pytest.raises(ValueError, match="or use float64"):
+        kernel(graphs)
+    assert "float32" not in repr(NTKRegressor(kernel=kernel).fit(graphs, np.arange(10)).kernel_)
+
+
+@pytest.mark.parametrize("jumping", [False, True])
+@pytest.mark.parametrize("normalize", [False, True])
+def test_every_depth_comes_from_one_pass(jumping, normalize):
+    graphs = some_graphs()
+    kernels = [Network.graph(k, 2, jumping=jumping, normalize=normalize).ntk() for k in (1, 2, 3)]
+    want = np.array([kernel(graphs) for kernel in kernels])
+    assert_allclose(kernels[-1].at_every_depth(graphs), want, rtol=1e-12)
+    assert_allclose(kernels[-1].at_every_depth(graphs[:3], graphs), want[:, :3], rtol=1e-6)
+    with pytest.raises(ValueError, match="from 1 to 256 blocks"):
+        Network.graph(0).ntk().at_every_depth(graphs)

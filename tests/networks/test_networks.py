@@ -249,3 +249,18 @@ def test_the_repr_tells_networks_apart(network, label):
 def test_a_jump_has_no_ntk():
     with pytest.raises(ValueError, match="no NTK"):
         Network.dense(1, np.sign).ntk()(X[4:13])
+
+
+@pytest.mark.parametrize("activation", ["relu", "abs", "erf", "sin", "gelu"])
+@pytest.mark.parametrize("kind", ["ntk", "nngp"])
+def test_the_plain_recursion_agrees_with_the_careful_one(rng, activation, kind):
+    """Sparse rows take the careful one alone. Some rows here are nearly parallel, tiny or huge."""
+    X = rng.normal(size=(150, 3))
+    X[100:120] = X[:20] * np.logspace(-9, 3, 20)[:, None]
+    X[120:140] = X[:20] + np.logspace(-12, -1, 20)[:, None]
+    X[140] = 0
+    kernel = getattr(Network.dense(4, activation, 1.3, 0.2), kind)()
+    gram, want = kernel(X), kernel(sparse.csr_array(X))
+    sizes = np.sqrt(want.diagonal())
+    assert abs((gram - want) / np.outer(sizes, sizes)).max() < 1e-12
+    assert_array_equal(gram[7:9, 3:], kernel(X[7:9], X[3:]))

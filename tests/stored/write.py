@@ -20,6 +20,7 @@ from fastntk import (
     Network,
     NeuralTangentKernel,
     NTKClassifier,
+    NTKFeatures,
     NTKRegressor,
     ScaledKernel,
     SeriesRegressor,
@@ -341,9 +342,17 @@ def structured_calls():
     paths = [np.eye(size, k=1) + np.eye(size, k=-1) for size in range(2, 12)]
     yield SeriesRegressor().fit(X[:6], y[:6]), "predict_interval", {}, new
     yield GraphClassifier().fit(paths, np.arange(10) > 4), "predict_proba", {}, paths[::4]
-    yield ImageClassifier().fit(X.reshape(-1, 2, 2), labels), "predict", {}, new.reshape(-1, 2, 2)
+    yield (
+        ImageClassifier().fit(X[:6].reshape(-1, 2, 2), labels[:6]),
+        "predict",
+        {},
+        new.reshape(-1, 2, 2),
+    )
     yield NTKRegressor(kernel=PLAIN + RBF()).fit(X, y), "predict", {"return_std": True}, new
     yield ZCA().fit(X.reshape(-1, 2, 2)), "transform", {}, new
+    for kernel in (None, Network.convolutional((4, 1), 1).ntk()):
+        yield NTKFeatures(kernel, width=4).fit(X), "transform", {}, new
+    yield NTKFeatures(Network.graph().ntk(), width=4).fit(paths), "transform", {}, paths[:2]
 
 
 GROUPS = {"basic": basic_calls, "wide": wide_calls, "structured": structured_calls}

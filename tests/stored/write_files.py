@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from fastntk import (
     GraphClassifier,
+    GraphRegressor,
     ImageRegressor,
     Network,
     NTKClassifier,
@@ -68,9 +69,16 @@ def processes():
         skeleton(new, X),
     )
     yield "sum", NTKRegressor(kernel=skeleton + Network.dense(1).ntk()).fit(X, y), new
-    yield "blend-of-images", ImageRegressor().fit(X.reshape(-1, 2, 2), y), new.reshape(-1, 2, 2)
+    yield (
+        "blend-of-images",
+        ImageRegressor().fit(X[:6].reshape(-1, 2, 2), y[:6]),
+        new.reshape(-1, 2, 2),
+    )
     yield "blend-of-series", SeriesClassifier().fit(X[:4], [0, 1, 0, 1]), new
     yield "blend-of-graphs", GraphClassifier().fit(graphs, y > 0), np.array(graphs[:3])
+    many = np.triu(source.uniform(size=(300, 3, 3)), 1)
+    many += many.transpose(0, 2, 1)
+    yield "on-features", GraphRegressor(max_memory="4MB").fit(many, many.sum((1, 2))), many[:3]
 
 
 def predictions(model, rows):

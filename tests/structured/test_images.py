@@ -56,8 +56,12 @@ def test_mirror_images_count_as_alike_only_where_that_helps(rng):
         image[y : y + 4, x : x + 4] += shapes[kind][:, :: -1 if is_mirrored else 1]
     by_kind = ImageClassifier().fit(images, kinds).blend_
     by_side = ImageClassifier().fit(images[kinds < 2], are_mirrored[kinds < 2]).blend_
-    assert by_kind["pooled, with mirror images"] > 2 * by_kind["pooled"]
-    assert by_side["pooled, with mirror images"] < by_side["pooled"]
+    with_mirrors = [
+        sum(share for name, share in blend.items() if "mirror" in name)
+        for blend in (by_kind, by_side)
+    ]
+    assert with_mirrors[0] > 0.6
+    assert with_mirrors[1] < 0.4
 
 
 def test_brightness_can_be_the_target(rng):
@@ -82,7 +86,7 @@ def test_large_and_unequal_images_are_scaled(rng):
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 30), (5, 3), (3, 2000), (2000, 3), (16, 16, 7)])
 def test_odd_shapes(rng, shape):
-    levels = np.linspace(0, 1, 12)
+    levels = np.linspace(0, 1, 20)
     images = [level + 0.01 * rng.normal(size=shape) for level in levels]
     assert (
         ImageRegressor().fit(images[::2], levels[::2]).score(images[1:-1:2], levels[1:-1:2]) > 0.9

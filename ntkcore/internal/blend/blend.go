@@ -75,13 +75,13 @@ func (k *Kernel) active() (sources []Source) {
 	return sources
 }
 
-// Check reports an error unless the blend is a covariance on rows like x.
-func (k *Kernel) Check(x ntkcore.Data) error {
+// Check reports an error unless the blend is a covariance on rows of this width.
+func (k *Kernel) Check(features int) error {
 	if len(k.Sources) == 0 || !(k.Constant >= 0) {
 		return fault.Invalid("a blend needs at least one kernel, and a constant of at least 0")
 	}
 	for _, source := range k.Sources {
-		if err := source.check(x); err != nil {
+		if err := source.check(features); err != nil {
 			return err
 		}
 	}
@@ -104,7 +104,7 @@ func (k *Kernel) Embed(job *ntkcore.Job, x ntkcore.Data) (ntkcore.Data, error) {
 	if k.Distance != nil {
 		return k.Distance.Embed(job, x)
 	}
-	if err := k.Check(x); err != nil {
+	if err := k.Check(x.Features()); err != nil {
 		return ntkcore.Data{}, err
 	}
 	return gaussian.Embed(job, k.Sources[0].Kernel, k.Sources[0].View.of(job, x))
@@ -112,7 +112,7 @@ func (k *Kernel) Embed(job *ntkcore.Job, x ntkcore.Data) (ntkcore.Data, error) {
 
 // PartMatrices returns each part's matrix on x, without its weight, and reports its progress.
 func (k *Kernel) PartMatrices(job *ntkcore.Job, x ntkcore.Data) (matrices []linalg.Matrix, err error) {
-	if err := k.Check(x); err != nil {
+	if err := k.Check(x.Features()); err != nil {
 		return nil, err
 	}
 	n := x.Len()

@@ -17,11 +17,11 @@ import (
 
 var inner = ntkcore.ReLU{Depth: 2, Bias: 0.3, InputBias: 1}
 
-// sample has all forms on a view that is an image of 2 × 2 × 2, and a plain kernel on all 10 columns.
+// sample has all forms on a view, and a plain kernel on all 10 columns.
 var sample = &blend.Kernel{Constant: 0.5, Sources: []blend.Source{
 	{
-		Kernel: inner, View: blend.View{First: 1, Features: 8}, Mirror: blend.Mirror{Width: 2, Channels: 2},
-		Parts: []blend.Part{{Form: blend.Plain, Weight: 1}, {Form: blend.Normalized, Weight: 2}, {Form: blend.Sized, Weight: 3}, {Form: blend.Mirrored, Weight: 4}},
+		Kernel: inner, View: blend.View{First: 1, Features: 8},
+		Parts: []blend.Part{{Form: blend.Plain, Weight: 1}, {Form: blend.Sized, Weight: 3}},
 	},
 	{Kernel: ntkcore.ReLU{Depth: 1}, Parts: []blend.Part{{Form: blend.Plain, Weight: 5}}},
 }}
@@ -32,12 +32,10 @@ func byDefinition(t *testing.T, x, y []float64) float64 {
 		return testkit.Must(ntkcore.Gram(t.Context(), f, mat.NewDense(1, len(a), a), mat.NewDense(1, len(b), b))).At(0, 0)
 	}
 	u, v := x[1:9], y[1:9]
-	mirrored := []float64{v[2], v[3], v[0], v[1], v[6], v[7], v[4], v[5]}
 	entry, a, b := k(inner, u, v), k(inner, u, u), k(inner, v, v)
 	normalized := entry / math.Sqrt(a*b)
 	sized := normalized * (1 + math.Exp(-math.Abs(math.Log(a/b))/4)) / 2
-	withMirror := (normalized + k(inner, u, mirrored)/math.Sqrt(a*b)) / 2
-	return 0.5 + entry + 2*normalized + 3*sized + 4*withMirror + 5*k(ntkcore.ReLU{Depth: 1}, x, y)
+	return 0.5 + entry + 3*sized + 5*k(ntkcore.ReLU{Depth: 1}, x, y)
 }
 
 func TestEntriesFollowTheDefinition(t *testing.T) {

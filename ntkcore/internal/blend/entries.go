@@ -24,7 +24,7 @@ type rows struct {
 
 // Prepare implements [ntkcore.Function].
 func (k *Kernel) Prepare(job *ntkcore.Job, x ntkcore.Data) (ntkcore.Prepared, error) {
-	if err := k.Check(x); err != nil {
+	if err := k.Check(x.Features()); err != nil {
 		return nil, err
 	}
 	return k.prepare(job, x)

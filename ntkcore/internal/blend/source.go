@@ -1,29 +1,24 @@
 package blend
 
 import (
-	"cmp"
 	"math"
-	"slices"
+	"reflect"
 
 	"gonum.org/v1/gonum/blas"
 
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/compute"
-	"fastntk/ntkcore/internal/dataset"
 	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/gaussian"
 	"fastntk/ntkcore/internal/kept"
 	"fastntk/ntkcore/internal/linalg"
-	"fastntk/ntkcore/internal/simd"
 )
 
 // Source is a kernel on one view of the rows, and the parts that come from it.
 type Source struct {
 	Kernel ntkcore.Function `json:"-"`
 	View   View             `json:"view,omitzero"`
-	// Mirror is needed for the form Mirrored.
-	Mirror Mirror `json:"mirror,omitzero"`
-	Parts  []Part `json:"parts"`
+	Parts  []Part           `json:"parts"`
 }
 
 // View is some consecutive columns. Its zero value is all of them.
@@ -45,74 +40,44 @@ func (v View) of(job *ntkcore.Job, x ntkcore.Data) ntkcore.Data {
 	return x.Columns(job, v.First, v.Features)
 }
 
-// Mirror is the layout of a view that is an image. The kernel must stay the same if both images are mirrored.
-type Mirror struct {
-	Width    int `json:"width"`
-	Channels int `json:"channels"`
-}
-
-// of swaps left and right in each image.
-func (m Mirror) of(images ntkcore.Data) ntkcore.Data {
-	return dataset.Computed(images.Len(), images.Features(), func(dst []float64, i int) {
-		images.Expand(dst, i)
-		for line := range slices.Chunk(dst, m.Width*m.Channels) {
-			slices.Reverse(line)
-			for pixel := range slices.Chunk(line, m.Channels) {
-				slices.Reverse(pixel)
-			}
-		}
-	})
-}
-
 // Form says how a part comes from its source's kernel k. Below, a is k(x, x) and b is k(y, y).
 type Form string
 
 const (
 	// Plain is k(x, y).
 	Plain Form = "plain"
-	// Normalized is k(x, y)/√(ab), or 0 if ab is.
-	Normalized Form = "normalized"
-	// Sized is Normalized times (1 + (min(a, b)/max(a, b))^¼)/2, so that items of like size are nearer.
+	// Sized is k(x, y)/√(ab) times (1 + (min(a, b)/max(a, b))^¼)/2, so that items of like size are nearer; or 0 if ab is.
 	Sized Form = "sized"
-	// Mirrored is the mean of Normalized at y and at its mirror image.
-	Mirrored Form = "mirrored"
 )
 
-// at returns the form's value, given the entry, the entry at the mirror image, a and b.
-func (f Form) at(entry, mirrored, a, b float64) float64 {
+// at returns the form's value, given the entry, a and b.
+func (f Form) at(entry, a, b float64) float64 {
 	if f == Plain {
 		return entry
 	}
 	if !(a > 0 && b > 0) {
 		return 0
 	}
-	switch f {
-	case Sized:
-		entry *= (1 + math.Sqrt(math.Sqrt(min(a, b)/max(a, b)))) / 2
-	case Mirrored:
-		entry = (entry + mirrored) / 2
-	}
-	return entry / (math.Sqrt(a) * math.Sqrt(b))
-}
-
-func (s Source) has(form Form) bool {
-	return slices.ContainsFunc(s.Parts, func(part Part) bool { return part.Form == form })
+	return entry * (1 + math.Sqrt(math.Sqrt(min(a, b)/max(a, b)))) / 2 / (math.Sqrt(a) * math.Sqrt(b))
 }
 
 func (s Source) isPlain() bool { return len(s.Parts) == 1 && s.Parts[0].Form == Plain }
 
-func (s Source) check(x ntkcore.Data) error {
-	view, width := s.View, cmp.Or(s.View.Features, x.Features())
-	if s.Kernel == nil || view.First < 0 || view.Features < 0 || view.First > x.Features()-view.Features {
-		return fault.Invalid("each source of a blend needs a kernel, and a view within the %d features", x.Features())
+// IsLinear reports whether the source's only part is the dot product of a view.
+func (s Source) IsLinear() bool {
+	relu, isReLU := s.Kernel.(ntkcore.ReLU)
+	return isReLU && s.isPlain() && s.View.Features > 0 && reflect.ValueOf(relu).IsZero()
+}
+
+func (s Source) check(features int) error {
+	view := s.View
+	if s.Kernel == nil || view.First < 0 || view.Features < 0 || view.First > features-view.Features {
+		return fault.Invalid("each source of a blend needs a kernel, and a view within the %d features", features)
 	}
 	for _, part := range s.Parts {
-		if !slices.Contains([]Form{Plain, Normalized, Sized, Mirrored}, part.Form) || !(part.Weight >= 0 && linalg.IsFinite(part.Weight)) {
+		if part.Form != Plain && part.Form != Sized || !(part.Weight >= 0 && linalg.IsFinite(part.Weight)) {
 			return fault.Invalid("each part of a blend needs a known form, and a finite weight of at least 0")
 		}
-	}
-	if m := s.Mirror; s.has(Mirrored) && (m.Width < 1 || m.Channels < 1 || width%m.Width != 0 || width/m.Width%m.Channels != 0) {
-		return fault.Invalid("a view of %d features holds no image of %d channels that is %d wide", width, m.Channels, m.Width)
 	}
 	return nil
 }
@@ -150,18 +115,12 @@ func (s Source) eachPart(job *ntkcore.Job, left, right *side, visit func(part in
 		visit(0, entries)
 		return nil
 	}
-	mirrored, block := entries, linalg.New(job, entries.Rows, entries.Cols)
-	if s.has(Mirrored) {
-		var err error
-		if mirrored, err = s.atMirrorImages(job, left, right); err != nil {
-			return err
-		}
-	}
+	block := linalg.New(job, entries.Rows, entries.Cols)
 	for k, part := range s.Parts {
 		for i, a := range left.variances {
-			row, entryRow, mirroredRow := linalg.Row(block, i), linalg.Row(entries, i), linalg.Row(mirrored, i)
+			row, entryRow := linalg.Row(block, i), linalg.Row(entries, i)
 			for j, b := range right.variances {
-				row[j] = part.Form.at(entryRow[j], mirroredRow[j], a, b)
+				row[j] = part.Form.at(entryRow[j], a, b)
 			}
 		}
 		visit(k, block)
@@ -169,43 +128,19 @@ func (s Source) eachPart(job *ntkcore.Job, left, right *side, visit func(part in
 	return nil
 }
 
-// atMirrorImages returns the kernel between the left images and the mirror images of the right ones.
-func (s Source) atMirrorImages(job *ntkcore.Job, left, right *side) (linalg.Matrix, error) {
-	entries := linalg.New(job, left.view.Len(), right.view.Len())
-	mirrorImages, err := s.Kernel.Prepare(job, s.Mirror.of(right.view))
-	if err != nil {
-		return linalg.Matrix{}, err
-	}
-	err = gaussian.Prior{Amplitude: 1}.Fill(job, left.prepared, mirrorImages, entries)
-	if left == right { // the two triangles differ by rounding
-		linalg.Mirror(entries, blas.Lower)
-	}
-	return entries, err
-}
-
 // addDiagonal adds the weighted parts of each row of x with itself to dst.
 func (s Source) addDiagonal(job *ntkcore.Job, x ntkcore.Data, dst []float64) error {
-	size := compute.BlockRows(8 * x.Width())
-	if s.has(Mirrored) { // it takes a square block, so one as small as the vectors allow
-		size = simd.Panel
-	}
-	return job.InBlocks(x.Len(), size, func(job *ntkcore.Job, first, end int) error {
+	return job.InBlocks(x.Len(), compute.BlockRows(8*x.Width()), func(job *ntkcore.Job, first, end int) error {
 		own, err := s.prepare(job, x.Slice(first, end))
 		if err == nil && s.isPlain() {
 			err = gaussian.Prior{Amplitude: 1}.Variances(job, own.prepared, own.variances)
-		}
-		mirrored := own.variances
-		if err == nil && s.has(Mirrored) {
-			var block linalg.Matrix
-			block, err = s.atMirrorImages(job, &own, &own)
-			mirrored = linalg.Diagonal(block)
 		}
 		if err != nil {
 			return err
 		}
 		for i, variance := range own.variances {
 			for _, part := range s.Parts {
-				dst[first+i] += part.Weight * part.Form.at(variance, mirrored[i], variance, variance)
+				dst[first+i] += part.Weight * part.Form.at(variance, variance, variance)
 			}
 		}
 		return nil

@@ -9,21 +9,19 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"fastntk/ntkcore"
-	"fastntk/ntkcore/internal/blend"
 	"fastntk/ntkcore/internal/calibration"
 	"fastntk/ntkcore/internal/fault"
-	"fastntk/ntkcore/internal/kept"
 	"fastntk/ntkcore/internal/linalg"
 	"fastntk/ntkcore/internal/process"
-	"fastntk/ntkcore/internal/robust"
 	"fastntk/ntkcore/internal/spread"
 	"fastntk/ntkcore/internal/views"
+	"fastntk/ntkcore/internal/weightspace"
 )
 
 // Model is an encoder, and a Gaussian process with a blend of kernels on its rows. It is safe for concurrent use.
 type Model struct {
 	Encoder views.Encoder
-	Process *process.Model
+	Process
 	// Spread is that of a regression's errors.
 	Spread spread.Spread
 	// The RMSE and R², or the log loss and the accuracy, with each distinct item left out in turn.
@@ -34,72 +32,67 @@ type Model struct {
 	Python   json.RawMessage   // as in modelfile.File
 }
 
-// Blend returns the process's kernel, or nil if that is no blend.
-func (m *Model) Blend() *blend.Kernel {
-	kernel, _ := kept.Unwrap(m.Process.Processes[0].Prior.Kernel).(*blend.Kernel)
-	return kernel
-}
-
 // HasClasses reports whether the model is a classifier.
-func (m *Model) HasClasses() bool { return len(m.Process.Classes) > 0 }
+func (m *Model) HasClasses() bool { return len(m.Classes) > 0 }
 
-// Assess estimates the model's error and, for a regression, fits the spread. Both go by leave-one-out predictions.
-func (m *Model) Assess(job *ntkcore.Job) error {
+// Assess estimates the model's error from leave-one-out predictions and, for a regression, fits the spread.
+// The noise is that of a new observation, standardised.
+func (m *Model) Assess(job *ntkcore.Job, tested process.Tested, noise float64) (err error) {
 	job = job.Scope()
 	defer job.Release()
-	p := m.Process.Processes[0]
-	given := p.Training.Given(job)
-	predicted, err := p.LeaveRowsOut(job, p.Training.Used(job))
-	if err != nil {
-		return err
-	}
-	counts := given.Counts(job, p.Data, p.Prior, robust.Median(job, predicted.Variances))
-	means := p.Scale.Restore(predicted.Means)
 	if m.HasClasses() {
-		logits := m.Process.Calibration.Logits(job, calibration.PerClass(job, means))
-		m.EstimatedError, m.EstimatedScore = calibration.LogLoss(logits, calibration.Labels(job, given.Y), counts)
+		logits := m.calibration.Logits(job, calibration.PerClass(job, tested.Means))
+		m.EstimatedError, m.EstimatedScore = calibration.LogLoss(logits, calibration.Labels(job, tested.Y), tested.Counts)
 		return nil
 	}
-	errors, deviations := linalg.Difference(given.Y.Data, means.Data), predicted.Variances
-	for i, variance := range predicted.Variances {
-		deviations[i] = p.Scale.Deviations[0] * math.Sqrt(max(variance, 0)+p.NewNoise())
+	errors, deviations := linalg.Difference(tested.Y.Data, tested.Means.Data), job.Floats(len(tested.Variances))
+	for i, variance := range tested.Variances {
+		deviations[i] = m.unit * math.Sqrt(max(variance, 0)+noise)
 	}
-	m.EstimatedError, m.EstimatedScore = spread.Summarize(given.Y.Data, errors, counts)
-	m.Spread, err = spread.Fit(job, m.spreadRows(means.Data, deviations), 0, errors, counts)
+	m.EstimatedError, m.EstimatedScore = spread.Summarize(tested.Y.Data, errors, tested.Counts)
+	m.Spread, err = spread.Fit(job, m.spreadRows(tested.Means.Data, deviations), 0, errors, tested.Counts)
 	return err
 }
 
 // spreadRows takes the process's means and deviations. It raises those to a floor, in place, since their logarithms count.
 func (m *Model) spreadRows(means, deviations []float64) spread.Rows {
-	least := 1e-9 * m.Process.Processes[0].Scale.Deviations[0]
+	least := 1e-9 * m.unit
 	for i, deviation := range deviations {
 		deviations[i] = max(deviation, least)
 	}
 	return spread.Rows{X: linalg.Matrix{Rows: len(means)}, Predictions: means, Deviations: deviations}
 }
 
-// eachBlock shows visit the rows of a few items at a time.
-func (m *Model) eachBlock(job *ntkcore.Job, items views.Items, visit func(job *ntkcore.Job, first int, rows ntkcore.Data) error) error {
-	const blockItems = 512
+// eachBlock shows visit the rows and the keys of a few items at a time.
+func (m *Model) eachBlock(job *ntkcore.Job, items views.Items, visit func(job *ntkcore.Job, first int, rows, keys ntkcore.Data) error) error {
 	if err := items.Check(); err != nil {
 		return err
 	}
 	if err := m.Encoder.Inspect(job, items); err != nil {
 		return err
 	}
-	return job.InBlocks(items.Len(), blockItems, func(job *ntkcore.Job, first, end int) error {
-		rows, err := m.Encoder.Encode(job, items, first, end)
+	positions := job.Sequence(items.Len())
+	return job.InBlocks(items.Len(), weightspace.BlockRows, func(job *ntkcore.Job, first, end int) error {
+		block := items.Take(job, positions[first:end])
+		rows, err := m.Encoder.Encode(job, block)
+		if err != nil {
+			return fault.From(first, err)
+		}
+		keys, err := views.Keys(job, block)
 		if err != nil {
 			return err
 		}
-		return visit(job, first, rows)
+		return visit(job, first, rows, keys)
 	})
 }
 
 // Logits shows visit the calibrated logits of each item, which it may overwrite.
 func (m *Model) Logits(job *ntkcore.Job, items views.Items, visit func(item int, logits []float64)) error {
-	return m.eachBlock(job, items, func(job *ntkcore.Job, first int, rows ntkcore.Data) error {
-		return m.Process.Logits(job, rows, func(i int, logits []float64) { visit(first+i, logits) })
+	if !m.HasClasses() {
+		return fault.Invalid("this model is a regression, and has no classes")
+	}
+	return m.eachBlock(job, items, func(job *ntkcore.Job, first int, rows, keys ntkcore.Data) error {
+		return m.predictor.Logits(job, rows, keys, func(i int, logits []float64) { visit(first+i, logits) })
 	})
 }
 
@@ -111,14 +104,15 @@ func (m *Model) moments(job *ntkcore.Job, items views.Items, means, scales []flo
 	if len(means) != items.Len() || len(scales) != 0 && len(scales) != len(means) {
 		return fault.Invalid("there must be room for the results of %d items", items.Len())
 	}
-	return m.eachBlock(job, items, func(job *ntkcore.Job, first int, rows ntkcore.Data) error {
-		out := process.Prediction{Means: linalg.Column(means[first:][:rows.Len()]), WithNoise: true}
-		if len(scales) > 0 {
-			out.Deviations = linalg.New(job, rows.Len(), 1)
+	return m.eachBlock(job, items, func(job *ntkcore.Job, first int, rows, keys ntkcore.Data) error {
+		own := means[first:][:rows.Len()]
+		if len(scales) == 0 {
+			return m.predictor.Moments(job, rows, keys, own, nil)
 		}
-		err := m.Process.Predict(job, rows, out)
-		if err == nil && len(scales) > 0 {
-			m.Spread.Scales(scales[first:][:rows.Len()], m.spreadRows(out.Means.Data, out.Deviations.Data))
+		deviations := job.Floats(len(own))
+		err := m.predictor.Moments(job, rows, keys, own, deviations)
+		if err == nil {
+			m.Spread.Scales(scales[first:][:len(own)], m.spreadRows(own, deviations))
 		}
 		return err
 	})
@@ -158,7 +152,7 @@ func (m *Model) Handle() *Handle { return &Handle{m} }
 // Model returns the handle's model. For a nil or zero Handle that is an empty one, which cannot predict.
 func (h *Handle) Model() *Model {
 	if h == nil || h.model == nil {
-		return &Model{Process: new(process.Model)}
+		return new(Model)
 	}
 	return h.model
 }

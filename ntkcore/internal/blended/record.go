@@ -9,25 +9,35 @@ import (
 	"fastntk/ntkcore/internal/process"
 	"fastntk/ntkcore/internal/spread"
 	"fastntk/ntkcore/internal/views"
+	"fastntk/ntkcore/internal/weightspace"
 )
 
 // record is a Model as a document holds it. docs/model-file.md describes its fields.
 type record struct {
-	Encoder        views.Record    `json:"encoder"`
-	Process        json.RawMessage `json:"process"`
-	Spread         *spread.Spread  `json:"spread,omitempty"`
-	EstimatedError modelfile.Float `json:"estimated_error"`
-	EstimatedScore modelfile.Float `json:"estimated_score"`
+	Encoder views.Record `json:"encoder"`
+	// It has one of the next two.
+	Process        json.RawMessage     `json:"process,omitempty"`
+	OnFeatures     *weightspace.Record `json:"feature_process,omitempty"`
+	Spread         *spread.Spread      `json:"spread,omitempty"`
+	EstimatedError modelfile.Float     `json:"estimated_error"`
+	EstimatedScore modelfile.Float     `json:"estimated_score"`
 }
 
 // Describe returns the document of the model, with the process's factor if that is asked for.
 func (m *Model) Describe(job *ntkcore.Job, withFactor bool) (modelfile.Document, error) {
-	inner, err := m.Process.Describe(job, withFactor)
-	if err != nil {
-		return modelfile.Document{}, err
+	r := record{EstimatedError: modelfile.Float(m.EstimatedError), EstimatedScore: modelfile.Float(m.EstimatedScore)}
+	w := &modelfile.Writer{Job: job}
+	switch own := m.predictor.(type) {
+	case exact:
+		inner, err := own.model.Describe(job, withFactor)
+		if err != nil {
+			return modelfile.Document{}, err
+		}
+		w, r.Process = modelfile.WriterAfter(job, inner), inner.JSON
+	case *weightspace.Model:
+		r.OnFeatures = own.Describe(w)
 	}
-	w := modelfile.WriterAfter(job, inner)
-	r := record{Encoder: m.Encoder.Describe(w), Process: inner.JSON, EstimatedError: modelfile.Float(m.EstimatedError), EstimatedScore: modelfile.Float(m.EstimatedScore)}
+	r.Encoder = m.Encoder.Describe(w)
 	if !m.HasClasses() {
 		r.Spread = &m.Spread
 	}
@@ -61,14 +71,31 @@ func Open(job *ntkcore.Job, document modelfile.Document) (_ *Model, err error) {
 	if in.Err() != nil {
 		return nil, in.Err()
 	}
-	if m.Process, err = process.Open(job, modelfile.Document{JSON: r.Process, Arrays: document.Arrays}, nil); err != nil {
+	if m.Process, err = r.openProcess(in, document, m.Encoder.Features()); err != nil {
 		return nil, err
 	}
-	in.Require(m.Blend() != nil && m.Process.Features() == m.Encoder.Features(), "its process does not suit its encoder")
 	if !m.HasClasses() {
 		m.Spread = *cmp.Or(r.Spread, new(spread.Spread))
 		in.Keep(m.Spread.Check(0, 0))
-		in.Require(m.Process.Targets() == 1, "it has %d targets", m.Process.Targets())
 	}
 	return m, in.Err()
+}
+
+// openProcess returns the process on rows of this width.
+func (r record) openProcess(in *modelfile.Reader, document modelfile.Document, width int) (Process, error) {
+	if r.OnFeatures != nil {
+		m := r.OnFeatures.Open(in, width, views.KeyWidth)
+		if in.Err() != nil {
+			return Process{}, in.Err()
+		}
+		return OnFeatures(m), nil
+	}
+	m, err := process.Open(in.Job, modelfile.Document{JSON: r.Process, Arrays: document.Arrays}, nil)
+	if err != nil {
+		return Process{}, err
+	}
+	p := Exact(m)
+	in.Require(p.Blend != nil && m.Features() == width, "its process does not suit its encoder")
+	in.Require(len(m.Classes) > 0 || m.Targets() == 1, "it has %d targets", m.Targets())
+	return p, in.Err()
 }

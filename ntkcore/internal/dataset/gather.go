@@ -134,3 +134,11 @@ func (d Data) Columns(job *compute.Job, first, count int) Data {
 	}
 	return cut
 }
+
+// Repeated is Take for positions that may repeat often. Dense rows are read when they are needed.
+func (d Data) Repeated(job *compute.Job, rows []int) Data {
+	if d.IsSparse() {
+		return d.Take(job, rows)
+	}
+	return Computed(len(rows), d.features, func(dst []float64, row int) { d.Expand(dst, rows[row]) })
+}

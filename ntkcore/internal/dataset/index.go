@@ -68,7 +68,7 @@ func (d Data) StartsWith(other Data) bool {
 	for i := range other.Len() {
 		own.read(i)
 		theirs.read(i)
-		if !slices.Equal(own.words, theirs.words) {
+		if !own.equals(&theirs) {
 			return false
 		}
 	}
@@ -91,7 +91,7 @@ func (s *search) slot(i int) *int {
 	at := int(s.wanted.hash() % uint64(len(s.slots)))
 	for ; s.slots[at] != 0; at = (at + 1) % len(s.slots) {
 		s.held.read(s.slots[at] - 1)
-		if slices.Equal(s.wanted.words, s.held.words) {
+		if s.wanted.equals(&s.held) {
 			break
 		}
 	}
@@ -107,33 +107,53 @@ func (s *search) add(i int) int {
 	return *slot - 1
 }
 
-// nonzeros spells a row as its columns and values that are not zero, so that
-// neither the sign of a zero nor its being stored makes a difference.
+// nonzeros is a row's values that are not zero, so that neither the sign of a zero nor its being stored makes a difference.
 type nonzeros struct {
 	table   Data
 	scratch []float64
-	words   []uint64
+	values  []float64 // with any zeros
+	columns []int64   // of a sparse row
 }
 
-func (z *nonzeros) read(i int) {
-	z.words = z.words[:0]
-	values, columns := z.table.Row(i, z.scratch)
-	for at, value := range values {
-		column := int64(at)
-		if z.table.IsSparse() {
-			column = columns[at]
-		}
-		if value != 0 {
-			z.words = append(z.words, uint64(column), math.Float64bits(value))
+func (z *nonzeros) read(i int) { z.values, z.columns = z.table.Row(i, z.scratch) }
+
+func (z *nonzeros) column(at int) int64 {
+	if z.columns == nil {
+		return int64(at)
+	}
+	return z.columns[at]
+}
+
+// next returns the first entry from this one on that is not zero, or the end.
+func (z *nonzeros) next(at int) int {
+	for at < len(z.values) && z.values[at] == 0 {
+		at++
+	}
+	return at
+}
+
+func (z *nonzeros) equals(other *nonzeros) bool {
+	if z.columns == nil && other.columns == nil && slices.Equal(z.values, other.values) { // the usual case
+		return true
+	}
+	i, j := z.next(0), other.next(0)
+	for ; i < len(z.values) && j < len(other.values); i, j = z.next(i+1), other.next(j+1) {
+		if z.column(i) != other.column(j) || math.Float64bits(z.values[i]) != math.Float64bits(other.values[j]) {
+			return false
 		}
 	}
+	return i == len(z.values) && j == len(other.values)
 }
 
+// hash is a sum, so that no entry waits for the one before it.
 func (z *nonzeros) hash() (sum uint64) {
-	const golden = 0x9e3779b97f4a7c15
-	for _, word := range z.words {
-		high, low := bits.Mul64(sum^word^golden, golden)
-		sum = high ^ low
+	const golden, odd = 0x9e3779b97f4a7c15, 0xbf58476d1ce4e5b9
+	for at, value := range z.values {
+		if value != 0 {
+			high, low := bits.Mul64(math.Float64bits(value)^golden, uint64(2*z.column(at)+1)*odd)
+			high, low = bits.Mul64(high^low, golden)
+			sum += high ^ low
+		}
 	}
 	return sum
 }

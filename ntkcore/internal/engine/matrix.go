@@ -38,7 +38,8 @@ type workspace struct {
 	work   *simd.Work
 	z      simd.View
 	tiles  []simd.View
-	memory []float64 // the registers of a Program
+	memory []float64    // the registers of a Program
+	layers *layerMemory // or nil, until Layers need it
 	spare  [8 * tile.Size]float64
 }
 

@@ -188,7 +188,7 @@ func checkPair(x, y *Rows) error {
 
 // termsPerPass is how many features one pass of dot products takes, so that
 // its operands stay in cache.
-const termsPerPass = 200
+const termsPerPass = 100
 
 // stripRows returns how many rows of a tile to give to gaps at once: few
 // enough to stay in the level-1 cache, unless the dot products dominate.
@@ -213,6 +213,14 @@ func gaps(be *simd.Backend, z simd.View, x, y *Rows, b tile.Block) {
 		sparseGaps(z, x, y, b)
 		return
 	}
+	dotProducts(be, z, x, y, b)
+	for i := 0; i < b.Rows; i += 2 {
+		be.Gaps(z.At(i, 0), x.from(b.I+i), y.from(b.J), x.width(), tile.Count(b.Columns, simd.Panel))
+	}
+}
+
+// dotProducts is gaps for the cosines of dense rows.
+func dotProducts(be *simd.Backend, z simd.View, x, y *Rows, b tile.Block) {
 	width := x.width()
 	panels := tile.Count(b.Columns, simd.Panel)
 	for k := 0; k < width; k += termsPerPass {
@@ -222,8 +230,5 @@ func gaps(be *simd.Backend, z simd.View, x, y *Rows, b tile.Block) {
 			left := simd.View{Data: x.from(b.I + i)[k*simd.Panel:], Stride: simd.Panel}
 			be.Outer(z.At(i, 0), left, right, width*simd.Panel, panels, terms, k > 0)
 		}
-	}
-	for i := 0; i < b.Rows; i += 2 {
-		be.Gaps(z.At(i, 0), x.from(b.I+i), y.from(b.J), width, panels)
 	}
 }

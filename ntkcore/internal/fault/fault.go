@@ -32,3 +32,11 @@ func Quoted(name string) string {
 	}
 	return "'" + name + "'"
 }
+
+// From says that an error counts its rows or items from this one on.
+func From(first int, err error) error {
+	if first == 0 || !errors.Is(err, ErrInvalid) {
+		return err
+	}
+	return fmt.Errorf("%w. Positions here count from %d on", err, first)
+}

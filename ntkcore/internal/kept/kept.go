@@ -93,7 +93,7 @@ func (r *rows) Against(job *ntkcore.Job, other ntkcore.Prepared) (ntkcore.Entrie
 		return nil, fault.Invalid("the two sets of rows were prepared by different kernels")
 	}
 	if !slices.Contains(r.positions, dataset.Missing) && !slices.Contains(right.positions, dataset.Missing) {
-		return engine.NewMatrix(r.data.Len(), right.data.Len(), other == nil, lookup{r.kernel.Matrix, r.positions, right.positions}), nil
+		return engine.NewMatrix(r.data.Len(), right.data.Len(), 1, other == nil, lookup{r.kernel.Matrix, r.positions, right.positions}), nil
 	}
 	entries := &banded.Entries{Job: job, Rows: r.data.Len(), Columns: right.data.Len(), Symmetric: other == nil, BandSize: 1 << 21}
 	entries.FillDiagonal = func(dst []float64) error { return r.diagonal(job, dst) }

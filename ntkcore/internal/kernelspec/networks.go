@@ -98,15 +98,17 @@ type graph struct {
 	Aggregate string `json:"aggregate"`
 	Jumping   bool   `json:"jumping"`
 	Normalize bool   `json:"normalize"`
+	Float32   bool   `json:"float32,omitempty"`
 }
 
 func ofGraph(net network.GraphNetwork, isNTK bool) Spec {
-	return Spec{Graph: &graph{isNTK, net.Blocks, net.Layers, nameOf(aggregationNames, net.Aggregate), net.Jumping, net.Normalize}}
+	return Spec{Graph: &graph{isNTK, net.Blocks, net.Layers, nameOf(aggregationNames, net.Aggregate), net.Jumping, net.Normalize, net.Float32}}
 }
 
 func (g *graph) kernel() (ntkcore.Function, error) {
 	aggregate := valueOf[network.Aggregation](aggregationNames, g.Aggregate)
-	return kernelOf(network.GraphNetwork{Blocks: g.Blocks, Layers: g.Layers, Aggregate: aggregate, Jumping: g.Jumping, Normalize: g.Normalize}, g.IsNTK), nil
+	net := network.GraphNetwork{Blocks: g.Blocks, Layers: g.Layers, Aggregate: aggregate, Jumping: g.Jumping, Normalize: g.Normalize, Float32: g.Float32}
+	return kernelOf(net, g.IsNTK), nil
 }
 
 type recurrent struct {

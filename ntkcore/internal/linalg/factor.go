@@ -1,6 +1,7 @@
 package linalg
 
 import (
+	"cmp"
 	"math"
 
 	"gonum.org/v1/gonum/blas"
@@ -184,4 +185,18 @@ func (f Factor) AddToDiagonalEntry(i int, change float64) error {
 		floats.AddScaled(rest[k:], -sine, row)
 	}
 	return nil
+}
+
+// FactorizeWithRidge is Factorize for a k whose lower triangle counts, after raising each diagonal entry by a
+// share of itself. While k is singular, it takes ten times that share, up to a tenth. An entry of 0 becomes 1.
+func FactorizeWithRidge(job *ntkcore.Job, k Matrix, share float64) (factor Factor, err error) {
+	diagonal := Diagonal(k)
+	for err = ErrSingular; err == ErrSingular && share < 0.5; share *= 10 {
+		Mirror(k, blas.Lower)
+		for i, value := range diagonal {
+			k.Data[i*k.Stride+i] = cmp.Or(value*(1+share), 1)
+		}
+		factor, err = Factorize(job, k)
+	}
+	return factor, err
 }

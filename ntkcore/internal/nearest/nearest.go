@@ -18,10 +18,15 @@ type Index struct {
 	}
 }
 
+// ComparesAllPairs reports whether a search among such points meets each of them for each query.
+func ComparesAllPairs(points ntkcore.Data) bool {
+	return points.IsSparse() || points.Features() > treeWidth
+}
+
 // NewIndex indexes the points, in memory from job.
 func NewIndex(job *ntkcore.Job, points ntkcore.Data) (index *Index, err error) {
 	index = &Index{size: points.Len()}
-	if points.IsSparse() || points.Features() > treeWidth {
+	if ComparesAllPairs(points) {
 		index.method, err = newScanner(job, points)
 	} else {
 		index.method, err = newTree(job, points)

@@ -4,29 +4,39 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/dataset"
+	"fastntk/ntkcore/internal/engine"
 )
 
 // scanner compares each query with every point. It ranks them by |z|²/2 - x·z.
 type scanner struct {
-	dotProduct  ntkcore.ReLU // of depth 0, which the core computes fast for dense and sparse rows
-	points      ntkcore.Prepared
+	origin      []float64 // of dense points
+	points      *engine.Rows
 	halfSquares []float64
 }
 
 func newScanner(job *ntkcore.Job, points ntkcore.Data) (s *scanner, err error) {
 	s = &scanner{halfSquares: job.Floats(points.Len())}
 	if !points.IsSparse() {
-		s.dotProduct.Origin = middle(job, points)
+		s.origin = middle(job, points)
 	}
-	if s.points, err = s.dotProduct.Prepare(job, points); err != nil {
+	if s.points, err = s.prepare(job, points); err != nil {
 		return nil, err
 	}
-	if err := s.dotProduct.Norms(job, points, s.halfSquares); err != nil {
-		return nil, err
-	}
-	floats.Mul(s.halfSquares, s.halfSquares)
+	floats.MulTo(s.halfSquares, s.points.Norms(), s.points.Norms())
 	floats.Scale(0.5, s.halfSquares)
 	return s, nil
+}
+
+func (s *scanner) prepare(job *ntkcore.Job, x ntkcore.Data) (*engine.Rows, error) {
+	if x.IsSparse() {
+		return engine.PrepareRows(job, x, 0)
+	}
+	centred := dataset.Computed(x.Len(), x.Features(), func(dst []float64, i int) {
+		x.Expand(dst, i)
+		floats.Sub(dst, s.origin)
+	})
+	return engine.PrepareRows(job, centred, 0)
 }
 
 // middle returns the medians of three points' coordinates. Measured from there, the
@@ -43,11 +53,11 @@ func middle(job *ntkcore.Job, points ntkcore.Data) []float64 {
 func median(a, b, c float64) float64 { return max(min(a, b), min(max(a, b), c)) }
 
 func (s *scanner) search(job *ntkcore.Job, queries ntkcore.Data, best shortlists) error {
-	prepared, err := s.dotProduct.Prepare(job, queries)
+	prepared, err := s.prepare(job, queries)
 	if err != nil {
 		return err
 	}
-	products, err := prepared.Against(job, s.points)
+	products, err := engine.DotProducts(prepared, s.points)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@
 package outliers
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -86,6 +87,13 @@ func (t Target) Suspects(job *ntkcore.Job, coefficients []float64) []int {
 		suspects = append(suspects, t.detachedBy(job, func(i int) float64 { return coefficients[t.places[i]] })...)
 	}
 	return suspects
+}
+
+// Farthest returns up to this many of the observations that lie far enough from the median to be outliers.
+func (t Target) Farthest(most int) []int {
+	far := slices.DeleteFunc(slices.Clone(t.examined), func(i int) bool { return !(math.Abs(t.offset(i)) > LeastDistance*t.deviation) })
+	slices.SortStableFunc(far, func(i, j int) int { return cmp.Compare(math.Abs(t.offset(j)), math.Abs(t.offset(i))) })
+	return far[:min(len(far), most)]
 }
 
 // Find returns the outliers, with all their copies. It takes each observation's error when its row is left out, or NaN if that is unknown.

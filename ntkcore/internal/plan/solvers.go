@@ -52,10 +52,22 @@ func (s Size) work(solver Solver) Budget {
 	return Doubles(2*s.Rows*s.Width + min(5000*s.Rows, 8_000_000))
 }
 
-// Rank returns the rank of the preconditioner, given the Budget of a [Plan].
-func (s Size) Rank(budget Budget) int {
-	// Setting up costs n·rank², and a pass n²·(25 + width), so this rank balances the two.
-	balanced := 1.15 * math.Sqrt(float64(s.Rows*(25+s.Width)))
+func (s Size) roundedMatrix() Budget { return Doubles((s.Rows + 256) * s.Rows / 4) }
+
+// Rounds reports whether the iterative solver should keep the kernel's matrix in float32, given the Budget of a [Plan].
+// That takes at most a third of it, and 6 GB.
+func (s Size) Rounds(budget Budget) bool {
+	return s.roundedMatrix() <= min((budget-s.work(Iterative))/3, 6e9)
+}
+
+// Rank returns the rank of the preconditioner.
+func (s Size) Rank(budget Budget, rounds bool) int {
+	// Setting up costs n·rank², and a pass n² times this, so the rank balances the two.
+	entry := 25 + s.Width
+	if rounds {
+		entry, budget = 10, budget-s.roundedMatrix()
+	}
+	balanced := max(1.15*math.Sqrt(float64(s.Rows*entry)), 100) // so much costs next to nothing
 	affordable := leastRank + max(budget-s.work(Iterative), 0)/Doubles(2*s.Rows)
 	return int(min(balanced, float64(affordable), mostRank))
 }

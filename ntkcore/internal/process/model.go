@@ -123,7 +123,7 @@ func (m *Model) seenRows(job *ntkcore.Job, p *Process) copies.Seen {
 	if len(m.Classes) > 0 {
 		return copies.Seen{}
 	}
-	return p.seenRows(job)
+	return p.cachedSeen(job, Calibration{})
 }
 
 // LeaveOneOut fills out with the prediction of each given observation from all the others.
@@ -184,7 +184,7 @@ func (m *Model) Logits(job *ntkcore.Job, x ntkcore.Data, visit func(row int, log
 		if err := m.Predict(job, x.Slice(first, end), Prediction{Means: scores}); err != nil {
 			return err
 		}
-		seen := m.Processes[0].seenClasses(job, m.Calibration)
+		seen := m.Processes[0].cachedSeen(job, m.Calibration)
 		var positions []int
 		if len(seen.Gains) > 0 {
 			positions = seen.Find(job, m.Training.Rows, x.Slice(first, end).Like(job, m.Training.Rows))

@@ -130,16 +130,6 @@ func (p *Process) setScaled(row []float64, size float64) {
 	}
 }
 
-// LeaveRowsOut returns the standardised moments of some observations that have weight, each from all other rows.
-func (p *Process) LeaveRowsOut(job *ntkcore.Job, observations []int) (solver.Prediction, error) {
-	posterior, err := p.Posterior(job)
-	if err != nil {
-		return solver.Prediction{}, err
-	}
-	out := solver.NewPrediction(job, len(observations), p.Data.Y.Cols)
-	return out, solver.LeaveRowsOut(job, posterior, linalg.TakeInts(job, p.Training.Places, observations), out)
-}
-
 // leaveOneOut fills out for all given observations. Those without weight took no part in the fit.
 func (p *Process) leaveOneOut(job *ntkcore.Job, out Prediction, seen copies.Seen) error {
 	posterior, err := p.Posterior(job)

@@ -27,12 +27,13 @@ type Process struct {
 	Prior  gaussian.Prior // whose kernel is a *kept.Kernel if its matrix is kept
 	Tuning Tuning
 
-	Solver      plan.Solver
-	Neighbors   int           // the rows behind each approximate prediction or deviation
-	Alpha       linalg.Matrix // K⁻¹Y, unless the solver is plan.Neighbors
-	Room        solver.Room   // of K's factor, unless that has to be computed again
-	Passes      int           // of the iterative solver
-	LogEvidence float64
+	Solver        plan.Solver
+	Neighbors     int           // the rows behind each approximate prediction or deviation
+	Alpha         linalg.Matrix // K⁻¹Y, unless the solver is plan.Neighbors
+	Room          solver.Room   // of K's factor, unless that has to be computed again
+	Passes        int           // of the iterative solver
+	VarianceShare float64       // of the iterative solver: its factor on the neighbours' variances
+	LogEvidence   float64
 
 	cache *cache
 }
@@ -62,11 +63,25 @@ func (p Process) Condition(job *ntkcore.Job, how solver.Iteration) (*Process, er
 		linalg.WarnOfJitter(job, solved.Jitter)
 		return p.solvedBy(solved), err
 	case plan.Iterative:
-		var err error
-		p.Alpha, p.Passes, err = solver.Iterate(job, p.Prior, p.Data, how)
-		return &p, err
+		return &p, p.iterate(job, how)
 	}
 	return &p, errors.Join(p.Prior.Check(), p.Data.Check())
+}
+
+func (p *Process) iterate(job *ntkcore.Job, how solver.Iteration) error {
+	scope := job.Scope()
+	defer scope.Release()
+	near, err := solver.NewNeighbors(scope, p.Prior, p.Data, p.Neighbors)
+	if err != nil {
+		return err
+	}
+	probe, err := solver.NewProbe(scope, near, how.Seed)
+	if err != nil {
+		return err
+	}
+	solved, err := solver.Iterate(job, p.Prior, p.Data, how, probe.Z)
+	p.Alpha, p.Passes, p.VarianceShare = solved.Alpha, solved.Passes, probe.Share(solved.Probed)
+	return err
 }
 
 func (p Process) solvedBy(solved solver.Solution) *Process {
@@ -138,11 +153,15 @@ func (p *Process) meanPredictor(job *ntkcore.Job) (solver.Predictor, error) {
 }
 
 // Posterior returns what gives the variances and the leave-one-out values. For the iterative
-// solver, exact variances would cost a solve for each row, so the neighbours give them.
+// solver, exact variances would cost a solve for each row, so they are a share of the neighbours'.
 func (p *Process) Posterior(job *ntkcore.Job) (solver.Posterior, error) {
 	return p.cache.posterior.Get(job, func(job *ntkcore.Job) (solver.Posterior, error) {
 		if p.Solver != plan.Cholesky {
-			return solver.NewNeighbors(job, p.Prior, p.Data, p.Neighbors)
+			near, err := solver.NewNeighbors(job, p.Prior, p.Data, p.Neighbors)
+			if p.Solver == plan.Iterative {
+				return solver.Corrected{Neighbors: near, Alpha: p.Alpha, Share: p.VarianceShare}, err
+			}
+			return near, err
 		}
 		mean, err := p.exactMean(job)
 		if err != nil {

@@ -46,6 +46,7 @@ type processRecord struct {
 	Neighbors     int             `json:"neighbors"`
 	Alpha         *modelfile.Ref  `json:"alpha,omitempty"`
 	Passes        int             `json:"passes"`
+	VarianceShare float64         `json:"variance_share,omitempty"`
 	LogEvidence   modelfile.Float `json:"log_evidence"`
 	Factor        *factorRecord   `json:"factor,omitempty"`
 }
@@ -72,7 +73,7 @@ func (m *Model) Describe(job *ntkcore.Job, withFactors bool) (modelfile.Document
 			Targets: p.Targets, Kernel: kernelspec.Of(kept.Unwrap(p.Prior.Kernel)),
 			Amplitude: p.Prior.Amplitude, Noise: p.Prior.Noise, Shared: p.Prior.Shared, TypicalWeight: p.TypicalWeight,
 			Scale: p.Scale, Tuning: p.Tuning, Solver: p.Solver, Neighbors: p.Neighbors,
-			Alpha: w.Matrix(p.Alpha), Passes: p.Passes, LogEvidence: modelfile.Float(p.LogEvidence),
+			Alpha: w.Matrix(p.Alpha), Passes: p.Passes, VarianceShare: p.VarianceShare, LogEvidence: modelfile.Float(p.LogEvidence),
 		}
 		if kernel, isKept := p.Prior.Kernel.(*kept.Kernel); isKept {
 			own.Matrix = w.Matrix(kernel.Matrix)
@@ -198,10 +199,10 @@ func (r processRecord) open(in *modelfile.Reader, training TrainingSet, kernel n
 	p := &Process{
 		Targets: r.Targets, TypicalWeight: r.TypicalWeight, Training: training, Scale: r.Scale, Tuning: r.Tuning, Solver: r.Solver, Neighbors: r.Neighbors,
 		Prior: gaussian.Prior{Amplitude: r.Amplitude, Kernel: r.openKernel(in, training, kernel), Noise: r.Noise, Shared: r.Shared},
-		Alpha: in.Matrix(r.Alpha), Passes: r.Passes, LogEvidence: float64(r.LogEvidence), cache: new(cache),
+		Alpha: in.Matrix(r.Alpha), Passes: r.Passes, VarianceShare: cmp.Or(r.VarianceShare, 1), LogEvidence: float64(r.LogEvidence), cache: new(cache),
 	}
 	in.Keep(cmp.Or(p.Prior.Check(), p.Scale.Check(targets)))
-	in.Require(p.TypicalWeight > 0, "the typical weight must be positive")
+	in.Require(p.TypicalWeight > 0 && p.VarianceShare > 0, "the typical weight and the share of the variance must be positive")
 	in.Require(slices.Contains(plan.Solvers, p.Solver), "the solver %.40q is unknown", p.Solver)
 	in.Require(p.Neighbors >= 1 && p.Neighbors <= solver.MaxNeighbors, "a process cannot have %d neighbours", p.Neighbors)
 	in.Require(p.Solver == plan.Cholesky || !p.IsPrecomputed(), "a precomputed matrix needs the exact solver")

@@ -22,35 +22,27 @@ func (p *Process) repeats(job *ntkcore.Job) []float64 {
 	return p.Training.Given(job).Repeats(job, p.Data.Len())
 }
 
-// seenRows returns how the standardised targets at a training row gain from its copies: by the noise that those share.
-func (p *Process) seenRows(job *ntkcore.Job) copies.Seen {
-	if p.Prior.Shared == 0 || p.IsPrecomputed() {
+// Seen returns how a prediction at a training row gains from its copies. For a regression, whose calibration is
+// the zero one, that is by the noise that they share. For classes it is the probabilities that gain.
+func (p *Process) Seen(job *ntkcore.Job, c Calibration) copies.Seen {
+	hasClasses := len(c.Offsets) > 0
+	if p.IsPrecomputed() || hasClasses && c.SquaredError == 0 || !hasClasses && p.Prior.Shared == 0 {
 		return copies.Seen{}
 	}
-	return p.seenBy(job, func(job *ntkcore.Job, repeats []float64) copies.Seen {
+	scope := job.Scope()
+	defer scope.Release()
+	repeats := p.repeats(scope)
+	if !hasClasses {
 		return copies.Of(job, p.Data, repeats, func(row int, _ float64) float64 { return p.Prior.Shared / p.Prior.NoiseAt(p.Data.Weights[row]) })
-	})
-}
-
-// seenClasses returns how the probabilities at a training row gain from its copies.
-func (p *Process) seenClasses(job *ntkcore.Job, c Calibration) copies.Seen {
-	if c.SquaredError == 0 || p.IsPrecomputed() {
-		return copies.Seen{}
 	}
-	return p.seenBy(job, func(job *ntkcore.Job, repeats []float64) copies.Seen {
-		standardized := c.SquaredError / (p.Scale.Deviations[0] * p.Scale.Deviations[0])
-		seen := copies.Of(job, p.Data, repeats, copies.ByError(standardized-copies.Within(p.Data, repeats)))
-		return seen.Frequencies(job, p.Scale, c.LogWeights)
-	})
+	standardized := c.SquaredError / (p.Scale.Deviations[0] * p.Scale.Deviations[0])
+	seen := copies.Of(job, p.Data, repeats, copies.ByError(standardized-copies.Within(p.Data, repeats)))
+	return seen.Frequencies(job, p.Scale, c.LogWeights)
 }
 
-// seenBy builds a Seen on first use. A process only ever needs one of the two above.
-func (p *Process) seenBy(job *ntkcore.Job, build func(job *ntkcore.Job, repeats []float64) copies.Seen) copies.Seen {
-	seen, _ := p.cache.seen.Get(job, func(job *ntkcore.Job) (copies.Seen, error) {
-		scope := job.Scope()
-		defer scope.Release()
-		return build(job, p.repeats(scope)), nil
-	})
+// cachedSeen builds Seen on first use. A process only ever has one calibration.
+func (p *Process) cachedSeen(job *ntkcore.Job, c Calibration) copies.Seen {
+	seen, _ := p.cache.seen.Get(job, func(job *ntkcore.Job) (copies.Seen, error) { return p.Seen(job, c), nil })
 	return seen
 }
 

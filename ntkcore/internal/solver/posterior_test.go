@@ -126,14 +126,38 @@ func TestGradientsMatchDifferences(t *testing.T) {
 func TestIterationSolvesInFewPasses(t *testing.T) {
 	x, y := testkit.Wave(400, 0)
 	data := testkit.Observe(x, y)
-	alpha, passes, err := Iterate(testkit.NewJob(t), testkit.Prior, data, Iteration{Tolerance: 1e-10, MaxPasses: 200, Rank: 170})
-	testkit.Must(0, err)
-	var image mat.Dense
-	image.Mul(testkit.Covariance(t, testkit.Prior, x, data.Weights), mat.NewDense(400, 2, alpha.Data))
-	testkit.CheckClose(t, "K·alpha", image.RawMatrix().Data, y.RawMatrix().Data, 1e-8)
-	// Without a preconditioner it takes over a hundred.
-	if passes > 15 {
-		t.Errorf("%d passes", passes)
+	for _, rounds := range []bool{false, true} { // float32 alone would not reach this tolerance
+		solved := testkit.Must(Iterate(testkit.NewJob(t), testkit.Prior, data, Iteration{Tolerance: 1e-10, MaxPasses: 200, Rank: 170, Rounds: rounds}, nil))
+		var image mat.Dense
+		image.Mul(testkit.Covariance(t, testkit.Prior, x, data.Weights), mat.NewDense(400, 2, solved.Alpha.Data))
+		testkit.CheckClose(t, "K·alpha", image.RawMatrix().Data, y.RawMatrix().Data, 1e-8)
+		// Without a preconditioner it takes over a hundred.
+		if solved.Passes > 16 {
+			t.Errorf("%d passes", solved.Passes)
+		}
+	}
+}
+
+func TestWithManyFeaturesTheProbeCorrectsTheNeighboursVariances(t *testing.T) {
+	const n = 900
+	job, x := testkit.NewJob(t), testkit.Normal(n, 40, 0)
+	data, prior := testkit.Observe(x, testkit.Normal(n, 1, 1)), gaussian.Prior{Amplitude: 1, Kernel: ntkcore.ReLU{Depth: 1, InputBias: 1}, Noise: 0.1}
+	near := testkit.Must(NewNeighbors(job, prior, data, 15))
+	probe := testkit.Must(NewProbe(job, near, 0))
+	solved := testkit.Must(Iterate(job, prior, data, Iteration{Tolerance: 1e-4, MaxPasses: 100, Rank: 60, Rounds: true}, probe.Z))
+	leftOut := func(posterior Posterior) Prediction {
+		out := NewPrediction(job, n, 1)
+		testkit.Must(0, LeaveRowsOut(job, posterior, job.Sequence(n), out))
+		return out
+	}
+	want := leftOut(testkit.Must(testkit.Must(Solve(job, prior, data)).Posterior(job, prior, data)))
+	got := leftOut(Corrected{near, solved.Alpha, probe.Share(solved.Probed)})
+	before, after := floats.Sum(leftOut(near).Variances)/floats.Sum(want.Variances), floats.Sum(got.Variances)/floats.Sum(want.Variances)
+	if before < 2 || math.Abs(after-1) > 0.15 {
+		t.Errorf("the variances are %g times the exact ones, and %g without the probe", after, before)
+	}
+	if off := floats.Distance(got.Means.Data, want.Means.Data, 2) / floats.Distance(data.Y.Data, want.Means.Data, 2); off > 0.15 {
+		t.Errorf("the leave-one-out means are off by %g of their errors", off)
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"fastntk/ntkcore/internal/robust"
 	"fastntk/ntkcore/internal/simd"
 	"fastntk/ntkcore/internal/small"
+	"fastntk/ntkcore/internal/tile"
 )
 
 // On 40,000 protein rows, 7 to 15 neighbours gave faster convergence than 31.
@@ -43,9 +44,9 @@ type preconditioning struct {
 	backend *simd.Backend
 }
 
-func newPreconditioner(job *ntkcore.Job, prior gaussian.Prior, data gaussian.Observations, variances []float64, rank int, seed gaussian.Seed) (*preconditioner, error) {
+// newPreconditioner takes the rows in a random order, which any rounded matrix has too.
+func newPreconditioner(job *ntkcore.Job, prior gaussian.Prior, data gaussian.Observations, variances []float64, rank int, order []int, matrix *rounded) (*preconditioner, error) {
 	n := data.Len()
-	order := seed.Order(job, n)
 	p := &preconditioner{
 		order:   order,
 		entries: linalg.New(job, n, preconditionerNeighbors+1),
@@ -70,7 +71,12 @@ func newPreconditioner(job *ntkcore.Job, prior gaussian.Prior, data gaussian.Obs
 	if err != nil {
 		return nil, err
 	}
-	if p.sets, err = EarlierSets(job, points, scope.Sequence(n), preconditionerNeighbors); err != nil {
+	if matrix != nil && nearest.ComparesAllPairs(points) {
+		p.sets, err = matrix.earlierSets(job, preconditionerNeighbors)
+	} else {
+		p.sets, err = EarlierSets(job, points, scope.Sequence(n), preconditionerNeighbors)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if err := setup.vecchia(scope); err != nil {
@@ -217,21 +223,49 @@ func (p *preconditioner) precisions(job *ntkcore.Job) []float64 {
 }
 
 // apply sets dst to Bᵀ(I + WWᵀ)⁻¹B·v, by Woodbury's identity.
-func (p *preconditioner) apply(dst, v linalg.Matrix) error {
+func (p *preconditioner) apply(job *ntkcore.Job, dst, v linalg.Matrix) error {
 	z := linalg.Shaped(v.Rows, v.Cols, p.work[:len(v.Data)])
 	clear(z.Data)
 	p.eachEntry(func(row, column int, entry float64) {
 		floats.AddScaled(linalg.Row(z, row), entry, linalg.Row(v, column))
 	})
-	// dst is free until the last step, and has at least as many rows as W has columns.
-	smooth := linalg.Rows(dst, 0, p.w.Cols)
-	clear(smooth.Data)
-	linalg.AddProduct(smooth, 1, blas.Trans, p.w, blas.NoTrans, z)
-	p.core.Solve(smooth)
-	linalg.AddProduct(z, -1, blas.NoTrans, p.w, blas.NoTrans, smooth)
+	if err := p.subtractExplained(job, z); err != nil {
+		return err
+	}
 	clear(dst.Data)
 	p.eachEntry(func(row, column int, entry float64) {
 		floats.AddScaled(linalg.Row(dst, column), entry, linalg.Row(z, row))
 	})
 	return nil
+}
+
+// subtractExplained subtracts W(I + WᵀW)⁻¹Wᵀz from z. A few columns go without BLAS, whose
+// threads would go on spinning, and so slow the next product with the kernel by half.
+func (p *preconditioner) subtractExplained(job *ntkcore.Job, z linalg.Matrix) error {
+	const fewColumns, parts = 3, 16
+	job = job.Scope()
+	defer job.Release()
+	if z.Cols > fewColumns {
+		smooth := linalg.New(job, p.w.Cols, z.Cols)
+		linalg.AddProduct(smooth, 1, blas.Trans, p.w, blas.NoTrans, z)
+		p.core.Solve(smooth)
+		linalg.AddProduct(z, -1, blas.NoTrans, p.w, blas.NoTrans, smooth)
+		return nil
+	}
+	rank, size := p.w.Cols, tile.Count(z.Rows, parts)
+	sums := linalg.New(job, parts, z.Cols*rank)
+	err := job.ForEach(z.Rows, size, func(i int) {
+		for column, value := range linalg.Row(z, i) {
+			floats.AddScaled(linalg.Row(sums, i/size)[column*rank:][:rank], value, linalg.Row(p.w, i))
+		}
+	})
+	smooth := linalg.Shaped(z.Cols, rank, linalg.ColumnSums(sums))
+	for column := range z.Cols {
+		p.core.Solve(linalg.Column(linalg.Row(smooth, column)))
+	}
+	return cmp.Or(err, job.ForEach(z.Rows, size, func(i int) {
+		for column := range z.Cols {
+			linalg.Row(z, i)[column] -= floats.Dot(linalg.Row(p.w, i), linalg.Row(smooth, column))
+		}
+	}))
 }

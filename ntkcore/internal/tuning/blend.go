@@ -217,8 +217,8 @@ func (s shareSearch) errorLoss(job *ntkcore.Job, precision, alpha linalg.Matrix)
 	for i, own := range diagonal {
 		floats.AddScaled(linalg.Row(predicted, i), -1/own, linalg.Row(alpha, i))
 	}
-	slope := bestSlope(s.y, predicted, s.counts)
-	squares := squaredError(s.y, predicted, slope, s.counts)
+	slope := BestSlope(s.y, predicted, s.counts)
+	squares := SquaredError(s.y, predicted, slope, s.counts)
 
 	// The value depends on the covariance through alpha and through the precision's diagonal.
 	inAlpha, scaledPrecision := linalg.Copy(job, s.y), linalg.Copy(job, precision)

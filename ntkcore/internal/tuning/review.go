@@ -172,8 +172,8 @@ type verdict struct {
 	interpolates bool
 }
 
-// bestSlope returns the factor, of at least 0, that takes predictions nearest to y. Row i counts as counts[i].
-func bestSlope(y, predicted linalg.Matrix, counts []float64) float64 {
+// BestSlope returns the factor, of at least 0, that takes predictions nearest to y. Row i counts as counts[i].
+func BestSlope(y, predicted linalg.Matrix, counts []float64) float64 {
 	var product, size float64
 	for i, count := range counts {
 		product += count * floats.Dot(linalg.Row(predicted, i), linalg.Row(y, i))
@@ -182,8 +182,8 @@ func bestSlope(y, predicted linalg.Matrix, counts []float64) float64 {
 	return max(product/cmp.Or(size, 1), 0)
 }
 
-// squaredError returns that of the predictions times a slope.
-func squaredError(y, predicted linalg.Matrix, slope float64, counts []float64) (squares float64) {
+// SquaredError returns that of the predictions times a slope.
+func SquaredError(y, predicted linalg.Matrix, slope float64, counts []float64) (squares float64) {
 	for i, count := range counts {
 		for target, value := range linalg.Row(y, i) {
 			residual := value - slope*linalg.Row(predicted, i)[target]
@@ -218,9 +218,9 @@ func (r review) at(job *ntkcore.Job, ratio float64) (verdict, error) {
 	loss := ratioPull * math.Log(ratio/likelyRatio+likelyRatio/ratio)
 	slope := 1.0
 	if r.hasFreeSlope {
-		slope = bestSlope(r.y, predicted, r.counts)
+		slope = BestSlope(r.y, predicted, r.counts)
 	}
-	if squares := squaredError(r.y, predicted, slope, r.counts); squares > 0 {
+	if squares := SquaredError(r.y, predicted, slope, r.counts); squares > 0 {
 		loss += r.numbers() / 2 * math.Log(squares)
 	}
 	return verdict{ratio, loss, standardized / float64(len(r.y.Data)), noiseShare < 0.1}, nil

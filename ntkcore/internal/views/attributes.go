@@ -41,17 +41,17 @@ func (a attribute) features() int {
 	return 1
 }
 
-// fitAttributes measures the columns in some rows. Together, k numbers count as √k labels.
-func fitAttributes(job *ntkcore.Job, table []columns.Column, rows []int) []attribute {
+// fitAttributes measures the columns. Together, k numbers count as √k labels.
+func fitAttributes(job *ntkcore.Job, table []columns.Column) []attribute {
 	job = job.Scope()
 	defer job.Release()
 	attributes, numbers := []attribute{}, 0.0
 	for _, column := range table {
 		a := attribute{Name: column.Name, Kind: column.Kind}
 		if column.Kind == columns.Category {
-			a.Levels = frequentLevels(column, rows)
+			a.Levels = frequentLevels(column)
 		} else {
-			a.Mean, a.Deviation = knownMoments(job, linalg.Take(job, column.Values, rows))
+			a.Mean, a.Deviation = knownMoments(job, linalg.Join(job, column.Values))
 			numbers++
 		}
 		attributes = append(attributes, a)
@@ -64,10 +64,10 @@ func fitAttributes(job *ntkcore.Job, table []columns.Column, rows []int) []attri
 	return attributes
 }
 
-func frequentLevels(column columns.Column, rows []int) []string {
+func frequentLevels(column columns.Column) []string {
 	counts := map[string]int{}
-	for _, row := range rows {
-		counts[column.Levels[column.Places[row]]]++
+	for _, place := range column.Places {
+		counts[column.Levels[place]]++
 	}
 	levels := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
 	return levels[:min(len(levels), mostLevels)]
@@ -94,6 +94,37 @@ func standardized(value, mean, deviation float64) float64 {
 	return min(max((value-mean)/deviation, -farthestNumber), farthestNumber)
 }
 
+// takeCells returns a copy of some rows of a table.
+func takeCells(job *ntkcore.Job, table []columns.Column, rows []int) []columns.Column {
+	table = slices.Clone(table)
+	for k, column := range table {
+		if column.Kind == columns.Category {
+			table[k].Places = linalg.TakeInts(job, column.Places, rows)
+		} else {
+			table[k].Values = linalg.Take(job, column.Values, rows)
+		}
+	}
+	return table
+}
+
+func hashOf(text string) uint64 {
+	hash := fnv.New64a()
+	hash.Write([]byte(text))
+	return hash.Sum64()
+}
+
+// hashCells returns a hash of one row of a table, whatever the order of its columns.
+func hashCells(table []columns.Column, row int) (sum uint64) {
+	for _, column := range table {
+		if column.Kind == columns.Category {
+			sum += mix(hashOf(column.Name), hashOf(column.Levels[column.Places[row]]))
+		} else {
+			sum += mixAll(hashOf(column.Name), column.Values[row:row+1])
+		}
+	}
+	return sum
+}
+
 // reader reads the fitted attributes from a table.
 type reader struct {
 	attributes []attribute
@@ -114,9 +145,7 @@ func newReader(attributes []attribute, table []columns.Column, noun string) (rea
 		var features []int
 		var hashes []uint64
 		for _, level := range table[at].Levels {
-			hash := fnv.New64a()
-			hash.Write([]byte(level))
-			features, hashes = append(features, slices.Index(a.Levels, level)), append(hashes, hash.Sum64())
+			features, hashes = append(features, slices.Index(a.Levels, level)), append(hashes, hashOf(level))
 		}
 		r.table, r.features, r.hashes = append(r.table, table[at]), append(r.features, features), append(r.hashes, hashes)
 		r.width += a.features()

@@ -12,11 +12,10 @@ import (
 	"fastntk/ntkcore/internal/blend"
 	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/gaussian"
+	"fastntk/ntkcore/internal/layerwise"
 	"fastntk/ntkcore/internal/linalg"
 	"fastntk/ntkcore/internal/modelfile"
 	"fastntk/ntkcore/internal/robust"
-	"fastntk/ntkcore/internal/tile"
-	"fastntk/ntkcore/network"
 )
 
 // The limits of an image.
@@ -40,19 +39,6 @@ func (s Shape) check() error {
 			MostPixels, MostChannels, s.Height, s.Width, s.Channels)
 	}
 	return nil
-}
-
-// stride is that of the first convolution. With 2, an entry is ten times cheaper, and only small images lose by it.
-func (s Shape) stride() int {
-	if s.Height*s.Width > 16*16 {
-		return 2
-	}
-	return 1
-}
-
-// padded returns the shape that the stride and two pools divide.
-func (s Shape) padded() Shape {
-	return Shape{tile.Pad(s.Height, 4*s.stride()), tile.Pad(s.Width, 4*s.stride()), s.Channels}
 }
 
 // Images are images of one shape, each a row with the channels last.
@@ -84,46 +70,66 @@ func (x Images) at(i int) []float64 {
 	return pixels
 }
 
-// imageEncoder gives each image four views: strongly whitened, mildly whitened, as it is, and its colours.
+// Take implements [Items].
+func (x Images) Take(job *ntkcore.Job, positions []int) Items {
+	return Images{x.Shape, x.Pixels.Take(job, positions)}
+}
+
+func (x Images) hash(i int) uint64 { return mixAll(0, x.at(i)) }
+
+// imageEncoder gives each image its pixels, its colours, and the features of a network.
 type imageEncoder struct {
 	Shape
-	scale        gaussian.Scale // of the channels
-	contrast     float64        // of the fitted images, on that scale
-	strong, mild filter
-	scaling      scaling
+	scale     gaussian.Scale // of the channels
+	contrast  float64        // of the fitted images, on that scale
+	whitening filter
+	network   imageNetwork
+	scaling   scaling
 }
 
-func (e *imageEncoder) views() (strong, mild, plain, colours blend.View) {
+type imageViews struct {
+	pixels, colours blend.View
+	networkViews
+	features int
+}
+
+func (e *imageEncoder) views() (v imageViews) {
 	var l layout
-	return l.next(e.padded().size()), l.next(e.padded().size()), l.next(e.size()), l.next(colourMeasures * e.Channels)
+	v.pixels, v.colours = l.next(e.size()), l.next(colourMeasures*e.Channels)
+	v.networkViews = e.network.views(&l)
+	v.features = l.features
+	return v
 }
 
-func (e *imageEncoder) Features() int {
-	_, _, _, last := e.views()
-	return last.First + last.Features
-}
+func (e *imageEncoder) Features() int { return e.views().features }
 
 // Fit implements [Items].
-func (x Images) Fit(job *ntkcore.Job, used []int, setting Setting) (Fitted, error) {
+func (x Images) Fit(job, scope *ntkcore.Job, setting Setting) (Fitted, error) {
 	const sampleImages = 200
-	used = distinct(job, used, x.at)
-	e := &imageEncoder{Shape: x.Shape, scale: channelScale(job, x.Channels, used, x.at)}
-	e.contrast = e.contrastOf(x, used)
-	sample := linalg.New(job, min(len(used), sampleImages), x.size())
-	for k := range sample.Rows {
-		copy(linalg.Row(sample, k), withUnitContrast(e.standardized(x, used[k])))
+	e := &imageEncoder{Shape: x.Shape, scale: channelScale(job, x.Channels, x.Len(), x.at), network: newImageNetwork(x.Shape)}
+	e.contrast = e.contrastOf(x)
+	sample := linalg.New(scope, min(x.Len(), sampleImages), x.size())
+	for i := range sample.Rows {
+		copy(linalg.Row(sample, i), withUnitContrast(e.standardized(x, i)))
 	}
 	var err error
-	if e.strong, e.mild, err = fitFilters(job, x.Shape, sample, setting.Seed); err != nil {
+	if e.whitening, err = fitFilter(job, x.Shape, sample, setting.Seed); err != nil {
 		return Fitted{}, err
 	}
-	rows, err := e.unscaled(job, x, 0, x.Len())
+	whitened, err := e.whitened(scope, x)
+	if err == nil {
+		err = e.network.fit(job, whitened, setting.Seed)
+	}
 	if err != nil {
 		return Fitted{}, err
 	}
-	_, _, plain, colours := e.views()
-	e.scaling = fitScaling(job, rows, used, []block{{View: plain}, {colours, true}})
-	return Fitted{e, e.scaling.apply(rows), e.kernel(alignment(sample))}, nil
+	rows, err := e.unscaled(scope, x, whitened)
+	if err != nil {
+		return Fitted{}, err
+	}
+	v := e.views()
+	e.scaling = fitScaling(job, rows, []block{{View: v.pixels}, {v.colours, true}, {View: v.first}, {View: v.second}, {View: v.regions}, {View: v.global}})
+	return Fitted{e, e.scaling.apply(rows), v.kernel(alignment(sample))}, nil
 }
 
 // alignment returns the mean correlation of two images of unit contrast: about 0.05 for photographs, and 0.35 for centred objects.
@@ -133,25 +139,15 @@ func alignment(images linalg.Matrix) float64 {
 }
 
 // kernel returns the blend. Photographs are likely to want the pool and the mirror, and aligned objects their places.
-func (e *imageEncoder) kernel(alignment float64) *blend.Kernel {
-	shape := e.padded()
-	// A window of 2 + stride is padded equally on both sides, so mirroring both images changes no entry.
-	first := network.Conv{Window: network.Square(2 + e.stride()), Stride: network.Square(e.stride()), Activation: network.Activation{Kind: network.ReLU}}
-	conv := network.Conv{Window: network.Square(3), Activation: first.Activation}
-	pool := network.AvgPool{Window: network.Square(2)}
-	ntk := func(layers ...network.SerialLayer) ntkcore.Function {
-		return network.Serial{Shape: []int{shape.Height, shape.Width, shape.Channels}, Layers: layers, WeightStd: math.Sqrt2, Float32: true}.NTK()
-	}
-	strong, mild, plain, colours := e.views()
+func (v imageViews) kernel(alignment float64) *blend.Kernel {
 	aligned := min(alignment, 0.4)
 	return &blend.Kernel{IsOpen: true, Constant: 1, Sources: []blend.Source{
-		{
-			Kernel: ntk(first, conv, pool, conv, pool, conv, network.GlobalAvgPool{}), View: strong, Mirror: blend.Mirror{Width: shape.Width, Channels: shape.Channels},
-			Parts: []blend.Part{{Name: "pooled", Form: blend.Normalized, Share: 0.2}, {Name: "pooled, with mirror images", Form: blend.Mirrored, Share: 1 - 2*aligned}},
-		},
-		{Kernel: ntk(first, conv, pool, conv, network.Flatten{}), View: mild, Parts: []blend.Part{{Name: "flattened", Form: blend.Normalized, Share: 0.05 + 4*aligned}}},
-		denseSource("dense", plain, 1, 0.03+aligned/2),
-		denseSource("colours", colours, 1, 0.015),
+		linearSource("pooled, with mirror images", v.global, 0.3*(1-2*aligned)),
+		linearSource("by region, with mirror images", v.regions, 1-2*aligned),
+		denseSource("by region", v.second, 0.5, 0.2+aligned),
+		denseSource("flattened", v.first, 0.5, 0.05+3*aligned),
+		denseSource("dense", v.pixels, 1, 0.04+aligned/2),
+		denseSource("colours", v.colours, 1, 0.025),
 	}}
 }
 
@@ -174,17 +170,24 @@ func withUnitContrast(pixels []float64) []float64 {
 	return pixels
 }
 
-func (e *imageEncoder) unscaled(job *ntkcore.Job, x Images, first, end int) (linalg.Matrix, error) {
-	rows := linalg.New(job, end-first, e.Features())
-	strong, mild, plain, colours := e.views()
-	return rows, job.ForEach(rows.Rows, 4, func(k int) {
-		row, pixels := linalg.Row(rows, k), e.standardized(x, first+k)
-		copy(in(row, plain), pixels)
-		e.writeColours(in(row, colours), pixels)
-		withUnitContrast(pixels)
-		e.pad(in(row, strong), e.withEvenContrast(e.strong.apply(e.Shape, pixels)))
-		e.pad(in(row, mild), e.withEvenContrast(e.mild.apply(e.Shape, pixels)))
+// whitened returns the network's input, an image in each row.
+func (e *imageEncoder) whitened(job *ntkcore.Job, x Images) (linalg.Matrix, error) {
+	images := linalg.New(job, x.Len(), e.size())
+	return images, job.ForEach(x.Len(), 4, func(i int) {
+		e.whitening.apply(linalg.Row(images, i), e.Shape, withUnitContrast(e.standardized(x, i)))
+		e.evenOutContrast(linalg.Row(images, i))
 	})
+}
+
+func (e *imageEncoder) unscaled(job *ntkcore.Job, x Images, whitened linalg.Matrix) (linalg.Matrix, error) {
+	v := e.views()
+	rows := linalg.New(job, x.Len(), v.features)
+	err := job.ForEach(x.Len(), 16, func(i int) {
+		row, pixels := linalg.Row(rows, i), e.standardized(x, i)
+		copy(in(row, v.pixels), pixels)
+		e.writeColours(in(row, v.colours), pixels)
+	})
+	return rows, cmp.Or(err, e.network.write(job, rows, v.networkViews, whitened))
 }
 
 // colourMeasures is how many numbers writeColours gives for a channel.
@@ -198,17 +201,14 @@ func (s Shape) writeColours(dst, pixels []float64) {
 	}
 }
 
-// pad puts an image in the middle of zeros.
-func (s Shape) pad(dst, pixels []float64) {
-	padded, line := s.padded(), s.Width*s.Channels
-	top, left := (padded.Height-s.Height)/2, (padded.Width-s.Width)/2
-	for y := range s.Height {
-		copy(dst[((top+y)*padded.Width+left)*s.Channels:], pixels[y*line:][:line])
+func (e *imageEncoder) Encode(job *ntkcore.Job, items Items) (ntkcore.Data, error) {
+	x, scope := items.(Images), job.Scope()
+	defer scope.Release()
+	whitened, err := e.whitened(scope, x)
+	if err != nil {
+		return ntkcore.Data{}, err
 	}
-}
-
-func (e *imageEncoder) Encode(job *ntkcore.Job, items Items, first, end int) (ntkcore.Data, error) {
-	rows, err := e.unscaled(job, items.(Images), first, end)
+	rows, err := e.unscaled(job, x, whitened)
 	return e.scaling.apply(rows), err
 }
 
@@ -218,16 +218,16 @@ func (e *imageEncoder) Inspect(job *ntkcore.Job, items Items) error {
 	if !areImages || x.Shape != e.Shape {
 		return fault.Invalid("the model was fitted to images of %d × %d pixels with %d channels; pass such images", e.Height, e.Width, e.Channels)
 	}
-	warnOfOtherUnit(job, "images", e.contrastOf(x, job.Sequence(x.Len())), e.contrast, factor)
+	warnOfOtherUnit(job, "images", e.contrastOf(x), e.contrast, factor)
 	return nil
 }
 
-// contrastOf returns the mean difference between neighbouring pixels, in a sample of the images at some positions.
-func (e *imageEncoder) contrastOf(x Images, positions []int) (contrast float64) {
+// contrastOf returns the mean difference between neighbouring pixels, in a sample of the images.
+func (e *imageEncoder) contrastOf(x Images) (contrast float64) {
 	const sampleImages = 50
-	count := min(len(positions), sampleImages)
+	count := min(x.Len(), sampleImages)
 	for k := range count {
-		pixels := e.standardized(x, positions[robust.SpreadOut(k, count, len(positions))])
+		pixels := e.standardized(x, robust.SpreadOut(k, count, x.Len()))
 		contrast += floats.Distance(pixels[e.Channels:], pixels[:len(pixels)-e.Channels], 1) / float64(count*len(pixels))
 	}
 	return contrast
@@ -235,23 +235,26 @@ func (e *imageEncoder) contrastOf(x Images, positions []int) (contrast float64) 
 
 type imageRecord struct {
 	Shape
-	Scale    gaussian.Scale `json:"scale"`
-	Contrast float64        `json:"contrast"`
-	Strong   *modelfile.Ref `json:"strong_filter"`
-	Mild     *modelfile.Ref `json:"mild_filter"`
-	Scaling  scalingRecord  `json:"scaling"`
+	Scale     gaussian.Scale   `json:"scale"`
+	Contrast  float64          `json:"contrast"`
+	Whitening *modelfile.Ref   `json:"whitening"`
+	Network   layerwise.Record `json:"network"`
+	Scaling   scalingRecord    `json:"scaling"`
 }
 
 func (e *imageEncoder) Describe(w *modelfile.Writer) Record {
-	return Record{Images: &imageRecord{e.Shape, e.scale, e.contrast, w.Matrix(e.strong.weights), w.Matrix(e.mild.weights), e.scaling.describe(w)}}
+	return Record{Images: &imageRecord{e.Shape, e.scale, e.contrast, w.Matrix(e.whitening.weights), e.network.layers.Describe(w), e.scaling.describe(w)}}
 }
 
 func (r *imageRecord) open(in *modelfile.Reader) Encoder {
 	if in.Keep(r.Shape.check()); in.Err() != nil {
 		return nil
 	}
-	e := &imageEncoder{Shape: r.Shape, scale: r.Scale, contrast: r.Contrast, strong: filter{in.Matrix(r.Strong)}, mild: filter{in.Matrix(r.Mild)}}
+	e := &imageEncoder{Shape: r.Shape, scale: r.Scale, contrast: r.Contrast, whitening: filter{in.Matrix(r.Whitening)}, network: newImageNetwork(r.Shape)}
+	if e.network.layers.Open(in, r.Network); in.Err() != nil {
+		return nil
+	}
 	e.scaling = r.Scaling.open(in, e.Features())
-	in.Keep(cmp.Or(e.scale.Check(e.Channels), e.strong.check(e.Shape), e.mild.check(e.Shape)))
+	in.Keep(cmp.Or(e.scale.Check(e.Channels), e.whitening.check(e.Shape)))
 	return e
 }

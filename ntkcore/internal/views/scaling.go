@@ -30,16 +30,16 @@ type block struct {
 // scaling centres and scales the columns of a row.
 type scaling struct{ means, factors []float64 }
 
-// fitScaling measures the used rows. Columns outside the blocks stay as they are.
-func fitScaling(job *ntkcore.Job, rows linalg.Matrix, used []int, blocks []block) scaling {
+// fitScaling measures the rows. Columns outside the blocks stay as they are.
+func fitScaling(job *ntkcore.Job, rows linalg.Matrix, blocks []block) scaling {
 	s := scaling{job.Floats(rows.Cols), linalg.Ones(job, rows.Cols)}
-	share := 1 / float64(len(used))
+	share := 1 / float64(rows.Rows)
 	for _, b := range blocks {
 		means, deviations := in(s.means, b.View), make([]float64, b.Features)
-		for _, i := range used {
+		for i := range rows.Rows {
 			floats.AddScaled(means, share, in(linalg.Row(rows, i), b.View))
 		}
-		for _, i := range used {
+		for i := range rows.Rows {
 			for k, value := range in(linalg.Row(rows, i), b.View) {
 				deviations[k] += share * (value - means[k]) * (value - means[k])
 			}
@@ -93,14 +93,14 @@ func (r scalingRecord) open(in *modelfile.Reader, features int) scaling {
 }
 
 // channelScale measures each channel in some items, whose values lie place by place. It skips NaN.
-func channelScale(job *ntkcore.Job, channels int, used []int, content func(i int) []float64) gaussian.Scale {
+func channelScale(job *ntkcore.Job, channels, items int, content func(i int) []float64) gaussian.Scale {
 	const mostValues = 1 << 21
 	job = job.Scope()
 	defer job.Release()
 	most := max(mostValues/channels, 1000)
 	samples, counts := linalg.New(job, channels, most), make([]int, channels)
-	for k := 0; k < len(used) && slices.Min(counts) < most; k++ {
-		for at, value := range content(used[k]) {
+	for k := 0; k < items && slices.Min(counts) < most; k++ {
+		for at, value := range content(k) {
 			if c := at % channels; !math.IsNaN(value) && counts[c] < most {
 				linalg.Row(samples, c)[counts[c]] = value
 				counts[c]++

@@ -68,6 +68,14 @@ func (x Series) at(i int) []float64 {
 	return x.Values.Data[x.Starts[i]*x.Values.Cols : end*x.Values.Cols]
 }
 
+// Take implements [Items].
+func (x Series) Take(job *ntkcore.Job, positions []int) Items {
+	steps := spans(job, x.Starts, positions)
+	return Series{linalg.TakeRows(job, x.Values, steps), startsOf(job, x.Starts, positions)}
+}
+
+func (x Series) hash(i int) uint64 { return mixAll(0, x.at(i)) }
+
 // signal is a standardised series without gaps: the steps of each channel.
 type signal [][]float64
 
@@ -132,32 +140,29 @@ func (e *seriesEncoder) views() (v seriesViews) {
 		}
 		return blocks
 	}
-	v.whole = perBank(false, landmarks, true)
-	v.quarters = perBank(false, quarters*quarterFeatures, false)
-	v.changes = perBank(true, quarters*quarterFeatures, false)
 	for range 3 {
 		v.quantiles = append(v.quantiles, block{l.next(channels*quantileCount + 1), true})
 	}
 	v.spectrum = []block{{View: l.next(channels * (min(e.length/2, mostSamples) + 1))}}
 	v.values = []block{{View: l.next(channels * min(e.length, mostSamples))}}
+	v.whole = perBank(false, landmarks, true)
+	v.quarters = perBank(false, quarters*quarterFeatures, false)
+	v.changes = perBank(true, quarters*quarterFeatures, false)
 	v.features = l.features
 	return v
 }
 
 func (e *seriesEncoder) Features() int { return e.views().features }
 
-// kernel returns the blend. The features of the windows already hold their network's kernel, so those parts are linear.
+// kernel returns the blend.
 func (v seriesViews) kernel() *blend.Kernel {
 	joined := func(blocks []block) blend.View {
 		return blend.View{First: blocks[0].First, Features: len(blocks) * blocks[0].Features}
 	}
-	linear := func(name string, blocks []block, share float64) blend.Source {
-		return blend.Source{Kernel: ntkcore.ReLU{}, View: joined(blocks), Parts: []blend.Part{{Name: name, Form: blend.Plain, Share: share}}}
-	}
 	return &blend.Kernel{IsOpen: true, Constant: 1, Sources: []blend.Source{
-		linear("windows", v.whole, 1),
-		linear("windows, by quarter", v.quarters, 0.5),
-		linear("windows of differences, by quarter", v.changes, 0.3),
+		linearSource("windows", joined(v.whole), 1),
+		linearSource("windows, by quarter", joined(v.quarters), 0.5),
+		linearSource("windows of differences, by quarter", joined(v.changes), 0.3),
 		denseSource("quantiles", joined(v.quantiles), math.Sqrt(3), 0.5),
 		denseSource("spectrum", joined(v.spectrum), 1, 0.15),
 		denseSource("values", joined(v.values), 1, 0.15),
@@ -165,32 +170,31 @@ func (v seriesViews) kernel() *blend.Kernel {
 }
 
 // Fit implements [Items].
-func (x Series) Fit(job *ntkcore.Job, used []int, setting Setting) (Fitted, error) {
+func (x Series) Fit(job, scope *ntkcore.Job, setting Setting) (Fitted, error) {
 	const sampleSeries, sampleValues = 500, 1 << 22
-	used = distinct(job, used, x.at)
 	channels := x.Values.Cols
-	e := &seriesEncoder{scale: channelScale(job, channels, used, x.at)}
-	lengths := job.Floats(len(used))
-	for k, i := range used {
-		lengths[k] = float64(len(x.at(i)) / channels)
+	e := &seriesEncoder{scale: channelScale(job, channels, x.Len(), x.at)}
+	lengths := scope.Floats(x.Len())
+	for i := range lengths {
+		lengths[i] = float64(len(x.at(i)) / channels)
 	}
-	e.length, e.contrast = int(robust.SortedMedian(lengths)), e.contrastOf(x, used)
+	e.length, e.contrast = int(robust.SortedMedian(lengths)), e.contrastOf(x)
 
 	var sample []signal
-	for k, values := 0, 0; k < min(len(used), sampleSeries) && values < sampleValues; k++ {
-		sample = append(sample, e.signal(x, used[k]))
-		values += len(x.at(used[k]))
+	for k, values := 0, 0; k < min(x.Len(), sampleSeries) && values < sampleValues; k++ {
+		sample = append(sample, e.signal(x, k))
+		values += len(x.at(k))
 	}
 	var err error
 	if e.banks, err = fitBanks(job, sample, e.length, setting.Seed); err != nil {
 		return Fitted{}, err
 	}
-	rows, err := e.unscaled(job, x, 0, x.Len())
+	rows, err := e.unscaled(scope, x)
 	if err != nil {
 		return Fitted{}, err
 	}
 	v := e.views()
-	e.scaling = fitScaling(job, rows, used, slices.Concat(v.whole, v.quarters, v.changes, v.quantiles, v.spectrum, v.values))
+	e.scaling = fitScaling(job, rows, slices.Concat(v.whole, v.quarters, v.changes, v.quantiles, v.spectrum, v.values))
 	return Fitted{e, e.scaling.apply(rows), v.kernel()}, nil
 }
 
@@ -206,9 +210,9 @@ func (e *seriesEncoder) signal(x Series, i int) signal {
 	return s
 }
 
-func (e *seriesEncoder) unscaled(job *ntkcore.Job, x Series, first, end int) (linalg.Matrix, error) {
+func (e *seriesEncoder) unscaled(job *ntkcore.Job, x Series) (linalg.Matrix, error) {
 	v := e.views()
-	rows := linalg.New(job, end-first, v.features)
+	rows := linalg.New(job, x.Len(), v.features)
 	scope := job.Scope()
 	defer scope.Release()
 	banks, err := prepareBanks(scope, e.banks)
@@ -220,7 +224,7 @@ func (e *seriesEncoder) unscaled(job *ntkcore.Job, x Series, first, end int) (li
 		progress.Done = to
 		defer job.Report(progress)
 		return job.Parallel(to-from, 1, func(k, _ int) error {
-			return v.fill(onOneThread(job), linalg.Row(rows, from+k), e.signal(x, first+from+k), banks)
+			return v.fill(onOneThread(job), linalg.Row(rows, from+k), e.signal(x, from+k), banks)
 		})
 	})
 }
@@ -264,8 +268,8 @@ func (s signal) eachChannel(dst []float64, write func(dst, channel []float64)) {
 	}
 }
 
-func (e *seriesEncoder) Encode(job *ntkcore.Job, items Items, first, end int) (ntkcore.Data, error) {
-	rows, err := e.unscaled(job, items.(Series), first, end)
+func (e *seriesEncoder) Encode(job *ntkcore.Job, items Items) (ntkcore.Data, error) {
+	rows, err := e.unscaled(job, items.(Series))
 	if err != nil {
 		return ntkcore.Data{}, err
 	}
@@ -278,16 +282,16 @@ func (e *seriesEncoder) Inspect(job *ntkcore.Job, items Items) error {
 	if !areSeries || x.Values.Cols != len(e.scale.Means) {
 		return fault.Invalid("the model was fitted to series of %d channels; pass such series", len(e.scale.Means))
 	}
-	warnOfOtherUnit(job, "series", e.contrastOf(x, job.Sequence(x.Len())), e.contrast, factor)
+	warnOfOtherUnit(job, "series", e.contrastOf(x), e.contrast, factor)
 	return nil
 }
 
-// contrastOf returns the mean change in a step, in a sample of the series at some positions.
-func (e *seriesEncoder) contrastOf(x Series, positions []int) (contrast float64) {
+// contrastOf returns the mean change in a step, in a sample of the series.
+func (e *seriesEncoder) contrastOf(x Series) (contrast float64) {
 	const sampleSeries = 20
-	count := min(len(positions), sampleSeries)
+	count := min(x.Len(), sampleSeries)
 	for k := range count {
-		changes := e.signal(x, positions[robust.SpreadOut(k, count, len(positions))]).differences()
+		changes := e.signal(x, robust.SpreadOut(k, count, x.Len())).differences()
 		for _, channel := range changes {
 			contrast += floats.Norm(channel, 1) / float64(count*len(changes)*len(channel))
 		}

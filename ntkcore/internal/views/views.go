@@ -1,14 +1,11 @@
 // Package views turns images, series and graphs into rows, and names the kernels that see them.
 //
 // A row holds several views of its item side by side, such as an image whitened and as it is.
-// Each kernel of the blend takes one of them. docs/blends.md has the networks.
+// Each kernel of the blend takes one of them. Those of the linear kernels come last, since landmarks can do without them.
+// docs/blends.md has the networks.
 package views
 
 import (
-	"cmp"
-	"math"
-	"slices"
-
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/blend"
 	"fastntk/ntkcore/internal/gaussian"
@@ -18,16 +15,24 @@ import (
 // Items is [Images], [Series] or [Graphs].
 type Items interface {
 	Len() int
-	// Check reports an error unless all items are usable.
+	// Check reports an error unless all items are usable. The other methods need that.
 	Check() error
-	// Fit learns an encoder from the items at some positions.
-	Fit(job *ntkcore.Job, used []int, setting Setting) (Fitted, error)
+	// Take returns a copy of the items at some positions.
+	Take(job *ntkcore.Job, positions []int) Items
+	// Fit learns an encoder from these items, which are distinct and in a random order. Their rows lie in the scope's memory.
+	Fit(job, scope *ntkcore.Job, setting Setting) (Fitted, error)
+	// hash returns that of one item's content.
+	hash(item int) uint64
 }
 
 // Setting is what a fit tells Items.
 type Setting struct {
 	HasClasses bool
-	Seed       gaussian.Seed
+	// Items is the number of all distinct ones, of which it may have passed a sample.
+	Items int
+	Seed  gaussian.Seed
+	// Compare reports whether an approximate encoding predicts the items from first on about as well as an exact one.
+	Compare func(exact, approximate Fitted, first int) (bool, error)
 }
 
 // Fitted is an encoder, the rows of all items that it was fitted to, and the open blend for such rows.
@@ -41,8 +46,8 @@ type Fitted struct {
 type Encoder interface {
 	// Inspect reports an error unless checked items are like the fitted ones, and warns of any that it would misread.
 	Inspect(job *ntkcore.Job, items Items) error
-	// Encode returns the rows of the inspected items from first up to end. Each depends on its own item alone.
-	Encode(job *ntkcore.Job, items Items, first, end int) (ntkcore.Data, error)
+	// Encode returns the rows of the inspected items. Each depends on its own item alone.
+	Encode(job *ntkcore.Job, items Items) (ntkcore.Data, error)
 	// Features returns the width of those rows.
 	Features() int
 	// Describe returns the encoder as a model file holds it.
@@ -53,7 +58,7 @@ type Encoder interface {
 type Record struct {
 	Images *imageRecord  `json:"images,omitempty"`
 	Series *seriesRecord `json:"series,omitempty"`
-	Graphs *graphEncoder `json:"graphs,omitempty"`
+	Graphs *graphRecord  `json:"graphs,omitempty"`
 }
 
 // Open returns the encoder, unless the reader then has an error.
@@ -64,8 +69,7 @@ func (r Record) Open(in *modelfile.Reader) Encoder {
 	case r.Series != nil:
 		return r.Series.open(in)
 	case r.Graphs != nil:
-		in.Keep(r.Graphs.check())
-		return r.Graphs
+		return r.Graphs.open(in)
 	}
 	in.Require(false, "its encoder is of no known kind")
 	return nil
@@ -86,24 +90,27 @@ func denseSource(name string, view blend.View, norm, share float64) blend.Source
 	return blend.Source{Kernel: ntkcore.ReLU{Depth: 2, InputBias: norm}, View: view, Parts: []blend.Part{{Name: name, Form: blend.Plain, Share: share}}}
 }
 
-// distinct returns one of each set of equal items among the used, in an order that depends on their content alone.
-// So neither copies nor the order of the items change an encoder.
-func distinct(job *ntkcore.Job, used []int, content func(i int) []float64) []int {
-	hashes, kept := job.Ints(slices.Max(used)+1), append(job.Ints(len(used))[:0], used...)
-	for _, i := range used {
-		hash := uint64(0)
-		for _, value := range content(i) {
-			hash = mix(hash, math.Float64bits(value))
-		}
-		hashes[i] = int(hash >> 1)
-	}
-	slices.SortFunc(kept, func(a, b int) int { return cmp.Compare(hashes[a], hashes[b]) })
-	return slices.CompactFunc(kept, func(a, b int) bool { return hashes[a] == hashes[b] })
+// linearSource returns the dot product of a view, whose features already hold their network's kernel.
+func linearSource(name string, view blend.View, share float64) blend.Source {
+	return blend.Source{Kernel: ntkcore.ReLU{}, View: view, Parts: []blend.Part{{Name: name, Form: blend.Plain, Share: share}}}
 }
 
-// mix adds a word to a hash, which is the same in every process and release.
-func mix(hash, word uint64) uint64 {
-	hash = (hash ^ word ^ 0x9e3779b97f4a7c15) * 0xbf58476d1ce4e5b9
-	hash = (hash ^ hash>>32) * 0x94d049bb133111eb
-	return hash ^ hash>>29
+// spans returns the positions from starts[i] up to starts[i+1], for each of some items i.
+func spans(job *ntkcore.Job, starts, items []int) []int {
+	positions := job.Ints(startsOf(job, starts, items)[len(items)])[:0]
+	for _, i := range items {
+		for at := starts[i]; at < starts[i+1]; at++ {
+			positions = append(positions, at)
+		}
+	}
+	return positions
+}
+
+// startsOf returns where each of those items starts among the spans, and then their end.
+func startsOf(job *ntkcore.Job, starts, items []int) []int {
+	own := job.Ints(len(items) + 1)
+	for k, i := range items {
+		own[k+1] = own[k] + starts[i+1] - starts[i]
+	}
+	return own
 }

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/blend"
 	"fastntk/ntkcore/internal/dataset"
 	"fastntk/ntkcore/internal/linalg"
 	"fastntk/ntkcore/internal/testkit"
@@ -89,33 +90,39 @@ func smoothImages(count int, shape Shape) Images {
 	return Images{shape, testkit.Must(dataset.Of(pixels))}
 }
 
-func TestTheStrongFilterDecorrelatesNeighbours(t *testing.T) {
+func TestTheFilterDecorrelatesNeighbours(t *testing.T) {
 	job, x := testkit.NewJob(t), smoothImages(10, Shape{24, 24, 1})
-	strong, _, err := fitFilters(job, x.Shape, linalg.Shaped(10, x.size(), x.Pixels.Dense(job)), 0)
+	whitened := make([]float64, x.size())
+	testkit.Must(fitFilter(job, x.Shape, linalg.Shaped(10, x.size(), x.Pixels.Dense(job)), 0)).apply(whitened, x.Shape, x.at(0))
 	neighbours := func(pixels []float64) float64 { return stat.Correlation(pixels[1:], pixels[:len(pixels)-1], nil) }
-	before, after := neighbours(x.at(0)), neighbours(testkit.Must(strong, err).apply(x.Shape, x.at(0)))
-	if before < 0.55 || math.Abs(after) > 0.35 {
+	if before, after := neighbours(x.at(0)), neighbours(whitened); before < 0.55 || math.Abs(after) > 0.35 {
 		t.Errorf("neighbours correlate at %g before, and at %g after", before, after)
 	}
 }
 
-func TestTheMirroredKernelIsACovarianceThatIgnoresMirroring(t *testing.T) {
-	for _, shape := range []Shape{{7, 6, 1}, {18, 20, 1}} { // of either stride
-		job, x := testkit.NewJob(t), smoothImages(6, shape)
-		fitted := testkit.Must(x.Fit(job, job.Sequence(6), Setting{}))
-		kernel := fitted.Kernel.Closed([]float64{0, 1, 0, 0, 0}, make([]float64, 5))
-		mirrorImages := mat.DenseCopyOf(fitted.Rows)
-		for i := range 6 {
-			for line := range slices.Chunk(in(mirrorImages.RawRowView(i), kernel.Sources[0].View), shape.padded().Width) {
-				slices.Reverse(line)
-			}
+func TestOnlyTheViewsWithMirrorImagesIgnoreMirroring(t *testing.T) {
+	job, x := testkit.NewJob(t), smoothImages(6, Shape{7, 6, 1})
+	fitted := testkit.Must(x.Fit(job, job, Setting{}))
+	mirrorImages := mat.DenseCopyOf(x.Pixels)
+	for line := range slices.Chunk(mirrorImages.RawMatrix().Data, x.Width) {
+		slices.Reverse(line)
+	}
+	mirrored := testkit.Must(fitted.Encoder.Encode(job, Images{x.Shape, testkit.Must(dataset.Of(mirrorImages))}))
+	v, own, other := fitted.Encoder.(*imageEncoder).views(), mat.Row(nil, 0, fitted.Rows), mat.Row(nil, 0, mirrored)
+	for view, isAlike := range map[blend.View]bool{v.regions: true, v.global: true, v.first: false, v.second: false} {
+		if distance := floats.Distance(in(own, view), in(other, view), 2); distance < 1e-3 != isAlike {
+			t.Errorf("in the view %v, an image lies %g from its mirror image", view, distance)
 		}
-		want := testkit.Must(ntkcore.Gram(t.Context(), kernel, fitted.Rows, nil))
-		for _, got := range []*mat.Dense{
-			testkit.Must(ntkcore.Gram(t.Context(), kernel, mirrorImages, fitted.Rows)),
-			testkit.Must(ntkcore.Gram(t.Context(), kernel, mirrorImages, nil)),
-		} {
-			testkit.CheckClose(t, "entries", got.RawMatrix().Data, want.RawMatrix().Data, 1e-4) // float32
+	}
+}
+
+func TestEachGridCoarsensToOneWhosePlacesAllHaveSources(t *testing.T) {
+	for _, fine := range []grid{{1, 1}, {1, 4096}, {4096, 1}, {2, 3}, {28, 28}, {8, 128}, {64, 64}} {
+		coarse := fine.coarsened(8)
+		links := fine.poolTo(coarse)
+		testkit.CheckClose(t, "the weights' sum", []float64{floats.Sum(links.Weights)}, []float64{float64(coarse.places())}, 1e-9)
+		if isUsed := slices.Compact(slices.Sorted(slices.Values(links.Sources))); coarse.places() > 64 || len(isUsed) != fine.places() {
+			t.Errorf("%v becomes %v, from %d of its places", fine, coarse, len(isUsed))
 		}
 	}
 }

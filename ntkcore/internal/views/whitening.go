@@ -55,8 +55,8 @@ func (s Shape) patch(dst, pixels []float64, y, x, direction int) {
 	}
 }
 
-// fitFilters returns (C + ridge·mean eigenvalue)^-½ at the centre pixel, for the ridges 0.1 and 10, where C is the covariance of the patches.
-func fitFilters(job *ntkcore.Job, shape Shape, images linalg.Matrix, seed gaussian.Seed) (strong, mild filter, err error) {
+// fitFilter returns (C + 0.1·mean eigenvalue)^-½ at the centre pixel, where C is the covariance of the patches.
+func fitFilter(job *ntkcore.Job, shape Shape, images linalg.Matrix, seed gaussian.Seed) (filter, error) {
 	const samplePatches = 10_000
 	scope := job.Scope()
 	defer scope.Release()
@@ -68,34 +68,30 @@ func fitFilters(job *ntkcore.Job, shape Shape, images linalg.Matrix, seed gaussi
 	}
 	moments, err := momentsOf(scope, patches)
 	if err != nil {
-		return filter{}, filter{}, err
+		return filter{}, err
 	}
 	centre := (shape.patchSize() - shape.Channels) / 2
-	withRidge := func(ridge float64) filter {
-		return filter{linalg.Copy(job, linalg.Rows(moments.power(scope, ridge, -0.5), centre, centre+shape.Channels))}
-	}
-	return withRidge(0.1), withRidge(10), nil
+	return filter{linalg.Copy(job, linalg.Rows(moments.power(scope, 0.1, -0.5), centre, centre+shape.Channels))}, nil
 }
 
 func (f filter) check(shape Shape) error {
 	return linalg.CheckShape("a filter", f.weights, shape.Channels, shape.patchSize())
 }
 
-func (f filter) apply(shape Shape, pixels []float64) []float64 {
-	whitened, patch := make([]float64, 0, len(pixels)), make([]float64, shape.patchSize())
+func (f filter) apply(dst []float64, shape Shape, pixels []float64) {
+	patch := make([]float64, shape.patchSize())
 	for y := range shape.Height {
 		for x := range shape.Width {
 			shape.patch(patch, pixels, y, x, 1)
 			for channel := range shape.Channels {
-				whitened = append(whitened, floats.Dot(linalg.Row(f.weights, channel), patch))
+				dst[(y*shape.Width+x)*shape.Channels+channel] = floats.Dot(linalg.Row(f.weights, channel), patch)
 			}
 		}
 	}
-	return whitened
 }
 
-// withEvenContrast divides each pixel, in place, by the contrast around it plus 0.3 of the mean contrast.
-func (s Shape) withEvenContrast(pixels []float64) []float64 {
+// evenOutContrast divides each pixel, in place, by the contrast around it plus 0.3 of the mean contrast.
+func (s Shape) evenOutContrast(pixels []float64) {
 	contrasts := make([]float64, 0, s.Height*s.Width)
 	for pixel := range slices.Chunk(pixels, s.Channels) {
 		contrasts = append(contrasts, floats.Dot(pixel, pixel)/float64(s.Channels))
@@ -109,7 +105,6 @@ func (s Shape) withEvenContrast(pixels []float64) []float64 {
 	for k, contrast := range contrasts {
 		floats.Scale(1/(contrast+floor), pixels[k*s.Channels:][:s.Channels])
 	}
-	return pixels
 }
 
 // blurredAndTransposed averages each line of this length under a Gaussian of this deviation.

@@ -12,9 +12,8 @@ from . import labels
 
 
 class _Calibrated:
-    #: Returns the input of a prediction as the model takes it, or raises if there is no model.
-    _checked: Callable[..., Any]
-    _model: Any
+    #: Takes the name of a method of the model, X, and any further arguments. It reads X, and calls that.
+    _ask: Callable[..., Any]
 
 
 class CalibratedClassifier(ClassifierMixin, _Calibrated):
@@ -39,8 +38,7 @@ class CalibratedClassifier(ClassifierMixin, _Calibrated):
         >>> TabularClassifier().fit([[1], [2], [8], [9]], list("aabb")).predict_log_proba([[0]]).shape
         (1, 2)
         """
-        checked = self._checked(X)
-        return self._model.log_probabilities(checked)
+        return self._ask("log_probabilities", X)
 
     def predict_proba(self, X: Data) -> Floats:
         """Return the probability of each class in `classes_`.
@@ -133,10 +131,7 @@ class CalibratedRegressor(RegressorMixin, _Calibrated):
         >>> model.predict([[20.2, "a"]]).round()
         array([20.])
         """
-        checked = self._checked(X)
-        if return_std:
-            return self._model.means_and_deviations(checked)
-        return self._model.means(checked)
+        return self._ask("means_and_deviations" if return_std else "means", X)
 
     def predict_quantiles(self, X: Data, quantiles: Data = (0.05, 0.5, 0.95)) -> Floats:
         """Return the values that each row's target stays below with these probabilities.
@@ -160,8 +155,7 @@ class CalibratedRegressor(RegressorMixin, _Calibrated):
         (5, 2)
         """
         levels = _probabilities(quantiles, "quantiles")
-        checked = self._checked(X)
-        result = self._model.quantiles(checked, np.ravel(levels))
+        result = self._ask("quantiles", X, np.ravel(levels))
         return result if levels.ndim else result[:, 0]
 
     def score(self, X: Data, y: Data, sample_weight: Data | None = None) -> float:

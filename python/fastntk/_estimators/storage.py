@@ -21,12 +21,39 @@ Migration = Callable[[State, BaseEstimator], None]
 Stored = TypeVar("Stored", bound="StoredEstimator")
 
 
-class StoredEstimator(BaseEstimator):
+class PickledEstimator(BaseEstimator):
     """An estimator whose fit is a model of the core."""
 
     _MODEL: ClassVar[type[Model]]
     _MIGRATIONS: ClassVar[Mapping[int, Migration]]  # by the format that each reads
     _model: Model
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def __getstate__(self) -> State:
+        state = {**vars(self), "format_version": FORMAT_VERSION}
+        if "_model" in state:
+            state["model"] = state.pop("_model").state()
+        return state
+
+    def __setstate__(self, state: State) -> None:
+        state = dict(state)
+        version = state.pop("format_version", None)
+        if version not in (*self._MIGRATIONS, FORMAT_VERSION):
+            raise ValueError(
+                f"This estimator was stored in format {version}, but this fastntk reads formats up to "
+                f"{FORMAT_VERSION}; upgrade fastntk to open it."
+            )
+        for older in range(version, FORMAT_VERSION):
+            self._MIGRATIONS[older](state, self)
+        if "model" in state:
+            state["_model"] = self._MODEL(**state.pop("model"))
+        self.__dict__.update(state)
+
+
+class StoredEstimator(PickledEstimator):
+    """One that also has a model file."""
 
     def _file_fields(self) -> State:
         """Return what `_adopt_file` needs beyond the description, with "parameters" among that."""
@@ -67,26 +94,3 @@ class StoredEstimator(BaseEstimator):
         estimator = cls(**{name: stored[name] for name in cls._get_param_names() if name in stored})
         estimator._adopt_file(description, fields)
         return estimator
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_model")
-
-    def __getstate__(self) -> State:
-        state = {**vars(self), "format_version": FORMAT_VERSION}
-        if "_model" in state:
-            state["model"] = state.pop("_model").state()
-        return state
-
-    def __setstate__(self, state: State) -> None:
-        state = dict(state)
-        version = state.pop("format_version", None)
-        if version not in (*self._MIGRATIONS, FORMAT_VERSION):
-            raise ValueError(
-                f"This estimator was stored in format {version}, but this fastntk reads formats up to "
-                f"{FORMAT_VERSION}; upgrade fastntk to open it."
-            )
-        for older in range(version, FORMAT_VERSION):
-            self._MIGRATIONS[older](state, self)
-        if "model" in state:
-            state["_model"] = self._MODEL(**state.pop("model"))
-        self.__dict__.update(state)

@@ -28,7 +28,7 @@ Kinds = Sequence[tuple[str, str]]
 class Graph(NamedTuple):
     """A checked graph."""
 
-    edges: sparse.coo_array  # without loops
+    edges: _graph_input.Edges  # without loops
     at_nodes: Attributes
     at_edges: Attributes
 
@@ -78,7 +78,7 @@ def _read(graph: Data, wanted: Wanted) -> Graph:
     own = graph[0] if isinstance(graph, list | tuple) else graph
     at_nodes: Mapping[Any, Data] = {}
     at_edges: Mapping[Any, Data] = {}
-    nodes: Sequence[Hashable] = range(edges.shape[0])
+    nodes: Sequence[Hashable] = range(edges.nodes)
     if _graph_input.is_networkx(own):
         nodes = list(own)
         at_nodes, at_edges = _networkx_attributes(own, edges)
@@ -88,12 +88,12 @@ def _read(graph: Data, wanted: Wanted) -> Graph:
         at_edges = {"labels": _at_edges(edge_labels, edges, nodes)}
     return Graph(
         edges,
-        _attributes(at_nodes, wanted.nodes, edges.shape[0], "nodes"),
-        _attributes(at_edges, wanted.edges, edges.nnz, "edges"),
+        _attributes(at_nodes, wanted.nodes, edges.nodes, "nodes"),
+        _attributes(at_edges, wanted.edges, edges.data.size, "edges"),
     )
 
 
-def _networkx_attributes(graph: Data, edges: sparse.coo_array) -> tuple[Data, Data]:
+def _networkx_attributes(graph: Data, edges: _graph_input.Edges) -> tuple[Data, Data]:
     """Return those of the nodes and of the edges. Of parallel edges, the first gives its own."""
     nodes = list(graph)
     records = [graph[nodes[i]][nodes[j]] for i, j in zip(edges.row, edges.col, strict=True)]
@@ -118,7 +118,7 @@ def _named(features: Data) -> Mapping[Any, Data]:
     return {"features": arrays.dense(features) if sparse.issparse(features) else features}
 
 
-def _at_edges(labels: Data, edges: sparse.coo_array, nodes: Sequence[Hashable]) -> Data:
+def _at_edges(labels: Data, edges: _graph_input.Edges, nodes: Sequence[Hashable]) -> Data:
     """Return each edge's label, from a matrix or from a dict by the two ends."""
     if isinstance(labels, Mapping):
         known = set(nodes)
@@ -131,9 +131,9 @@ def _at_edges(labels: Data, edges: sparse.coo_array, nodes: Sequence[Hashable]) 
         ends = ((nodes[i], nodes[j]) for i, j in zip(edges.row, edges.col, strict=True))
         return [labels.get((i, j), labels.get((j, i))) for i, j in ends]
     matrix = labels.toarray() if sparse.issparse(labels) else np.asarray(labels)
-    if matrix.shape[:2] != edges.shape:
+    if matrix.shape[:2] != (square := (edges.nodes, edges.nodes)):
         raise ValueError(
-            f"the edge labels have shape {matrix.shape}, but the adjacency {edges.shape}; "
+            f"the edge labels have shape {matrix.shape}, but the adjacency {square}; "
             "pass such a matrix, or a dict by the two ends"
         )
     return matrix[edges.row, edges.col]
@@ -283,7 +283,7 @@ def described(
     graphs: Sequence[Graph], extras: Extras, of_nodes: Fitted | None, of_edges: Fitted | None
 ) -> tuple[Items, Fitted, Fitted]:
     """Return the graphs with the attributes of a fit, or else with all; and which those are."""
-    nodes, edges = [g.edges.shape[0] for g in graphs], [g.edges.nnz for g in graphs]
+    nodes, edges = [g.edges.nodes for g in graphs], [g.edges.data.size for g in graphs]
     at_nodes, of_nodes = _table([g.at_nodes for g in graphs], nodes, of_nodes)
     at_edges, of_edges = _table([g.at_edges for g in graphs], edges, of_edges)
     arguments = (

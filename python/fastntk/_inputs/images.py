@@ -62,10 +62,8 @@ def as_list(X: Data, fitted: Shape | None = None) -> Sequence[Data]:
 
 
 def read(X: Sequence[Data], shape: Shape, channels: str) -> Items:
-    """Return the images at this shape."""
-    size = math.prod(shape)
-    memory.require(8 * len(X) * size, f"{len(X):,} images", "Pass fewer at a time.")
-    rows = np.empty((len(X), size))
+    """Return the images at this shape. They keep their type, unless any has to be scaled."""
+    rows = np.zeros((len(X), math.prod(shape)), bool)
     for at, image in enumerate(X):
         pixels = _pixels(image, at, channels, shape[2])
         if pixels.shape[2] not in (1, shape[2]):
@@ -75,8 +73,17 @@ def read(X: Sequence[Data], shape: Shape, channels: str) -> Items:
             )
         if pixels.shape[:2] != shape[:2]:
             pixels = _resized(pixels, at, shape[0], shape[1])
+        if not np.can_cast(pixels.dtype, rows.dtype):
+            rows = _widened(rows, at, np.promote_types(pixels.dtype, rows.dtype))
         rows[at].reshape(shape)[:] = pixels
     return Items(("images", *shape, *tables.rows(rows)), len(X))
+
+
+def _widened(rows: NDArray[Any], filled: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+    memory.require(dtype.itemsize * rows.size, f"{len(rows):,} images", "Pass fewer at a time.")
+    wider = np.empty(rows.shape, dtype)
+    wider[:filled] = rows[:filled]
+    return wider
 
 
 def _shape_of(image: Data, at: int, channels: str) -> tuple[int, ...]:

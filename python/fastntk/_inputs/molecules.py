@@ -10,6 +10,7 @@ from scipy import sparse
 
 from .._util.progress import Stages
 from .._util.typing import Data, Rows
+from ..networks._graph_input import Edges
 from ..networks._items import WIDTH
 from .graphs import Extras, Graph
 from .items import starts
@@ -109,7 +110,7 @@ def _graph(molecule: Any) -> Graph:
     begins = [bond.GetBeginAtomIdx() for bond in bonds]
     ends = [bond.GetEndAtomIdx() for bond in bonds]
     both_ways = np.array([begins + ends, ends + begins], np.int64)
-    edges = sparse.coo_array((np.ones(2 * len(bonds)), both_ways), (len(atoms), len(atoms)))
+    edges = Edges(len(atoms), both_ways[0], both_ways[1], np.ones(2 * len(bonds)))
     at_nodes = {name: _labels([get(atom) for atom in atoms]) for name, get in _OF_ATOMS.items()}
     return Graph(edges, at_nodes, {"bond": _labels([bond.GetBondType() for bond in bonds] * 2)})
 

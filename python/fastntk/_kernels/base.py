@@ -144,6 +144,20 @@ class NativeKernel(OwnKernel):
         self._fill(description, X, Y, gram, derivatives)
         return gram, derivatives
 
+    def _sweep(self, description: Description, X: Rows, Y: Rows | None) -> Floats:
+        """Return all outputs of a kernel that has one for each depth, for a checked pair."""
+        depths, rows, columns = (
+            1 + description.derivatives,
+            X.shape[0],
+            (X if Y is None else Y).shape[0],
+        )
+        memory.require(
+            8 * depths * rows * columns, f"A sweep of {depths} depths", "Pass fewer rows."
+        )
+        result = memory.empty(depths, rows, columns)
+        self._fill(description, X, Y, result[0], result[1:])
+        return result
+
     def __call__(self, X: Data, Y: Data | None = None, eval_gradient: bool = False) -> Result:
         """Return the kernel matrix.
 

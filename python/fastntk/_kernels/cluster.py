@@ -37,7 +37,8 @@ def _client() -> "Client | None":
         return None
 
 
-def _worker_threads() -> int:
+def worker_threads() -> int:
+    """Return the threads of the current cluster, or 1 if there is none."""
     client = _client()
     return 1 if client is None else max(sum(client.nthreads().values()), 1)
 
@@ -69,11 +70,11 @@ class ClusterProduct:
     """K(X, Y) for checked rows. They travel once; each product sends only its vectors."""
 
     def __init__(self, kernel: Kernel, X: Rows, Y: Rows | None) -> None:
-        parts = math.ceil(math.sqrt(16 * _worker_threads()))  # at least eight tasks per thread
+        parts = math.ceil(math.sqrt(16 * worker_threads()))  # at least eight tasks per thread
         self._rows = X.shape[0]
         blocks = product(_cut(X.shape[0], parts), _cut((X if Y is None else Y).shape[0], parts))
         self._blocks = [(r, c) for r, c in blocks if Y is not None or c.start <= r.start]
-        with _large_graphs():
+        with large_graphs():
             self._problem = _sent(X, Y, kernel)
 
     def times(self, V: Floats) -> Floats:
@@ -86,7 +87,7 @@ class ClusterProduct:
             dask.delayed(_block)(self._problem, factor, *block, dask_key_name=(name, index))
             for index, block in enumerate(self._blocks)
         ]
-        with _large_graphs():
+        with large_graphs():
             results = dask.compute(*tasks)
         total = np.zeros((self._rows, V.shape[1]))
         for (rows, columns), (down, across) in zip(self._blocks, results, strict=True):
@@ -101,7 +102,7 @@ def block_workers() -> Workers:
     client = _client()
     if client is None:
         return Workers(_run_in_batches)
-    return Workers(partial(_run_on, client), _BLOCKS_PER_THREAD * _worker_threads())
+    return Workers(partial(_run_on, client), _BLOCKS_PER_THREAD * worker_threads())
 
 
 def _run_in_batches(matrix: Matrix, blocks: Iterable[Block]) -> Iterator[tuple[Block, Floats]]:
@@ -126,9 +127,9 @@ def _run_on(
     finished = as_completed(loop=client.loop)
 
     def top_up() -> None:
-        room = _TASKS_PER_THREAD * _worker_threads() - len(running)
+        room = _TASKS_PER_THREAD * worker_threads() - len(running)
         for block in islice(waiting, max(room, 0)):
-            with _large_graphs():
+            with large_graphs():
                 future = client.submit(matrix.part(block.rows, block.columns).at_once, pure=False)
             running[future] = block
             finished.add(future)
@@ -157,7 +158,7 @@ def _own_thread_freed() -> AbstractContextManager[object]:
 
 
 @contextmanager
-def _large_graphs() -> Iterator[None]:
+def large_graphs() -> Iterator[None]:
     """Silence Dask's advice to send large data once, which is what happens here."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")

@@ -73,7 +73,7 @@ def read_file(path: Path) -> File:
     return File(kind, json.loads(python or "null"), description)
 
 
-def described(run: Callable[[Function], None], earlier: Description | None = None) -> Description:
+def described(run: Callable[[Function], object], earlier: Description | None = None) -> Description:
     """Run an operation that passes a document to a function, and return the description in that.
 
     Large arrays stay where they are: in memory that the core has borrowed, or in an `earlier` description.

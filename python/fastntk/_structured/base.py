@@ -1,7 +1,8 @@
 """What the estimators for images, series and graphs share."""
 
-from collections.abc import Mapping
-from typing import ClassVar, TypeVar
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from sklearn.utils import Tags
@@ -15,12 +16,14 @@ from .._native.call import budget
 from .._native.model import Description
 from .._tabular import cells, table, targets
 from .._tabular.table import Column
-from .._util import checks
+from .._util import checks, dask_arrays
 from .._util.copies import shallow_copy
 from .._util.typing import Data, Floats, RandomState, State
 from .model import StructuredModel
 
 Estimator = TypeVar("Estimator", bound="StructuredEstimator")
+
+_FIRST_ITEMS = 200  # of a Dask array, which show its layout
 
 PARAMETERS = """Parameters
     ----------
@@ -56,6 +59,8 @@ class StructuredEstimator(StoredEstimator):
 
     _INPUT_PARAMETERS: ClassVar[str]
     _TASK_TEXTS: ClassVar[dict[str, str]]
+    #: The axes of an array of items, at least. Graphs come in no array of numbers.
+    _LEAST_AXES: ClassVar[float] = math.inf
     _MODEL = StructuredModel
     _MIGRATIONS: ClassVar[Mapping[int, Migration]] = {}
     _model: StructuredModel
@@ -73,6 +78,23 @@ class StructuredEstimator(StoredEstimator):
         """Return the items of a prediction."""
         raise NotImplementedError
 
+    def _chunk_reader(self, first_items: Data) -> tuple[Callable[[Data], Items], State]:
+        """Return what reads each chunk of a Dask array that starts with these items, and the `_reading`."""
+        raise NotImplementedError
+
+    def _is_chunked(self, X: Data) -> bool:
+        """Return whether X is a Dask array whose items can stay on the cluster."""
+        return dask_arrays.is_dask(X) and X.dtype.kind in "biuf" and X.ndim >= self._LEAST_AXES
+
+    def _training_items(self, X: Data) -> tuple[Items, State]:
+        if not self._is_chunked(X):
+            return self._read_first(X)
+        from . import cluster  # which needs Dask
+
+        chunks = cluster.Chunks(X)
+        read, reading = self._chunk_reader(X[:_FIRST_ITEMS].compute())
+        return cluster.Source(chunks, read).items(), reading
+
     def _read_targets(self, y: Column) -> tuple[Floats, State]:
         """Return the targets, and the fields of a structured.Config that depend on them."""
         raise NotImplementedError
@@ -83,7 +105,8 @@ class StructuredEstimator(StoredEstimator):
         Parameters
         ----------
         X : n images, series, graphs or molecules
-            In the forms that the class lists.
+            In the forms that the class lists. The chunks of a Dask array of images or
+            series stay on the cluster, but for a few thousand items.
         y : targets or labels of shape (n,)
         sample_weight : array of shape (n,), optional
             Each divides its item's own noise variance. Whole numbers equal repeats.
@@ -104,7 +127,7 @@ class StructuredEstimator(StoredEstimator):
         """
         draft = shallow_copy(self)
         limit, seed = settings.read_bytes(self.max_memory), checks.seed(self.random_state)
-        items, draft._reading = draft._read_first(X)
+        items, draft._reading = draft._training_items(X)
         column = table.read_target(y, items.length, type(self).__name__)
         if (is_empty := cells.empty_rows(column)).any():
             raise ValueError(f"y is missing for item {is_empty.argmax()}; drop such items.")
@@ -121,9 +144,19 @@ class StructuredEstimator(StoredEstimator):
         self.estimated_error_ = float(model.description["estimated_error"])
         self.estimated_score_ = float(model.description["estimated_score"])
 
-    def _checked(self, X: Data) -> Items:
+    def _ask(self, method: str, X: Data, *arguments: object) -> Any:
+        """The chunks of a Dask array go to the model on the cluster."""
         check_is_fitted(self)
-        return self._read_later(X)
+        if not self._is_chunked(X):
+            return getattr(self._model, method)(self._read_later(X), *arguments)
+        from . import cluster
+
+        chunks = cluster.Chunks(X)
+        self._ask(method, X[:_FIRST_ITEMS].compute(), *arguments)  # so that any warning shows here
+        parts = chunks.map(_ask_about_chunk, (shallow_copy(self), method, arguments))
+        if isinstance(parts[0], tuple):
+            return tuple(map(np.concatenate, zip(*parts, strict=True)))
+        return np.concatenate(parts)
 
     def _file_fields(self) -> State:
         return {"parameters": self.get_params(deep=False), "reading": self._reading}
@@ -136,6 +169,13 @@ class StructuredEstimator(StoredEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array = False
         return tags
+
+
+def _ask_about_chunk(
+    question: tuple[StructuredEstimator, str, tuple[object, ...]], chunk: Data
+) -> Any:
+    estimator, method, arguments = question
+    return estimator._ask(method, chunk, *arguments)
 
 
 class StructuredClassifier(CalibratedClassifier, StructuredEstimator):
@@ -167,7 +207,7 @@ class StructuredClassifier(CalibratedClassifier, StructuredEstimator):
 
     def _adopt_file(self, description: Description, fields: State) -> None:
         super()._adopt_file(description, fields)
-        self.classes_ = labels.from_file(description["process"], fields)
+        self.classes_ = labels.from_file(self._model.process, fields)
 
 
 class StructuredRegressor(CalibratedRegressor, StructuredEstimator):
@@ -185,4 +225,4 @@ class StructuredRegressor(CalibratedRegressor, StructuredEstimator):
 
     def _adopt(self, model: StructuredModel) -> None:
         super()._adopt(model)
-        self.outliers_ = np.array(model.description["process"].get("outliers", ()), np.int64)
+        self.outliers_ = np.array(model.process.get("outliers", ()), np.int64)

@@ -1,6 +1,7 @@
 """The estimators for images."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 
 from sklearn.utils import Tags
 
@@ -14,9 +15,10 @@ from .model import StructuredModel
 class _OfImages(StructuredEstimator):
     _INPUT_PARAMETERS = """image_size : "auto", int or (height, width), default="auto"
         The size to which all images are scaled, of up to 4,096 pixels. "auto" is their typical
-        size, brought down to 1,024 pixels. The time grows with the square of that number.
+        size, brought down to 1,024 pixels. The time grows with that number.
     channels : "auto", "first" or "last", default="auto"
         Which axis of an array holds the channels. "auto" raises if the shape leaves doubt."""
+    _LEAST_AXES = 3
     image_size: Data
     channels: str
 
@@ -24,6 +26,11 @@ class _OfImages(StructuredEstimator):
         channels, size = channel_setting(self.channels), images.size_setting(self.image_size)
         given = images.as_list(X)
         return images.read(given, images.working_shape(given, channels, size), channels), {}
+
+    def _chunk_reader(self, first_items: Data) -> tuple[Callable[[Data], Items], State]:
+        channels, size = channel_setting(self.channels), images.size_setting(self.image_size)
+        shape = images.working_shape(first_items, channels, size)
+        return partial(images.read, shape=shape, channels=channels), {}
 
     def _read_later(self, X: Data) -> Items:
         given = images.as_list(X, self.image_shape_)
@@ -45,8 +52,8 @@ class ImageClassifier(StructuredClassifier, _OfImages):
     """Classification of images, with calibrated probabilities and nothing to tune.
 
     X is an array, or a list of arrays or of PIL images: grey or in colour, of any size and unit.
-    It whitens them, and blends the NTKs of two convolutional networks and a dense one.
-    The time grows with the square of the images' number.
+    It whitens them, and blends the features of a convolutional network with the NTKs of dense
+    ones. The time is linear in the images' number, at a few milliseconds each.
 
     {parameters}
     image_shape_ : the height, the width and the channels at which it sees images.
@@ -84,8 +91,8 @@ class ImageRegressor(StructuredRegressor, _OfImages):
     """Regression on images, with calibrated intervals and nothing to tune.
 
     X is an array, or a list of arrays or of PIL images: grey or in colour, of any size and unit.
-    It whitens them, and blends the NTKs of two convolutional networks and a dense one.
-    The time grows with the square of the images' number.
+    It whitens them, and blends the features of a convolutional network with the NTKs of dense
+    ones. The time is linear in the images' number, at a few milliseconds each.
 
     {parameters}
     image_shape_ : the height, the width and the channels at which it sees images.

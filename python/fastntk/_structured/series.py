@@ -1,6 +1,7 @@
 """The estimators for series."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 
 from sklearn.utils import Tags
 
@@ -11,15 +12,28 @@ from .base import StructuredClassifier, StructuredEstimator, StructuredRegressor
 from .model import StructuredModel
 
 
+def _reading_of(layout: series.Layout) -> State:
+    return {"are_first": layout.are_first, "names": layout.names, "steps": layout.steps}
+
+
+def _read_like(layout: series.Layout, X: Data) -> Items:
+    return series.read(X, "first" if layout.are_first else "last", layout)[0]
+
+
 class _OfSeries(StructuredEstimator):
     _INPUT_PARAMETERS = """channels : "auto", "first" or "last", default="auto"
         Whether each series is (steps, channels), which is "last", or (channels, steps) as
         in aeon and sktime. "auto" raises if its shape and its smoothness leave doubt."""
+    _LEAST_AXES = 2
     channels: str
 
     def _read_first(self, X: Data) -> tuple[Items, State]:
         items, layout = series.read(X, channel_setting(self.channels), None)
-        return items, {"are_first": layout.are_first, "names": layout.names, "steps": layout.steps}
+        return items, _reading_of(layout)
+
+    def _chunk_reader(self, first_items: Data) -> tuple[Callable[[Data], Items], State]:
+        _, layout = series.read(first_items, channel_setting(self.channels), None)
+        return partial(_read_like, layout), _reading_of(layout)
 
     def _read_later(self, X: Data) -> Items:
         length = self._model.description["encoder"]["series"]["length"]

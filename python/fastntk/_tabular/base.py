@@ -132,10 +132,11 @@ class TabularEstimator(StoredEstimator):
     def _schema(self) -> Schema:
         return Schema([Source(*column) for column in self._columns], self._has_names)
 
-    def _checked(self, X: Data) -> Columns:
+    def _ask(self, method: str, X: Data, *arguments: object) -> Any:
         check_is_fitted(self)
         given = table.read(X)
-        return Columns(self._schema.arguments(given, type(self).__name__), len(given))
+        columns = Columns(self._schema.arguments(given, type(self).__name__), len(given))
+        return getattr(self._model, method)(columns, *arguments)
 
     def _file_fields(self) -> State:
         parameters = self.get_params(deep=False)

@@ -27,7 +27,7 @@ def encode(graph: Data, node_attribute: Hashable | None) -> EncodedItem:
             f"there is only an adjacency, which lacks the attribute {node_attribute!r}; "
             "pass a NetworkX graph, or a pair (adjacency, node_features)"
         )
-    nodes = edges.shape[0]
+    nodes = edges.nodes
     values: Data
     if features is None:
         values, width = np.bincount(edges.row, edges.data, nodes).round(_DEGREE_DIGITS), 0
@@ -86,7 +86,34 @@ def _from_networkx(graph: Data, node_attribute: Hashable | None) -> tuple[Data, 
     return adjacency, [value for _, value in graph.nodes(data=node_attribute)]
 
 
-def edges_of(adjacency: Data) -> sparse.coo_array:
+class Edges(NamedTuple):
+    """The weights of a graph's edges, by the row and the column of each in the adjacency."""
+
+    nodes: int
+    row: Ints
+    col: Ints
+    data: Floats
+
+
+def _entries(matrix: Data) -> tuple[Ints, Ints, Floats]:
+    """Return the entries of a matrix, row by row and each once.
+
+    SciPy's conversions take longer than a small graph's kernel.
+    """
+    if not sparse.issparse(matrix):
+        row, col = np.nonzero(matrix)
+        return row, col, matrix[row, col]
+    if matrix.format != "csr" or not matrix.has_canonical_format:
+        entries = sparse.coo_array(matrix)
+        weights = finite_numbers(entries.data, "the adjacency")
+        # A weight is the sum of its entries, of which some may be negative.
+        matrix = sparse.csr_array((weights, (entries.row, entries.col)), matrix.shape)
+    row = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+    stored = len(row)
+    return row, matrix.indices[:stored], finite_numbers(matrix.data[:stored], "the adjacency")
+
+
+def edges_of(adjacency: Data) -> Edges:
     """Return the entries off the diagonal, row by row."""
     matrix = adjacency if sparse.issparse(adjacency) else finite_numbers(adjacency, "the adjacency")
     if 0 in matrix.shape:
@@ -96,26 +123,18 @@ def edges_of(adjacency: Data) -> sparse.coo_array:
             f"the adjacency has shape {matrix.shape}, but must be square; "
             "a graph is a pair (adjacency, node_features), or a NetworkX graph"
         )
-    entries = sparse.coo_array(matrix)
-    weights = finite_numbers(entries.data, "the adjacency")
-    kept = entries.row != entries.col
-    edges = sparse.coo_array((weights[kept], (entries.row[kept], entries.col[kept])), matrix.shape)
-    edges.sum_duplicates()  # a weight is the sum of its entries, of which some may be negative
-    if (edges.data < 0).any():
+    row, col, weights = _entries(matrix)
+    kept = (row != col) & (weights != 0)
+    if (weights[kept] < 0).any():
         raise ValueError("the adjacency has a negative weight; weights must be at least 0")
-    edges.eliminate_zeros()
-    return edges
+    return Edges(matrix.shape[0], row[kept], col[kept], weights[kept])
 
 
 def _features(features: Data, nodes: int) -> tuple[Floats, int]:
     """Return (features, width), or (a code for each node's label, 0) for labelled nodes."""
     given = arrays.dense(features) if sparse.issparse(features) else features
     are_labels = _are_labels(checks.present(given, "the node features"))
-    values = (
-        np.array([_label_number(label) for label in given])
-        if are_labels
-        else finite_numbers(given, "the node features")
-    )
+    values = _label_numbers(given) if are_labels else finite_numbers(given, "the node features")
     if values.ndim not in (1, 2) or len(values) != nodes or not values.size:
         raise ValueError(
             f"the node features have shape {values.shape}, but need a row or a label "
@@ -127,10 +146,20 @@ def _features(features: Data, nodes: int) -> tuple[Floats, int]:
 def _are_labels(features: Data) -> bool:
     if not isinstance(features, list | tuple) and np.ndim(features) != 1:
         return False
+    if isinstance(features, np.ndarray) and features.dtype.kind in "biu":
+        return True
     others = [v for v in features if not isinstance(v, str | numbers.Integral | np.bool_)]
     if others and any(isinstance(value, str) for value in features):
         raise ValueError(f"a node's label is {others[0]!r} among text; give every node a label")
     return not others
+
+
+def _label_numbers(labels: Data) -> Floats:
+    if isinstance(labels, np.ndarray) and labels.dtype.kind in "biu":
+        values = labels.astype(np.float64)
+        if (abs(values) < _FIRST_HASH).all():
+            return values
+    return np.array([_label_number(label) for label in labels])
 
 
 def _label_number(label: Data) -> float:

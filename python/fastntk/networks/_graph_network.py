@@ -4,8 +4,9 @@ import dataclasses
 from collections.abc import Hashable
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from .._kernels.base import OwnKernel
+from .._kernels.base import OwnKernel, checked_pair
 from .._native import tables
 from .._native.abi import Out
 from .._native.call import LONG, Arguments, call
@@ -13,20 +14,23 @@ from .._util import checks, memory
 from .._util.typing import Data, Floats, Ints, Result, Rows, State
 from . import _graph_input
 from ._items import EncodedItem, ItemKernel, as_rows, described, is_ntk
+from ._kernel import dtype_name
 
 _AGGREGATIONS = ("sum", "mean", "symmetric")  # in the order of network.Aggregation
 _MAX_DEPTH = 1000  # network.MaxGraphDepth
 _BYTES_PER_PAIR = 40  # of nodes, while their kernel is computed
 
 
-def _arguments(kernel: "GraphKernel | NodeKernel") -> Arguments:
+def _arguments(kernel: "GraphKernel | NodeKernel", at_every_depth: bool = False) -> Arguments:
     """Check the parameters, and describe them as ntkcore/binding/networks.go reads them."""
     blocks = checks.whole(kernel.blocks, "blocks", 0, _MAX_DEPTH)
     layers = checks.whole(kernel.layers, "layers", 1, _MAX_DEPTH // max(blocks, 1))
     if kernel.aggregate not in _AGGREGATIONS:
         raise ValueError(f"aggregate must be one of {_AGGREGATIONS}, not {kernel.aggregate!r}.")
     flags = checks.flag(kernel.jumping, "jumping"), checks.flag(kernel.normalize, "normalize")
-    return (blocks, layers, _AGGREGATIONS.index(kernel.aggregate), *flags, is_ntk(kernel.kind))
+    is_single = isinstance(kernel, GraphKernel) and dtype_name(kernel.dtype) == "float32"
+    choices = (is_single, is_ntk(kernel.kind), at_every_depth)
+    return (blocks, layers, _AGGREGATIONS.index(kernel.aggregate), *flags, *choices)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,8 +59,13 @@ class GraphNetwork:
     def __post_init__(self) -> None:
         _arguments(self.ntk())
 
-    def ntk(self) -> "GraphKernel":
+    def ntk(self, *, dtype: DTypeLike = "float64") -> "GraphKernel":
         """Return the neural tangent kernel, which governs training by gradient descent.
+
+        Parameters
+        ----------
+        dtype : "float64" or "float32", default="float64"
+            float32 is about twice as fast, and good to about four digits.
 
         Returns
         -------
@@ -68,10 +77,15 @@ class GraphNetwork:
         >>> Network.graph(blocks=1, layers=1).ntk()([([[0]], [[1.0]])]).round(9)
         array([[2.]])
         """
-        return GraphKernel("ntk", **vars(self))
+        return GraphKernel("ntk", **vars(self), dtype=dtype_name(dtype))
 
-    def nngp(self) -> "GraphKernel":
+    def nngp(self, *, dtype: DTypeLike = "float64") -> "GraphKernel":
         """Return the conjugate kernel: the covariance of the outputs at initialisation.
+
+        Parameters
+        ----------
+        dtype : "float64" or "float32", default="float64"
+            As for `ntk`.
 
         Returns
         -------
@@ -83,7 +97,7 @@ class GraphNetwork:
         >>> Network.graph(blocks=1, layers=1).nngp()([([[0]], [[1.0]])]).round(9)
         array([[1.]])
         """
-        return GraphKernel("nngp", **vars(self))
+        return GraphKernel("nngp", **vars(self), dtype=dtype_name(dtype))
 
 
 class GraphKernel(ItemKernel):
@@ -97,6 +111,7 @@ class GraphKernel(ItemKernel):
     kind : "ntk" or "nngp"
     blocks, layers, aggregate, jumping, normalize, node_attribute
         As for `Network.graph`. A search can set them, as in `kernel__blocks`.
+    dtype : "float64" or "float32", default="float64"
 
     Examples
     --------
@@ -107,6 +122,7 @@ class GraphKernel(ItemKernel):
     """
 
     _NOUN = "graph"
+    dtype = "float64"  # for kernels that were pickled without it
 
     def __init__(
         self,
@@ -117,6 +133,8 @@ class GraphKernel(ItemKernel):
         jumping: bool,
         normalize: bool,
         node_attribute: Hashable | None,
+        *,
+        dtype: str = "float64",
     ) -> None:
         self.kind = kind
         self.blocks = blocks
@@ -125,6 +143,13 @@ class GraphKernel(ItemKernel):
         self.jumping = jumping
         self.normalize = normalize
         self.node_attribute = node_attribute
+        self.dtype = dtype
+
+    def _identity(self) -> dict[str, object]:
+        parameters = super()._identity()
+        if dtype_name(self.dtype) == "float64":  # as in the fingerprints of `gram` files
+            del parameters["dtype"]
+        return parameters
 
     def _input(self) -> str:
         attribute = "" if self.node_attribute is None else f" by {self.node_attribute!r}"
@@ -139,11 +164,39 @@ class GraphKernel(ItemKernel):
     def _inspect_new_rows(self, fitted: Rows, rows: Rows) -> None:
         _graph_input.warn_of_new_labels(fitted, rows)
 
+    def at_every_depth(self, X: Data, Y: Data | None = None) -> Floats:
+        """Return the kernel matrix for each number of blocks from 1 on, all from one pass.
+
+        It takes up to 256 blocks.
+
+        Parameters
+        ----------
+        X : list of n graphs
+        Y : list of m graphs, optional
+            By default X.
+
+        Returns
+        -------
+        ndarray of shape (blocks, n, m)
+
+        Examples
+        --------
+        >>> from fastntk import Network
+        >>> kernel = Network.graph(blocks=3, layers=1, jumping=False).ntk()
+        >>> kernel.at_every_depth([([[0]], [[1.0]])]).ravel().round(9)
+        array([2., 3., 4.])
+        """
+        others = None if Y is None or Y is X else self._flatten(Y, "Y")
+        rows, others = checked_pair(self._flatten(X, "X"), others)
+        arguments = ("graph", *_arguments(self, at_every_depth=True))
+        sweep = self._describe(rows.shape[1])._replace(arguments=arguments)
+        return self._sweep(sweep._replace(derivatives=max(self.blocks - 1, 0)), rows, others)
+
     def between_nodes(self, graph: Data) -> "NodeKernel":
         """Return the same network's kernel between the nodes of one graph.
 
         Its first use computes the whole matrix, in 40 bytes for each pair of nodes, and
-        keeps 8 of those. A graph for which that does not fit gets a MemoryError.
+        keeps 8 of those. It is in float64. A graph for which that does not fit gets a MemoryError.
 
         Parameters
         ----------

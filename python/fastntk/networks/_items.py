@@ -142,7 +142,7 @@ class ItemKernel(NativeKernel):
         return PIXELS
 
     def __repr__(self) -> str:
-        return described(type(self).__name__, self.get_params())
+        return described(type(self).__name__, self._identity())
 
 
 def described(name: str, parameters: dict[str, object]) -> str:

@@ -1,14 +1,12 @@
 """A network's kernels, as scikit-learn kernels."""
 
-import math
-
 import numpy as np
 from numpy.typing import DTypeLike
 from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Hyperparameter
 
 from .._kernels.base import Description, Geometry, NativeKernel, checked_pair
-from .._util import checks, memory
+from .._util import checks
 from .._util.typing import Data, Floats, Rows
 from ._architecture import Architecture
 
@@ -17,8 +15,8 @@ Bounds = tuple[float, float] | str
 _LOG_STEP = 1e-4  # of central differences, whose error is then about 1e-7
 
 
-def dtype_name(dtype: DTypeLike, network: Architecture) -> str:
-    """Return "float64", or "float32" if the network can compute in that."""
+def dtype_name(dtype: DTypeLike, network: Architecture | None = None) -> str:
+    """Return "float64", or "float32" if any network can compute in that."""
     names = [
         name
         for name in ("float64", "float32")
@@ -26,8 +24,10 @@ def dtype_name(dtype: DTypeLike, network: Architecture) -> str:
     ]
     if not names:
         raise ValueError(f"dtype must be 'float64' or 'float32', not {dtype!r}.")
-    if names[0] == "float32" and not network._layers:
-        raise ValueError("Only convolutional networks compute in float32; leave dtype out.")
+    if names[0] == "float32" and network is not None and not network._layers:
+        raise ValueError(
+            "Only convolutional and graph networks compute in float32; leave dtype out."
+        )
     return names[0]
 
 
@@ -134,16 +134,7 @@ class NetworkKernel(NativeKernel):
         rows, others = checked_pair(X, Y)
         self._describe(rows.shape[1])  # checks the parameters
         scales = (float(self.weight_std), float(self.bias_std))
-        description = network._compiled.at_every_depth(self.kind, *scales)
-        shape = (
-            1 + description.derivatives,
-            rows.shape[0],
-            (rows if others is None else others).shape[0],
-        )
-        memory.require(8 * math.prod(shape), f"A sweep of {shape[0]} depths", "Pass fewer rows.")
-        result = memory.empty(*shape)
-        self._fill(description, rows, others, result[0], result[1:])
-        return result
+        return self._sweep(network._compiled.at_every_depth(self.kind, *scales), rows, others)
 
     def _flatten(self, X: Data, name: str) -> Data:
         return self.network._flatten(X, name)

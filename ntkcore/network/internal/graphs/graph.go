@@ -13,6 +13,7 @@ import (
 
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/fault"
+	"fastntk/ntkcore/internal/simd"
 	"fastntk/ntkcore/network/internal/items"
 )
 
@@ -24,6 +25,28 @@ type Model struct {
 	OwnPower, NeighborPower float64
 	Jumping, Normalize      bool
 	Conjugate               bool
+	Precision               simd.Precision
+	// EveryDepth gives an output for each block: that of the network which ends there.
+	EveryDepth bool
+}
+
+func (m Model) outputs() int {
+	if m.EveryDepth {
+		return m.Blocks
+	}
+	return 1
+}
+
+// blocksOf returns the number of blocks behind an output.
+func (m Model) blocksOf(output int) int { return m.Blocks - m.outputs() + 1 + output }
+
+// outputsAfter returns the range of the outputs that the read-out after some blocks adds to.
+func (m Model) outputsAfter(blocks int) (first, end int) {
+	own := blocks - m.blocksOf(0)
+	if m.Jumping {
+		return max(own, 0), m.outputs()
+	}
+	return max(own, 0), max(own+1, 0)
 }
 
 // graph is an item as the passes need it.
@@ -37,7 +60,7 @@ type graph struct {
 	weights           []float64
 
 	places []float64 // for each layer and then each node, the two numbers of simd.Dual.Place
-	own    float64   // its kernel with itself, not normalised
+	own    []float64 // each output of it with itself, not normalised
 }
 
 // A graph is encoded as its number of nodes, width, number of edges and byDegree; its features; and each edge's ends and weight.
@@ -70,8 +93,22 @@ func (m Model) read(job *ntkcore.Job, x ntkcore.Data, i int) (*graph, error) {
 		return nil, fault.Invalid("the degrees of graph %d overflow; scale its weights down", i)
 	}
 	g.link(job, m, edges)
-	g.places = job.Floats(2 * m.Blocks * m.Layers * g.nodes)
+	g.places, g.own = job.Floats(2*m.Blocks*m.Layers*g.nodes), make([]float64, m.outputs())
 	return g, nil
+}
+
+// readAll reads graphs of one form.
+func (m Model) readAll(job *ntkcore.Job, x ntkcore.Data) (all []*graph, err error) {
+	for i := range x.Len() {
+		g, err := m.read(job, x, i)
+		if err != nil {
+			return nil, err
+		}
+		if all = append(all, g); g.form() != all[0].form() {
+			return nil, fault.Invalid("graph %d has %s, but graph 0 has %s", i, g.form(), all[0].form())
+		}
+	}
+	return all, nil
 }
 
 // link builds the aggregation matrix. Each node is its own neighbour with weight 1, whatever the edges say.
@@ -135,8 +172,12 @@ func (g *graph) uncancelled(job *ntkcore.Job, blocks int) []float64 {
 
 // beyondRounding returns a kernel's diagonal entry, or 0 if only rounding kept features of that size
 // from cancelling. Normalising would magnify such a rest.
-func beyondRounding(own, uncancelled float64) float64 {
-	if math.Sqrt(own) > 1e-7*uncancelled {
+func (m Model) beyondRounding(own, uncancelled float64) float64 {
+	share := 1e-7
+	if m.Precision.Single {
+		share = 1e-3
+	}
+	if math.Sqrt(own) > share*uncancelled {
 		return own
 	}
 	return 0

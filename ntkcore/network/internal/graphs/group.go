@@ -6,17 +6,18 @@ import (
 )
 
 // groupNodes is how many nodes a group of small graphs has at most. Fewer make the rows too short; more leave the level-2 cache.
-const groupNodes = 224
+const groupNodes = 160
 
 // group is some consecutive graphs, whose nodes are numbered through.
 type group struct {
+	simd.Precision
 	first  int // the position of its first graph
 	graphs []*graph
 	nodes  []node
 
 	// Its aggregation matrix, as in a graph. neighborLanes holds the neighbors' lanes.
 	starts, neighbors, neighborLanes []int
-	weights                          []float64
+	weights                          []float64 // scalars
 
 	lanesByLabel map[float64][]int // those of the nodes that have it; empty if they have features
 	places       []float64         // for each layer, a row of pairs, with zeros for the padding
@@ -41,12 +42,12 @@ func (m Model) groupsOf(all []*graph, first, end int) (groups []*group) {
 }
 
 func (m Model) newGroup(first int, graphs ...*graph) *group {
-	g := &group{first: first, graphs: graphs, starts: []int{0}, lanesByLabel: map[float64][]int{}}
+	g := &group{Precision: m.Precision, first: first, graphs: graphs, starts: []int{0}, lanesByLabel: map[float64][]int{}}
 	for _, member := range graphs {
 		g.add(member)
 	}
 	layers := m.Blocks * m.Layers
-	g.places = make([]float64, layers*2*g.padded())
+	g.places = make([]float64, layers*g.rowWords())
 	for depth := range layers {
 		g.copyPlaces(depth)
 	}
@@ -60,30 +61,36 @@ func (g *group) add(member *graph) {
 		g.starts = append(g.starts, earlierEdges+member.starts[own+1])
 		if member.width == 0 {
 			label := member.features[own]
-			g.lanesByLabel[label] = append(g.lanesByLabel[label], laneOf(base+own))
+			g.lanesByLabel[label] = append(g.lanesByLabel[label], g.laneOf(base+own))
 		}
 	}
 	for _, neighbor := range member.neighbors {
 		g.neighbors = append(g.neighbors, base+neighbor)
-		g.neighborLanes = append(g.neighborLanes, laneOf(base+neighbor))
+		g.neighborLanes = append(g.neighborLanes, g.laneOf(base+neighbor))
 	}
-	g.weights = append(g.weights, member.weights...)
+	for _, weight := range member.weights {
+		g.weights = append(g.weights, g.Scalar(weight))
+	}
 }
 
 // padded returns the number of nodes, filled up to whole cells.
-func (g *group) padded() int { return tile.Pad(len(g.nodes), simd.Cell) }
+func (g *group) padded() int { return tile.Pad(len(g.nodes), g.Lanes()) }
 
-// laneOf returns where the first number of a node's lane lies in a row of pairs.
-func laneOf(node int) int { return node + node&^(simd.Cell-1) }
+// rowWords returns the length of a row of pairs, with a lane for each node.
+func (g *group) rowWords() int { return g.padded() / g.Lanes() * simd.Pair }
 
-func (g *group) placesAt(depth int) []float64 { return g.places[depth*2*g.padded():] }
+// laneOf returns where the first number of a node's lane lies among those of a row of pairs.
+func (g *group) laneOf(node int) int { return node + node&^(g.Lanes()-1) }
+
+func (g *group) placesAt(depth int) []float64 { return g.places[depth*g.rowWords():] }
 
 // copyPlaces takes those of one layer from the graphs.
 func (g *group) copyPlaces(depth int) {
 	row := g.placesAt(depth)
 	for k, n := range g.nodes {
 		place := n.graph.placesAt(depth)[2*n.own:]
-		row[laneOf(k)], row[laneOf(k)+simd.Cell] = place[0], place[1]
+		g.Set(row, g.laneOf(k), place[0])
+		g.Set(row[simd.Cell:], g.laneOf(k), place[1])
 	}
 }
 

@@ -3,25 +3,24 @@ package graphs
 import (
 	"errors"
 	"math"
-	"runtime"
 
 	"gonum.org/v1/gonum/floats"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/compute"
 	"fastntk/ntkcore/internal/engine"
 	"fastntk/ntkcore/internal/fault"
-	"fastntk/ntkcore/internal/simd"
 	"fastntk/ntkcore/internal/tile"
 	"fastntk/ntkcore/network/internal/items"
 )
 
 // newPass returns a pass on this many threads; 0 stands for the job's.
 func (m Model) newPass(job *ntkcore.Job, threads int) (pass, error) {
-	be, err := simd.ByName(job.Options.Backend)
+	be, err := compute.Backend(job.Options)
 	if err != nil {
-		return pass{}, fault.Invalid("%w", err)
+		return pass{}, err
 	}
-	p := pass{Model: m, be: be, job: ntkcore.Job{Context: job.Context, Options: job.Options}}
+	p := pass{Model: m, lanes: be.Lanes(m.Precision), relu: relu(m.Precision), job: ntkcore.Job{Context: job.Context, Options: job.Options}}
 	if threads > 0 {
 		p.job.Options.Threads = threads
 	}
@@ -30,11 +29,7 @@ func (m Model) newPass(job *ntkcore.Job, threads int) (pass, error) {
 
 // storages returns room for a pass on each of the job's threads, or on this many if those are fewer.
 func storages(job *ntkcore.Job, most, size int) chan []float64 {
-	threads := job.Options.Threads
-	if threads <= 0 {
-		threads = runtime.GOMAXPROCS(0)
-	}
-	free := make(chan []float64, max(min(threads, most), 1))
+	free := make(chan []float64, max(min(compute.Threads(job.Options), most), 1))
 	for range cap(free) {
 		free <- job.Floats(size)
 	}
@@ -50,17 +45,13 @@ type Set struct {
 
 // Prepare implements [ntkcore.Function]. It takes each graph through the network with itself.
 func (m Model) Prepare(job *ntkcore.Job, x ntkcore.Data) (ntkcore.Prepared, error) {
-	set := &Set{model: m, largest: groupNodes}
-	for i := range x.Len() {
-		g, err := m.read(job, x, i)
-		if err != nil {
-			return nil, err
-		}
-		set.graphs = append(set.graphs, g)
+	all, err := m.readAll(job, x)
+	if err != nil {
+		return nil, err
+	}
+	set := &Set{model: m, graphs: all, largest: groupNodes}
+	for _, g := range all {
 		set.largest = max(set.largest, g.nodes)
-		if first := set.graphs[0].form(); g.form() != first {
-			return nil, fault.Invalid("graph %d has %s, but graph 0 has %s", i, g.form(), first)
-		}
 	}
 	job = job.Scope()
 	defer job.Release()
@@ -69,26 +60,27 @@ func (m Model) Prepare(job *ntkcore.Job, x ntkcore.Data) (ntkcore.Prepared, erro
 		return nil, err
 	}
 	template.records = true
-	free := storages(job, x.Len(), room(set.largest, set.largest))
-	uncancelled := make([]float64, x.Len())
-	for i, g := range set.graphs {
-		scope := job.Scope()
-		uncancelled[i] = floats.Sum(g.uncancelled(scope, m.Blocks))
-		scope.Release()
-	}
-	return set, job.Parallel(x.Len(), 1, func(i, _ int) error {
-		p, g, storage := template, set.graphs[i], <-free
+	free := storages(job, x.Len(), m.room(set.largest, set.largest))
+	err = job.Parallel(x.Len(), 1, func(i, _ int) error {
+		p, g, storage := template, all[i], <-free
 		defer func() { free <- storage }()
 		alone := m.newGroup(i, g)
-		err := p.run(alone, alone, storage, func() { p.sumByGraphs(func(_, _ int, sum float64) { g.own += sum }) })
-		if err == nil && !(g.own < 1e300) {
+		err := p.run(alone, alone, storage, func(first, end int) {
+			p.sumByGraphs(func(_, _ int, sum float64) { floats.AddConst(sum, g.own[first:end]) })
+		})
+		if err == nil && !(floats.Sum(g.own) < 1e300) {
 			return fault.Invalid("the kernel of graph %d overflows; scale its features or weights down, or aggregate by means", i)
-		}
-		if m.Normalize {
-			g.own = beyondRounding(g.own, uncancelled[i])
 		}
 		return err
 	})
+	for i := 0; i < len(all) && m.Normalize; i++ {
+		scope := job.Scope()
+		for output, own := range all[i].own {
+			all[i].own[output] = m.beyondRounding(own, floats.Sum(all[i].uncancelled(scope, m.blocksOf(output))))
+		}
+		scope.Release()
+	}
+	return set, err
 }
 
 // Against implements [ntkcore.Prepared].
@@ -106,9 +98,9 @@ func (s *Set) Against(job *ntkcore.Job, other ntkcore.Prepared) (ntkcore.Entries
 	if err != nil {
 		return nil, err
 	}
-	count := tile.Count(len(s.graphs), tile.Size) * tile.Count(len(right.graphs), tile.Size)
-	source := tiles{template, s, right, other == nil, storages(job, count, room(s.largest, right.largest))}
-	return engine.NewMatrix(len(s.graphs), len(right.graphs), other == nil, source), nil
+	count := len(s.graphs) * tile.Count(len(right.graphs), tile.Size)
+	source := tiles{template, s, right, other == nil, storages(job, count, s.model.room(s.largest, right.largest))}
+	return engine.NewMatrix(len(s.graphs), len(right.graphs), s.model.outputs(), other == nil, source), nil
 }
 
 // tiles implements [engine.TileSource].
@@ -121,7 +113,7 @@ type tiles struct {
 
 func (t tiles) Diagonal(dst []float64) {
 	for i, g := range t.x.graphs {
-		dst[i] = t.template.finished(g.own, g.own, g.own)
+		dst[i] = t.template.finished(g.own[0], g.own[0], g.own[0])
 	}
 }
 
@@ -138,44 +130,61 @@ func (m Model) finished(entry, own, otherOwn float64) float64 {
 	return entry / (math.Sqrt(own) * math.Sqrt(otherOwn))
 }
 
+// FillTile shares its rows out among whatever storage is free, since a few tiles may be all the work there is.
 func (t tiles) FillTile(block ntkcore.Tile) {
-	p, storage := t.template, <-t.free
-	defer func() { t.free <- storage }()
-	for i := range block.Rows {
-		clear(block.Row(0, i))
+	m, onDiagonal := t.template.Model, t.symmetric && block.I == block.J
+	rows, columns := m.groupsOf(t.x.graphs, block.I, block.I+block.Rows), m.groupsOf(t.y.graphs, block.J, block.J+block.Columns)
+	err := tile.Run(t.template.job.Context, cap(t.free), len(rows), func(task int) error {
+		if onDiagonal { // the longest first
+			own := len(rows) - 1 - task
+			return t.fillRows(block, rows[own], columns[:own+1])
+		}
+		return t.fillRows(block, rows[task], columns)
+	})
+	if err != nil && t.template.job.Context.Err() == nil {
+		panic(err) // the Matrix reports that, as it does the end of the context
 	}
-	onDiagonal := t.symmetric && block.I == block.J
-	columns := p.groupsOf(t.y.graphs, block.J, block.J+block.Columns)
-	for _, left := range p.groupsOf(t.x.graphs, block.I, block.I+block.Rows) {
-		add := func(right *group) func(down, across int, sum float64) {
-			return func(i, j int, sum float64) {
-				if p.down != left {
-					i, j = j, i
+	for output := range block.Outputs {
+		for i, g := range t.x.graphs[block.I:][:block.Rows] {
+			for j, other := range t.y.graphs[block.J:][:block.Columns] {
+				entry := &block.Row(output, i)[j]
+				if onDiagonal && i == j {
+					*entry = g.own[output] // bit for bit as in Diagonal
 				}
-				block.Row(0, left.first+i-block.I)[right.first+j-block.J] += sum
+				*entry = m.finished(*entry, g.own[output], other.own[output])
 			}
-		}
-		for _, right := range columns {
-			if onDiagonal && right.first > left.first {
-				break
-			}
-			if p.run(left, right, storage, func() { p.sumByGraphs(add(right)) }) != nil {
-				return // the context has ended, which the Matrix reports
-			}
-		}
-	}
-	for i, g := range t.x.graphs[block.I:][:block.Rows] {
-		for j, other := range t.y.graphs[block.J:][:block.Columns] {
-			entry := &block.Row(0, i)[j]
-			if onDiagonal && i == j {
-				*entry = g.own // bit for bit as in Diagonal
-			}
-			*entry = p.finished(*entry, g.own, other.own)
 		}
 	}
 	if onDiagonal {
 		items.MirrorTile(block)
 	}
+}
+
+// fillRows writes the entries of one group with some others, not normalised.
+func (t tiles) fillRows(block ntkcore.Tile, left *group, columns []*group) error {
+	p, storage := t.template, <-t.free
+	defer func() { t.free <- storage }()
+	for output := range block.Outputs {
+		for i := range left.graphs {
+			clear(block.Row(output, left.first+i-block.I))
+		}
+	}
+	for _, right := range columns {
+		err := p.run(left, right, storage, func(first, end int) {
+			p.sumByGraphs(func(i, j int, sum float64) {
+				if p.down != left {
+					i, j = j, i
+				}
+				for output := first; output < end; output++ {
+					block.Row(output, left.first+i-block.I)[right.first+j-block.J] += sum
+				}
+			})
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Nodes writes the kernel between the nodes of the only graph in x to dst, without the read-out's sum.
@@ -198,7 +207,7 @@ func (m Model) Nodes(job *ntkcore.Job, x ntkcore.Data, dst []float64) error {
 	p.records = true
 	clear(dst)
 	alone := m.newGroup(0, g)
-	err = p.run(alone, alone, job.Floats(room(n, n)), func() {
+	err = p.run(alone, alone, job.Floats(m.room(n, n)), func(_, _ int) {
 		for i := range n {
 			row := p.row(p.state, i)
 			for j := range i + 1 {
@@ -217,7 +226,7 @@ func (m Model) Nodes(job *ntkcore.Job, x ntkcore.Data, dst []float64) error {
 		return fault.Invalid("the kernel overflows; scale the features or the weights down, or aggregate by means")
 	}
 	for i, size := range g.uncancelled(job, m.Blocks) {
-		own[i] = beyondRounding(own[i], size)
+		own[i] = m.beyondRounding(own[i], size)
 	}
 	for i := range n {
 		for j := range i + 1 {

@@ -63,9 +63,11 @@ func Read(job *ntkcore.Job, x ntkcore.Data, i, counts int, length func(counts []
 
 // MirrorTile fills the upper triangle of a tile on the diagonal from the lower one.
 func MirrorTile(t ntkcore.Tile) {
-	for i := range t.Rows {
-		for j := range i {
-			t.Row(0, j)[i] = t.Row(0, i)[j]
+	for output := range t.Outputs {
+		for i := range t.Rows {
+			for j := range i {
+				t.Row(output, j)[i] = t.Row(output, i)[j]
+			}
 		}
 	}
 }

@@ -137,5 +137,5 @@ func (s *Set) Against(job *ntkcore.Job, other ntkcore.Prepared) (ntkcore.Entries
 	if err != nil {
 		return nil, fault.Invalid("%w", err)
 	}
-	return engine.NewMatrix(s.len(), right.len(), other == nil, tiles{job.Context, be, s, right, other == nil}), nil
+	return engine.NewMatrix(s.len(), right.len(), 1, other == nil, tiles{job.Context, be, s, right, other == nil}), nil
 }

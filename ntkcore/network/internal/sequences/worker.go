@@ -88,7 +88,7 @@ func (w *worker) findPlaces(r reading) (largest, tangent float64) {
 		largest = max(largest, variance)
 		place[0], place[1] = w.Dual.Place(variance)
 		l.Place, l.Places[0], l.Places[simd.Cell] = *place, place[0], place[1]
-		w.be.Step(w.state, l)
+		w.be.Lanes(simd.Precision{}).Step(w.state, l)
 		tangent = max(tangent, w.state[simd.Cell])
 	}
 	return largest, tangent
@@ -100,7 +100,7 @@ func (w *worker) advance(state []float64, x reading, t, first int) {
 	inputs, place := x.step(t)
 	l.Inputs, l.OtherInputs = inputs, b.inputs.At(0, first*simd.Cell)
 	l.Place, l.Places = *place, b.places[first*simd.Pair:]
-	w.be.Step(state, l)
+	w.be.Lanes(simd.Precision{}).Step(state, l)
 	if first < b.begun*b.cells {
 		w.apply(simd.Multiply, state, b.masks[first*simd.Pair:])
 	}
