@@ -26,7 +26,7 @@ class Suite:
         return self.load()(*self.arguments)
 
 
-_FASHION_DRAWS = ((10, 10), (40, 4), (160, 1), (320, 1))  # each size, and its number of draws
+_IMAGE_DRAWS = ((10, 10), (80, 3), (320, 2), (1280, 1))  # each size, and its number of draws
 _SMALL_MOLECULE_SETS = ("ESOL", "FreeSolv", "Photoswitch")
 
 # fmt: off
@@ -53,11 +53,13 @@ SUITES = {
     "images": Suite("images.entries", 4, "convolutional kernels beside neural-tangents"),
     "images_memory": Suite("images.memory", 4, "their memory, up to 128 × 128 pixels"),
     "images_parallel": Suite("images.parallel", 2, "their gain from threads and Dask workers"),
-    "cifar10_80": Suite("few_shot.curve", 2, "10 and 80 photographs", ("cifar10", 500, (10, 10), (80, 3))),
-    "cifar10_320": Suite("few_shot.curve", 5, "320 photographs", ("cifar10", 1000, (320, 2))),
-    "cifar10_1280": Suite("few_shot.curve", 8, "1,280 photographs", ("cifar10", 400, (1280, 1))),
-    "fashion": Suite("few_shot.curve", 3, "10 to 320 grey images", ("fashion_mnist", 500, *_FASHION_DRAWS)),
-    "images_fit": Suite("few_shot.fit_time", 2, "ImageClassifier beside Myrtle-5's matrix"),
+    "cifar10": Suite("few_shot.curve", 4, "10 to 1,280 photographs", ("cifar10", 1000, *_IMAGE_DRAWS)),
+    "fashion": Suite("few_shot.curve", 3, "10 to 1,280 grey images", ("fashion_mnist", 1000, *_IMAGE_DRAWS)),
+    "images_fit": Suite("many_images.beside_myrtle", 1, "ImageClassifier beside Myrtle-5's matrices"),
+    "images_growth": Suite("many_images.growth", 4, "20,000 images beside 2,000"),
+    "images_switch": Suite("many_images.across_the_switch", 2, "the exact process beside that on features"),
+    "images_60000": Suite("many_images.sixty_thousand", 8, "the memory for 60,000 images"),
+    "features": Suite("many_images.features", 1, "NTKFeatures beside Myrtle-5's exact kernel"),
     "zca": Suite("few_shot.whitened", 2, "what ZCA does to few images"),
     "archives": Suite("archives.classification", 3, "SeriesClassifier on 41 sets beside MiniROCKET"),
     "series": Suite("series.speed_and_accuracy", 2, "recurrent and convolutional kernels on series"),

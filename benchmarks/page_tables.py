@@ -42,7 +42,7 @@ _RAW_TABLES = {
     "90% intervals cover": "{90% coverage}",
 }
 
-FEW_SHOT_SUITES = ("cifar10_80", "cifar10_320", "cifar10_1280", "fashion")
+FEW_SHOT_SUITES = ("cifar10", "fashion")
 
 TABLES = {
     "kernel": Table(
@@ -135,7 +135,21 @@ TABLES = {
             "the peers'": "{peers' log loss:.2f}",
         },
     ),
-    "image fit": Table(("images_fit",), "case", _TIMES),
+    "many images": Table(
+        ("images_growth", "images_switch", "images_60000"),
+        "training set",
+        {
+            "`ImageClassifier`": _accuracy_and_time("fastntk"),
+            "log loss": "{fastntk log loss:.3f}",
+            "peak memory": "{peak memory}",
+        },
+    ),
+    "image fit": Table(("images_fit", "images_growth"), "case", _TIMES),
+    "features": Table(
+        ("features",),
+        "width",
+        {"error": "{error}", "fit": "{fit time}", "each image": "{time per image}"},
+    ),
     "zca": Table(("zca",), "training set", {"without": "{without}", "after `ZCA`": "{after ZCA}"}),
     "archives": Table(
         ("archives",),
@@ -164,7 +178,12 @@ TABLES = {
     "graph speed": Table(
         ("graphs", "series"),
         "matrix",
-        {"fastntk": "{time}", "NumPy": "{baseline time}", "speed-up": "{speed-up}"},
+        {
+            "fastntk": "{time}",
+            "NumPy": "{baseline time}",
+            "speed-up": "{speed-up}",
+            "in float32": "{float32 speed-up}",
+        },
     ),
     "graph accuracy": Table(
         ("graphs_small", "graphs_proteins", "molecule_classes"),

@@ -11,7 +11,7 @@ from .page_tables import FEW_SHOT_SUITES
 FOLDER = Path(__file__).parents[1] / "docs" / "images"
 
 LARGE_TABLE_SUITES = ("tables_5000_regression", "tables_5000_classification")
-FEW_SHOT_SIZES = {"CIFAR-10": (10, 80, 320, 1280), "Fashion-MNIST": (10, 40, 160, 320)}
+FEW_SHOT_SIZES = dict.fromkeys(("CIFAR-10", "Fashion-MNIST"), (10, 80, 320, 1280))
 
 
 def few_shot() -> Figure:

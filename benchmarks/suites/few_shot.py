@@ -13,15 +13,14 @@ from fastntk.preprocessing import ZCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from .. import datasets, harness
+from .. import datasets
 from ..datasets import Split
-from ..figures import Figure, time_ratio
+from ..figures import Figure
 from ..fits import Classification, calibrated_svm, classify, mean_of
 
 #: Myrtle-5 on whitened CIFAR-10, by the number of images (Shankar et al., 2020).
 PUBLISHED = {10: 17.2, 80: 32.6, 320: 46.0, 1280: 60.5}
 TARGETS = {("cifar10", 320): 48}
-TIMED_IMAGES = 320
 
 
 def case_name(name: str, size: int) -> str:
@@ -87,14 +86,6 @@ def curve(name: str, tested: int, *sizes_and_draws: tuple[int, int]) -> Iterator
         yield Figure(case, "lead in log loss", peers_loss - ours.log_loss, low=0)
         if name == "cifar10" and size in PUBLISHED:
             yield Figure(case, "published", PUBLISHED[size], "%", note="Not measured here.")
-
-
-def fit_time() -> Iterator[Figure]:
-    (data,) = draws("cifar10", TIMED_IMAGES, 1, 0)
-    ours, _ = harness.timed(lambda: ImageClassifier().fit(data.X, data.y))
-    myrtle = Network.myrtle(data.X.shape[1:]).ntk(dtype="float32")
-    theirs, _ = harness.timed(lambda: myrtle(standardized(data).X))
-    yield from time_ratio("a fit of 320 images, against Myrtle-5's matrix", ours, theirs, 1 / 3)
 
 
 def whitened() -> Iterator[Figure]:

@@ -1,17 +1,19 @@
 """Kernels of graphs: speed beside NumPy, and accuracy.
 
-On an Intel Xeon with AVX-512, a graph kernel spends about 42% of its time in the ReLU layers, 23%
-in summing over neighbours, which the level-2 cache limits, and 6% each in transposing and in the
-read-out.
+With AVX2, a graph kernel spends about half of its time in the ReLU layers, a quarter in summing
+over neighbours, which the level-2 cache limits, and 7% in transposing.
 """
 
 import itertools
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 
 import networkx as nx
 import numpy as np
 from fastntk import GraphClassifier, Network
+from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.base import ClassifierMixin
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.preprocessing import normalize
@@ -24,29 +26,42 @@ from ..fits import Classification, calibrated_svm, classify, mean_of
 #: Du et al. (2019), with the best setting after the fact.
 PUBLISHED = {"MUTAG": 90, "PTC": 67.9, "PROTEINS": 75.6, "IMDBBINARY": 76.9}
 TIMED = (4, 2, "sum", True)
+RANDOM = "120 random graphs of 1 to 80 nodes"
 TIMED_PAIRS = 10_000  # of the loop, which would take minutes for all
 
 
+def timed_graphs(name: str) -> list[tuple[sparse.csr_array, NDArray[np.int64]]]:
+    if name != RANDOM:
+        return datasets.graphs(name).graphs
+    source = np.random.default_rng(0)
+    graphs = (nx.gnm_random_graph(n, 2 * n, source) for n in source.integers(1, 81, 120).tolist())
+    return [(nx.to_scipy_sparse_array(g), source.integers(5, size=len(g))) for g in graphs]
+
+
 def extra_memory(name: str) -> float:
-    graphs = datasets.graphs(name).graphs
+    graphs = timed_graphs(name)
     before = harness.resident()
     gram = Network.graph(*TIMED).ntk()(graphs)
     return (harness.peak() - before - gram.nbytes) / 1e6
 
 
 def matrix_speed(name: str) -> Iterator[Figure]:
-    graphs = datasets.graphs(name).graphs
-    ours, gram = harness.timed(lambda: Network.graph(*TIMED).ntk()(graphs))
+    graphs, network = timed_graphs(name), Network.graph(*TIMED)
+    gram = network.ntk()(graphs)
+    ours = harness.seconds(partial(network.ntk(), graphs))
+    single = harness.seconds(partial(network.ntk(dtype="float32"), graphs))
     plain = plain_kernels.Graphs(*TIMED)
     one_hot = np.eye(1 + max(labels.max() for _, labels in graphs))
     prepared = [plain.prepare(adjacency.toarray(), one_hot[labels]) for adjacency, labels in graphs]
     triangle = np.transpose(np.tril_indices(len(graphs)))
-    pairs = np.random.default_rng(0).choice(triangle, TIMED_PAIRS, replace=False)
+    pairs = np.random.default_rng(0).permutation(triangle)[:TIMED_PAIRS]
     loop, entries = harness.timed(
         lambda: [plain.entry(prepared[i], prepared[j])[1] for i, j in pairs]
     )
     case = f"{name}, graph kernel"
-    yield from speedup(case, ours, loop * len(triangle) / TIMED_PAIRS, 20)
+    baseline = loop * len(triangle) / len(pairs)
+    yield from speedup(case, ours, baseline, 30 if name in (RANDOM, "MUTAG") else 20)
+    yield Figure(case, "float32 speed-up", baseline / single, "×")
     extra = harness.in_fresh_process(extra_memory, name)
     yield Figure(case, "extra memory", extra, "MB", high=100)
     error = np.abs(gram[tuple(pairs.T)] / entries - 1).max()
@@ -54,7 +69,7 @@ def matrix_speed(name: str) -> Iterator[Figure]:
 
 
 def speed() -> Iterator[Figure]:
-    for name in ("PROTEINS", "IMDBBINARY"):
+    for name in (RANDOM, "MUTAG", "PROTEINS", "IMDBBINARY"):
         yield from matrix_speed(name)
 
 

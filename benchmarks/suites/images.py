@@ -24,13 +24,13 @@ NETWORKS = {
     "flatten": Network.convolutional(SHAPE, 21, readout="flatten", weight_std=1.4, bias_std=0.1),
 }
 TITLES = {"pool": "21 layers, global pool", "myrtle": "Myrtle-5", "flatten": "21 layers, flatten"}
-SPEEDUPS = {"pool": 50, "myrtle": 30, "flatten": 20}
+SPEEDUPS = {"pool": 50, "myrtle": 30, "flatten": 30}
 #: The sides of a block that takes a few seconds, as those of `gram` do.
 BLOCKS = {"pool": (8, 16), "myrtle": (32, 32), "flatten": (256, 256)}
 #: How many pairs of places one entry takes through a convolution and a ReLU.
 VALUES = {"pool": 21 * 32**4, "myrtle": 2 * 32**4 + 16**4 + 8**4, "flatten": 21 * 32**2}
-#: The multiplications of one such value, with or without an addition, in the AVX-512 routines.
-MULTIPLICATIONS = 38
+#: The multiplications of one such value, with or without an addition, in the AVX2 routines.
+MULTIPLICATIONS = 24
 
 
 def standardized(name: str, count: int) -> Floats:

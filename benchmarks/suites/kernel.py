@@ -21,9 +21,6 @@ from ..datasets import Floats
 from ..figures import Figure, speedup, time_ratio
 
 N = 4000
-WIDE_NOTE = (
-    "Nearly all the time is the matrix product, where our micro-kernel is slower than OpenBLAS's."
-)
 # The first runs of a call that takes much memory are slow in a virtual machine.
 seconds = partial(harness.seconds, least=4)
 
@@ -82,7 +79,7 @@ def other_inputs() -> Iterator[Figure]:
     X, Y = random_rows(784)
     product = seconds(lambda: X @ Y.T)
     wide = seconds(partial(kernel, X, Y))
-    yield from time_ratio("`K(X, Y)`, d = 784, against `X @ Y.T`", wide, product, 1.3, WIDE_NOTE)
+    yield from time_ratio("`K(X, Y)`, d = 784, against `X @ Y.T`", wide, product, 1.2)
 
 
 def matrices() -> Iterator[Figure]:

@@ -24,7 +24,7 @@ def dense() -> Iterator[Figure]:
     for activation, theirs in harness.ask_peer("peer.py", "times").items():
         case = f"{activation} network with biases, against neural-tangents"
         ours = seconds(partial(Network.dense(3, activation, 1.5, 0.1).ntk(), X))
-        yield from speedup(case, ours, theirs, 5)
+        yield from speedup(case, ours, theirs, 15)
         overhead = harness.in_fresh_process(memory_overhead, activation)
         yield Figure(case, "extra memory", overhead, "MB", high=50)
     tanh = seconds(partial(Network.dense(3, "tanh", 1.0, 0.1).ntk(), X))

@@ -38,7 +38,8 @@ def sizes() -> Iterator[Figure]:
 
 def many_features() -> Iterator[Figure]:
     """With 50 features the spectrum is flat, so a low-rank preconditioner saves few passes."""
-    yield from fits.regression_figures("Friedman 1, 40,000 × 50", default_fit(40_000, 50))
+    fit = default_fit(40_000, 50)
+    yield from fits.regression_figures("Friedman 1, 40,000 × 50", fit, coverage_limits=(93, 97))
 
 
 def growth() -> Iterator[Figure]:
