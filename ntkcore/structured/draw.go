@@ -7,7 +7,6 @@ import (
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/calibration"
 	"fastntk/ntkcore/internal/linalg"
-	"fastntk/ntkcore/internal/plan"
 	"fastntk/ntkcore/internal/process"
 	"fastntk/ntkcore/internal/views"
 )
@@ -20,7 +19,8 @@ type draw struct {
 	order    []int               // their places
 }
 
-func (f *fitter) newDraw(job *ntkcore.Job, outliers []int) (d draw, err error) {
+// newDraw leaves the outliers out. If the items are more than a pilot takes, each class is among that many first ones.
+func (f *fitter) newDraw(job *ntkcore.Job, outliers []int, pilot int) (d draw, err error) {
 	if d.training, err = process.MergeRows(job, f.keys, f.Weights, outliers); err != nil {
 		return draw{}, err
 	}
@@ -41,8 +41,8 @@ func (f *fitter) newDraw(job *ntkcore.Job, outliers []int) (d draw, err error) {
 	}
 	ranks := views.Ranks(job, d.training.Rows, f.Seed)
 	slices.SortFunc(d.order, func(a, b int) int { return cmp.Compare(ranks[a], ranks[b]) })
-	if f.hasClasses() && n > plan.MostTested {
-		f.bringRareClassesForward(job, d)
+	if f.hasClasses() && n > pilot {
+		f.bringRareClassesForward(job, d, pilot)
 	}
 	return d, nil
 }
@@ -59,16 +59,16 @@ func (d draw) observationsAt(job *ntkcore.Job, places []int) []int {
 // classOf returns that of the first copy of the item at a place.
 func (f *fitter) classOf(d draw, place int) int { return int(f.targets[d.firsts[place]]) }
 
-// bringRareClassesForward starts the order with equally many items of each class, so that no sample lacks one.
-func (f *fitter) bringRareClassesForward(job *ntkcore.Job, d draw) {
-	quota, counts, isLate := max(plan.PilotRows/4/len(f.Classes), 2), make([]int, len(f.Classes)), job.Ints(len(d.order))
+// bringRareClassesForward fills a quarter of a pilot with one item of each class after the other.
+func (f *fitter) bringRareClassesForward(job *ntkcore.Job, d draw, pilot int) {
+	rounds := max(pilot/4/len(f.Classes), 2)
+	counts, roundOf := make([]int, len(f.Classes)), job.Ints(len(d.order))
 	for _, place := range d.order {
 		class := f.classOf(d, place)
-		if counts[class]++; counts[class] > quota {
-			isLate[place] = 1
-		}
+		roundOf[place] = min(counts[class], rounds)
+		counts[class]++
 	}
-	slices.SortStableFunc(d.order, func(a, b int) int { return isLate[a] - isLate[b] })
+	slices.SortStableFunc(d.order, func(a, b int) int { return roundOf[a] - roundOf[b] })
 }
 
 // oversampling returns how many times as frequent each class is among the first items as among all.

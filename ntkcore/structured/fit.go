@@ -80,7 +80,7 @@ func (f *fitter) fit() (err error) {
 	if err := cmp.Or(err, f.check()); err != nil {
 		return err
 	}
-	all, err := f.newDraw(f.job, nil)
+	all, err := f.newDraw(f.job, nil, plan.MostTested)
 	if err != nil {
 		return err
 	}

@@ -37,7 +37,8 @@ func (f *fitter) fitOnFeatures(size plan.FeatureSize) error {
 
 // attempt completes the model, unless it looks for further outliers and returns some.
 func (f *fitter) attempt(job *ntkcore.Job, size plan.FeatureSize, known []int, findsOutliers bool) ([]int, error) {
-	all, err := f.newDraw(job, known)
+	pilot := min(plan.PilotRows, size.Landmarks)
+	all, err := f.newDraw(job, known, pilot)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +52,7 @@ func (f *fitter) attempt(job *ntkcore.Job, size plan.FeatureSize, known []int, f
 			return nil, err
 		}
 	}
-	if problem.Process, err = f.tunedOnPilot(job, all, min(plan.PilotRows, size.Landmarks, len(all.order))); err != nil {
+	if problem.Process, err = f.tunedOnPilot(job, all, min(pilot, len(all.order))); err != nil {
 		return nil, err
 	}
 	result, err := problem.Fit(job)

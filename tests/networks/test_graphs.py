@@ -350,8 +350,9 @@ def test_float32_is_good_to_four_digits(kind):
     assert_allclose(single.diag(graphs), want.diagonal(), rtol=3e-4)
 
 
-def test_float32_refuses_what_it_cannot_hold_and_a_fit_falls_back():
-    graphs = [(graph, 1e20 * features) for graph, features in some_graphs()[3:13]]
+@pytest.mark.parametrize("size", [1e20, 1e-30])
+def test_float32_refuses_what_it_cannot_hold_and_a_fit_falls_back(size):
+    graphs = [(graph, size * features) for graph, features in some_graphs()[3:13]]
     kernel = Network.graph(normalize=True).ntk(dtype="float32")
     with pytest.raises(ValueError, match="or use float64"):
         kernel(graphs)

@@ -53,6 +53,17 @@ def test_a_rare_class_keeps_its_frequency():
     assert model.estimated_error_ == pytest.approx(found, rel=0.3)
 
 
+@pytest.mark.parametrize("seed", [10, 12])
+def test_a_class_of_four_items_is_learned_from_a_small_pilot(seed):
+    X, _ = waves(600, 0)
+    phases = np.linspace(0, 1, 6)[:, None]
+    squares = 3 * np.sign(np.sin(np.linspace(0, 9, X.shape[-1]) + phases))
+    X[:4] = squares[:4]
+    model = SeriesClassifier(max_memory="12MB", random_state=seed).fit(X, np.arange(600) < 4)
+    assert streams(model)
+    assert model.predict(squares[4:]).all()
+
+
 def test_one_more_item_than_the_exact_process_takes_is_no_worse():
     (X, truth), (new, new_truth) = waves(1000, 0), waves(500, 1)
     y, errors = noisy(truth, 2), {}

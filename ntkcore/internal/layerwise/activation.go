@@ -84,7 +84,7 @@ func (a *Activation) apply(p *pass, in state) (state, error) {
 	if err != nil {
 		return state{}, err
 	}
-	return out, a.checkRange(variances.Data, in.starts)
+	return out, a.checkItems(variances.Data, in.starts, p.batch)
 }
 
 func (a *Activation) hasOutput(p *pass, stream int) bool {
@@ -94,17 +94,25 @@ func (a *Activation) hasOutput(p *pass, stream int) bool {
 	return !p.IsNTK || a.ReadOuts == 0
 }
 
-// checkRange reports an item whose largest variance float32 cannot hold.
-func (a *Activation) checkRange(variances []float64, starts []int) error {
+// checkItems reports the first of the items at some positions whose largest variance is out of range.
+func (a *Activation) checkItems(variances []float64, starts, positions []int) error {
+	for k, first := range starts[:len(starts)-1] {
+		if err := a.checkRange(floats.Max(variances[first:starts[k+1]])); err != nil {
+			return fault.Invalid("in item %d, %w", positions[k], err)
+		}
+	}
+	return nil
+}
+
+// checkRange reports a largest variance that float32 cannot hold.
+func (a *Activation) checkRange(largest float64) error {
 	least, most := 1e-26, 1e30
 	if !a.isHomogeneous() { // a smooth activation loses as many digits as its variance has
 		most = 1e3
 	}
-	for k, first := range starts[:len(starts)-1] {
-		if largest := floats.Max(variances[first:starts[k+1]]); !(largest <= most) || largest > 0 && largest < least {
-			return fault.Invalid("an activation gets a variance of %.3g, and features need one from %g to %g; "+
-				"scale the input to about 1, change weight_std, or aggregate by means", largest, least, most)
-		}
+	if !(largest <= most) || largest > 0 && largest < least {
+		return fault.Invalid("an activation gets a variance of %.3g, and features need one from %g to %g; "+
+			"scale the input to about 1, and keep the layers from magnifying or shrinking it", largest, least, most)
 	}
 	return nil
 }

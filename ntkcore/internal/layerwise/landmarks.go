@@ -42,7 +42,7 @@ func (a *Activation) checkSample(sample sheet) error {
 	for i := range sample.rows {
 		largest = max(largest, sample.squaredNorm(i))
 	}
-	return a.checkRange([]float64{largest}, []int{0, 1})
+	return a.checkRange(largest)
 }
 
 // distinctRows returns one of each set of places that the activation cannot tell apart beyond

@@ -27,7 +27,7 @@ var factorBlock = 2048
 
 // ErrSingular reports a covariance that is not positive definite.
 var ErrSingular = fault.Invalid("the kernel matrix is not positive definite; " +
-	"check that the kernel is a valid covariance, or raise the noise")
+	"check that the kernel is a valid covariance, or raise any noise")
 
 // Factorize overwrites the upper triangle of k with its factor, or returns ErrSingular.
 func Factorize(job *ntkcore.Job, k Matrix) (Factor, error) {

@@ -71,7 +71,7 @@ func (e *graphEncoder) kernel(hasClasses bool) *blend.Kernel {
 	for at, n := range e.networks() {
 		source := blend.Source{Kernel: n.ntk(), View: blend.View{First: n.view, Features: GraphWidth}}
 		if e.features != nil {
-			source = blend.Source{Kernel: ntkcore.ReLU{}, View: e.featureView(at)}
+			source = blend.Source{Kernel: ntkcore.ReLU{}, View: e.networkView(at)}
 		}
 		if hasClasses {
 			source.Parts = []blend.Part{{Name: n.name + ", normalised", Form: blend.Sized, Share: n.share}}

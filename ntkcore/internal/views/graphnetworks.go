@@ -46,8 +46,8 @@ func (e *graphEncoder) networks() []graphNetwork {
 	return all
 }
 
-// featureView returns where the features of one of the networks lie.
-func (e *graphEncoder) featureView(at int) blend.View {
+// networkView returns where the features of one of the networks lie.
+func (e *graphEncoder) networkView(at int) blend.View {
 	view := blend.View{Features: e.features[at].Features()}
 	for _, earlier := range e.features[:at] {
 		view.First += earlier.Features()
@@ -98,10 +98,10 @@ func (e *graphEncoder) fitFeatures(job *ntkcore.Job, rows ntkcore.Data, width in
 func (e *graphEncoder) withFeatures(job *ntkcore.Job, rows ntkcore.Data) (ntkcore.Data, error) {
 	scope := job.Scope()
 	defer scope.Release()
-	last := e.featureView(len(e.features) - 1)
+	last := e.networkView(len(e.features) - 1)
 	features := linalg.New(scope, rows.Len(), last.First+last.Features)
 	for at, n := range e.networks() {
-		view := e.featureView(at)
+		view := e.networkView(at)
 		dst := linalg.Block(features, 0, view.First, features.Rows, view.Features)
 		if err := e.features[at].Transform(scope, rows.Columns(scope, n.view, GraphWidth), dst); err != nil {
 			return ntkcore.Data{}, err

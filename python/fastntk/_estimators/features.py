@@ -68,7 +68,7 @@ class NTKFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PickledEsti
 
     Their cost is linear in the number of rows. A network that pools, and any graph network, gets
     landmarks in each layer, from the patches or the nodes of the data. Any other kernel gets whole
-    rows as landmarks, so its features are exact for the fitted rows once they are as many.
+    rows as landmarks, so with no more fitted rows than `width`, their features are exact.
 
     Parameters
     ----------
@@ -77,8 +77,9 @@ class NTKFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PickledEsti
     width : int, default=256
         The most landmarks in each layer, up to 16,384. Between distinct rows the error falls at least
         with its root; a row's product with itself stays too low for longer. The time grows with its square.
-        It is also about the number of features. A `Flatten` after a pool multiplies that by the places,
-        and jumping by the blocks.
+        It is also about the number of features, unless the fit has fewer rows, patches or nodes.
+        A `Flatten` after a pool gives that many for each place, and a graph network with jumping
+        for each block.
     random_state : int, RandomState or None, default=0
         Draws the landmarks.
 
@@ -170,7 +171,13 @@ class NTKFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PickledEsti
 
     def _rows(self, X: Data, reset: bool) -> Rows:
         flat = structure.flattened(self.kernel_, X)
-        return checks.rows(validate_data(self, flat, reset=reset, accept_sparse="csr"))
+        try:
+            return checks.rows(validate_data(self, flat, reset=reset, accept_sparse="csr"))
+        except (TypeError, ValueError) as error:
+            if self.kernel is not None or not reset:
+                raise
+            remedy = "Images, series and graphs need their kernel, such as Network.graph().ntk()."
+            raise type(error)(f"{error} {remedy}") from None
 
     @property
     def _n_features_out(self) -> int:

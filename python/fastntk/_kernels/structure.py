@@ -138,7 +138,7 @@ def noise_free(value: object) -> Kernel:
     kernel = checked(value)
     if has_white_noise(kernel):
         raise ValueError(
-            "kernel must not hold a WhiteKernel; the noise is a separate parameter here."
+            "kernel must not hold a WhiteKernel; leave it out, as noise is no part of it here."
         )
     return kernel
 

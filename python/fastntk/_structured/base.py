@@ -29,8 +29,8 @@ PARAMETERS = """Parameters
     ----------
     {input_parameters}{task_parameters}
     max_memory : None, int or str, default=None
-        A budget for the fit beyond the items, in bytes or like "2GB". The memory
-        that is available always limits it too.
+        A budget for the fit, in bytes or like "2GB". The items, and the encoding of up to
+        2,000 of them, come on top. The memory that is available always limits it too.
     random_state : int, RandomState or None, default=0
         Draws the samples that prepare the items and weigh the kernels.
     verbose : bool, default=False

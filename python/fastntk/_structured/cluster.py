@@ -151,16 +151,19 @@ class Source:
             return
         chunks, rows = self._chunks, targets.reshape(len(positions), -1)
         owners = np.searchsorted(chunks.starts, positions, side="right") - 1
+
+        def share_of(chunk: int) -> _Share:
+            inside = owners == chunk
+            return _Share(
+                positions[inside] - chunks.starts[chunk], rows[inside], precisions[inside]
+            )
+
         used = np.unique(owners)
         count = max(math.ceil(len(positions) / _TASK_ITEMS), worker_threads())
         constants = [dask.delayed(own, traverse=False) for own in (self._featurizer, self._read)]
         tasks = []
         for group in np.array_split(used, min(count, len(used))):
-            shares = [
-                _Share(positions[own] - chunks.starts[chunk], rows[own], precisions[own])
-                for chunk in group
-                for own in [owners == chunk]
-            ]
+            shares = [share_of(chunk) for chunk in group]
             arguments = (math.isqrt(squares.size), dask.delayed(shares, traverse=False))
             parts = (chunks.parts[chunk] for chunk in group)
             tasks.append(dask.delayed(_sums)(*constants, *arguments, *parts))

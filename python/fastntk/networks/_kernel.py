@@ -16,7 +16,7 @@ _LOG_STEP = 1e-4  # of central differences, whose error is then about 1e-7
 
 
 def dtype_name(dtype: DTypeLike, network: Architecture | None = None) -> str:
-    """Return "float64", or "float32" if any network can compute in that."""
+    """Return "float64", or "float32" unless a given network cannot compute in that."""
     names = [
         name
         for name in ("float64", "float32")

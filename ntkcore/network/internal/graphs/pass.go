@@ -1,6 +1,8 @@
 package graphs
 
 import (
+	"gonum.org/v1/gonum/floats"
+
 	"math"
 
 	"fastntk/ntkcore"
@@ -182,9 +184,10 @@ func (p *pass) record(depth int) error {
 		largest = max(largest, variance)
 	}
 	p.down.copyPlaces(depth)
-	if p.Precision.Single && (!(largest < 1e30) || largest > 0 && largest < 1e-26) {
-		return fault.Invalid("a node of graph %d gets a variance of %.3g, which float32 cannot hold; scale the features to about 1, aggregate by means, or use float64",
-			p.down.first, largest)
+	hasUnderflowed := largest < 1e-26 && floats.Norm(p.down.graphs[0].features, 1) > 0
+	if p.Precision.Single && (!(largest < 1e30) || hasUnderflowed) {
+		return fault.Invalid("a node of graph %d gets a variance outside the range of float32; scale the features to about 1, aggregate by means, or use float64",
+			p.down.first)
 	}
 	return nil
 }
