@@ -71,8 +71,10 @@ func (p *posterior) leaveOut(job *ntkcore.Job, features linalg.Matrix, observed 
 	})
 }
 
-// tune solves at the ridge of the least leave-one-out error on some rows, of which each counts as given. It walks from 1, which a
-// sample has chosen, since about as many rows as features need far more noise than fewer do. Scores of classes count at their best slope.
+// tune solves at the ridge of the least leave-one-out error on some rows, of which each counts as given. Scores of classes count at their best slope.
+//
+// It walks up from 1, which a sample has chosen, since about as many rows as features need far more noise than fewer do.
+// It never walks down: among near copies, such as turned images, less noise would only reward learning them by heart.
 func (p *posterior) tune(job *ntkcore.Job, features linalg.Matrix, observed Observed, counts []float64, areIndicators bool) error {
 	const step, mostSteps, leastGain = 4, 12, 0.003
 	steps := 0
@@ -91,18 +93,13 @@ func (p *posterior) tune(job *ntkcore.Job, features linalg.Matrix, observed Obse
 	}
 	best := 1.0
 	least, err := lossAt(best)
-	for _, factor := range []float64{step, 1.0 / step} {
-		for err == nil && steps < mostSteps {
-			var loss float64
-			if loss, err = lossAt(best * factor); loss >= least && !math.IsInf(least, 1) {
-				break
-			}
-			isSmallGain := loss > (1-leastGain)*least
-			if best, least = best*factor, loss; isSmallGain {
-				break
-			}
+	for err == nil && steps < mostSteps {
+		var loss float64
+		if loss, err = lossAt(best * step); loss >= least && !math.IsInf(least, 1) {
+			break
 		}
-		if best != 1 {
+		isSmallGain := loss > (1-leastGain)*least
+		if best, least = best*step, loss; isSmallGain {
 			break
 		}
 	}
