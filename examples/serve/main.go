@@ -102,10 +102,10 @@ func readTable(kinds map[string]string, rows []row) (table []tabular.Column, err
 			var numbers []float64
 			numbers, columnErr = cells(rows, name, readNumber)
 			table = append(table, tabular.Numbers(name, numbers))
-		case "category":
+		case "category", "text":
 			var levels []string
 			levels, columnErr = cells(rows, name, func(text string) (string, error) { return text, nil })
-			table = append(table, tabular.Levels(name, levels))
+			table = append(table, tabular.Texts(name, levels)) // which serves for a category too
 		case "time":
 			var times []time.Time
 			times, columnErr = cells(rows, name, readTime)
@@ -143,7 +143,7 @@ func readNumber(text string) (float64, error) {
 	return strconv.ParseFloat(text, 64)
 }
 
-// readTime reads ISO 8601. A time without a zone counts as UTC, as it does in Python.
+// readTime reads ISO 8601. A time without a zone counts as UTC.
 func readTime(text string) (time.Time, error) {
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateOnly} {
 		if instant, err := time.Parse(layout, text); err == nil || text == "" {

@@ -28,6 +28,9 @@ var operations = map[string]func(*call) error{
 	"table_quantiles":         tableQuantiles,
 	"table_log_probabilities": tableLogProbabilities,
 	"table_importances":       tableImportances,
+	"table_explain":           tableExplain,
+	"table_similar_rows":      tableSimilarRows,
+	"table_effect":            tableEffect,
 
 	"fit_structured":       fitStructured,
 	"open_structured":      openStructured,

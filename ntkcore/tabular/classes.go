@@ -28,14 +28,18 @@ func (f *fitter) fitClasses(texts []string, labels []int) error {
 		return err
 	}
 	y := calibration.Indicators(f.job, labels, classes)
-	experts, err := f.fitExperts(targetForm{y: y, areIndicators: true}, targetForm{y: y, areIndicators: true, byLogLoss: true})
+	forms := []targetForm{{y: y, areIndicators: true}}
+	if f.groups == nil { // the log loss is that of a row whose group was seen
+		forms = append(forms, targetForm{y: y, areIndicators: true, byLogLoss: true})
+	}
+	experts, err := f.fitExperts(forms...)
 	if err != nil {
 		return err
 	}
 
 	outOfFold, counts := f.outOfFold(experts)
 	inputs, truth := stacking.SoftmaxInputs(f.job, outOfFold), linalg.TakeInts(f.job, labels, f.testedRows())
-	imputed, informative := calibration.WithLoneRowsImputed(f.job, inputs, truth, counts, calibration.LoneClasses(labels, f.given.Places, classes))
+	imputed, informative := calibration.WithLoneRowsImputed(f.job, inputs, truth, counts, calibration.LoneClasses(labels, f.groupsAt(f.given.Places), classes))
 	if m.Softmax, err = stacking.SoftmaxPrior(len(inputs), classes).Fit(f.job, imputed, truth, informative); err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-// Package tabular fits a table as it comes: numbers of any scale, levels, times and missing cells, with nothing to tune.
+// Package tabular fits a table as it comes: numbers of any scale, levels, free text, times and missing cells, with nothing to tune.
 //
 // [Fit] learns a warp and a weight for each column, inside the kernels of Gaussian processes. Their out-of-fold
 // predictions set the stacking weights, and calibrate the probabilities or the intervals.

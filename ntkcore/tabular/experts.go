@@ -1,6 +1,8 @@
 package tabular
 
 import (
+	"slices"
+
 	"gonum.org/v1/gonum/floats"
 
 	"fastntk/ntkcore"
@@ -33,6 +35,7 @@ type targetForm struct {
 // fittedExpert is an expert, its observations, and its out-of-fold predictions.
 type fittedExpert struct {
 	*ensemble.Expert
+	y         linalg.Matrix // as in its form
 	data      gaussian.Observations
 	outOfFold []linalg.Matrix // at the given rows that the folds test, in the form's units
 }
@@ -60,6 +63,9 @@ func (f *fitter) fitExperts(forms ...targetForm) ([]*fittedExpert, error) {
 	if err != nil {
 		return nil, err
 	}
+	if group := f.model.Encoding.Group; group != nil {
+		layout.SetGroup(*group)
+	}
 	priors, err := warped.Learn(f.job, layout, sets)
 	if err != nil {
 		return nil, err
@@ -76,9 +82,9 @@ func (f *fitter) fitExperts(forms ...targetForm) ([]*fittedExpert, error) {
 			}
 			progress.Done++
 		}
-		if f.folds.AreExact() {
+		if f.folds.AreExact {
 			expert.outOfFold = []linalg.Matrix{expert.Scale.Restore(heldOut)}
-		} else if err := f.correctLocally(expert, tested); err != nil {
+		} else if err := f.correctLocally(expert, tested, heldOut); err != nil {
 			return nil, err
 		}
 		f.model.Experts = append(f.model.Experts, expert.Expert)
@@ -100,7 +106,7 @@ func (f *fitter) observe(form targetForm) *fittedExpert {
 		data.Weights[i] /= unit
 		data.Scatter[i] /= unit
 	}
-	return &fittedExpert{Expert: &ensemble.Expert{Scale: scale}, data: data}
+	return &fittedExpert{Expert: &ensemble.Expert{Scale: scale}, y: form.y, data: data}
 }
 
 func (form targetForm) trainingSet(data gaussian.Observations, scale gaussian.Scale, areCounts bool) warped.TrainingSet {
@@ -123,7 +129,7 @@ func (form targetForm) trainingSet(data gaussian.Observations, scale gaussian.Sc
 	return set
 }
 
-// addMember conditions a prior on a fold's rows. It predicts each of the tested places that the fold holds out from all other rows.
+// addMember conditions a prior on a fold's rows. It predicts each of the tested places that the fold holds out, without its group.
 func (f *fitter) addMember(e *fittedExpert, prior gaussian.Prior, fold plan.Fold, tested []int, heldOut linalg.Matrix) error {
 	job := f.job.Scope()
 	defer job.Release()
@@ -134,33 +140,48 @@ func (f *fitter) addMember(e *fittedExpert, prior gaussian.Prior, fold plan.Fold
 	}
 	linalg.WarnOfJitter(job, solved.Jitter)
 	e.Members = append(e.Members, &ensemble.Member{Prior: prior, Rows: fold.Solved, Alpha: linalg.Copy(f.lasting, solved.Alpha)})
-	if fold.HeldOut == 0 {
+
+	last := fold.Solved[len(fold.Solved)-fold.HeldOut:]
+	own := linalg.Where(job, len(tested), func(i int) bool { return isAmong(last, tested[i]) || isAmong(fold.Outside, tested[i]) })
+	if len(own) == 0 {
 		return nil
 	}
-
-	positions := job.Ints(e.data.Len())
-	for position, row := range fold.Solved {
-		positions[row] = position
+	places, predicted := linalg.TakeInts(job, tested, own), linalg.Matrix{}
+	if fold.HeldOut > 0 {
+		positions := job.Ints(e.data.Len())
+		for position, row := range fold.Solved {
+			positions[row] = position
+		}
+		predicted, err = f.leaveOut(job, solved, prior, data, last, linalg.TakeInts(job, positions, places))
+	} else {
+		predicted, err = predictOutside(job, solved, prior, data, f.model.Rows.Take(job, places))
 	}
-	firstHeldOut := data.Len() - fold.HeldOut
-	own := linalg.Where(job, len(tested), func(i int) bool { return positions[tested[i]] >= firstHeldOut })
-	places := linalg.TakeInts(job, positions, linalg.TakeInts(job, tested, own))
-	posterior, err := solved.Posterior(job, prior, data)
 	if err != nil {
 		return err
 	}
-	predicted := solver.NewPrediction(job, len(own), data.Y.Cols)
-	if err := solver.LeaveRowsOut(job, posterior, places, predicted); err != nil {
-		return err
-	}
 	for k, i := range own {
-		copy(linalg.Row(heldOut, i), linalg.Row(predicted.Means, k))
+		copy(linalg.Row(heldOut, i), linalg.Row(predicted, k))
 	}
 	return nil
 }
 
+func isAmong(rising []int, value int) bool {
+	_, isThere := slices.BinarySearch(rising, value)
+	return isThere
+}
+
+func predictOutside(job *ntkcore.Job, solved solver.Solution, prior gaussian.Prior, data gaussian.Observations, x ntkcore.Data) (linalg.Matrix, error) {
+	mean, err := solver.NewMean(job, prior, data.X, solved.Alpha)
+	if err != nil {
+		return linalg.Matrix{}, err
+	}
+	predicted := linalg.New(job, x.Len(), data.Y.Cols)
+	return predicted, mean.Predict(job, x, solver.Prediction{Means: predicted})
+}
+
 // correctLocally gives an expert, whose members saw only part of the rows, its residuals at all of them.
-func (f *fitter) correctLocally(e *fittedExpert, tested []int) error {
+// With groups, heldOut holds the trend at the tested places by the one member that did not see each.
+func (f *fitter) correctLocally(e *fittedExpert, tested []int, heldOut linalg.Matrix) error {
 	job := f.job.Scope()
 	defer job.Release()
 	trend, err := e.Trend(job, f.model.Rows, f.model.Rows)
@@ -171,17 +192,15 @@ func (f *fitter) correctLocally(e *fittedExpert, tested []int) error {
 	floats.Sub(e.Residuals.Data, trend.Data)
 	residuals := e.data
 	residuals.Y = e.Residuals
-	local, err := e.Neighbors(job, residuals)
+	corrected, err := f.fromNeighbors(e, residuals, tested)
 	if err != nil {
 		return err
 	}
-
-	testedTrend, corrected := linalg.TakeRows(f.job, trend, tested), solver.NewPrediction(f.job, len(tested), trend.Cols)
-	if err := solver.LeaveRowsOut(job, local, tested, corrected); err != nil {
-		return err
+	if f.groups == nil {
+		heldOut = linalg.TakeRows(f.job, trend, tested)
 	}
-	floats.Add(corrected.Means.Data, testedTrend.Data)
-	e.outOfFold = []linalg.Matrix{e.Scale.Restore(testedTrend), e.Scale.Restore(corrected.Means)}
+	floats.Add(corrected.Means.Data, heldOut.Data)
+	e.outOfFold = []linalg.Matrix{e.Scale.Restore(heldOut), e.Scale.Restore(corrected.Means)}
 	return nil
 }
 
@@ -191,7 +210,9 @@ func (f *fitter) outOfFold(experts []*fittedExpert) (predictions []linalg.Matrix
 		predictions = append(predictions, expert.outOfFold...)
 	}
 	first := experts[0]
-	return predictions, linalg.Take(f.job, f.given.Counts(f.job, first.data, first.Members[0].Prior, 0), f.testedRows())
+	counts = linalg.Take(f.job, f.given.Counts(f.job, first.data, first.Members[0].Prior, 0), f.testedRows())
+	floats.Scale(1/f.designEffect(first), counts)
+	return predictions, counts
 }
 
 // seenRows returns how the rows gain from their copies, given the mean squared error of the standardised targets at new rows.

@@ -22,6 +22,9 @@ import (
 type Config struct {
 	// Weights, unless nil, each divide one row's own noise. A row of weight 0 is left out, and whole numbers equal repeats.
 	Weights []float64
+	// Groups, unless nil, names each row's group, such as the subject of repeated measures. The
+	// kernels, the estimates and the intervals are then those for rows of new groups.
+	Groups []string
 	// ClassWeights multiply the probabilities of the classes that they name. BalanceClasses
 	// finds those that make all classes equally frequent.
 	ClassWeights   map[string]float64
@@ -47,17 +50,23 @@ func Fit(ctx context.Context, table []Column, target Column, config Config) (*Mo
 		return nil, err
 	}
 
+	if config.Groups != nil && len(config.Groups) != len(weights) {
+		return nil, fault.Invalid("there are %d groups for %d rows; give one for each", len(config.Groups), len(weights))
+	}
+
 	var leftOut []int
 	for attempt := 1; ; attempt++ {
-		f := &fitter{Config: config, model: &ensemble.Model{Options: config.Options, Outliers: leftOut}, lasting: job.Scope()}
+		f := &fitter{Config: config, table: table, target: target, lasting: job.Scope(), isLastAttempt: attempt == mostAttempts}
+		f.model = &ensemble.Model{Target: target.Name, Options: config.Options, Outliers: leftOut}
 		release := f.lasting.HoldWarnings()
-		found, err := f.fit(table, target, weights)
+		found, err := f.fit(weights)
 		if err != nil {
 			return nil, err
 		}
-		if len(found) == 0 || attempt == mostAttempts {
+		if len(found) == 0 {
 			job.Adopt(f.lasting)
 			release()
+			f.model.Encoding.WarnOfUnused(job, table)
 			if len(leftOut) > 0 {
 				outliers.Warn(job, leftOut, "If they are right, transform the target, say by a logarithm.")
 			}
@@ -78,40 +87,59 @@ const mostAttempts = 4
 // fitter is one attempt at a fit.
 type fitter struct {
 	Config
+	table         []Column
+	target        Column
+	isLastAttempt bool
+
 	model *ensemble.Model
 	// The model's arrays come from lasting, and all others from job.
 	lasting, job *ntkcore.Job
 
-	// given holds the rows that have weight, with their places among the model's rows, but no targets.
+	used []int // the table's rows that have weight
+	// given holds those, with their places among the model's rows, but no targets.
 	given      gaussian.Originals
 	influences []float64 // of those rows, on a mean
+	groups     []int     // of the model's rows, or nil
 	folds      plan.Folds
 }
 
 // fit fits the rows that have weight. It returns those among them whose targets turn out to be gross errors.
-func (f *fitter) fit(table []Column, target Column, weights []float64) (outliers []int, err error) {
+func (f *fitter) fit(weights []float64) (outliers []int, err error) {
 	f.job = f.lasting.Scope()
 	defer f.job.Release()
-	used, err := gaussian.Weighted(f.job, weights)
+	y, err := f.prepare(weights)
 	if err != nil {
 		return nil, err
 	}
-	f.given.Weights = linalg.Take(f.job, weights, used)
-	y := f.job.Floats(len(used))
-	for k, row := range used {
-		if y[k], err = targetIn(target, row); err != nil {
+	if f.target.Kind == columns.Category {
+		return nil, f.fitClasses(f.target.Texts, linalg.TakeInts(f.job, f.target.Places, f.used))
+	}
+	found, err := f.fitRegression(y)
+	return slices.Clone(linalg.TakeInts(f.job, f.used, found)), err
+}
+
+// prepare encodes the rows that have weight, and returns their targets.
+func (f *fitter) prepare(weights []float64) (y []float64, err error) {
+	if f.used, err = gaussian.Weighted(f.job, weights); err != nil {
+		return nil, err
+	}
+	f.given.Weights = linalg.Take(f.job, weights, f.used)
+	y = f.job.Floats(len(f.used))
+	for k, row := range f.used {
+		if y[k], err = targetIn(f.target, row); err != nil {
 			return nil, err
 		}
 	}
-	if err := f.encode(table, used, y); err != nil {
+	groups, err := f.numberGroups(f.used)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.encode(f.table, columns.Sample{Rows: f.used, Weights: f.given.Weights, Y: f.targetsForTexts(y), Groups: groups}, y); err != nil {
 		return nil, err
 	}
 	f.influences = f.given.Influences(f.job, f.model.Rows.Len(), true)
-	if target.Kind == columns.Category {
-		return nil, f.fitClasses(target.Texts, linalg.TakeInts(f.job, target.Places, used))
-	}
-	found, err := f.fitRegression(y)
-	return slices.Clone(linalg.TakeInts(f.job, used, found)), err
+	f.groups = f.groupsOfPlaces()
+	return y, nil
 }
 
 // targetIn returns a row's number, or the position of its class.
@@ -131,7 +159,7 @@ func checkedWeights(job *ntkcore.Job, table []Column, target Column, weights []f
 	if len(table) == 0 || n == 0 {
 		return nil, fault.Invalid("a table needs at least one row and one column")
 	}
-	if target.Kind == columns.Time {
+	if target.Kind == columns.Time || target.Kind == columns.Text {
 		return nil, fault.Invalid("a target must be Numbers or Levels; convert times to a number")
 	}
 	names := map[string]bool{}
@@ -157,7 +185,7 @@ func (f *fitter) planFolds(targets int) error {
 		return err
 	}
 	features := f.model.Encoding.Features
-	size := plan.Table{GivenRows: len(f.given.Places), Rows: f.model.Rows.Len(), Features: len(features), Targets: targets, Threads: compute.Threads(f.job.Options)}
+	size := plan.Table{GivenRows: len(f.given.Places), Rows: f.model.Rows.Len(), Features: len(features), Targets: targets, Threads: compute.Threads(f.job.Options), Groups: f.groups}
 	for _, feature := range features {
 		size.Coordinates += max(min(len(feature.Levels), warped.MostCoordinates), 1)
 	}

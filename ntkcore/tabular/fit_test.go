@@ -136,3 +136,37 @@ func TestBadInputIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestReasonsAddUpAndARowFindsItself(t *testing.T) {
+	table, target := sales(80, 0)
+	model := testkit.Must(Fit(t.Context(), table, Numbers("y", target), Config{}))
+	few, _ := sales(3, 0)
+	explanation := testkit.Must(model.Explain(t.Context(), few))
+	sums := slices.Repeat(explanation.Base, 3)
+	for _, values := range explanation.Values {
+		floats.Add(sums, values.RawMatrix().Data)
+	}
+	testkit.CheckClose(t, "sums", sums, testkit.Must(model.Means(t.Context(), few)), 1e-9)
+	positions, _, err := model.SimilarRows(t.Context(), few, 1)
+	if got := slices.Concat(testkit.Must(positions, err)...); !slices.Equal(got, []int{0, 1, 2}) {
+		t.Errorf("nearest rows %v", got)
+	}
+	if warnings := model.Warnings(); len(warnings) != 1 || !strings.Contains(warnings[0].Message, "'one' (constant)") {
+		t.Errorf("warnings %v", warnings)
+	}
+}
+
+func TestTimesKeepTheFittedZonesHours(t *testing.T) {
+	inZone := func(hours int) ([]Column, []float64) {
+		table, target := sales(60, 0)
+		for i, instant := range table[3].Instants {
+			table[3].Instants[i] = instant.In(time.FixedZone("", 3600*hours))
+		}
+		table[3] = Times("sold", table[3].Instants)
+		return table, target
+	}
+	table, target := inZone(9)
+	moved, _ := inZone(-5)
+	model := testkit.Must(Fit(t.Context(), table, Numbers("y", target), Config{}))
+	testkit.CheckClose(t, "means", testkit.Must(model.Means(t.Context(), moved)), testkit.Must(model.Means(t.Context(), table)), 1e-12)
+}

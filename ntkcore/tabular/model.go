@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/columns"
 	"fastntk/ntkcore/internal/ensemble"
 	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/linalg"
@@ -22,10 +23,21 @@ type Model ensemble.Handle
 func (m *Model) inner() *ensemble.Model { return (*ensemble.Handle)(m).Model() }
 
 func (m *Model) fitted() (*ensemble.Model, error) {
+	if m.inner().Targets != nil {
+		return nil, fault.Invalid("this Model has several targets; ask one of its Targets")
+	}
 	if len(m.inner().Experts) == 0 {
 		return nil, fault.Invalid("this Model comes neither from Fit nor from Load")
 	}
 	return m.inner(), nil
+}
+
+// Targets returns the model of each target, in order. Only one that Python has fitted may have several, and must be asked through these.
+func (m *Model) Targets() (models []*Model) {
+	for _, own := range m.inner().Each() {
+		models = append(models, (*Model)(own.Handle()))
+	}
+	return models
 }
 
 // begin checks the model, and encodes the table of a prediction.
@@ -101,12 +113,16 @@ func (m *Model) Probabilities(ctx context.Context, table []Column) (*mat.Dense, 
 // ClassNames returns the target's texts, in order. A regression has none.
 func (m *Model) ClassNames() []string { return slices.Clone(m.inner().Classes) }
 
-// ColumnKinds says, by name, what each column was taken for: "number", "time" or "category"; or,
-// if it is not used, "constant" or "identifier". The first three need [Numbers], [Times] and [Levels].
+// ColumnKinds says, by name, what each column was taken for: "number", "time", "category" or "text"; or,
+// if it is not used, "constant" or "identifier". The first four need [Numbers], [Times], [Levels] and [Texts].
 func (m *Model) ColumnKinds() map[string]string {
 	kinds := map[string]string{}
-	for _, source := range m.inner().Encoding.Sources {
-		kinds[source.Name] = string(source.Kind)
+	for _, own := range m.inner().Each() {
+		for _, source := range own.Encoding.Sources {
+			if !columns.Kind(kinds[source.Name]).IsUsed() {
+				kinds[source.Name] = string(source.Kind)
+			}
+		}
 	}
 	return kinds
 }
@@ -115,6 +131,14 @@ func (m *Model) ColumnKinds() map[string]string {
 // error and R² or, for classes, the log loss and the accuracy.
 func (m *Model) Estimates() (loss, score float64) {
 	return m.inner().EstimatedError, m.inner().EstimatedScore
+}
+
+// ForecastError returns the root mean square error of forecasts within the training rows, if the model has made any.
+func (m *Model) ForecastError() (rmse float64, hasForecasts bool) {
+	if forecast := m.inner().Forecast; forecast != nil {
+		return forecast.EstimatedError, true
+	}
+	return 0, false
 }
 
 // Importances returns, by name, each column's share of the squared change in the predictions when it
@@ -143,12 +167,11 @@ func (m *Model) Warnings() []ntkcore.Warning { return slices.Clone(m.inner().Rep
 
 // Save writes the model to a file, which holds its training rows. The path gets either the whole file, or keeps what it had.
 func (m *Model) Save(path string) error {
-	fitted, err := m.fitted()
-	if err != nil {
+	if _, err := m.Targets()[0].fitted(); err != nil {
 		return err
 	}
 	job := &ntkcore.Job{Context: context.Background()}
-	file, err := fitted.File(job)
+	file, err := m.inner().File(job)
 	if err != nil {
 		return err
 	}

@@ -15,19 +15,14 @@ import (
 
 // encode sets the model's distinct rows, in an order that depends on the seed but not on how they were given.
 // Rows that are copies but for a row number count as copies: y holds the used rows' targets, which show that.
-func (f *fitter) encode(table []Column, used []int, y []float64) (err error) {
+func (f *fitter) encode(table []Column, sample columns.Sample, y []float64) error {
 	job := f.job.Scope()
 	defer job.Release()
-	if f.model.Encoding, err = columns.Learn(job, table, used); err != nil {
-		return err
-	}
-	x, err := f.model.Encoding.EncodeFitted(job, table)
+	encoding, x, err := columns.Learn(f.lasting, job, table, sample)
 	if err != nil {
 		return err
 	}
-	if len(used) < x.Rows {
-		x = linalg.TakeRows(job, x, used)
-	}
+	f.model.Encoding = encoding
 	firsts, places := dataset.Distinct(job, ensemble.AsData(x))
 	sorted := job.Sequence(len(firsts))
 	slices.SortFunc(sorted, func(a, b int) int { return compareFromLast(linalg.Row(x, firsts[a]), linalg.Row(x, firsts[b])) })
@@ -35,7 +30,7 @@ func (f *fitter) encode(table []Column, used []int, y []float64) (err error) {
 	numbered := f.findNumbered(job, x, firsts, y)
 	if numbered.AreIdle {
 		job.Release()
-		return f.encode(f.withIdentifiers(table, numbered.Features), used, y)
+		return f.encode(f.withIdentifiers(table, numbered.Features), sample, y)
 	}
 	if numbered.CanMerge {
 		places = linalg.TakeInts(job, numbered.Firsts, places)
@@ -49,7 +44,34 @@ func (f *fitter) encode(table []Column, used []int, y []float64) (err error) {
 		positions[distinct] = position
 	}
 	f.given.Places = linalg.TakeInts(f.job, positions, places)
+	f.model.Places = f.lasting.Ints(f.target.Len())
+	for row := range f.model.Places {
+		f.model.Places[row] = ensemble.Unused
+	}
+	for k, row := range f.used {
+		f.model.Places[row] = f.given.Places[k]
+	}
 	return nil
+}
+
+// targetsForTexts returns the used rows' standardised target, or the indicators of their most frequent classes.
+func (f *fitter) targetsForTexts(y []float64) linalg.Matrix {
+	const mostClasses = 16
+	targets := linalg.Column(linalg.Join(f.job, y))
+	if classes := len(f.target.Texts); classes > 2 {
+		totals, order := f.job.Floats(classes), f.job.Sequence(classes)
+		for i, class := range y {
+			totals[int(class)] += f.given.Weights[i]
+		}
+		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(totals[b], totals[a]) })
+		targets = linalg.New(f.job, len(y), min(classes, mostClasses))
+		for i, class := range y {
+			if k := slices.Index(order[:targets.Cols], int(class)); k >= 0 {
+				linalg.Row(targets, i)[k] = 1
+			}
+		}
+	}
+	return gaussian.ScaleOf(targets, f.given.Weights, false).Standardize(targets)
 }
 
 func compareFromLast(a, b []float64) int {

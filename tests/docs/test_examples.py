@@ -1,6 +1,7 @@
 """The examples print the right results, and the code in the README and the docs runs."""
 
 import re
+import shutil
 import subprocess
 
 import pages
@@ -35,7 +36,8 @@ def test_example(run_python, tmp_path, path):
 
 
 @pytest.mark.parametrize("page", pages.with_code("python"), ids=lambda page: page.stem)
-def test_the_code_of_a_page(run_python, page):
+def test_the_code_of_a_page(run_python, tmp_path, page):
+    shutil.copy(ROOT / "examples/texas_sales.csv", tmp_path)
     # make test-torch runs the rest.
     code = "".join(block for block in pages.blocks(page, "python") if "import torch" not in block)
     assert run_python(code + "print('done')", MPLBACKEND="Agg").endswith("done\n")

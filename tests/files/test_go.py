@@ -37,7 +37,10 @@ def described(rows):
     columns = []
     for name, cells in rows.items():
         if cells.dtype.kind == "M":
-            kind, cells = "times", cells.dt.strftime("%Y-%m-%dT%H:%M:%SZ")
+            aware = cells if cells.dt.tz else cells.dt.tz_localize("UTC")
+            kind, cells = "times", aware.map(pd.Timestamp.isoformat, na_action="ignore")
+        elif name == "note":
+            kind = "texts"
         else:
             kind = "numbers" if cells.dtype.kind == "f" else "levels"
         columns.append({"name": name, kind: [None if pd.isna(cell) else cell for cell in cells]})
@@ -98,6 +101,23 @@ def test_python_opens_what_go_fitted(go, tmp_path, rows, target, kind):
     assert_predicts(model, rows, want)
     (values,) = target.values()
     assert model.score(rows, values) > 0.7
+
+
+def test_go_opens_texts_zones_groups_forecasts_and_several_targets(go, tmp_path, rng):
+    words = rng.choice(["Größe", "late", "fine", "東京", "box", "lamp"], (100, 5))
+    times = pd.date_range("2024-03-01", periods=100, freq="17h", tz="Europe/Berlin")
+    level = 50 + rng.normal(1, 1, 101).cumsum()
+    frame = pd.DataFrame({"note": list(map(" ".join, words)), "at": times, "last": level[:-1]})
+    Y = np.c_[
+        level[1:], ((words == "late").sum(axis=1) + np.sin(times.hour / 4)).to_numpy().clip(0)
+    ]
+    model = TabularRegressor().fit(frame[:80], Y[:80], groups=np.arange(80) // 4)
+    model.save(tmp_path / "model.ntk")
+    found = go(tmp_path / "model.ntk", frame.assign(at=times.tz_convert("Asia/Tokyo")))
+    assert_allclose(np.transpose(found[::3]), model.predict(frame), atol=1e-9)
+    assert_allclose(
+        np.reshape(found[2::3], (2, -1, 2)), model.predict_interval(frame).swapaxes(0, 1), atol=1e-8
+    )
 
 
 def test_both_languages_find_the_same_levels(go, tmp_path):

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from fastntk import (
     GraphClassifier,
     GraphRegressor,
@@ -81,6 +82,19 @@ def processes():
     yield "on-features", GraphRegressor(max_memory="4MB").fit(many, many.sum((1, 2))), many[:3]
 
 
+def notes_and_targets():
+    """Return text, times with a zone and amounts; and two targets, of which one follows the amounts."""
+    source = np.random.default_rng(0)
+    words = source.choice(["late", "fine", "box", "lamp", "desk"], (27, 5))
+    level = 900 + 40 * source.normal(1, 1, 28).cumsum()
+    columns = {
+        "note": list(map(" ".join, words)),
+        "at": pd.date_range("2024-03-20", periods=27, freq="31h", tz="Europe/Berlin").astype(str),
+        "last": [f"${value:,.2f}" for value in level[:-1]],
+    }
+    return pd.DataFrame(columns), np.c_[level[1:], (words == "late").sum(axis=1)]
+
+
 def predictions(model, rows):
     if hasattr(model, "predict_proba"):
         return model.predict_proba(rows).tolist()
@@ -96,11 +110,7 @@ def main(folder):
 
     frame, prices = offers(30, 0)
     asked = offers(4, 1)[0].assign(town=["RYE", "", "grosse strasse", "Looe"])
-    rows = json.loads(
-        asked.assign(listed=asked.listed.dt.tz_localize("UTC")).to_json(
-            orient="records", date_format="iso", double_precision=15
-        )
-    )
+    rows = json.loads(asked.to_json(orient="records", date_format="iso", double_precision=15))
     served = {}
     for name, model in [
         ("prices", TabularRegressor().fit(frame, prices)),
@@ -112,6 +122,11 @@ def main(folder):
         each_row = found if hasattr(model, "classes_") else np.transpose(found)
         answers = [dict(zip(names, values, strict=True)) for values in each_row]
         served[name] = {"rows": rows, "answers": answers}
+    notes, targets = notes_and_targets()
+    model = TabularRegressor().fit(notes[:24], targets[:24], groups=np.arange(24) // 3)
+    model.save(folder / "notes.ntk")
+    rows = notes[22:].to_dict("records")
+    stored["notes"] = {"rows": rows, "predictions": predictions(model, notes[22:])}
     (folder / "predictions.json").write_text(json.dumps(stored))
     (folder / "served.json").write_text(json.dumps(served))
 

@@ -59,7 +59,10 @@ FORMS = {
     "question marks": lambda f: f.assign(size=f["size"].astype(object).fillna("?")),
     "decimals": lambda f: f.assign(rooms=[decimal.Decimal(int(k)) for k in f.rooms]),
     "case and spaces": lambda f: f.assign(town=f.town.mask(f.rooms > 2, " " + f.town.str.upper())),
-    "zoned": lambda f: f.assign(sold=f.sold.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")),
+    "in UTC": lambda f: f.assign(sold=f.sold.dt.tz_localize("UTC")),
+    "decimal commas": lambda f: pd.read_csv(
+        io.StringIO(f.to_csv(index=False, sep=";", decimal=",")), sep=";"
+    ),
     "day first": spelled("%d.%m.%Y"),
     "month first": spelled("%m/%d/%Y %I:%M %p"),
     "month by name": spelled("%d %b %Y"),
@@ -148,7 +151,7 @@ def with_cell(column, value, row=5):
     [
         (CLEAN.assign(size=np.r_[1, np.inf, np.arange(N - 2)]), "'size' has inf, in row 1"),
         (with_cell("size", "large"), "'size' holds numbers, but has 'large', in row 5"),
-        (with_cell("size", "12,5"), "'12,5'.*decimal and thousands"),
+        (with_cell("size", "<5"), "'<5', in row 5. Correct or empty"),
         (with_cell("sold", "soon"), "'sold' holds times, but has 'soon'"),
         (with_cell("town", ["Ayr"]), "'town' has a list in row 5"),
     ],
@@ -168,7 +171,8 @@ def read_back(text, **options):
     ("X", "message"),
     [
         (read_back(CLEAN.to_csv(index=False, sep=";")), "separator"),
-        (read_back(CLEAN.to_csv(index=False, sep=";", decimal=","), sep=";"), "decimal"),
+        (read_back(CLEAN.to_csv(index=False, sep="\t")), "separator"),
+        (read_back(CLEAN.to_csv(index=False, header=False, sep="|"), header=None), "separator"),
         (read_back("Sales,,,,\n" + CLEAN[1:].to_csv(index=False)), "skip the title"),
         (CLEAN.assign(sold=[f"0{1 + k % 9}/0{1 + k % 7}/2020" for k in range(N)]), "could be"),
         (CLEAN.iloc[:, :0], "one column"),
@@ -240,11 +244,9 @@ def test_levels_do_not_depend_on_how_they_are_stored():
         np.testing.assert_array_equal(model.predict(other), model.predict(frame))
 
 
-@pytest.mark.parametrize(
-    ("cell", "message"),
-    [("0.{} kg", "Drop any units"), ("10.0.{}.1", "categorical_features"), (1j, "is complex")],
-)
-def test_columns_that_only_resemble_numbers(cell, message):
-    cells = [cell.format(k) if isinstance(cell, str) else cell * k for k in range(50)]
-    with pytest.raises(ValueError, match=f"'odd'.*{message}"):
-        TabularRegressor().fit(pd.DataFrame({"x": range(50), "odd": cells}), range(50))
+def test_columns_that_only_resemble_numbers():
+    frame = pd.DataFrame({"x": range(50), "odd": [f"10.0.{k}.1" for k in range(50)]})
+    with pytest.warns(UserWarning, match="'odd' .an identifier"):
+        TabularRegressor().fit(frame, range(50))
+    with pytest.raises(ValueError, match="'odd' is complex"):
+        TabularRegressor().fit(frame.assign(odd=1j * frame.x), range(50))

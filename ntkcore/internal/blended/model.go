@@ -50,7 +50,7 @@ func (m *Model) Assess(job *ntkcore.Job, tested process.Tested, noise float64) (
 		deviations[i] = m.unit * math.Sqrt(max(variance, 0)+noise)
 	}
 	m.EstimatedError, m.EstimatedScore = spread.Summarize(tested.Y.Data, errors, tested.Counts)
-	m.Spread, err = spread.Fit(job, m.spreadRows(tested.Means.Data, deviations), 0, errors, tested.Counts)
+	m.Spread, err = spread.Fit(job, m.spreadRows(tested.Means.Data, deviations), 0, spread.Errors{Values: errors, Counts: tested.Counts})
 	return err
 }
 

@@ -19,34 +19,40 @@ const (
 	Number     Kind = "number"
 	Time       Kind = "time"
 	Category   Kind = "category"
+	Text       Kind = "text"
 	Constant   Kind = "constant"
 	Identifier Kind = "identifier"
 )
 
 // IsUsed reports whether a model reads columns of this kind.
-func (k Kind) IsUsed() bool { return k == Number || k == Time || k == Category }
+func (k Kind) IsUsed() bool { return k == Number || k == Time || k.hasTexts() }
+
+func (k Kind) hasTexts() bool { return k == Category || k == Text }
 
 // Column is one column of a table.
 type Column struct {
 	Name string
 	Kind Kind
-	// Values holds numbers, or times in seconds since 1970. NaN is a missing cell.
+	// Values holds numbers, or times in seconds since 1970 on the local clock. NaN is a missing cell.
 	Values []float64
-	// A category's cell in row i is Texts[Places[i]], and counts as the level Levels[Places[i]].
+	// Zone names that clock, as "Asia/Tokyo" or "+09:00" do. It is "" if the times have no zone, or several.
+	Zone     string
+	Instants []time.Time // unless nil, the times as they were given
+	// The cell of a category or a text in row i is Texts[Places[i]], and counts as the level Levels[Places[i]].
 	Texts, Levels []string
 	Places        []int
 }
 
 // Len returns the number of cells.
 func (c Column) Len() int {
-	if c.Kind == Category {
+	if c.Kind.hasTexts() {
 		return len(c.Places)
 	}
 	return len(c.Values)
 }
 
 func (c Column) isMissing(row int) bool {
-	if c.Kind == Category {
+	if c.Kind.hasTexts() {
 		return c.Levels[c.Places[row]] == ""
 	}
 	return math.IsNaN(c.Values[row])
@@ -70,7 +76,7 @@ const largest = 1e300
 func (c Column) Check(rows int) error {
 	name := fault.Quoted(c.Name)
 	if !c.Kind.IsUsed() {
-		return fault.Invalid("column %s comes from none of Numbers, Levels and Times", name)
+		return fault.Invalid("column %s comes from none of Numbers, Levels, Texts and Times", name)
 	}
 	if c.Len() != rows {
 		return fault.Invalid("column %s has %d cells, but the table has %d rows", name, c.Len(), rows)
@@ -90,19 +96,9 @@ func (c Column) Check(rows int) error {
 func OfTexts(name string, cells []string) Column {
 	c := Column{Name: name, Kind: Category, Places: make([]int, len(cells))}
 	c.Texts = slices.Compact(slices.Sorted(slices.Values(cells)))
-	for _, text := range c.Texts {
-		c.Levels = append(c.Levels, Level(text))
-	}
+	c.Levels = levelsOf(c.Texts)
 	for i, cell := range cells {
 		c.Places[i], _ = slices.BinarySearch(c.Texts, cell)
 	}
 	return c
-}
-
-// Seconds returns a time as a Column holds it. The zero Time is missing.
-func Seconds(t time.Time) float64 {
-	if t.IsZero() {
-		return math.NaN()
-	}
-	return float64(t.Unix()) + float64(t.Nanosecond())/1e9
 }

@@ -19,7 +19,10 @@ type Part string
 const (
 	Value     Part = "value"
 	IsMissing Part = "missing"
+	Words     Part = "words"
 	LevelOf   Part = "level"
+	// GroupOf comes from no column. It is the group of a fitted row, and a new level in every prediction.
+	GroupOf Part = "group"
 )
 
 const (
@@ -39,15 +42,22 @@ var cycles = []cycle{{"time of day", day}, {"day of week", 7 * day}, {"day of ye
 // NewLevel is the value of a level that the fit did not see.
 const NewLevel = -1
 
+// NoSource is the Source of the part GroupOf.
+const NoSource = -1
+
 // Feature is one column as the kernel sees it. A table's column gives none, one or several.
 type Feature struct {
 	Source int      `json:"column"` // the position of that column
 	Part   Part     `json:"part"`
 	Fill   float64  `json:"fill"`             // in the place of a missing number
 	Levels []string `json:"levels,omitempty"` // the frequent ones first
+	// Component says which of a text's numbers the part Words is.
+	Component int `json:"component,omitempty"`
 	// IsRarelyMissing says that the fit saw missing cells in the column, but too few to learn what they mean.
 	IsRarelyMissing bool `json:"rarely_missing,omitempty"`
 }
+
+func (f Feature) isLevel() bool { return f.Part == LevelOf || f.Part == GroupOf }
 
 // ofNumber returns the feature of a number or a time, or NaN if it takes the Fill.
 func (f Feature) ofNumber(value float64) float64 {
@@ -77,6 +87,8 @@ func (f Feature) suits(kind Kind) bool {
 	switch f.Part {
 	case LevelOf:
 		return kind == Category
+	case Words:
+		return kind == Text
 	case Value, IsMissing:
 		return kind == Number || kind == Time
 	}

@@ -8,6 +8,7 @@ import (
 	"fastntk/ntkcore/internal/gaussian"
 	"fastntk/ntkcore/internal/linalg"
 	"fastntk/ntkcore/internal/solver"
+	"fastntk/ntkcore/internal/warped"
 )
 
 // neighborCount is the number of rows behind each local correction and each deviation.
@@ -20,6 +21,19 @@ type Member struct {
 	Alpha linalg.Matrix
 
 	mean compute.Lazy[*solver.Mean]
+}
+
+func (m *Member) kernel() *warped.Kernel { return m.Prior.Kernel.(*warped.Kernel) }
+
+// Predict writes the member's means at x, for standardised targets. The model's rows are given.
+func (m *Member) Predict(job *ntkcore.Job, rows, x ntkcore.Data, dst linalg.Matrix) error {
+	mean, err := m.mean.Get(job, func(job *ntkcore.Job) (*solver.Mean, error) {
+		return solver.NewMean(job, m.Prior, rows.Take(job, m.Rows), m.Alpha)
+	})
+	if err != nil {
+		return err
+	}
+	return mean.Predict(job, x, solver.Prediction{Means: dst})
 }
 
 // Expert predicts one form of the targets, by the mean of its members.
@@ -41,18 +55,12 @@ func (e *Expert) Trend(job *ntkcore.Job, rows, x ntkcore.Data) (linalg.Matrix, e
 	trend := linalg.New(job, x.Len(), len(e.Scale.Means))
 	job = job.Scope()
 	defer job.Release()
-	own := solver.Prediction{Means: linalg.New(job, trend.Rows, trend.Cols)}
+	own := linalg.New(job, trend.Rows, trend.Cols)
 	for _, member := range e.Members {
-		mean, err := member.mean.Get(job, func(job *ntkcore.Job) (*solver.Mean, error) {
-			return solver.NewMean(job, member.Prior, rows.Take(job, member.Rows), member.Alpha)
-		})
-		if err != nil {
+		if err := member.Predict(job, rows, x, own); err != nil {
 			return linalg.Matrix{}, err
 		}
-		if err := mean.Predict(job, x, own); err != nil {
-			return linalg.Matrix{}, err
-		}
-		floats.AddScaled(trend.Data, 1/float64(len(e.Members)), own.Means.Data)
+		floats.AddScaled(trend.Data, 1/float64(len(e.Members)), own.Data)
 	}
 	return trend, nil
 }

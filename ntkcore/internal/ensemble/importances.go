@@ -2,76 +2,78 @@ package ensemble
 
 import (
 	"cmp"
-	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/calibration"
 	"fastntk/ntkcore/internal/linalg"
+	"fastntk/ntkcore/internal/stacking"
+	"fastntk/ntkcore/internal/warped"
 )
 
-// importanceRows is the most training rows on which the columns' effects are measured.
+// importanceRows is the most training rows on which the columns' importances are measured.
 const importanceRows = 400
 
-// Importances returns each column's share of the squared Effects.
+// Importances returns each column's share of the squared change in the means or the
+// probabilities when it alone is shuffled. It computes them on first use.
 func (m *Model) Importances(job *ntkcore.Job) ([]float64, error) {
-	effects, err := m.Effects(job)
-	if err != nil {
-		return nil, err
-	}
-	norm, shares := cmp.Or(floats.Norm(effects, 2), 1), make([]float64, len(effects))
-	for k, effect := range effects {
-		shares[k] = (effect / norm) * (effect / norm)
-	}
-	return shares, nil
-}
-
-// Effects returns the root mean square change in the means or the probabilities
-// when each column alone is shuffled. It computes them on first use.
-func (m *Model) Effects(job *ntkcore.Job) ([]float64, error) {
-	return m.effects.Get(job, func(job *ntkcore.Job) ([]float64, error) {
+	shares, err := m.importances.Get(job, func(job *ntkcore.Job) ([]float64, error) {
 		defer job.Release()
-		rows := m.Rows.Slice(0, min(m.Rows.Len(), importanceRows))
-		x := linalg.Shaped(rows.Len(), rows.Features(), rows.Dense(job))
-		before, err := m.outputs(job, x)
+		x := m.firstRows(job, importanceRows)
+		sources, features := m.Encoding.Used()
+		before := linalg.Stack(job, linalg.Rows(x, x.Rows-1, x.Rows), linalg.Rows(x, 0, x.Rows-1)) // the rows are in random order
+		outputs, err := m.swappedOutputs(job, warped.Swaps{Rows: x, Donors: before, Sets: append(features, nil)})
 		if err != nil {
 			return nil, err
 		}
-		effects := make([]float64, len(m.Encoding.Sources))
-		return effects, job.InBlocks(len(effects), 1, func(job *ntkcore.Job, source, _ int) error {
-			if !m.Encoding.Sources[source].Kind.IsUsed() {
-				return nil
-			}
-			changes, err := m.outputs(job, m.shuffled(job, x, source))
-			if err != nil {
-				return err
-			}
-			floats.Sub(changes, before)
-			effects[source] = floats.Norm(changes, 2) / math.Sqrt(float64(len(changes)))
-			return nil
-		})
+		ofSet := func(set int) []float64 { return linalg.Rows(outputs, set*x.Rows, (set+1)*x.Rows).Data }
+		changes := make([]float64, len(m.Encoding.Sources))
+		for set, source := range sources {
+			changes[source] = floats.Distance(ofSet(set), ofSet(len(sources)), 2)
+		}
+		floats.Scale(1/cmp.Or(floats.Norm(changes, 2), 1), changes)
+		floats.Mul(changes, changes)
+		return changes, nil
 	})
+	return slices.Clone(shares), err
 }
 
-// shuffled returns rows, which are in random order, with the features of one column taken from the row before.
-func (m *Model) shuffled(job *ntkcore.Job, x linalg.Matrix, source int) linalg.Matrix {
-	moved := linalg.Copy(job, x)
-	for k, feature := range m.Encoding.Features {
-		if feature.Source != source {
-			continue
+// firstRows returns a copy of up to so many training rows, as a prediction would encode them.
+func (m *Model) firstRows(job *ntkcore.Job, count int) linalg.Matrix {
+	rows := m.Rows.Slice(0, min(m.Rows.Len(), count))
+	x := linalg.Copy(job, linalg.Shaped(rows.Len(), rows.Features(), rows.Dense(job)))
+	m.Encoding.ForgetGroups(x)
+	return x
+}
+
+// swappedOutputs returns the means or the probabilities, as far as the members' kernels make them.
+func (m *Model) swappedOutputs(job *ntkcore.Job, swaps warped.Swaps) (linalg.Matrix, error) {
+	var predictions []linalg.Matrix
+	for _, expert := range m.Experts {
+		trend := linalg.New(job, len(swaps.Sets)*swaps.Rows.Rows, len(expert.Scale.Means))
+		for _, member := range expert.Members {
+			scope := job.Scope()
+			factor := member.Prior.Amplitude / float64(len(expert.Members))
+			err := member.kernel().AddSwapped(scope, trend, factor, swaps, m.Rows.Take(scope, member.Rows), member.Alpha)
+			if scope.Release(); err != nil {
+				return linalg.Matrix{}, err
+			}
 		}
-		for i := range x.Rows {
-			linalg.Row(moved, (i+1)%x.Rows)[k] = linalg.Row(x, i)[k]
+		predictions = append(predictions, expert.Scale.Restore(trend))
+		if expert.IsCorrected() {
+			predictions = append(predictions, linalg.Copy(job, trend))
 		}
 	}
-	return moved
-}
-
-// outputs returns the means or the probabilities at encoded rows.
-func (m *Model) outputs(job *ntkcore.Job, x linalg.Matrix) ([]float64, error) {
-	outputs := linalg.New(job, x.Rows, max(len(m.Classes), 1))
 	if len(m.Classes) == 0 {
-		return outputs.Data, m.Means(job, x, outputs.Data)
+		means := job.Floats(predictions[0].Rows)
+		m.Average.Combine(means, m.InUnits(predictions))
+		return linalg.Column(means), nil
 	}
-	return outputs.Data, m.Probabilities(job, x, outputs)
+	logits := m.Softmax.Logits(job, stacking.SoftmaxInputs(job, predictions)...)
+	for i := range logits.Rows {
+		calibration.ToProbabilities(linalg.Row(logits, i))
+	}
+	return logits, nil
 }

@@ -26,9 +26,14 @@ import (
 
 // Model is a regression, or a classification if it has Classes. It is safe for concurrent use.
 type Model struct {
+	// Targets, unless nil, holds a regression for each of several targets. Of the other fields, only Options and Python then count.
+	Targets []*Model
+	Target  string // its name
+
 	Encoding columns.Encoding
 	Rows     ntkcore.Data // the distinct encoded rows, in random order
-	Weights  []float64    // of those rows, typically 1; only the neighbours need them
+	Weights  []float64    // of those rows, typically 1
+	Places   []int        // of the fitted table's rows among those, or Unused; nil in a model of pickle format 2
 	Experts  []*Expert
 	// Seen holds the mean targets or the classes' shares, and the variances of the standardised target.
 	Seen     copies.Seen
@@ -45,14 +50,29 @@ type Model struct {
 	Reported []ntkcore.Warning // by the fit
 	Python   json.RawMessage   // as in modelfile.File
 
-	nearby  compute.Lazy[*solver.Neighbors]
-	effects compute.Lazy[[]float64]
+	nearby      compute.Lazy[*solver.Neighbors]
+	importances compute.Lazy[[]float64]
+	newLevels   compute.Lazy[[]compute.Lazy[float64]] // for each feature
+}
+
+// Unused is the place of a row that the fit has left out.
+const Unused = -1
+
+// Each returns the model of each target.
+func (m *Model) Each() []*Model {
+	if m.Targets != nil {
+		return m.Targets
+	}
+	return []*Model{m}
 }
 
 // observations returns the model's rows with some targets.
 func (m *Model) observations(job *ntkcore.Job, y linalg.Matrix) gaussian.Observations {
-	zeros := job.Floats(y.Rows)
-	return gaussian.Observations{X: m.Rows, Y: y, Weights: m.Weights, Copies: zeros, Scatter: zeros}
+	zeros, weights := job.Floats(y.Rows), m.Weights
+	if weights == nil { // a classifier of pickle format 2
+		weights = linalg.Ones(job, y.Rows)
+	}
+	return gaussian.Observations{X: m.Rows, Y: y, Weights: weights, Copies: zeros, Scatter: zeros}
 }
 
 // predict returns the experts' predictions at complete rows.

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"fastntk/ntkcore/internal/compute"
 	"fastntk/ntkcore/internal/fault"
 )
@@ -23,19 +25,32 @@ type Fold struct {
 	Solved  []int // the rows that the kernel is conditioned on
 	// HeldOut is how many of those it is tested on. They come last, which makes their leave-one-out values cheap.
 	HeldOut int
+	// Outside holds further rows that it alone is tested on.
+	Outside []int
 }
 
-// Folds either hold out all rows between them, or else never see the first rows.
+// Folds either hold out all rows between them, or else solve on parts of the rows and test some others.
 type Folds struct {
-	All    []Fold
-	Unseen int
+	All      []Fold
+	AreExact bool   // whether each kernel is solved on all rows
+	tested   []bool // by place
 }
-
-// AreExact reports whether each kernel is solved on all rows.
-func (f Folds) AreExact() bool { return f.Unseen == 0 }
 
 // Tests reports whether the row at this place gets an out-of-fold prediction.
-func (f Folds) Tests(place int) bool { return f.AreExact() || place < f.Unseen }
+func (f Folds) Tests(place int) bool { return f.tested[place] }
+
+// Brief returns the first of exact folds alone, learned on one block. That is enough for a trial.
+func (f Folds) Brief() Folds {
+	if !f.AreExact {
+		return f
+	}
+	fold, tested := f.All[0], make([]bool, len(f.tested))
+	fold.Learned = fold.Learned[:min(len(fold.Learned), BlockRows)]
+	for _, row := range fold.Solved[len(fold.Solved)-fold.HeldOut:] {
+		tested[row] = true
+	}
+	return Folds{[]Fold{fold}, true, tested}
+}
 
 // Table is what the memory of a table's fit depends on.
 type Table struct {
@@ -45,6 +60,8 @@ type Table struct {
 	Coordinates int // at least as many as the kernel has
 	Targets     int
 	Threads     int
+	// Groups, unless nil, has one for each distinct row, numbered in the order in which they appear. A fold holds out whole ones.
+	Groups []int
 }
 
 // need returns the bytes for a fit that solves on this many rows at a time.
@@ -60,7 +77,7 @@ func (t Table) need(solved int) Budget {
 // FoldsFor solves on all rows if that is quick and fits the budget, or else on parts of them.
 func (b Budget) FoldsFor(job *compute.Job, t Table) (Folds, error) {
 	if t.Rows <= mostExact && t.need(t.Rows) <= b {
-		return crossFitted(t.Rows), nil
+		return t.crossFitted(), nil
 	}
 	unseen := min(t.Rows/5, mostHeldOut)
 	wanted := min(t.Rows-unseen, mostInAPart)
@@ -76,6 +93,9 @@ func (b Budget) FoldsFor(job *compute.Job, t Table) (Folds, error) {
 		job.Warnf(compute.Inaccurate, "Solving on %s rows at a time %s. Using %s at a time, and each row's neighbours, which is approximate.",
 			fault.Count(wanted), b.shortfall(t.need(wanted)), fault.Count(affordable))
 	}
+	if t.Groups != nil {
+		return t.groupsInParts(affordable), nil
+	}
 	return inParts(t.Rows, unseen, affordable), nil
 }
 
@@ -89,27 +109,58 @@ func rotated(n, fold, count int) []int {
 	return positions
 }
 
-func crossFitted(n int) (folds Folds) {
-	for fold := range min(foldCount, n) {
-		var rest, heldOut []int
-		for row := range n {
-			if row%foldCount == fold {
-				heldOut = append(heldOut, row)
-			} else {
-				rest = append(rest, row)
-			}
+// split returns the rows of one fold, all others, and those of the others that its kernel is learned on.
+func (t Table) split(fold int) (own, rest, learned []int) {
+	for row := range t.Rows {
+		group := row
+		if t.Groups != nil {
+			group = t.Groups[row]
 		}
-		learned := rotated(len(rest), fold, mostLearned)
-		for k, at := range learned {
-			learned[k] = rest[at]
+		if group%foldCount == fold {
+			own = append(own, row)
+		} else {
+			rest = append(rest, row)
 		}
-		folds.All = append(folds.All, Fold{learned, append(rest, heldOut...), len(heldOut)})
+	}
+	learned = rotated(len(rest), fold, mostLearned)
+	for k, at := range learned {
+		learned[k] = rest[at]
+	}
+	return own, rest, learned
+}
+
+func (t Table) crossFitted() Folds {
+	folds := Folds{AreExact: true, tested: slices.Repeat([]bool{true}, t.Rows)}
+	for fold := range foldCount {
+		if own, rest, learned := t.split(fold); len(own) > 0 {
+			folds.All = append(folds.All, Fold{Learned: learned, Solved: append(rest, own...), HeldOut: len(own)})
+		}
+	}
+	return folds
+}
+
+// groupsInParts solves each kernel outside its fold, so that every group is tested, however few they are.
+func (t Table) groupsInParts(part int) Folds {
+	folds := Folds{tested: make([]bool, t.Rows)}
+	for fold := range foldCount {
+		own, rest, learned := t.split(fold)
+		if len(own) == 0 {
+			continue
+		}
+		own = own[:min(len(own), mostHeldOut/foldCount)]
+		for _, row := range own {
+			folds.tested[row] = true
+		}
+		folds.All = append(folds.All, Fold{Learned: learned, Solved: rest[:min(len(rest), part)], Outside: own})
 	}
 	return folds
 }
 
 func inParts(n, unseen, part int) Folds {
-	folds := Folds{Unseen: unseen}
+	folds := Folds{tested: make([]bool, n)}
+	for row := range unseen {
+		folds.tested[row] = true
+	}
 	for fold := range foldCount {
 		rows := rotated(n-unseen, fold, max(part, mostLearned))
 		for k := range rows {

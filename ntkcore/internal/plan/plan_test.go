@@ -63,12 +63,12 @@ func TestNoKernelIsLearnedOnTheRowsThatTestIt(t *testing.T) {
 			for _, row := range heldOut {
 				timesHeldOut[row]++
 			}
-			isTested := func(row int) bool { return row < folds.Unseen || slices.Contains(heldOut, row) }
-			if slices.ContainsFunc(fold.Learned, isTested) || slices.Min(fold.Solved) < folds.Unseen {
+			isTested := func(row int) bool { return !folds.AreExact && folds.Tests(row) || slices.Contains(heldOut, row) }
+			if slices.ContainsFunc(fold.Learned, isTested) || !folds.AreExact && slices.ContainsFunc(fold.Solved, folds.Tests) {
 				t.Errorf("%d rows: a fold sees the rows that test it", rows)
 			}
 		}
-		if folds.AreExact() != (rows <= 10_000) || folds.AreExact() && (slices.Min(timesHeldOut) != 1 || slices.Max(timesHeldOut) != 1) {
+		if folds.AreExact != (rows <= 10_000) || folds.AreExact && (slices.Min(timesHeldOut) != 1 || slices.Max(timesHeldOut) != 1) {
 			t.Errorf("%d rows: not each is held out once", rows)
 		}
 	}

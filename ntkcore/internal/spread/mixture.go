@@ -8,7 +8,7 @@ import (
 
 // Mixture is the distribution of a target that has each of some means, with its scale, equally often.
 type Mixture struct {
-	Spread        *Spread
+	Draws         *Distribution
 	Means, Scales []float64
 }
 
@@ -16,14 +16,14 @@ type Mixture struct {
 func (m Mixture) Moments() (mean, deviation float64) {
 	mean = linalg.Mean(m.Means)
 	for k, own := range m.Means {
-		deviation = math.Hypot(deviation, math.Hypot(own-mean, m.Scales[k]*m.Spread.Deviation))
+		deviation = math.Hypot(deviation, math.Hypot(own-mean, m.Scales[k]*m.Draws.Deviation))
 	}
 	return mean, deviation / math.Sqrt(float64(len(m.Means)))
 }
 
 // Quantile finds one by bisection, between the least and the largest of those of the parts.
 func (m Mixture) Quantile(probability float64) float64 {
-	shared, low, high := m.Spread.Quantile(probability), math.Inf(1), math.Inf(-1)
+	shared, low, high := m.Draws.Quantile(probability), math.Inf(1), math.Inf(-1)
 	for k, mean := range m.Means {
 		low = min(low, mean+m.Scales[k]*shared)
 		high = max(high, mean+m.Scales[k]*shared)
@@ -31,7 +31,7 @@ func (m Mixture) Quantile(probability float64) float64 {
 	for step := 0; step < 50 && low < high; step++ {
 		middle, below := low/2+high/2, 0.0
 		for k, mean := range m.Means {
-			below += m.Spread.probabilityBelow((middle-mean)/m.Scales[k]) / float64(len(m.Means))
+			below += m.Draws.probabilityBelow((middle-mean)/m.Scales[k]) / float64(len(m.Means))
 		}
 		if below < probability {
 			low = middle
@@ -40,16 +40,4 @@ func (m Mixture) Quantile(probability float64) float64 {
 		}
 	}
 	return high
-}
-
-// probabilityBelow undoes Quantile.
-func (s Spread) probabilityBelow(draw float64) float64 {
-	last := len(s.Quantiles) - 1
-	switch {
-	case draw < s.Quantiles[0]:
-		return s.Probabilities[0] * math.Exp((draw-s.Quantiles[0])/s.Deviation)
-	case draw > s.Quantiles[last]:
-		return 1 - (1-s.Probabilities[last])*math.Exp((s.Quantiles[last]-draw)/s.Deviation)
-	}
-	return interpolate(draw, s.Quantiles, s.Probabilities)
 }

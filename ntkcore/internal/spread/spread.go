@@ -19,35 +19,77 @@ import (
 type Spread struct {
 	Basis
 	Coefficients []float64 `json:"coefficients"` // of the basis, in the logarithm of the scale
-	// The distribution has these quantiles, in the target's units, at these rising probabilities.
-	Probabilities []float64 `json:"probabilities"`
-	Quantiles     []float64 `json:"quantiles"`
-	Deviation     float64   `json:"deviation"` // its root mean square
+	Distribution
 }
 
 // Check reports an error unless s takes rows with this many numeric features, and this many in all.
 func (s Spread) Check(numeric, features int) error {
 	hasOtherLength := func(knots []float64) bool { return len(knots) != len(featureLevels) }
 	if len(s.PredictionKnots) == 0 || len(s.FeatureKnots) != numeric || slices.ContainsFunc(s.FeatureKnots, hasOtherLength) ||
-		len(s.Coefficients) != s.size(features) || len(s.Quantiles) == 0 || len(s.Quantiles) != len(s.Probabilities) {
+		len(s.Coefficients) != s.size(features) || !s.IsWhole() {
 		return fault.Invalid("the spread does not suit %d features", features)
 	}
 	return nil
 }
 
-// Fit returns the spread of the errors at some rows, whose first features are numeric. Row i counts as counts[i] observations.
-func Fit(job *ntkcore.Job, rows Rows, numeric int, errors, counts []float64) (s Spread, err error) {
+// Errors is those of the predictions at some rows.
+type Errors struct {
+	Values []float64
+	Counts []float64 // as how many observations each counts
+	// Groups, unless nil, numbers sets of errors that belong together. The scales are then cross-fitted,
+	// which rows with features need: scales that have seen the errors would make the draws too small.
+	Groups []int
+}
+
+// Fit returns the spread of the errors at some rows, whose first features are numeric.
+func Fit(job *ntkcore.Job, rows Rows, numeric int, errors Errors) (s Spread, err error) {
+	const foldCount = 5
 	job = job.Scope()
 	defer job.Release()
 	s.Basis = newBasis(job, rows, numeric)
-	if s.Coefficients, err = s.fitScales(job, rows, errors, counts); err != nil {
+	if s.Coefficients, err = s.fitScales(job, rows, errors.Values, errors.Counts); err != nil {
 		return Spread{}, err
 	}
-	draws := job.Floats(len(errors))
-	s.Scales(draws, rows)
-	floats.DivTo(draws, errors, draws)
-	s.fitDistribution(job, draws, counts)
+	scales := job.Floats(len(errors.Values))
+	s.Scales(scales, rows)
+	for fold := 0; errors.Groups != nil && fold < foldCount; fold++ {
+		own := linalg.Where(job, len(scales), func(i int) bool { return errors.Groups[i]%foldCount == fold })
+		if err := s.rescaleWithout(job, own, rows, errors, scales); err != nil {
+			return Spread{}, err
+		}
+	}
+	s.Distribution = distributionOf(job, floats.DivTo(scales, errors.Values, scales), errors.Counts)
 	return s, nil
+}
+
+// rescaleWithout replaces the scales of some rows by those that the other rows' errors give them.
+func (s Spread) rescaleWithout(job *ntkcore.Job, own []int, rows Rows, errors Errors, scales []float64) (err error) {
+	if len(own) == 0 || len(own) == len(scales) {
+		return nil
+	}
+	job = job.Scope()
+	defer job.Release()
+	counts, others := linalg.Join(job, errors.Counts), job.Floats(len(scales))
+	for _, i := range own {
+		counts[i] = 0
+	}
+	if s.Coefficients, err = s.fitScales(job, rows, errors.Values, counts); err != nil {
+		return err
+	}
+	s.Scales(others, rows)
+	for _, i := range own {
+		scales[i] = others[i]
+	}
+	return nil
+}
+
+// DesignEffect returns how many errors it takes to tell as much as an independent one, given that those in a group agree.
+func DesignEffect(errors []float64, groups []int) float64 {
+	unit, sums := floats.Norm(errors, 2), make([]float64, slices.Max(groups)+1)
+	for i, value := range errors {
+		sums[groups[i]] += value / cmp.Or(unit, 1)
+	}
+	return max(floats.Dot(sums, sums), 1)
 }
 
 // fitScales fits the scales as those of Laplace distributions, which a few large errors sway little.
@@ -105,32 +147,6 @@ func (b Basis) centred(job *ntkcore.Job, rows Rows, counts []float64) (functions
 	return functions, means
 }
 
-// fitDistribution keeps up to 1,000 of the draws as quantiles.
-func (s *Spread) fitDistribution(job *ntkcore.Job, draws, counts []float64) {
-	const mostQuantiles = 1000
-	total, unit := floats.Sum(counts), cmp.Or(floats.Norm(draws, math.Inf(1)), 1)
-	order := job.Sequence(len(draws))
-	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(draws[a], draws[b]) })
-	values, masses, squares := job.Floats(len(draws))[:0], job.Floats(len(draws)), 0.0
-	for _, i := range order {
-		if len(values) == 0 || draws[i] != values[len(values)-1] {
-			values = append(values, draws[i])
-		}
-		masses[len(values)-1] += counts[i]
-		squares += counts[i] * (draws[i] / unit) * (draws[i] / unit)
-	}
-	s.Deviation = unit * math.Sqrt(squares/total)
-
-	upTo := floats.CumSum(job.Floats(len(masses)), masses)
-	kept := min(len(values), mostQuantiles)
-	for k := range kept {
-		at := int(math.RoundToEven(float64(k) * float64(len(values)-1) / float64(max(kept-1, 1))))
-		// The k-th of n draws lies above a new one with the probability k/(n + 1).
-		s.Probabilities = append(s.Probabilities, (upTo[at]-masses[at]/2+0.5)/(total+1))
-		s.Quantiles = append(s.Quantiles, values[at])
-	}
-}
-
 // Scales writes each row's scale.
 func (s Spread) Scales(dst []float64, rows Rows) {
 	functions := make([]float64, len(s.Coefficients))
@@ -138,14 +154,6 @@ func (s Spread) Scales(dst []float64, rows Rows) {
 		s.at(functions, rows, i)
 		dst[i] = rows.Deviations[i] * math.Exp(floats.Dot(functions, s.Coefficients))
 	}
-}
-
-// Quantile returns one of the shared distribution. Beyond the draws, its tails are exponential.
-func (s Spread) Quantile(probability float64) float64 {
-	lowest, highest := s.Probabilities[0], s.Probabilities[len(s.Probabilities)-1]
-	above := max(math.Log((1-highest)/(1-probability)), 0)
-	below := max(math.Log(lowest/probability), 0)
-	return interpolate(probability, s.Probabilities, s.Quantiles) + s.Deviation*(above-below)
 }
 
 // Summarize returns the root mean square of some errors, and the share of the targets' variance that they leave explained.
@@ -157,12 +165,4 @@ func Summarize(targets, errors, counts []float64) (rootMeanSquare, explained flo
 	}
 	unexplained /= floats.Sum(counts)
 	return deviation * math.Sqrt(unexplained), 1 - unexplained
-}
-
-// CheckProbabilities reports an error unless all have a Quantile.
-func CheckProbabilities(probabilities []float64) error {
-	if slices.ContainsFunc(probabilities, func(p float64) bool { return !(0 < p && p < 1) }) {
-		return fault.Invalid("the probabilities must lie strictly between 0 and 1, such as 0.9 for 90%%")
-	}
-	return nil
 }

@@ -18,7 +18,7 @@ func TestQuantilesCoverErrorsThatGrowWithAFeature(t *testing.T) {
 		errors[i] *= math.Exp(math.Tanh(x.At(i, 0)))
 	}
 	rows := Rows{X: x.RawMatrix(), Predictions: mat.Col(nil, 1, x), Deviations: linalg.Ones(job, n)}
-	spread, scales := testkit.Must(Fit(job, rows, 2, errors, linalg.Ones(job, n))), make([]float64, n)
+	spread, scales := testkit.Must(Fit(job, rows, 2, Errors{errors, linalg.Ones(job, n), job.Sequence(n)})), make([]float64, n)
 	spread.Scales(scales, rows)
 	var below, count [2]float64 // among the rows with small errors, and with large ones
 	for i, value := range errors {

@@ -39,6 +39,7 @@ type bins struct {
 type levels struct {
 	coordinates int
 	unequal     float64 // the share of pairs of rows whose levels differ
+	isGroup     bool
 }
 
 // NewLayout looks at rows whose first columns are numeric; numbers says how many. Each of
@@ -69,6 +70,13 @@ func NewLayout(job *ntkcore.Job, x ntkcore.Data, numbers int) (*Layout, error) {
 		}
 	}
 	return layout, nil
+}
+
+// SetGroup says that a categorical column's levels will be new in a prediction. They then get no
+// coordinates, so that to all other groups a fitted one is just like a new one.
+func (l *Layout) SetGroup(column int) {
+	category := &l.categories[column-len(l.numbers)]
+	category.coordinates, category.isGroup = 0, true
 }
 
 // runs yields where each distinct value of a sorted column starts, and its count.

@@ -234,3 +234,26 @@ func BenchmarkStep(b *testing.B) {
 		l.evaluate(w, l.search.Trial)
 	}
 }
+
+func TestSwappedSumsAreThoseOfWholeEntries(t *testing.T) {
+	const rows = 5
+	job, data := newJob(t), sample(300, 3, 2)
+	prior := must(Learn(job, must(NewLayout(job, data.X, 3)), []TrainingSet{{Data: data, BlockRows: 100, Steps: 5}}))[0]
+	x := linalg.Shaped(data.Len(), 5, data.X.Dense(job))
+	swaps := Swaps{linalg.Rows(x, 0, rows), linalg.Rows(x, rows, 2*rows), [][]int{nil, {1}, {0, 3}, {4}}}
+	got := linalg.New(job, rows*len(swaps.Sets), 2)
+	must(0, prior.Kernel.(*Kernel).AddSwapped(job, got, prior.Amplitude, swaps, data.X, data.Y))
+
+	swapped, want := linalg.New(job, got.Rows, 5), linalg.New(job, got.Rows, 2)
+	for i := range got.Rows {
+		copy(linalg.Row(swapped, i), linalg.Row(swaps.Rows, i%rows))
+		for _, column := range swaps.Sets[i/rows] {
+			linalg.Row(swapped, i)[column] = linalg.Row(swaps.Donors, i%rows)[column]
+		}
+	}
+	mean := must(solver.NewMean(job, prior, data.X, data.Y))
+	must(0, mean.Predict(job, must(dataset.Dense(got.Rows, 5, swapped.Data)), solver.Prediction{Means: want}))
+	if !floats.EqualApprox(got.Data, want.Data, 1e-7) {
+		t.Errorf("got %v, want %v", got.Data, want.Data)
+	}
+}

@@ -17,6 +17,8 @@ const (
 	levelSpread                          = 0.55
 	mixingSpread                         = 0.3 // of all that a coordinate takes from the others
 
+	groupVariance = 0.3 // of what the rows of a group share, at the start
+
 	stepGroups = 8
 	mostMixed  = 64 // numeric columns
 )
@@ -140,6 +142,11 @@ func (p *parameters) start() *state {
 		influence.Rate /= max(spans, 0.5)
 		influence.Weight *= 0.1 / max(spans, 0.5)
 	}
+	for column, l := range p.layout.categories {
+		if l.isGroup {
+			s.Categories[column].Weight = groupVariance
+		}
+	}
 	return s
 }
 
@@ -177,6 +184,9 @@ func newParameters(layout *Layout, classes int, sharedShare float64) *parameters
 		w.tie(w.coordinate(scaleSpread, reach/2), 1, &influence.Scale)
 		w.tie(w.coordinate(rateSpread, reach/4), 1, &influence.Rate)
 		w.tie(w.coordinate(weightSpread, reach/8), 1, &influence.Weight)
+		if column >= len(s.Warps) && layout.categories[column-len(s.Warps)].isGroup {
+			w.tie(w.coordinate(wholeSpread, partReach/4), 1, &influence.Weight)
+		}
 		details := s.details(column)
 		if column < len(s.Warps) {
 			w.tieSteps(details, layout.numbers[column].sparseness, reach)

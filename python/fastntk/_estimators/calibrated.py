@@ -120,8 +120,8 @@ class CalibratedRegressor(RegressorMixin, _Calibrated):
 
         Returns
         -------
-        means : ndarray of shape (m,)
-        deviations : ndarray of shape (m,)
+        means : ndarray of shape (m,), or (m, targets) for several
+        deviations : ndarray of the same shape
             Only with `return_std`: the root mean square error to expect at each row.
 
         Examples
@@ -145,6 +145,7 @@ class CalibratedRegressor(RegressorMixin, _Calibrated):
         Returns
         -------
         ndarray of shape (m,) or (m, q)
+            With several targets, (m, targets) or (m, targets, q).
 
         Examples
         --------
@@ -156,7 +157,7 @@ class CalibratedRegressor(RegressorMixin, _Calibrated):
         """
         levels = _probabilities(quantiles, "quantiles")
         result = self._ask("quantiles", X, np.ravel(levels))
-        return result if levels.ndim else result[:, 0]
+        return result if levels.ndim else result[..., 0]
 
     def score(self, X: Data, y: Data, sample_weight: Data | None = None) -> float:
         """Return the R² of the predictions at X.
@@ -195,7 +196,7 @@ class CalibratedRegressor(RegressorMixin, _Calibrated):
         Returns
         -------
         ndarray of shape (m, 2)
-            The lower and the upper ends.
+            The lower and the upper ends. With several targets, (m, targets, 2).
 
         Examples
         --------

@@ -37,7 +37,7 @@ class CalibratedModel(Model):
         self.handle.call(self._MEANS, *arguments, work=self._work(batch))
         return means
 
-    # The next two always count as long: in a table, a new level makes the core measure the columns' effects.
+    # The next two always count as long: in a table, a new level makes the core measure the error there.
 
     def means_and_deviations(self, batch: Batch) -> tuple[Floats, Floats]:
         """Return the expected targets and the root mean square errors, each (m,)."""

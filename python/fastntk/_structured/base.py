@@ -221,7 +221,7 @@ class StructuredRegressor(CalibratedRegressor, StructuredEstimator):
     }
 
     def _read_targets(self, y: Column) -> tuple[Floats, State]:
-        return targets.numbers(y, "the classifier of the same items"), {}
+        return targets.numbers(y, "the classifier of the same items")[0], {}
 
     def _adopt(self, model: StructuredModel) -> None:
         super()._adopt(model)

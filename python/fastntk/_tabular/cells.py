@@ -4,10 +4,9 @@ import datetime
 import decimal
 import math
 import numbers
-import re
 import sys
-from collections.abc import Callable, Collection, Hashable, Sequence
-from functools import partial
+import unicodedata
+from collections.abc import Collection, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from .._util.typing import Bools, Floats, Ints
 from .table import Column
 
 #: Among numbers and times, these stand for a missing one. Among levels they are levels.
-_MARKERS = {"na", "n/a", "#n/a", "nan", "nat", "null", "none", "?", "-", "--", "."}
+_MARKERS = {"na", "n/a", "#n/a", "nan", "nat", "null", "none", "?", "-", "--", "–", "—", "."}
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _SCALARS = (
     numbers.Number,
@@ -27,20 +26,7 @@ _SCALARS = (
     datetime.timedelta,
 )
 
-ISO = "ISO 8601"
-_DAYS = [f"{a}{s}{b}{s}{c}" for s in "/.-" for a, b, c in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"))]
-_DAYS += ["%Y/%m/%d", "%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d-%b-%Y", "%d-%b-%y"]
-_DAYS += ["%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"]
-_MONTHS = ["%Y-%m", "%m/%Y", "%b %Y", "%B %Y"]
-_CLOCKS = ["%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M:%S %p"]
-#: The ways to write a time that are recognised, as for `strptime`.
-SPELLINGS = [ISO, *_DAYS, *_MONTHS, *_CLOCKS]
-SPELLINGS += [f"{day} {clock}" for day in _DAYS for clock in _CLOCKS]
-
-_WRITTEN_NUMBER = re.compile(
-    r"[-+(]?[$€£¥]?\s?[-+]?\d[\d.,'\s]*(e[-+]?\d+)?([%$€£¥)]| [a-z°μ/²³]{1,5})?"
-)
-_WRITTEN_TIME = re.compile(r"\d{1,4}([./-])\w{1,3}\1\d{1,4}\b.*|\d{1,2}:\d\d.*")
+_SAMPLE_SIZE = 200
 
 
 def distinct(column: Column) -> tuple[list[object], Ints]:
@@ -73,8 +59,9 @@ def _is_empty(cell: object) -> bool:
 
 
 def folded(text: str) -> str:
-    """Return text without letter case and needless spaces."""
-    return " ".join(text.split()).casefold()
+    """Return text in one normal form, without letter case and needless spaces, as words.Fold does in Go."""
+    text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+    return " ".join(text.split())
 
 
 def _tidied(cell: object) -> object:
@@ -92,10 +79,20 @@ def is_missing(cell: object) -> bool:
     return cell is None or (isinstance(cell, str) and cell in _MARKERS)
 
 
+def sample(present: Sequence[object]) -> Sequence[object]:
+    """Return a few hundred cells, from all through a column."""
+    return present[:: len(present) // _SAMPLE_SIZE + 1]
+
+
 def empty_rows(column: Column) -> Bools:
     """Return which of a column's cells are empty."""
     cells, places = distinct(column)
     return np.array([cell is None for cell in cells])[places]
+
+
+def is_duration(cell: object) -> bool:
+    """Return whether a cell's type is that of a duration or a time of day."""
+    return isinstance(cell, datetime.timedelta | np.timedelta64 | datetime.time)
 
 
 def number(cell: object) -> float | None:
@@ -118,38 +115,37 @@ def number(cell: object) -> float | None:
         return math.inf
 
 
-def instant(cell: Any, spelling: str = ISO) -> float | None:
-    """Return a cell as seconds since 1970, if it is a time. One without a zone counts as UTC."""
-    if _is_period(cell):
-        return cell.asfreq("us", how="start").ordinal / 10**6
-    if isinstance(cell, np.datetime64):
-        return float((cell - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
-    if isinstance(cell, str):
-        cell = _parsed(cell.upper(), spelling) or _parsed(cell.upper(), ISO)
-    if not isinstance(cell, datetime.date):
-        return None
-    if not isinstance(cell, datetime.datetime):
-        cell = datetime.datetime(cell.year, cell.month, cell.day)
-    return (cell if cell.tzinfo else cell.replace(tzinfo=datetime.timezone.utc)).timestamp()
-
-
-def _parsed(text: str, spelling: str) -> datetime.datetime | None:
+def from_iso(text: str) -> datetime.datetime | None:
+    """Return a folded text as a time, if it is one in ISO 8601."""
     try:
-        if spelling == ISO:
-            return datetime.datetime.fromisoformat(text.replace("Z", "+00:00"))
-        return datetime.datetime.strptime(text, spelling)
+        return datetime.datetime.fromisoformat(text.upper().replace("Z", "+00:00"))
     except ValueError:
         return None
 
 
-def looks_like_a_number(cell: object) -> bool:
-    """Return whether a cell is a number, or one as people write them, such as "1.234,5 €"."""
-    return number(cell) is not None or bool(_WRITTEN_NUMBER.fullmatch(str(cell)))
+def moment(cell: Any) -> datetime.datetime | None:
+    """Return a cell as a time, if its type is that of one. A period counts as its start."""
+    if _is_period(cell):
+        cell = np.datetime64(cell.asfreq("us", how="start").ordinal, "us")
+    if isinstance(cell, np.datetime64):
+        cell = cell.astype("datetime64[us]").item()
+    if isinstance(cell, datetime.datetime):
+        return cell
+    return (
+        datetime.datetime(cell.year, cell.month, cell.day)
+        if isinstance(cell, datetime.date)
+        else None
+    )
 
 
-def looks_like_a_time(cell: object) -> bool:
-    """Return whether a cell is a time, in any spelling."""
-    return instant(cell) is not None or bool(_WRITTEN_TIME.fullmatch(str(cell)))
+def _instant(cell: object) -> float | None:
+    """Return a time in seconds since 1970. One without a zone counts as UTC."""
+    if isinstance(cell, np.datetime64):
+        return float((cell - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
+    if (found := from_iso(cell) if isinstance(cell, str) else moment(cell)) is None:
+        return None
+    has_offset = found.utcoffset() is not None
+    return (found if has_offset else found.replace(tzinfo=datetime.timezone.utc)).timestamp()
 
 
 def level(cell: object) -> str:
@@ -188,60 +184,20 @@ def rounded_level(cell: object) -> str:
     if isinstance(cell, numbers.Integral) or (isinstance(cell, str) and cell.isdecimal()):
         return str(cell if isinstance(cell, np.timedelta64) else int(cell))
     value = number(str(cell) if isinstance(cell, np.float32) else cell)
-    if value is None and (seconds := instant(cell)) is not None:
+    if value is None and (seconds := _instant(cell)) is not None:
         return f"time {seconds!r}"
     if value is None or not math.isfinite(value):
         return str(cell)
     return str(int(value)) if value.is_integer() else repr(value)
 
 
-def as_numbers(column: Column, remedy: str = "") -> Floats:
-    """Return a column with NaN for what is missing, or raise at the first cell that is no number."""
-    if column.values.dtype.kind in "fiub":
-        values = column.values.astype(np.float64, copy=False)
-    else:
-        values = _read(column, number, "numbers", remedy)
-    if (too_large := np.abs(values) > 1e300).any():
-        usual = (
-            "Replace an infinity, or a number beyond 1e300, with a smaller one or an empty cell."
-        )
-        raise column.fault(int(too_large.argmax()), "has", remedy or usual)
-    return values
-
-
-def as_times(column: Column, spelling: str) -> Floats:
-    """Return a column in seconds, with NaN for what is missing, or raise at a cell that is no time."""
-    if column.values.dtype.kind == "M":
-        return (column.values - np.datetime64(0, "s")) / np.timedelta64(1, "s")
-    return _read(column, partial(instant, spelling=spelling), "times")
-
-
-def _read(
-    column: Column, read: Callable[[object], float | None], expected: str, remedy: str = ""
+def by_row(
+    column: Column, values: Sequence[float | None], places: Ints, expected: str, remedy: str = ""
 ) -> Floats:
-    cells, places = distinct(column)
-    found = [math.nan if is_missing(cell) else read(cell) for cell in cells]
-    if None in found:
-        row = int(np.array([value is None for value in found])[places].argmax())
-        remedy = remedy or _remedy(cells[places[row]], row)
-        raise column.fault(row, f"holds {expected}, but has", remedy)
-    return np.array(found)[places]
-
-
-def _remedy(cell: object, row: int) -> str:
-    if_codes = "If its cells are codes, name it in categorical_features, or drop it."
-    if isinstance(cell, str) and looks_like_a_time(cell):
-        return f"Convert the column, say with pandas.to_datetime and its format. {if_codes}"
-    if isinstance(cell, str) and looks_like_a_number(cell):
-        return f"Drop any units, and read the file with its decimal and thousands separators. {if_codes}"
+    """Return each row's value, given those of the `distinct` cells, or raise at the first None."""
+    if None not in values:
+        return np.array(values)[places]
+    row = int(np.array([value is None for value in values])[places].argmax())
     header = " If that is a header, skip the title above it when you read the file." * (row < 3)
-    return f"Correct or empty such cells, or name the column in categorical_features.{header}"
-
-
-def spellings_of(cells: Sequence[Hashable]) -> list[str]:
-    """Return the spellings in which all these cells are times, without those that change nothing."""
-    fitting = [s for s in SPELLINGS if all(instant(cell, s) is not None for cell in cells[:20])]
-    readings: dict[tuple[float | None, ...], str] = {}
-    for spelling in fitting[:1] if ISO in fitting else fitting:
-        readings.setdefault(tuple(instant(cell, spelling) for cell in cells), spelling)
-    return [spelling for reading, spelling in readings.items() if None not in reading]
+    usual = f"Correct or empty such cells, or name the column in categorical_features.{header}"
+    raise column.fault(row, f"holds {expected}, but has", remedy or usual)

@@ -1,6 +1,6 @@
 """Classification on a raw table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -19,8 +19,9 @@ class TabularClassifier(CalibratedClassifier, TabularEstimator):
     """Classification on a table as it comes, with calibrated probabilities and nothing to tune.
 
     It learns a warp and a weight for each column, inside a kernel that a Gaussian process
-    then uses. Numbers of any scale, text, categories, dates and empty cells are all
-    welcome, and columns are matched by name. See docs/tables.md.
+    then uses. Numbers, amounts, categories, dates, free text and empty cells are all
+    welcome, and columns are matched by name. `explain` gives each prediction's reasons.
+    See docs/tables.md.
 
     {parameters}
     classes_ : the sorted labels.
@@ -58,7 +59,9 @@ class TabularClassifier(CalibratedClassifier, TabularEstimator):
         )
         self.class_weight = class_weight
 
-    def fit(self, X: Data, y: Data, sample_weight: Data | None = None) -> "TabularClassifier":
+    def fit(
+        self, X: Data, y: Data, sample_weight: Data | None = None, groups: Data | None = None
+    ) -> "TabularClassifier":
         """Learn the kernels, solve, and calibrate. If that fails, the estimator stays as it was.
 
         Parameters
@@ -68,6 +71,9 @@ class TabularClassifier(CalibratedClassifier, TabularEstimator):
         y : labels of shape (n,)
         sample_weight : array of shape (n,), optional
             Each divides its row's own noise variance. Whole numbers equal repeats.
+        groups : labels of shape (n,), optional
+            Such as each row's subject, among repeated measures. The fit and its estimates are then
+            for rows of new groups. With metadata routing, it asks for these by default.
 
         Returns
         -------
@@ -81,14 +87,17 @@ class TabularClassifier(CalibratedClassifier, TabularEstimator):
         >>> TabularClassifier().fit(*load_wine(return_X_y=True)).estimated_score_ > 0.95
         True
         """
-        return self._fit(X, y, sample_weight)
+        return self._fit(X, y, sample_weight, groups)
 
-    def _read_target(self, y: Column, has_target: Bools) -> Arguments:
+    def _read_targets(self, y: Sequence[Column], has_target: Bools) -> dict[str, Arguments]:
         codes = np.zeros(len(has_target), np.int64)
         self.classes_, codes[has_target] = np.unique(
-            targets.checked_labels(y.values[has_target]), return_inverse=True
+            targets.checked_labels(y[0].values[has_target]), return_inverse=True
         )
-        return schema.category([str(label) for label in self.classes_], codes)
+        return {"y": schema.category(self._output_names(), codes)}
+
+    def _output_names(self) -> list[str]:
+        return [str(label) for label in self.classes_]
 
     def _config(self) -> State:
         config, weights = super()._config(), labels.class_weights(self.class_weight, self.classes_)

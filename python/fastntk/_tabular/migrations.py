@@ -3,6 +3,8 @@
 They first exist in format 2.
 """
 
+import math
+import re
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from sklearn.base import BaseEstimator
 
 from .._native.model import Description
 from .._util.typing import State
+from . import cells, dates, zones
 
 _BLEND = ("input_bias", "plain", "biased", "smooth", "curvature", "product")
 _INFLUENCE = ("scale", "rate", "weight")
@@ -20,12 +23,10 @@ def _from_format_2(state: State, _: BaseEstimator) -> None:
         return
     encoding, experts = state.pop("_encoding"), state.pop("_experts")
     sources = encoding["sources"]
-    state["_columns"] = [
-        (source["name"], source["kind"], source["spelling"], True) for source in sources
-    ]
+    state["_columns"] = [(own["name"], own["kind"], _notation(own), True) for own in sources]
     state["_has_names"] = encoding["has_names"]
     description = {
-        "columns": [{"name": str(source["name"]), "kind": source["kind"]} for source in sources],
+        "columns": [_column(source) for source in sources],
         "features": [_feature(feature) for feature in encoding["features"]],
         "rows": experts[0]["members"][0]["X"],
         "experts": [_expert(expert) for expert in experts],
@@ -40,7 +41,25 @@ def _from_format_2(state: State, _: BaseEstimator) -> None:
     else:
         description["regression"] = _regression(state)
         state["outliers_"] = np.empty(0, np.int64)
+        state["estimated_forecast_error_"] = math.nan
+        state["_notations"] = [()]
     state["model"] = {"description": description}
+
+
+def _column(source: State) -> Description:
+    zone = {"zone": zones.UTC} if source["kind"] == "time" else {}
+    return {"name": str(source["name"]), "kind": source["kind"], **zone}
+
+
+def _notation(source: State) -> tuple[Any, ...]:
+    """Format 2 holds a time's spelling as for `strptime`, whose years end in 2068, and counts in UTC."""
+    if source["kind"] != "time":
+        return ()
+    spelling = source["spelling"]
+    order = re.match(r"%[dm][./-]%[dm][./-]%[yY]", spelling)
+    if spelling.startswith(("%H", "%I")):
+        return (dates.CLOCK,)
+    return (order[0].replace("%", "").lower() if order else "", 2068, zones.UTC)
 
 
 def _as_lists(record: State) -> Description:
@@ -49,7 +68,8 @@ def _as_lists(record: State) -> Description:
 
 
 def _feature(feature: State) -> Description:
-    own = {"part": feature["part"], "fill": feature["fill"], "levels": list(feature["levels"])}
+    levels = [cells.folded(level) for level in feature["levels"]]
+    own = {"part": feature["part"], "fill": feature["fill"], "levels": levels}
     return {"column": int(feature["source"]), **own}
 
 
@@ -92,6 +112,7 @@ def _regression(state: State) -> Description:
     logarithm, spread = state.pop("_logarithm"), state.pop("_spread")
     return {
         "logarithm": None if logarithm is None else _as_lists(logarithm),
+        "bounds": {} if logarithm is None else {"lower": 0.0},
         "average": _as_lists(state.pop("_average")),
         "spread": {
             **_as_lists(spread["basis"]),

@@ -1,48 +1,60 @@
-"""What each column of a table holds, and its cells as the typed columns that the core takes."""
+"""The columns of a fitted table, and any table's cells as the typed columns that the core takes."""
 
 import itertools
 from collections import Counter
 from collections.abc import Hashable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._native import tables
 from .._native.call import Arguments
 from .._util.arrays import plain
-from .._util.typing import Bools, Data, Ints
-from . import cells
+from .._util.typing import Floats, Ints
+from . import amounts, cells, dates
 from .table import Column, Table, position_of
 
-# A column of text with more distinct cells than this is no set of levels, if this share
-# of them are numbers, or times, or occur only once.
-_FEW_CELLS = 20
-_MOST = 0.9
+USED_KINDS = ("number", "time", "category", "text")
 
 
 class Source(NamedTuple):
     """A column of the table that was fitted."""
 
     name: Hashable
-    kind: str  # "number", "time", "category", "constant" or "identifier"
-    spelling: str = cells.ISO
+    kind: str  # one of USED_KINDS, "constant" or "identifier"
+    # The fields of a Notation: that of `amounts` for a number, and else any of `dates`.
+    notation: tuple[Any, ...] = ()
     rounds_levels: bool = False  # in a model of pickle format 2; see `cells.rounded_level`
 
     @property
     def is_used(self) -> bool:
-        return self.kind in ("number", "time", "category")
+        return self.kind in USED_KINDS
 
     def arguments(self, column: Column) -> Arguments:
         """Read a column like this one, as `column` in ntkcore/binding/tables.go takes it."""
         if self.kind == "number":
-            return ("number", plain(cells.as_numbers(column)))
+            return ("number", plain(amounts.read(column, amounts.Notation(*self.notation))[0]))
         if self.kind == "time":
-            return ("time", plain(cells.as_times(column, self.spelling)))
+            seconds, notation = dates.read(column, dates.Notation(*self.notation))
+            return ("time", tables.text(notation.zone), plain(seconds))
         if self.rounds_levels:
             distinct, places = cells.distinct(column)
             return category([cells.rounded_level(cell) for cell in distinct], places)
         distinct, places = cells.distinct(column.unrounded())
+        if self.kind == "text":
+            return ("text", *category([cells.level(cell) for cell in distinct], places)[1:])
+        if self.notation:
+            moments, _ = dates.moments_of(column, distinct, dates.Notation(*self.notation))
+            pairs = zip(distinct, moments, strict=True)
+            distinct = [
+                moment if moment and isinstance(cell, str) else cell for cell, moment in pairs
+            ]
         return category([cells.level(cell) for cell in distinct], places)
+
+    def shown(self, values: Floats) -> NDArray[Any]:
+        """Return the core's numbers as this column's."""
+        return (1e3 * values).astype("datetime64[ms]") if self.kind == "time" else values
 
 
 def category(levels: list[str], places: Ints) -> Arguments:
@@ -71,89 +83,32 @@ class Schema(NamedTuple):
         )
         return tuple(itertools.chain.from_iterable(described))
 
+    def cells_of(self, table: Table, estimator: str) -> NDArray[Any]:
+        """Return a table's cells in the fitted order, with NaN for a lacking column."""
+        columns = self._matched(table, estimator)
+        given = [columns[k].values if k in columns else np.nan for k in range(len(self.sources))]
+        are_numbers = all(np.asarray(own).dtype.kind in "fiub" for own in given)
+        result = np.empty((len(table), len(given)), float if are_numbers else object)
+        for k, own in enumerate(given):
+            is_time = np.asarray(own).dtype.kind in "mM"  # whose nanoseconds would become integers
+            result[:, k] = np.asarray(own, f"{np.asarray(own).dtype.kind}8[us]") if is_time else own
+        return result
+
     def _matched(self, table: Table, estimator: str) -> dict[int, Column]:
-        """Return the columns that are in use, by their position in the fitted table."""
-        used = [k for k, source in enumerate(self.sources) if source.is_used]
+        """Return the columns by their position in the fitted table. Unused ones may be lacking."""
         if not (self.has_names and table.has_names):
             if len(table.columns) != len(self.sources):
                 raise ValueError(
                     f"X has {len(table.columns)} features, but {estimator} is expecting "
                     f"{len(self.sources)} features as input. Without names, columns match by position."
                 )
-            return {k: table.columns[k] for k in used}
+            return dict(enumerate(table.columns))
         names = [column.name for column in table.columns]
-        found = {k: position_of(self.sources[k].name, names) for k in used}
-        if lacking := [self.sources[k].name for k, position in found.items() if position is None]:
+        found = {k: position_of(source.name, names) for k, source in enumerate(self.sources)}
+        absent = [self.sources[k] for k, position in found.items() if position is None]
+        if lacking := [source.name for source in absent if source.is_used]:
             raise ValueError(
                 f"X lacks the columns {lacking[:10]}, which the model was fitted with; it has {names[:10]}. "
                 "Add them, with empty cells if their values are unknown."
             )
         return {k: table.columns[position] for k, position in found.items() if position is not None}
-
-
-def _counted(column: Column, used: Bools) -> Counter[object]:
-    """Count the cells in the rows that are used."""
-    distinct, places = cells.distinct(column)
-    counts = Counter[object]()
-    for place, count in zip(*np.unique(places[used], return_counts=True), strict=True):
-        counts[distinct[place]] += count
-    return counts
-
-
-def _kind_of(column: Column, used: Bools) -> Source:
-    """Decide by the cells in the rows that are used."""
-    if column.values.dtype.kind in "fiubmM":
-        return Source(column.name, "time" if column.values.dtype.kind == "M" else "number")
-    counts = {cell: n for cell, n in _counted(column, used).items() if not cells.is_missing(cell)}
-    present, many = list(counts), len(counts) > _FEW_CELLS
-    if present and all(cells.number(cell) is not None for cell in present):
-        return Source(column.name, "number")
-    spellings = cells.spellings_of(present) if present else []
-    if len(spellings) > 1:
-        raise ValueError(
-            f"Column {column.name!r} holds dates such as {present[0]!r}, which could be {spellings[0]} or "
-            f"{spellings[1]}. Convert it, say with pandas.to_datetime and the right format."
-        )
-    if spellings:
-        return Source(column.name, "time", spellings[0])
-    # Reading these two kinds will raise, and name a cell that does not fit.
-    if many and np.mean([cells.looks_like_a_time(cell) for cell in present]) >= _MOST:
-        return Source(column.name, "time")
-    if many and np.mean([cells.looks_like_a_number(cell) for cell in present]) >= _MOST:
-        return Source(column.name, "number")
-    is_identifier = many and len(counts) >= _MOST * sum(counts.values())
-    return Source(column.name, "identifier" if is_identifier else "category")
-
-
-def _declared(setting: Data, table: Table) -> Ints:
-    """Return the positions of the columns in an estimator's `categorical_features`."""
-    if setting is None:
-        return np.empty(0, np.int64)
-    keys = list(setting) if np.iterable(setting) and not isinstance(setting, str) else [setting]
-    names = [column.name for column in table.columns]
-    if len(keys) == len(names) and all(isinstance(key, bool | np.bool_) for key in keys):
-        return np.flatnonzero(keys)
-    positions = []
-    for key in keys:
-        position = position_of(key, names)
-        if position is None and isinstance(key, int | np.integer) and 0 <= key < len(names):
-            position = int(key)
-        if position is None or isinstance(key, bool | np.bool_):
-            raise ValueError(
-                f"categorical_features has {key!r}, which is neither the name nor the position of a "
-                f"column; X has {len(names)}, such as {names[:10]}."
-            )
-        positions.append(position)
-    return np.array(positions, np.int64)
-
-
-def infer(table: Table, used: Bools, categorical_features: object) -> Schema:
-    """Look at the rows that are used. The core then finds the columns that are constant."""
-    declared = _declared(categorical_features, table)
-    sources = [
-        Source(column.name, "category")
-        if k in declared or column.is_categorical
-        else _kind_of(column, used)
-        for k, column in enumerate(table.columns)
-    ]
-    return Schema(sources, table.has_names)

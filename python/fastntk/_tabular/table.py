@@ -1,6 +1,7 @@
 """A user's frame or array, as named columns of NumPy values."""
 
 import sys
+import unicodedata
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
@@ -65,7 +66,9 @@ def column_of(series: Data) -> Column:
     if series.dtype.is_nested():
         raise TypeError(f"Column {series.name!r} holds lists or records; flatten it, or drop it.")
     is_too_long = series.dtype in (nw.Int128, nw.UInt128)  # for NumPy's integers
-    values = np.array(series.to_list(), dtype=object) if is_too_long else series.to_numpy()
+    has_zone = getattr(series.dtype, "time_zone", None) is not None  # which NumPy would drop
+    as_objects = is_too_long or has_zone
+    values = np.array(series.to_list(), dtype=object) if as_objects else series.to_numpy()
     if values.dtype.kind == "c":
         raise ValueError(
             f"Column {series.name!r} is complex; give its real and imaginary parts a column each."
@@ -118,6 +121,25 @@ def read_target(y: Data, rows: int, estimator: str) -> Column:
     return Column("y", values)
 
 
+def shape_of(data: Data) -> tuple[int, ...]:
+    """Return that of a frame, a series, an array or a list."""
+    return tuple(getattr(data, "shape", None) or np.asarray(data, object).shape)
+
+
+def read_targets(y: Data, rows: int, estimator: str) -> list[Column]:
+    """Read one target, or a table of several."""
+    y = arrow.chunked(dask_arrays.computed(y))
+    shape = shape_of(y)
+    if len(shape) != 2 or shape[1] < 2:
+        return [read_target(y, rows, estimator)]
+    if shape[0] != rows:
+        raise ValueError(f"X and y have inconsistent numbers of samples: {rows} and {shape[0]}.")
+    given = read(y)
+    return [
+        own if given.has_names else own._replace(name=f"y[{own.name}]") for own in given.columns
+    ]
+
+
 def _emptied(values: Data, is_empty: Data) -> NDArray[Any]:
     return np.where(is_empty, np.array(None), values)
 
@@ -136,11 +158,11 @@ def _as_array(X: Data) -> NDArray[Any]:
 
 
 def _loosely(name: Hashable) -> str:
-    return str(name).lstrip("\ufeff").strip().casefold()
+    return unicodedata.normalize("NFKC", str(name)).lstrip("\ufeff").strip().casefold()
 
 
 def position_of(name: Hashable, names: Sequence[Hashable]) -> int | None:
-    """Find a name, or else the only one that differs from it in letter case or outer spaces."""
+    """Find a name, or else the only one that differs from it in letter case, outer spaces or normal form."""
     if name in names:
         return names.index(name)
     similar = [k for k, other in enumerate(names) if _loosely(other) == _loosely(name)]

@@ -32,6 +32,7 @@ type column struct {
 	Name    string
 	Numbers []*float64
 	Levels  []string
+	Texts   []string
 	Times   []time.Time
 }
 
@@ -91,14 +92,20 @@ func (r request) predictTable(ctx context.Context) [][]float64 {
 	if len(model.ClassNames()) > 0 {
 		return [][]float64{must(model.Probabilities(ctx, table)).RawMatrix().Data}
 	}
-	means, deviations, err := model.Predict(ctx, table)
-	return [][]float64{must(means, err), deviations, must(model.Quantiles(ctx, table, 0.05, 0.95)).RawMatrix().Data}
+	var results [][]float64
+	for _, target := range model.Targets() {
+		means, deviations, err := target.Predict(ctx, table)
+		results = append(results, must(means, err), deviations, must(target.Quantiles(ctx, table, 0.05, 0.95)).RawMatrix().Data)
+	}
+	return results
 }
 
 func (c column) typed() tabular.Column {
 	switch {
 	case c.Levels != nil:
 		return tabular.Levels(c.Name, c.Levels)
+	case c.Texts != nil:
+		return tabular.Texts(c.Name, c.Texts)
 	case c.Times != nil:
 		return tabular.Times(c.Name, c.Times)
 	}

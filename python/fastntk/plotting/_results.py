@@ -1,8 +1,4 @@
-"""Draw fastntk's results. Needs Matplotlib, from the extra `plot`.
-
-Each function takes finished results and an optional `ax`, or `axes` for several panels, and returns the axes.
-Where it takes a mapping, the keys label the curves. Masked values are not drawn.
-"""
+"""Plots of kernels, processes and analyses."""
 
 from __future__ import annotations
 
@@ -13,68 +9,25 @@ import numpy as np
 from sklearn.utils import Bunch, check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
-from ._structured.base import StructuredEstimator
-from ._tabular.base import TabularEstimator
-from ._util.typing import Data
-from .finite import Convergence
-from .learning import KernelFlow
-from .matching import LaplaceMatch, PosteriorMatch
-from .spectrum import AngleProfile, Spectrum
+from .._structured.base import StructuredEstimator
+from .._util.typing import Data
+from ..finite import Convergence
+from ..learning import KernelFlow
+from ..matching import LaplaceMatch, PosteriorMatch
+from ..spectrum import AngleProfile, Spectrum
+from ._canvas import one_axes, panels_for
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-__all__ = [
-    "plot_averaged",
-    "plot_blend",
-    "plot_convergence",
-    "plot_feature_scales",
-    "plot_flow",
-    "plot_match",
-    "plot_means",
-    "plot_profiles",
-    "plot_samples",
-    "plot_spectra",
-    "plot_training",
-    "plot_warps",
-]
 
 # Curves often coincide, so they differ in more than colour.
 _STYLES = ("-", "--", ":", "-.")
 
 
-def _figure(size: tuple[float, float] | None = None) -> Figure:
-    try:
-        import matplotlib.pyplot as plt
-    except ImportError as error:
-        raise ImportError("Plots need Matplotlib: pip install matplotlib") from error
-    return plt.figure(figsize=size, layout="constrained")
-
-
-def _axes(ax: Axes | None) -> Axes:
-    return _figure().add_subplot() if ax is None else ax
-
-
-def _panels(count: int, axes: Sequence[Axes] | None, size: tuple[float, float]) -> list[Axes]:
-    """Return the first `count` of `axes`, or else `count` new panels of `size` inches each."""
-    if axes is not None:
-        given = list(np.ravel(np.array(axes, dtype=object)))
-        if len(given) < count:
-            raise ValueError(
-                f"This plot has {count} panels, but only {len(given)} axes were given."
-            )
-        return given[:count]
-    across = min(count, 4)
-    down = -(-count // across)
-    figure = _figure((size[0] * across, size[1] * down))
-    return [figure.add_subplot(down, across, k + 1) for k in range(count)]
-
-
 def _curves(
     ax: Axes | None, curves: Mapping[str, tuple[Data, Data]], marker: str = "", **labels: object
 ) -> Axes:
-    ax = _axes(ax)
+    ax = one_axes(ax)
     for index, (name, (x, y)) in enumerate(curves.items()):
         order = np.argsort(np.ravel(x))
         ax.plot(
@@ -86,7 +39,7 @@ def _curves(
 
 
 def _observed(ax: Axes | None, train: tuple[Data, Data] | None) -> Axes:
-    ax = _axes(ax)
+    ax = one_axes(ax)
     if train is not None:
         ax.plot(np.ravel(train[0]), train[1], "k.", label="training rows", zorder=3)
     return ax
@@ -162,7 +115,7 @@ def plot_match(match: LaplaceMatch | PosteriorMatch, *, ax: Axes | None = None) 
     >>> from fastntk.plotting import plot_match
     >>> ax = plot_match(match_laplace(depth=3))
     """
-    ax = _axes(ax)
+    ax = one_axes(ax)
     if isinstance(match, LaplaceMatch):
         ax.plot(match.biases, match.variances)
         best = (match.bias, match.variance)
@@ -368,7 +321,7 @@ def plot_training(
     >>> times = np.geomspace(0.1, 1000)
     >>> ax = plot_training(times, training.loss(times))
     """
-    ax = _axes(ax)
+    ax = one_axes(ax)
     for k, centre in enumerate(np.reshape(mean, (len(times), -1)).T):
         ax.plot(times, centre, color=f"C{k}", label=None if k else "infinite width")
         if std is not None:
@@ -404,66 +357,11 @@ def plot_feature_scales(scales: Data, names: Data | None = None, *, ax: Axes | N
     labels = np.array([f"x{k}" for k in range(len(scales))] if names is None else names, dtype=str)
     if len(labels) != len(scales):
         raise ValueError(f"There are {len(labels)} names for {len(scales)} scales; give one each.")
-    ax = _axes(ax)
+    ax = one_axes(ax)
     order = np.argsort(scales)
     ax.barh(range(len(order)), np.asanyarray(scales)[order], tick_label=labels[order])
     ax.set(xlabel="feature scale")
     return ax
-
-
-def plot_warps(
-    model: TabularEstimator, columns: Data | None = None, *, axes: Sequence[Axes] | None = None
-) -> list[Axes]:
-    """Draw what a model for tables has made of its numeric columns, each titled with its importance.
-
-    Where a warp is steep, the prediction may change quickly. Each dot is a knot, at a quantile of the column.
-
-    Parameters
-    ----------
-    model : a fitted TabularRegressor or TabularClassifier
-    columns : list of names, optional
-        By default the 12 most important columns of numbers or times. Categories have no warp.
-    axes : list of Axes, optional
-
-    Returns
-    -------
-    list of Axes
-        One for each column.
-
-    Examples
-    --------
-    >>> from fastntk import TabularRegressor
-    >>> from fastntk.plotting import plot_warps
-    >>> from sklearn.datasets import load_diabetes
-    >>> model = TabularRegressor().fit(*load_diabetes(return_X_y=True, as_frame=True, scaled=False))
-    >>> len(plot_warps(model, ["bmi", "bp"]))
-    2
-    """
-    if not isinstance(model, TabularEstimator):
-        raise TypeError(
-            f"Expected a TabularRegressor or TabularClassifier, not a {type(model).__name__}."
-        )
-    warps = model.warps_
-    names = [source.name for source in model._schema.sources]
-    importances = dict(zip(names, model.feature_importances_.tolist(), strict=True))
-    if columns is None:
-        columns = sorted(warps, key=lambda name: -importances[name])[:12]
-    shown = [columns] if isinstance(columns, str) else list(columns)
-    if not shown or not set(shown) <= set(warps):
-        raise ValueError(
-            f"Cannot draw warps for {shown}; the columns that have one are {list(warps)}."
-        )
-    panels = _panels(len(shown), axes, size=(2.7, 2.3))
-    for ax, name in zip(panels, shown, strict=True):
-        knots, heights = warps[name]
-        ax.plot(knots, heights, ".-")
-        ax.set_title(f"{name}: {importances[name]:.0%}", parse_math=False, fontsize="medium")
-        if knots.dtype.kind == "M":
-            ax.tick_params("x", labelrotation=45)
-        elif knots[0] > 0 and knots[-1] > 30 * np.median(knots):
-            ax.set_xscale("log")
-    panels[0].set_ylabel("warp")
-    return panels
 
 
 def plot_blend(model: StructuredEstimator, *, ax: Axes | None = None) -> Axes:
@@ -492,7 +390,7 @@ def plot_blend(model: StructuredEstimator, *, ax: Axes | None = None) -> Axes:
             f"Expected an estimator for images, series or graphs, not a {type(model).__name__}."
         )
     check_is_fitted(model)
-    ax = _axes(ax)
+    ax = one_axes(ax)
     bars = ax.barh(list(model.blend_), list(model.blend_.values()))
     ax.bar_label(bars, fmt="{:.0%}", padding=3)
     ax.invert_yaxis()
@@ -537,7 +435,7 @@ def plot_flow(
     elif paths.shape[2] == 1:  # the vertical axis shows the steps
         paths = np.dstack([paths, np.indices(paths.shape)[0]])
     colours = np.unique(np.asarray(y)[:500], return_inverse=True)[1]
-    rows, curves = _panels(2, axes, size=(4.5, 3.6))
+    rows, curves = panels_for(2, axes, size=(4.5, 3.6))
     rows.plot(paths[..., 0], paths[..., 1], color="0.75", linewidth=0.6, zorder=1)
     rows.scatter(
         paths[0, :, 0], paths[0, :, 1], c=colours, s=6, alpha=0.4, cmap="coolwarm", label="start"
