@@ -82,6 +82,21 @@ TABLES = {
             "up to 5,000 rows, classification",
         ),
     ),
+    "table intervals": Table(
+        ("tables_intervals",),
+        "rows to predict",
+        {
+            "90% intervals cover": "{90% coverage}",
+            "own estimate": "{estimated error ratio:.2f}",
+            "error over the last value's": "{error over the last value's:.2f}",
+        },
+    ),
+    "table texts": Table(
+        ("tables_texts",),
+        "AUC, and the fit's time",
+        {model: f"{{{model} AUC:.3f}} in {{{model} time}}" for model in ("fastntk", "CatBoost")},
+    ),
+    "table reasons": Table(("tables_reasons",), "case", _TIMES),
     "large fits": Table(
         ("scaling", "many_features", "tables_100000", "protein_iterative", "protein_neighbors"),
         "data",
