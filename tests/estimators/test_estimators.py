@@ -136,6 +136,8 @@ def test_stored_models_still_open(path):
             got = getattr(version, method)(rows, **keywords)
             if path.stem == "format-2-wide" and has_an_unknown_cell(rows):
                 assert_same_result(first_rows(got), first_rows(want))
+            elif path.stem == "format-2-wide" and str(rows) == "feature_importances_":
+                assert_allclose(got, want, atol=0.01)  # which now leave out the neighbours' part
             else:
                 assert_same_result(got, want)
             if isinstance(version, BaseEstimator):

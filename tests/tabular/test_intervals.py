@@ -166,6 +166,13 @@ def test_a_trend_may_pass_a_round_number(rng):
     assert TabularRegressor().fit(X[:98], y[:98]).predict_interval(X[-1:])[0, 1] > 102
 
 
+def test_an_anchor_may_take_a_forecast_below_zero(rng):
+    y = np.linspace(30, -10, 121) + 0.2 * rng.normal(size=121)
+    X = pd.DataFrame({"day": pd.date_range("2020", periods=120), "yesterday": y[:-1]})
+    model = TabularRegressor().fit(X[:85], y[1:86])
+    assert_allclose(model.predict(X[-10:]), y[-10:], atol=1.5)
+
+
 def test_small_wide_tables_cover():
     covered = []
     for seed in range(12):

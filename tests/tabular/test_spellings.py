@@ -51,6 +51,9 @@ AMOUNT_SPELLINGS = {
     "dollars": lambda v: f"${v:,.2f}",
     "sign first": lambda v: f"{'-' * int(v < 0)}£{abs(v):,.2f}",
     "accounting": lambda v: f"${v:,.2f}" if v > 0 else f"(${-v:,.2f})",
+    "Excel": lambda v: f"${v:,.2f}" if v > 0 else f"$({-v:,.2f})",
+    "thousands": lambda v: f"${v / 1000:.5f}K" if v > 1000 else f"${v}",
+    "inches": lambda v: f"{v} inch" + "es" * (v > 0),
     "sign last": lambda v: swapped(f"{abs(v):,.2f}") + "-" * int(v < 0),
     "francs": lambda v: f"CHF {v:,.2f}".replace(",", "’"),
     "euros": lambda v: swapped(f"{v:,.2f} €"),
@@ -70,7 +73,10 @@ def test_amounts(spell):
     assert_read_as([spell(float(v)) for v in AMOUNTS], AMOUNTS)
 
 
-@pytest.mark.parametrize("spell", ["${:,}".format, "{:,}".format, lambda v: swapped(f"{v:,} €")])
+@pytest.mark.parametrize(
+    "spell",
+    ["${:,}".format, "{:,}".format, lambda v: swapped(f"{v:,} €"), lambda v: swapped(f"{v:,}")],
+)
 def test_whole_amounts_of_which_some_are_small(spell):
     clean = np.abs(AMOUNTS).astype(int)
     assert_read_as([spell(v) for v in clean], clean)
@@ -99,6 +105,12 @@ def test_amounts_as_the_target(name):
         "%m/%d/%y %I:%M %p",
         "%Y/%m/%d %H:%M:%S UTC",
         "%a %b %d %H:%M:%S %Y",
+        "%d. %m. %Y",
+        "%Y%m%d %H:%M",
+        "%d%b%Y:%H:%M:%S",
+        "%d/%b/%Y:%H:%M:%S +0000",
+        "%Y:%m:%d %H:%M:%S",
+        "%Y-%m-%d %H.%M.%S",
     ],
 )
 def test_dates(spelling):
@@ -108,7 +120,7 @@ def test_dates(spelling):
 
 def test_months_quarters_and_other_languages():
     months = pd.date_range("2001-01", periods=N, freq="MS")
-    for spelling in ("%Y-%m", "%m/%Y", "%B %Y", "%b-%y"):
+    for spelling in ("%Y-%m", "%m/%Y", "%m.%Y", "%B %Y", "%b-%y", "%b '%y"):
         assert_read_as(months.strftime(spelling), months)
     quarters = pd.period_range("2001", periods=N, freq="Q")
     assert_read_as(quarters.strftime("Q%q %Y"), quarters.start_time)
@@ -120,6 +132,11 @@ def test_months_quarters_and_other_languages():
 def test_years_of_two_digits_stay_in_the_past_and_in_order(first):
     births = pd.date_range(f"{first}-03-14", periods=N, freq="263D")
     assert_read_as(births.strftime("%d/%m/%y"), births)
+
+
+def test_due_dates_stay_in_this_century():
+    due = pd.date_range(f"{datetime.date.today().year - 2}-01-20", periods=N, freq="29D")
+    assert_read_as(due.strftime("%m/%d/%y"), due)
 
 
 def test_a_forecast_may_have_a_later_year_of_two_digits():
@@ -170,6 +187,11 @@ def test_whole_days_may_come_back_as_durations():
         ([f"{k + 1}{['kg', 'g'][k % 2]}" for k in range(N)], "mixes currencies or units"),
         ([f"{k}.5{['k', ''][k % 2]}" for k in range(N)], "mixes currencies or units"),
         ([f"{k}.5{['%', ''][k % 2]}" for k in range(N)], "mixes currencies or units"),
+        ([f"{k + 1}{'KM'[k % 2]}" for k in range(N)], "mixes currencies or units"),
+        ([str(k) if k != 7 else "1O" for k in range(N)], "'1o'"),
+        ([str(k) if k != 7 else "12-14" for k in range(N)], "'12-14', in row 7"),
+        (pd.date_range("2020", periods=N).strftime("%b-%d"), "ambiguous.*a year or in a day"),
+        (["1:02:15", *(f"11:{k:02}" for k in range(1, N))], "ambiguous.*hours or with minutes"),
         ([f"${k}.50" if k != 7 else "ask" for k in range(N)], "'ask', in row 7"),
         ([*TIMES[1:].strftime("%Y-%m-%d %H:%M"), "2024-01-01T10:00Z"], "and others without"),
     ],
@@ -186,7 +208,11 @@ def test_what_is_in_doubt_gets_an_error(cells, message):
         ("{} kg", "12 lb", "is in 'lb'"),
         ("{}%", 0.12, "is bare numbers, but was in '%'"),
         ("{}", "12%", "was bare numbers"),
-        ("{}", "1,234", "ambiguous"),
+        ("{:.0f}", "1,234", "ambiguous"),
+        ("{}", "45k", "was bare numbers"),
+        ("{}", "1h 30m", "was bare numbers"),
+        ("{}k", 45_000, "is bare numbers"),
+        ("{} m", "5 h", "was in 'm'"),
     ],
 )
 def test_a_unit_cannot_change_unnoticed(spelling, later, message):
@@ -250,6 +276,22 @@ def test_normal_forms_of_levels_and_names(form):
 def test_spellings_of_truth_values(later):
     model = fit(["no", "yes", "unknown"] * 20)
     assert_array_equal(model.predict(frame_of(later)), model.predict(frame_of(["no", "yes"])))
+
+
+def test_words_for_a_column_of_truth_values():
+    model = fit(OTHER > 0)
+    assert_array_equal(model.predict(frame_of(["No", "Y"])), model.predict(frame_of([False, True])))
+
+
+@pytest.mark.parametrize("code", ["RM10{}", "TOP-000{}", "34200{}@mail.cn", "100{}-1"])
+def test_codes_that_resemble_amounts_or_months(code):
+    assert fit([code.format(k % 5) for k in range(N)]).feature_kinds_[0] == "category"
+
+
+@pytest.mark.parametrize("spelling", ["%b %y", "store %m week %y"])
+def test_text_whose_words_settle_a_target_without_noise(spelling):
+    X = pd.DataFrame({"cells": pd.date_range("2010", periods=120, freq="MS").strftime(spelling)})
+    assert TabularRegressor().fit(X, np.arange(120)).estimated_score_ > 0.9
 
 
 @pytest.mark.parametrize("code", ["A{}", "{}B", "X-{}"])

@@ -121,7 +121,7 @@ func (l *learner) wordFeatures(lasting, job *ntkcore.Job, source int, c Column) 
 	}
 	l.Texts[source], l.fittedWords[source] = projection, numbers
 	for component := range numbers.Cols {
-		if span(linalg.TakeColumns(job, numbers, component).Data) > 1e-9 {
+		if span(linalg.TakeColumns(job, numbers, component).Data) > 0 {
 			features = append(features, Feature{Source: source, Part: Words, Component: component})
 		}
 	}
@@ -196,7 +196,7 @@ func (e Encoding) WarnOfUnused(job *ntkcore.Job, table []Column) {
 func (c Column) whyUnused(kind Kind) string {
 	switch {
 	case kind == Identifier && c.Kind == Text:
-		return "an identifier: nearly every row has its own cell, and they share no words"
+		return "an identifier: nearly every row has its own cell, and no shared word tells them apart"
 	case kind == Identifier:
 		return "an identifier: it only tells copies of a row apart"
 	}

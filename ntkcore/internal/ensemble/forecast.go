@@ -1,6 +1,8 @@
 package ensemble
 
 import (
+	"math"
+
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/linalg"
 	"fastntk/ntkcore/internal/spread"
@@ -70,6 +72,16 @@ func (m *Model) followAnchor(job *ntkcore.Job, x linalg.Matrix, means []float64)
 		means[i] = anchors[k] + combined[k]
 	}
 	return nil
+}
+
+// boundsAt returns the bounds at an encoded row. An anchor that has passed one shows that it was none.
+func (m *Model) boundsAt(row []float64) spread.Bounds {
+	if m.Forecast.Horizon(row) > 0 && m.Forecast.Anchor != nil {
+		if anchor := row[m.Forecast.Anchor.Feature]; !math.IsNaN(anchor) && m.Bounds.Clamp(anchor) != anchor {
+			return spread.Bounds{}
+		}
+	}
+	return m.Bounds
 }
 
 // OwnScales returns the scales of complete rows with these means, whatever their distance from the fitted ones.

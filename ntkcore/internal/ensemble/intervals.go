@@ -20,7 +20,7 @@ func (m *Model) Deviations(job *ntkcore.Job, x linalg.Matrix, means, deviations 
 	}
 	return m.eachMixture(job, x, func(i int, mixture spread.Mixture) {
 		mean, deviation := mixture.Moments()
-		means[i], deviations[i] = m.Bounds.Clamp(mean), deviation
+		means[i], deviations[i] = m.boundsAt(linalg.Row(x, i)).Clamp(mean), deviation
 	})
 }
 
@@ -31,7 +31,7 @@ func (m *Model) Quantiles(job *ntkcore.Job, x linalg.Matrix, probabilities []flo
 	}
 	return m.eachMixture(job, x, func(i int, mixture spread.Mixture) {
 		for k, probability := range probabilities {
-			linalg.Row(dst, i)[k] = m.Bounds.Clamp(mixture.Quantile(probability))
+			linalg.Row(dst, i)[k] = m.boundsAt(linalg.Row(x, i)).Clamp(mixture.Quantile(probability))
 		}
 	})
 }

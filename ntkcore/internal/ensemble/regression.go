@@ -58,7 +58,7 @@ func (m *Model) Means(job *ntkcore.Job, x linalg.Matrix, dst []float64) error {
 			return err
 		}
 		for i := range end - first {
-			dst[first+i] = m.Bounds.Clamp(linalg.Mean(c.of(means, i)))
+			dst[first+i] = m.boundsAt(linalg.Row(x, first+i)).Clamp(linalg.Mean(c.of(means, i)))
 		}
 		return nil
 	})

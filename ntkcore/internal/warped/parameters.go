@@ -246,7 +246,10 @@ func (p *parameters) at(point []float64) *state {
 		*number = math.Exp(logs[at])
 	}
 	for column, steps := range s.steps {
-		floats.CumSum(s.Warps[column].Heights[1:], steps)
+		heights := s.Warps[column].Heights
+		for bin, step := range steps { // each must rise, however small it is beside the others
+			heights[bin+1] = max(heights[bin]+step, math.Nextafter(heights[bin], math.Inf(1)))
+		}
 		s.Warps[column].Centre = floats.Dot(steps, p.layout.numbers[column].passed)
 	}
 	copy(s.Mixing, point[len(point)-len(s.Mixing):])

@@ -74,6 +74,7 @@ func Fit(lasting, job *ntkcore.Job, corpus Corpus) (*Projection, linalg.Matrix, 
 	for i, place := range corpus.Places {
 		copy(linalg.Row(numbers, i)[:targets], linalg.Row(scores, place)[corpus.foldOf(i)*targets:])
 	}
+	round(numbers)
 	return p, numbers, nil
 }
 

@@ -35,9 +35,18 @@ func (p *Projection) Project(job *ntkcore.Job, texts []string) (linalg.Matrix, e
 		own, err := p.vectorsOf(job, texts[first:end])
 		if err == nil {
 			own.times(linalg.Rows(numbers, first, end), p.Basis)
+			round(linalg.Rows(numbers, first, end))
 		}
 		return err
 	})
+}
+
+// round makes numbers equal that differ only by rounding, which a warp could otherwise magnify.
+func round(numbers linalg.Matrix) {
+	const steps = 1 << 24
+	for at, value := range numbers.Data {
+		numbers.Data[at] = math.Round(value*steps) / steps
+	}
 }
 
 // vectors is a sparse matrix with a row for each text, and a column for each term.

@@ -97,12 +97,17 @@ func mostFrequent(counts map[string]int) []string {
 	return terms[:min(len(terms), mostTerms)]
 }
 
-// AreShared reports whether a quarter of some distinct texts have a word that others have too. Codes and serial numbers have none.
+// AreShared reports whether a quarter of some distinct texts have a word that others have too,
+// or a number that many have. Codes and serial numbers have neither.
 func AreShared(texts []string) bool {
 	sample := slices.DeleteFunc(sampleOf(texts), func(text string) bool { return text == "" })
 	counts, sharing := sharedTerms(sample), 0
 	isSharedWord := func(token string) bool {
-		return counts[token] > 0 && !strings.ContainsFunc(token, func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Mark) })
+		least := 2
+		if strings.ContainsFunc(token, unicode.IsNumber) {
+			least = max(len(sample)/100, 5)
+		}
+		return counts[token] >= least && strings.ContainsFunc(token, func(r rune) bool { return unicode.In(r, unicode.Letter, unicode.Number) })
 	}
 	for _, text := range sample {
 		if slices.ContainsFunc(tokensOf(text), isSharedWord) {

@@ -23,7 +23,7 @@ func TestTokensOfSeveralScripts(t *testing.T) {
 func TestSerialNumbersShareNoWords(t *testing.T) {
 	var serials, names []string
 	for k := range 50 {
-		serials = append(serials, fmt.Sprintf("row %d-%d", k%7, k))
+		serials = append(serials, fmt.Sprintf("row %d-%d", 100+k/2, k))
 		names = append(names, fmt.Sprintf("%s no%d", []string{"Mr", "Mrs"}[k%2], k))
 	}
 	if AreShared(serials) || !AreShared(names) {
@@ -64,5 +64,5 @@ func TestScoresAndTopicsAgreeWithDenseSolves(t *testing.T) {
 	linalg.AddToDiagonal(squares.RawMatrix(), func(int) float64 { return ridge })
 	products.MulVec(others.T(), mat.NewVecDense(n, corpus.Y.Data))
 	testkit.Must(0, slopes.SolveVec(&squares, &products))
-	testkit.CheckClose(t, "score", numbers.Data[:1], []float64{mat.Dot(x.RowView(0), &slopes)}, 1e-8)
+	testkit.CheckClose(t, "score", numbers.Data[:1], []float64{mat.Dot(x.RowView(0), &slopes)}, 1e-6)
 }

@@ -70,7 +70,7 @@ class TabularEstimator(Reasons, StoredEstimator):
     _MIGRATIONS = migrations.MIGRATIONS
     _model: TableModel
     # The Schema, in plain types for a pickle.
-    _columns: list[tuple[Hashable, str, tuple[Any, ...], bool]]
+    _columns: list[tuple[Hashable, str, State | None, bool]]
     _has_names: bool
 
     def __init__(
@@ -152,7 +152,7 @@ class TabularEstimator(Reasons, StoredEstimator):
     def _adopt_file(self, description: Description, fields: State) -> None:
         model = TableModel(description)
         described = [
-            (own["name"], own["kind"], ("", 0, own["zone"]) if "zone" in own else ())
+            (own["name"], own["kind"], {"zone": own["zone"]} if "zone" in own else None)
             for own in model.targets[0]["columns"]
         ]
         sources = [Source(*column) for column in fields.get("columns", described)]

@@ -1,4 +1,4 @@
-"""What the cells of a column mean: numbers, times or levels, however they are stored."""
+"""A column's distinct cells, and what each means by its type alone: a number, a time or a level."""
 
 import datetime
 import decimal
@@ -198,6 +198,7 @@ def by_row(
     if None not in values:
         return np.array(values)[places]
     row = int(np.array([value is None for value in values])[places].argmax())
-    header = " If that is a header, skip the title above it when you read the file." * (row < 3)
+    is_early = row < 3 < len(places)
+    header = " If that is a header, skip the title above it when you read the file." * is_early
     usual = f"Correct or empty such cells, or name the column in categorical_features.{header}"
     raise column.fault(row, f"holds {expected}, but has", remedy or usual)

@@ -3,7 +3,7 @@
 import datetime
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from typing import Literal, NamedTuple
 
@@ -12,7 +12,7 @@ from babel import dates as cldr
 from dateutil import parser
 
 from .._util.typing import Floats
-from . import amounts, cells, zones
+from . import cells, quantities, zones
 from .table import Column
 
 #: The order of a column that holds only times of day, which models of pickle format 2 put on 1 January 1900.
@@ -27,15 +27,24 @@ _NO_YEAR = datetime.datetime(4, 1, 1)
 _TRIPLE = re.compile(r"(?<![\d:.])(\d{4}|\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d?)(?![\d:])")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([t ]\d\d:.*)?|\d{4}-w\d\d(-\d)?|\d{8}t.*")
 _HOUR = re.compile(r"\d:\d\d|\d ?[ap]m")
-#: A month or a quarter stands for its first day.
-_PERIODS = (
-    (r"(\d{4})[-/m](\d\d?)", lambda year, month: f"{year}-{month}-1"),
-    (r"(\d\d?)[-/](\d{4})", lambda month, year: f"{year}-{month}-1"),
-    (r"(\d{4})[- ]?q([1-4])", lambda year, quarter: f"{year}-{3 * int(quarter) - 2}-1"),
-    (r"q([1-4])[-/ ]?(\d{4})", lambda quarter, year: f"{year}-{3 * int(quarter) - 2}-1"),
-    (r"([^\W\d]{3})-(\d\d)", lambda month, year: f"1 {month} {year}"),
+_YEAR = r"((?:1[89]|2[01])\d\d)"
+_MONTH_AND_TWO_DIGITS = r"([^\W\d]{3})(?:-| ?['’])(\d\d)"
+#: Patterns at the start of a cell that dateutil would misread, each with a plain spelling.
+_REWRITES: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
+    (r"(\d+)年(\d+)月(\d+)日", r"\1-\2-\3 "),
+    (r"(\d+)\. (\d+)\. (\d+)\.?", r"\1.\2.\3"),
+    (rf"{_YEAR}:?(\d\d):?(\d\d) ", r"\1-\2-\3 "),
+    (r"(\S+) (\d\d)\.(\d\d)\.(\d\d)$", r"\1 \2:\3:\4"),
+    (r"(\S+\d{4}):(\d\d:\d\d)", r"\1 \2"),
+    # A month or a quarter stands for its first day.
+    (rf"{_YEAR}[-/m](\d\d?)$", r"\1-\2-1"),
+    (rf"(\d\d?)[-/.]{_YEAR}$", r"\2-\1-1"),
+    (rf"{_MONTH_AND_TWO_DIGITS}$", r"1 \1 \2"),
+    (r"q([1-4])[-/ ]?(\d{4})$", r"\2q\1"),
+    (r"(\d{4})[- ]?q([1-4])$", lambda found: f"{found[1]}-{3 * int(found[2]) - 2}-1"),
 )
-_EAST_ASIAN = str.maketrans({"年": "-", "月": "-", "日": " "})
+#: Years of two digits that run across the present may lie so far ahead, as due dates do.
+_MOST_YEARS_AHEAD = 10
 
 
 class Notation(NamedTuple):
@@ -91,10 +100,8 @@ def _parsed(text: str, order: str) -> datetime.datetime | None:
         return None
     if _ISO.fullmatch(text) and (moment := cells.from_iso(text)):
         return moment
-    text = text.translate(_EAST_ASIAN).strip()
-    for pattern, first_day in _PERIODS:
-        if found := re.fullmatch(pattern, text):
-            text = first_day(*found.groups())
+    for pattern, plain in _REWRITES:
+        text = re.sub(f"^{pattern}", plain, text).strip()
     try:
         if triple := _TRIPLE.search(text):
             return _at_hour(
@@ -130,6 +137,24 @@ def are_times(present: Sequence[object], least_share: float) -> bool:
     return bool(np.mean(found) >= least_share)
 
 
+def are_dotted_months(present: Sequence[object]) -> bool:
+    """Return whether cells that could be numbers are months, such as "03.2024"."""
+    texts = [str(cell) for cell in present]
+    are_months = all(re.fullmatch(rf"(0[1-9]|1[0-2])\.{_YEAR}", text) for text in texts)
+    return are_months and any(text.startswith("0") for text in texts)
+
+
+def _check_years(column: Column, present: Sequence[object]) -> None:
+    """Raise if the numbers in cells such as "Aug-24" end where the days of a month do."""
+    matches = (re.fullmatch(_MONTH_AND_TWO_DIGITS, str(cell)) for cell in present)
+    numbers = {int(found[2]): found[0] for found in matches if found and _words().month(found[1])}
+    if numbers and min(numbers) > 0 and max(numbers) in (30, 31) and len(numbers) > 12:
+        raise ValueError(
+            f"Column {column.name!r} is ambiguous: {numbers[max(numbers)]!r} could end in a year or in "
+            "a day. Write the years in full, or name the column in categorical_features."
+        )
+
+
 def _order_of(column: Column, present: Sequence[object], known: str) -> str:
     """Return the order of day, month and year that suits most cells, or raise if several do."""
     triples = {cell: _TRIPLE.search(cell) for cell in present if isinstance(cell, str)}
@@ -151,7 +176,7 @@ def _order_of(column: Column, present: Sequence[object], known: str) -> str:
         if len(set(moments)) > 1:
             raise ValueError(
                 f"Column {column.name!r} is ambiguous: dates such as {text!r} could be {' or '.join(best)}. "
-                "Convert it, say with pandas.to_datetime and the right format."
+                "Convert it, say with pandas.to_datetime and its format, or name it in categorical_features."
             )
     return ""
 
@@ -168,15 +193,17 @@ def _lacks_century(moment: datetime.datetime) -> bool:
 
 
 def _last_year_for(moments: Sequence[datetime.datetime]) -> int:
-    """Return the end of a hundred years that put none of these into the future, and leave later ones room."""
+    """Return the end of a hundred years that keep these in the past, and leave later ones room."""
     today = datetime.date.today().year
     short = {own.year for own in moments if _lacks_century(own)}
     years = sorted(today - (today - year) % 100 for year in short)
     if not years:
         years = sorted(own.year for own in moments) or [today]
     elif len(years) > 1 and (gaps := np.diff(years)).max() > 50:
-        # They lie on both sides of the present, and keep their order only in the century before.
-        return years[gaps.argmax()] + int(gaps.max()) // 2
+        # They run across the present, and must stay in one century to keep their order.
+        latest = years[gaps.argmax()]
+        is_near = latest + 100 <= today + _MOST_YEARS_AHEAD
+        return latest + 100 * is_near + int(gaps.max()) // 2
     return max((years[0] + years[-1]) // 2 + 49, years[-1])
 
 
@@ -190,6 +217,7 @@ def moments_of(
     column: Column, distinct: Sequence[object], fitted: Notation | None
 ) -> tuple[list[datetime.datetime | None], Notation]:
     """Return each distinct cell as a time, or None; and the order and the century that they took."""
+    _check_years(column, distinct)
     order = _order_of(column, distinct, fitted.order if fitted else "")
     each = [_moment(cell, order) for cell in distinct]
     last_year = fitted.last_year if fitted else _last_year_for([own for own in each if own])
@@ -203,7 +231,7 @@ def read(column: Column, fitted: Notation | None = None) -> tuple[Floats, Notati
     The clock is that of any fitted column. It raises at a cell that is no time, and for any doubt.
     """
     if fitted and fitted.order == CLOCK:
-        return amounts.read(column)[0] + _START_OF_1900, fitted
+        return quantities.read(column)[0] + _START_OF_1900, fitted
     if column.values.dtype.kind == "M":
         return _read_array(column, fitted)
     distinct, places = cells.distinct(column)

@@ -9,7 +9,9 @@ import pytimeparse2
 from dateutil import parser
 
 from . import cells
+from .table import Column
 
+MINUTES, _EITHER = "minutes", "hours or minutes"
 _LONGEST = 48  # characters
 #: Python and pandas write a negative duration as whole days back, and then a time forward.
 _DAYS_BACK = re.compile(r"(-\d+ days?),? \+?(\d+:\d\d:[\d.]+)")
@@ -44,9 +46,24 @@ def _parsed(text: str, starts_with_minutes: bool) -> float | None:
     return cells.number(pytimeparse2.parse(text))
 
 
-def start_with_minutes(column: Iterable[object]) -> bool:
-    """Return whether clocks of two parts lack the hours, as "59:30" does beside "1:02:15"."""
-    clocks = [found for cell in column if (found := _CLOCK.fullmatch(str(cell)))]
-    short = [int(found[1]) for found in clocks if not found[2]]
-    long = [int(found[1]) for found in clocks if found[2]]
-    return bool(short and long) and max(long) < 24 <= max(short) < 60
+def clocks_of(column: Column, present: Iterable[object], fitted: str) -> str:
+    """Return what a column's clocks of two parts start with: MINUTES, _EITHER, or "" for hours.
+
+    "59:30" lacks its hours beside "1:02:15", but "09:30" does not beside "17:02:15". It raises for any doubt.
+    """
+    clocks = [found for cell in present if (found := _CLOCK.fullmatch(str(cell)))]
+    short = max((int(found[1]) for found in clocks if not found[2]), default=None)
+    long = max((int(found[1]) for found in clocks if found[2]), default=None)
+    if fitted == MINUTES or (fitted == _EITHER and long is None):
+        return fitted
+    if fitted != _EITHER:
+        if short is None or short >= 60 or 2 * (long or 0) >= short:
+            return ""
+        if short >= 24:
+            return _EITHER if long is None else MINUTES
+        if long is None:
+            return ""
+    raise ValueError(
+        f"Column {column.name!r} is ambiguous: its clocks of two parts could start with hours or with "
+        "minutes, and others have three. Write all of them with hours, minutes and seconds."
+    )

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from .._util.typing import Bools, Data, Ints
-from . import amounts, cells, dates
+from . import cells, dates, quantities
 from .schema import Schema, Source
 from .table import Column, Table, position_of
 
@@ -38,7 +38,7 @@ def _check_separator(column: Column, is_alone: bool) -> None:
     for separator in ";\t|" + "," * is_alone:
         counts = [line.count(separator) for line in lines] or [0]
         is_in_name = separator in str(column.name) and np.median(counts) > 0
-        if is_in_name or (is_alone and min(counts) == max(counts) > 1):
+        if is_in_name or (is_alone and separator != "," and min(counts) == max(counts) > 1):
             raise ValueError(
                 f"Column {column.name!r} holds whole lines of a file, such as {lines[0]!r}. "
                 f"Read the file with the separator {separator!r}."
@@ -56,14 +56,14 @@ def _present(column: Column, used: Bools) -> Counter[object]:
 
 
 def _source_of(column: Column, used: Bools) -> Source:
-    if column.values.dtype.kind in "fiub":
-        return Source(column.name, "number")
-    kind = {"m": "number", "M": "time"}.get(column.values.dtype.kind)
-    kind = kind or _kind_of(_present(column, used))
+    if column.values.dtype.kind in "fiubmM":
+        kind = "time" if column.values.dtype.kind == "M" else "number"
+    else:
+        kind = _kind_of(_present(column, used))
     if kind == "number":
-        return Source(column.name, kind, tuple(amounts.read(column)[1]))
+        return Source(column.name, kind, quantities.read(column)[1]._asdict())
     if kind == "time":
-        return Source(column.name, kind, tuple(dates.read(column)[1]))
+        return Source(column.name, kind, dates.read(column)[1]._asdict())
     return Source(column.name, kind)
 
 
@@ -71,16 +71,18 @@ def _kind_of(counts: Counter[object]) -> str:
     if not counts:
         return "category"
     present, are_many = list(counts), len(counts) > _FEW_CELLS
-    if all(cells.number(cell) is not None for cell in present):
-        return "number"
-    sample, least_share = cells.sample(present), _MOST if are_many else 1
-    if dates.are_times(sample, least_share):
-        return "time"
-    # One code among plain numbers makes codes of them all, so the sample must not miss it.
     others = [cell for cell in present if cells.number(cell) is None]
-    if amounts.are_numbers(list(dict.fromkeys([*sample, *others[:3]])), least_share):
+    # A few cells that are no plain numbers may decide, so the sample must not miss them.
+    sample = list(dict.fromkeys([*cells.sample(present), *others[:3]]))
+    if not others:
+        return "time" if dates.are_dotted_months(present) else "number"
+    if dates.are_times(sample, _MOST if are_many else 1):
+        return "time"
+    if not are_many:
+        return "number" if quantities.are_plainly_numbers(present) else "category"
+    if quantities.are_mostly_numbers(sample, _MOST):
         return "number"
-    return "text" if are_many and _is_text(counts) else "category"
+    return "text" if _is_text(counts) else "category"
 
 
 def _is_text(counts: Counter[object]) -> bool:
@@ -95,7 +97,7 @@ def _as_category(column: Column, used: Bools) -> Source:
     if not present or not dates.are_times(cells.sample(present), 1):
         return Source(column.name, "category")
     try:
-        return Source(column.name, "category", tuple(dates.moments_of(column, present, None)[1]))
+        return Source(column.name, "category", dates.moments_of(column, present, None)[1]._asdict())
     except ValueError:
         return Source(column.name, "category")
 

@@ -42,7 +42,7 @@ def _from_format_2(state: State, _: BaseEstimator) -> None:
         description["regression"] = _regression(state)
         state["outliers_"] = np.empty(0, np.int64)
         state["estimated_forecast_error_"] = math.nan
-        state["_notations"] = [()]
+        state["_notations"] = [None]
     state["model"] = {"description": description}
 
 
@@ -51,15 +51,16 @@ def _column(source: State) -> Description:
     return {"name": str(source["name"]), "kind": source["kind"], **zone}
 
 
-def _notation(source: State) -> tuple[Any, ...]:
+def _notation(source: State) -> State | None:
     """Format 2 holds a time's spelling as for `strptime`, whose years end in 2068, and counts in UTC."""
     if source["kind"] != "time":
-        return ()
+        return None
     spelling = source["spelling"]
     order = re.match(r"%[dm][./-]%[dm][./-]%[yY]", spelling)
     if spelling.startswith(("%H", "%I")):
-        return (dates.CLOCK,)
-    return (order[0].replace("%", "").lower() if order else "", 2068, zones.UTC)
+        return {"order": dates.CLOCK}
+    letters = order[0].replace("%", "").lower() if order else ""
+    return {"order": letters, "last_year": 2068, "zone": zones.UTC}
 
 
 def _as_lists(record: State) -> Description:

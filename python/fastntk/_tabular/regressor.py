@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from sklearn.utils import Tags
@@ -13,7 +12,7 @@ from .._native.call import Arguments
 from .._native.model import Description
 from .._util.arrays import plain
 from .._util.typing import Bools, Data, State
-from . import amounts, table, targets
+from . import quantities, table, targets
 from .base import TabularEstimator, documented
 from .model import TableModel
 from .schema import Schema, Source
@@ -49,7 +48,7 @@ class TabularRegressor(CalibratedRegressor, TabularEstimator):
     """
 
     _ERROR = "root mean square error"
-    _notations: list[tuple[Any, ...]]  # of the targets, in plain types for a pickle
+    _notations: list[State | None]  # the fields of each target's Notation, if they are known
 
     def fit(
         self, X: Data, y: Data, sample_weight: Data | None = None, groups: Data | None = None
@@ -113,7 +112,9 @@ class TabularRegressor(CalibratedRegressor, TabularEstimator):
         if sorted(names) == sorted(fitted := self._output_names() or []):
             columns = [columns[names.index(name)] for name in fitted]
         values = [
-            targets.numbers(column, "TabularClassifier", amounts.Notation(*notation))[0]
+            targets.numbers(
+                column, "TabularClassifier", quantities.Notation(**notation) if notation else None
+            )[0]
             for column, notation in zip(columns, self._notations, strict=True)
         ]
         return super().score(X, np.transpose(values), sample_weight)
@@ -123,7 +124,7 @@ class TabularRegressor(CalibratedRegressor, TabularEstimator):
 
     def _read_targets(self, y: Sequence[Column], has_target: Bools) -> dict[str, Arguments]:
         read = [targets.numbers(column, "TabularClassifier") for column in y]
-        self._notations = [tuple(notation) for _, notation in read]
+        self._notations = [notation._asdict() for _, notation in read]
         names = Schema([Source(column.name, "number") for column in y], True).distinct_names()
         return {name: ("number", plain(own)) for name, (own, _) in zip(names, read, strict=True)}
 
@@ -142,7 +143,7 @@ class TabularRegressor(CalibratedRegressor, TabularEstimator):
 
     def _adopt_file(self, description: Description, fields: State) -> None:
         super()._adopt_file(description, fields)
-        self._notations = fields.get("notations", [()] * len(self._model.targets))
+        self._notations = fields.get("notations", [None] * len(self._model.targets))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from .._native import tables
 from .._native.call import Arguments
 from .._util.arrays import plain
-from .._util.typing import Floats, Ints
-from . import amounts, cells, dates
+from .._util.typing import Floats, Ints, State
+from . import cells, dates, quantities
 from .table import Column, Table, position_of
 
 USED_KINDS = ("number", "time", "category", "text")
@@ -23,8 +23,8 @@ class Source(NamedTuple):
 
     name: Hashable
     kind: str  # one of USED_KINDS, "constant" or "identifier"
-    # The fields of a Notation: that of `amounts` for a number, and else any of `dates`.
-    notation: tuple[Any, ...] = ()
+    # The fields of a number's `quantities.Notation`, or else of a `dates.Notation`, if they are known.
+    notation: State | None = None
     rounds_levels: bool = False  # in a model of pickle format 2; see `cells.rounded_level`
 
     @property
@@ -34,9 +34,10 @@ class Source(NamedTuple):
     def arguments(self, column: Column) -> Arguments:
         """Read a column like this one, as `column` in ntkcore/binding/tables.go takes it."""
         if self.kind == "number":
-            return ("number", plain(amounts.read(column, amounts.Notation(*self.notation))[0]))
+            fitted = None if self.notation is None else quantities.Notation(**self.notation)
+            return ("number", plain(quantities.read(column, fitted)[0]))
         if self.kind == "time":
-            seconds, notation = dates.read(column, dates.Notation(*self.notation))
+            seconds, notation = dates.read(column, dates.Notation(**self.notation or {}))
             return ("time", tables.text(notation.zone), plain(seconds))
         if self.rounds_levels:
             distinct, places = cells.distinct(column)
@@ -45,7 +46,7 @@ class Source(NamedTuple):
         if self.kind == "text":
             return ("text", *category([cells.level(cell) for cell in distinct], places)[1:])
         if self.notation:
-            moments, _ = dates.moments_of(column, distinct, dates.Notation(*self.notation))
+            moments, _ = dates.moments_of(column, distinct, dates.Notation(**self.notation))
             pairs = zip(distinct, moments, strict=True)
             distinct = [
                 moment if moment and isinstance(cell, str) else cell for cell, moment in pairs

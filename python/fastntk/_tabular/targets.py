@@ -8,19 +8,19 @@ from numpy.typing import NDArray
 from .._estimators import labels
 from .._util.typing import Floats
 from .._util.warn import warn
-from . import amounts, cells
+from . import cells, quantities
 from .table import Column
 
 
 def numbers(
-    y: Column, classifier: str, fitted: amounts.Notation | None = None
-) -> tuple[Floats, amounts.Notation]:
+    y: Column, classifier: str, fitted: quantities.Notation | None = None
+) -> tuple[Floats, quantities.Notation]:
     """Return real targets, with NaN for an empty cell, and their notation.
 
     The error for labels names the `classifier`.
     """
     remedy = f"A target must be a finite number; convert dates to one, and for class labels use {classifier}."
-    values, notation = amounts.read(y, fitted, remedy)
+    values, notation = quantities.read(y, fitted, remedy)
     if (marked := np.isnan(values) & ~cells.empty_rows(y)).any():
         raise y.fault(int(marked.argmax()), "has", "Drop the rows without a target.")
     return values, notation
