@@ -60,7 +60,7 @@ def forecasts() -> Iterator[tuple[str, Job, int]]:
     countries = load("gapminder", "gapminder").query("continent == 'Asia'")
     yield "life expectancy in Asia", job(countries, "lifeExp", "year", "country", "year"), 2
     yield "US unemployment", job(load("ggplot2", "economics"), "unemploy", "date", "date"), 24
-    yield "CO₂ at Mauna Loa", series("datasets", "co2"), 36
+    yield "US electricity", series("fpp2", "usmelec"), 36
     yield "air passengers, with lags", series("datasets", "AirPassengers", 1, 2, 12), 24
     yield "sales of a drug, with lags", series("fpp2", "a10", 1, 2, 12), 24
 
