@@ -9,9 +9,13 @@ import (
 	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/linalg"
 	"fastntk/ntkcore/internal/stacking"
+	"fastntk/ntkcore/internal/trees"
 )
 
-// fitClasses fits two experts to the classes' indicators: one by the evidence, and one by the log loss.
+// mostClassesOfOneRow limits a target most of whose classes nothing can test.
+const mostClassesOfOneRow = 300
+
+// fitClasses fits two experts to the classes' indicators, one by the evidence and one by the log loss, and the trees.
 // Their out-of-fold predictions give the softmax. The labels are positions among the texts.
 func (f *fitter) fitClasses(texts []string, labels []int) error {
 	m := f.model
@@ -19,6 +23,10 @@ func (f *fitter) fitClasses(texts []string, labels []int) error {
 	classes := len(texts)
 	if slices.Min(labels) == slices.Max(labels) {
 		return fault.Invalid("y has only one class with any weight; a classifier needs at least two")
+	}
+	if rows := m.Rows.Len(); classes > mostClassesOfOneRow && 2*classes > rows {
+		return fault.Invalid("y has %s classes for %s distinct rows, so most have one row, as identifiers do. "+
+			"Merge the rare classes or, for a quantity, fit a regression", fault.Count(classes), fault.Count(rows))
 	}
 	logFactors, err := f.logClassWeights(labels)
 	if err != nil {
@@ -39,6 +47,11 @@ func (f *fitter) fitClasses(texts []string, labels []int) error {
 
 	outOfFold, counts := f.outOfFold(experts)
 	inputs, truth := stacking.SoftmaxInputs(f.job, outOfFold), linalg.TakeInts(f.job, labels, f.testedRows())
+	fromTrees, err := f.fitTrees(y)
+	if err != nil {
+		return err
+	}
+	inputs = append(inputs, fromTrees...)
 	imputed, informative := calibration.WithLoneRowsImputed(f.job, inputs, truth, counts, calibration.LoneClasses(labels, f.groupsAt(f.given.Places), classes))
 	if m.Softmax, err = stacking.SoftmaxPrior(len(inputs), classes).Fit(f.job, imputed, truth, informative); err != nil {
 		return err
@@ -49,6 +62,34 @@ func (f *fitter) fitClasses(texts []string, labels []int) error {
 	floats.Add(m.Softmax.Offsets, logFactors)
 	m.EstimatedError, m.EstimatedScore = calibration.LogLoss(m.Softmax.Logits(f.job, inputs...), truth, counts)
 	return nil
+}
+
+// fitTrees gives the model its trees, for the used rows' indicators. It returns their inputs to the softmax at the tested rows, out of fold.
+func (f *fitter) fitTrees(indicators linalg.Matrix) ([]linalg.Matrix, error) {
+	job := f.job.Scope()
+	defer job.Release()
+	m, n := f.model, f.model.Rows.Len()
+	table := trees.Table{
+		X: linalg.Shaped(n, m.Rows.Features(), m.Rows.Dense(job)), Numeric: m.Encoding.Numeric(), Ignored: -1,
+		Shares: linalg.New(job, n, indicators.Cols), Weights: job.Floats(n), Groups: f.groupsAt(job.Sequence(n)), Seed: f.Seed,
+	}
+	if group := m.Encoding.Group; group != nil && len(m.Encoding.Features) > 1 { // whose levels will be new
+		table.Ignored = *group
+	}
+	for i, place := range f.given.Places {
+		floats.AddScaled(linalg.Row(table.Shares, place), f.influences[i], linalg.Row(indicators, i))
+		table.Weights[place] += f.influences[i]
+	}
+	for place, weight := range table.Weights {
+		floats.Scale(1/weight, linalg.Row(table.Shares, place))
+	}
+	fitted, scores, err := trees.Fit(job, table)
+	if err != nil {
+		return nil, err
+	}
+	m.Trees = fitted
+	tested := f.testedPlaces()
+	return stacking.TreeInputs(f.job, trees.Scores{Logits: linalg.TakeRows(job, scores.Logits, tested), Shares: linalg.TakeRows(job, scores.Shares, tested)}), nil
 }
 
 // logClassWeights returns what the class weights add to each logit.

@@ -65,7 +65,7 @@ func TestARegressionKnowsItsErrorAndCoversNewRows(t *testing.T) {
 }
 
 func TestClassesGetCalibratedProbabilitiesAndTheirWeights(t *testing.T) {
-	table, target := sales(150, 0)
+	table, target := sales(300, 0)
 	fresh, values := sales(400, 1)
 	model, truth := testkit.Must(Fit(t.Context(), table, sized(target), Config{})), sized(values)
 	probabilities, loss := testkit.Must(model.Probabilities(t.Context(), fresh)), 0.0

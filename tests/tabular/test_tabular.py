@@ -151,6 +151,19 @@ def test_probabilities_come_near_the_true_ones():
     )
 
 
+def test_classes_by_a_ratio_of_close_columns(rng):
+    size, margin = rng.lognormal(0, 2, 1500), rng.normal(0, 0.03, 1500)
+    X, y = np.c_[size, size * (1 + margin), rng.normal(size=(1500, 3))], margin < -0.04
+    fitted = TabularClassifier().fit(X[:500], y[:500])
+    assert log_loss(y[500:], fitted.predict_proba(X[500:])) < 0.08  # 0.3 by their frequency
+    assert fitted.feature_importances_[:2].sum() > 0.95
+
+
+def test_very_many_classes_of_one_row_are_refused(rng):
+    with pytest.raises(ValueError, match="1,500 classes for 1,500 distinct rows"):
+        TabularClassifier().fit(rng.normal(size=(1500, 3)), np.arange(1500))
+
+
 def test_weights_say_which_rows_to_trust(rng):
     frame, truth, _ = draw(400, 0)
     deviations = np.resize([0.05, 3], 400)

@@ -48,7 +48,7 @@ func (m *Model) firstRows(job *ntkcore.Job, count int) linalg.Matrix {
 	return x
 }
 
-// swappedOutputs returns the means or the probabilities, as far as the members' kernels make them.
+// swappedOutputs returns the means or the probabilities, without what neighbours, copies and forecasts add.
 func (m *Model) swappedOutputs(job *ntkcore.Job, swaps warped.Swaps) (linalg.Matrix, error) {
 	var predictions []linalg.Matrix
 	for _, expert := range m.Experts {
@@ -71,7 +71,15 @@ func (m *Model) swappedOutputs(job *ntkcore.Job, swaps warped.Swaps) (linalg.Mat
 		m.Average.Combine(means, m.InUnits(predictions))
 		return linalg.Column(means), nil
 	}
-	logits := m.Softmax.Logits(job, stacking.SoftmaxInputs(job, predictions)...)
+	inputs := stacking.SoftmaxInputs(job, predictions)
+	if m.Trees != nil {
+		scores, err := m.Trees.PredictSwapped(job, swaps.Rows, swaps.Donors, swaps.Sets)
+		if err != nil {
+			return linalg.Matrix{}, err
+		}
+		inputs = append(inputs, stacking.TreeInputs(job, scores)...)
+	}
+	logits := m.Softmax.Logits(job, inputs...)
 	for i := range logits.Rows {
 		calibration.ToProbabilities(linalg.Row(logits, i))
 	}

@@ -22,6 +22,7 @@ import (
 	"fastntk/ntkcore/internal/linalg"
 	"fastntk/ntkcore/internal/solver"
 	"fastntk/ntkcore/internal/stacking"
+	"fastntk/ntkcore/internal/trees"
 )
 
 // Model is a regression, or a classification if it has Classes. It is safe for concurrent use.
@@ -40,6 +41,7 @@ type Model struct {
 	Outliers []int // the given rows that the fit has left out
 
 	Classes []string
+	Trees   *trees.Model // nil in a regression, and in a model of pickle format 2
 	Softmax calibration.Softmax
 	Regression
 
@@ -109,7 +111,15 @@ func (m *Model) LogProbabilities(job *ntkcore.Job, x, dst linalg.Matrix) error {
 		if err != nil {
 			return err
 		}
-		logs := m.Softmax.Logits(job, stacking.SoftmaxInputs(job, predictions)...)
+		inputs := stacking.SoftmaxInputs(job, predictions)
+		if m.Trees != nil {
+			scores, err := m.Trees.Predict(job, c.x)
+			if err != nil {
+				return err
+			}
+			inputs = append(inputs, stacking.TreeInputs(job, scores)...)
+		}
+		logs := m.Softmax.Logits(job, inputs...)
 		for k, position := range m.Seen.Find(job, m.Rows, AsData(c.x)) {
 			m.Seen.MixLogits(linalg.Row(logs, k), position)
 		}

@@ -83,7 +83,12 @@ func (r record) open(in *modelfile.Reader) *Model {
 	}
 	if len(m.Classes) > 0 {
 		m.Softmax = *cmp.Or(r.Softmax, new(calibration.Softmax))
-		in.Keep(m.Softmax.Check(2*predictions, len(m.Classes)))
+		inputs := 2 * predictions
+		if r.Trees != nil {
+			m.Trees = r.Trees.Open(in, len(r.Features), calibration.Targets(len(m.Classes)))
+			inputs += 2
+		}
+		in.Keep(m.Softmax.Check(inputs, len(m.Classes)))
 	} else {
 		m.Regression = *cmp.Or(r.Regression, new(Regression))
 		in.Keep(m.Spread.Check(m.Encoding.Numeric(), len(r.Features)))

@@ -9,6 +9,7 @@ import (
 	"fastntk/ntkcore/internal/columns"
 	"fastntk/ntkcore/internal/gaussian"
 	"fastntk/ntkcore/internal/modelfile"
+	"fastntk/ntkcore/internal/trees"
 	"fastntk/ntkcore/internal/warped"
 )
 
@@ -26,6 +27,7 @@ type record struct {
 	Seen           *seenRecord          `json:"seen,omitempty"`
 	Outliers       []int                `json:"outliers,omitempty"`
 	Classes        []string             `json:"classes,omitempty"`
+	Trees          *trees.Record        `json:"trees,omitempty"`
 	Softmax        *calibration.Softmax `json:"softmax,omitempty"`
 	Regression     *Regression          `json:"regression,omitempty"`
 	EstimatedError modelfile.Float      `json:"estimated_error"`
@@ -92,6 +94,9 @@ func (m *Model) record(w *modelfile.Writer) record {
 	}
 	if seen := m.Seen; len(seen.Gains) > 0 {
 		r.Seen = &seenRecord{w.Vector(seen.Gains), w.Matrix(seen.Targets), w.Vector(seen.Variances)}
+	}
+	if m.Trees != nil {
+		r.Trees = m.Trees.Describe(w)
 	}
 	if len(m.Classes) > 0 {
 		r.Softmax = &m.Softmax

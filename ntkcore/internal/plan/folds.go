@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	foldCount = 3
+	// Beyond so many rows, half of them teach a kernel about as much as two thirds would.
+	mostInThreeFolds = 2800
 	// BlockRows is the most rows of a table that count together while its kernel is learned.
 	BlockRows   = 700
 	mostLearned = 3 * BlockRows
@@ -64,10 +65,18 @@ type Table struct {
 	Groups []int
 }
 
+func (t Table) foldCount() int {
+	if t.Rows > mostInThreeFolds {
+		return 2
+	}
+	return 3
+}
+
 // need returns the bytes for a fit that solves on this many rows at a time.
 func (t Table) need(solved int) Budget {
 	perRow := 4*t.Features + 3*t.Coordinates + 30*t.Targets + 40
 	block := min(t.Rows, BlockRows) + 16
+	foldCount := t.foldCount()
 	learning := min(t.Threads, 2*foldCount) * block * (2*block + 4*(t.Features+t.Coordinates+t.Targets) + 200)
 	solving := solved * (solved + solved/(foldCount*foldCount) + 3*(t.Features+t.Coordinates))
 	neighbors := min(2_000_000, 5000*t.Rows)
@@ -96,12 +105,12 @@ func (b Budget) FoldsFor(job *compute.Job, t Table) (Folds, error) {
 	if t.Groups != nil {
 		return t.groupsInParts(affordable), nil
 	}
-	return inParts(t.Rows, unseen, affordable), nil
+	return t.inParts(unseen, affordable), nil
 }
 
 // rotated returns up to count positions below n, which start at another place for each fold.
-func rotated(n, fold, count int) []int {
-	first := (fold*n + foldCount - 1) / foldCount
+func (t Table) rotated(n, fold, count int) []int {
+	first := (fold*n + t.foldCount() - 1) / t.foldCount()
 	positions := make([]int, min(count, n))
 	for k := range positions {
 		positions[k] = (first + k) % n
@@ -116,13 +125,13 @@ func (t Table) split(fold int) (own, rest, learned []int) {
 		if t.Groups != nil {
 			group = t.Groups[row]
 		}
-		if group%foldCount == fold {
+		if group%t.foldCount() == fold {
 			own = append(own, row)
 		} else {
 			rest = append(rest, row)
 		}
 	}
-	learned = rotated(len(rest), fold, mostLearned)
+	learned = t.rotated(len(rest), fold, mostLearned)
 	for k, at := range learned {
 		learned[k] = rest[at]
 	}
@@ -131,7 +140,7 @@ func (t Table) split(fold int) (own, rest, learned []int) {
 
 func (t Table) crossFitted() Folds {
 	folds := Folds{AreExact: true, tested: slices.Repeat([]bool{true}, t.Rows)}
-	for fold := range foldCount {
+	for fold := range t.foldCount() {
 		if own, rest, learned := t.split(fold); len(own) > 0 {
 			folds.All = append(folds.All, Fold{Learned: learned, Solved: append(rest, own...), HeldOut: len(own)})
 		}
@@ -142,12 +151,12 @@ func (t Table) crossFitted() Folds {
 // groupsInParts solves each kernel outside its fold, so that every group is tested, however few they are.
 func (t Table) groupsInParts(part int) Folds {
 	folds := Folds{tested: make([]bool, t.Rows)}
-	for fold := range foldCount {
+	for fold := range t.foldCount() {
 		own, rest, learned := t.split(fold)
 		if len(own) == 0 {
 			continue
 		}
-		own = own[:min(len(own), mostHeldOut/foldCount)]
+		own = own[:min(len(own), mostHeldOut/t.foldCount())]
 		for _, row := range own {
 			folds.tested[row] = true
 		}
@@ -156,13 +165,13 @@ func (t Table) groupsInParts(part int) Folds {
 	return folds
 }
 
-func inParts(n, unseen, part int) Folds {
-	folds := Folds{tested: make([]bool, n)}
+func (t Table) inParts(unseen, part int) Folds {
+	folds := Folds{tested: make([]bool, t.Rows)}
 	for row := range unseen {
 		folds.tested[row] = true
 	}
-	for fold := range foldCount {
-		rows := rotated(n-unseen, fold, max(part, mostLearned))
+	for fold := range t.foldCount() {
+		rows := t.rotated(t.Rows-unseen, fold, max(part, mostLearned))
 		for k := range rows {
 			rows[k] += unseen
 		}

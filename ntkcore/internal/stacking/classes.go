@@ -4,9 +4,12 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/calibration"
 	"fastntk/ntkcore/internal/linalg"
+	"fastntk/ntkcore/internal/trees"
 )
 
 const (
@@ -30,6 +33,19 @@ func SoftmaxInputs(job *ntkcore.Job, predictions []linalg.Matrix) []linalg.Matri
 		logs = append(logs, logarithms)
 	}
 	return append(scores, logs...)
+}
+
+// TreeInputs returns two further inputs, each the logarithms of the classes' probabilities but for a constant in each row.
+func TreeInputs(job *ntkcore.Job, scores trees.Scores) []linalg.Matrix {
+	const leastShare = 0.01
+	logs := linalg.Copy(job, calibration.PerClass(job, scores.Shares))
+	for at, share := range logs.Data {
+		logs.Data[at] = math.Log(max(share, 0)+leastShare) / calibration.UsualSlope
+	}
+	logits := linalg.New(job, logs.Rows, logs.Cols)
+	linalg.Assign(linalg.Block(logits, 0, logs.Cols-scores.Logits.Cols, logs.Rows, scores.Logits.Cols), scores.Logits)
+	floats.Scale(1/calibration.UsualSlope, logits.Data)
+	return []linalg.Matrix{logits, logs}
 }
 
 // SoftmaxPrior returns the prior whose centre trusts all inputs alike.

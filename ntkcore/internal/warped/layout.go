@@ -69,7 +69,23 @@ func NewLayout(job *ntkcore.Job, x ntkcore.Data, numbers int) (*Layout, error) {
 			layout.categories = append(layout.categories, countLevels(sorted))
 		}
 	}
+	layout.limitCoordinates()
 	return layout, nil
+}
+
+// limitCoordinates takes them from the categories that have most, until all together have few enough.
+func (l *Layout) limitCoordinates() {
+	const mostInAll, fewest = 6 * MostCoordinates, 4
+	for most := MostCoordinates; most >= fewest; most-- {
+		total := 0
+		for k := range l.categories {
+			l.categories[k].coordinates = min(l.categories[k].coordinates, most)
+			total += l.categories[k].coordinates
+		}
+		if total <= mostInAll {
+			return
+		}
+	}
 }
 
 // SetGroup says that a categorical column's levels will be new in a prediction. They then get no
