@@ -7,6 +7,7 @@ import numbers
 import sys
 import unicodedata
 from collections.abc import Collection, Hashable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -34,19 +35,21 @@ def distinct(column: Column) -> tuple[list[object], Ints]:
     if column.values.dtype.kind not in "OUST":
         values, places = np.unique(column.values, return_inverse=True)
         return [None if value != value else value for value in values], places
-    seen: dict[object, int] = {}
-    for row, cell in enumerate(cells := column.values.tolist()):
-        if not (isinstance(cell, str | bytes) or _is_one_value(cell)):
+    cells = column.values.tolist()
+    for kind in set(map(type, cells)):
+        if not (issubclass(kind, str | bytes) or _is_one_value(kind)):
+            row = [type(cell) for cell in cells].index(kind)
             raise TypeError(
-                f"Column {column.name!r} has a {type(cell).__name__} in row {row}, "
+                f"Column {column.name!r} has a {kind.__name__} in row {row}, "
                 "but each cell of this argument must be a string, a number or a time."
             )
-    places = np.array([seen.setdefault(cell, len(seen)) for cell in cells])
-    return [_tidied(cell) for cell in seen], places
+    seen = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
+    places = np.fromiter(map(seen.__getitem__, cells), np.int64, len(cells))
+    return [folded(cell) or None if type(cell) is str else _tidied(cell) for cell in seen], places
 
 
-def _is_one_value(cell: object) -> bool:
-    return isinstance(cell, Hashable) and not isinstance(cell, Collection | complex)
+def _is_one_value(kind: type) -> bool:
+    return issubclass(kind, Hashable) and not issubclass(kind, Collection | complex)
 
 
 def _is_period(cell: object) -> bool:
@@ -154,6 +157,8 @@ def level(cell: object) -> str:
     A time or a duration is the same however it is stored, and so is a short fraction in single and
     double precision. For a Go program, columns.Level gives the same names.
     """
+    if isinstance(cell, str):
+        return _level_of_text(cell)
     if isinstance(cell, datetime.timedelta | np.timedelta64):
         cell = _seconds(cell)
     elif isinstance(cell, decimal.Decimal) and math.isfinite(cell) and cell == int(cell):
@@ -189,6 +194,9 @@ def rounded_level(cell: object) -> str:
     if value is None or not math.isfinite(value):
         return str(cell)
     return str(int(value)) if value.is_integer() else repr(value)
+
+
+_level_of_text = lru_cache(maxsize=1 << 12)(rounded_level)
 
 
 def by_row(

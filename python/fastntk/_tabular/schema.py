@@ -105,6 +105,8 @@ class Schema(NamedTuple):
                 )
             return dict(enumerate(table.columns))
         names = [column.name for column in table.columns]
+        if names == [source.name for source in self.sources]:
+            return dict(enumerate(table.columns))
         found = {k: position_of(source.name, names) for k, source in enumerate(self.sources)}
         absent = [self.sources[k] for k, position in found.items() if position is None]
         if lacking := [source.name for source in absent if source.is_used]:

@@ -48,6 +48,9 @@ class Table(NamedTuple):
 def read(X: Data) -> Table:
     """Read a frame of any library that narwhals knows, an array, or a list of rows."""
     X = arrow.chunked(dask_arrays.computed(X))
+    is_pandas = isinstance(X, getattr(sys.modules.get("pandas"), "DataFrame", ()))
+    if is_pandas and X.size and X.columns.is_unique:
+        return Table([_pandas_column(name, series) for name, series in X.items()], has_names=True)
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         frame = frame.collect()
@@ -57,6 +60,29 @@ def read(X: Data) -> Table:
     if 0 in frame.shape:
         raise ValueError(f"X has shape {frame.shape}, but needs at least one row and one column.")
     return Table([column_of(series) for series in frame.iter_columns()], has_names=True)
+
+
+def _pandas_column(name: Hashable, series: Data) -> Column:
+    """Read the usual types directly. Through narwhals, each would take longer than a row's prediction."""
+    pandas, dtype = sys.modules["pandas"], series.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "fiubmM":
+        return Column(name, series.to_numpy())
+    if isinstance(dtype, pandas.StringDtype):
+        return Column(name, series.array.to_numpy(object, na_value=None))
+    if isinstance(dtype, np.dtype) and dtype.kind == "O":
+        return Column(name, _emptied(series.to_numpy(), pandas.isna(series.to_numpy())))
+    if isinstance(dtype, pandas.CategoricalDtype) and _are_plain(levels := dtype.categories):
+        return Column(name, np.array([*levels, None], object)[series.array.codes], True)
+    return column_of(nw.from_native(series, series_only=True))._replace(name=name)
+
+
+def _are_plain(levels: Data) -> bool:
+    """Return whether an index of pandas holds text, or integers that float64 would not round."""
+    if levels.inferred_type == "integer":
+        return (
+            bool(max(levels.max(), -int(levels.min())) < _EXACT_INTEGERS) if len(levels) else True
+        )
+    return bool(levels.inferred_type == "string")
 
 
 def column_of(series: Data) -> Column:
