@@ -50,6 +50,8 @@ SUITES = {
     "tables_5000_regression": Suite("tables.large", 5, "13 of them, up to 5,000 rows", ("regression",)),
     "tables_5000_classification": Suite("tables.large", 5, "11 more of them", ("classification",)),
     "tables_100000": Suite("scaling.tabular", 1, "TabularRegressor on 100,000 × 20"),
+    "tabarena": Suite("tabarena.accuracy", 4, "28 tables of TabArena beside published methods"),
+    "tabarena_speed": Suite("tabarena.speed", 4, "fits and predictions beside CatBoost"),
     "tables_intervals": Suite("table_jobs.intervals", 5, "intervals for forecasts, groups, bounds"),
     "tables_texts": Suite("table_jobs.texts", 4, "free text beside CatBoost"),
     "tables_reasons": Suite("table_jobs.reasons", 1, "Shapley values and importances beside the fit"),

@@ -82,6 +82,20 @@ TABLES = {
             "up to 5,000 rows, classification",
         ),
     ),
+    "tabarena": Table(
+        ("tabarena",),
+        "tables",
+        {
+            "fastntk": "{fastntk error ratio:.3f}",
+            "CatBoost, tuned and ensembled": "{CAT (tuned + ensemble):.3f}",
+            "LightGBM, the same": "{GBM (tuned + ensemble):.3f}",
+            "XGBoost, the same": "{XGB (tuned + ensemble):.3f}",
+            "TabPFN-3": "{TA-TABPFN-3 (default):.3f}",
+            "our rank": "{rank:.0f} of {methods:.0f}",
+        },
+        cases=("all 28", "22 classifications", "6 regressions"),
+    ),
+    "tabarena speed": Table(("tabarena_speed",), "case", _TIMES),
     "table intervals": Table(
         ("tables_intervals",),
         "rows to predict",

@@ -55,6 +55,43 @@ def tables() -> Figure:
     return figure
 
 
+def tabarena() -> Figure:
+    cases = storage.read_cases(["tabarena"])
+    points = {
+        method: (figures["mean time"].value, figures["mean error ratio"].value)
+        for method, figures in cases.items()
+        if "mean time" in figures
+    }
+    labels = {
+        "fastntk": "fastntk",
+        "CAT (default)": "CatBoost",
+        "CAT (tuned + ensemble)": "CatBoost, tuned and ensembled",
+        "GBM (default)": "LightGBM",
+        "RF (default)": "random forest",
+        "REALMLP_GPU (tuned + ensemble)": "RealMLP, tuned and ensembled",
+        "TA-TABPFN-3 (default)": "TabPFN-3",
+    }
+    figure = Figure(figsize=(8, 4.2), layout="constrained")
+    axes = figure.add_subplot(xscale="log", ylim=(0.85, 1.25))
+    axes.plot(*zip(*points.values(), strict=True), ".", color="0.75")
+    for method, label in labels.items():
+        axes.plot(*points[method], "C3o" if method == "fastntk" else "C0o")
+        axes.annotate(
+            label,
+            points[method],
+            xytext=(0, -13),
+            textcoords="offset points",
+            ha="center",
+            fontsize=9,
+        )
+    axes.set(
+        xlabel="fit and predict, s; the others' times are TabArena's own",
+        ylabel="error against default CatBoost's",
+    )
+    axes.grid(alpha=0.3)
+    return figure
+
+
 def scaling() -> Figure:
     cases = storage.read_cases(["growth"])
     by_rows = {int(case.removesuffix(" rows").replace(",", "")): cases[case] for case in cases}
@@ -75,6 +112,7 @@ def scaling() -> Figure:
 #: Each plot's file, its function and the suites that it needs.
 PLOTS: dict[str, tuple[Callable[[], Figure], tuple[str, ...]]] = {
     "few_shot.png": (few_shot, FEW_SHOT_SUITES),
+    "tabarena.png": (tabarena, ("tabarena",)),
     "tables.png": (tables, ("tables_1000", *LARGE_TABLE_SUITES)),
     "scaling.png": (scaling, ("growth",)),
 }
