@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"fastntk/ntkcore/internal/calibration"
+	"fastntk/ntkcore/internal/copies"
 	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/linalg"
 	"fastntk/ntkcore/internal/stacking"
@@ -56,12 +57,28 @@ func (f *fitter) fitClasses(texts []string, labels []int) error {
 	if m.Softmax, err = stacking.SoftmaxPrior(len(inputs), classes).Fit(f.job, imputed, truth, informative); err != nil {
 		return err
 	}
-	scale := experts[0].Scale
-	squaredError := calibration.SquaredError(m.Softmax.Logits(f.job, inputs...), truth, counts) / (scale.Deviations[0] * scale.Deviations[0])
-	m.Seen = f.seenRows(experts[0], squaredError).Frequencies(f.lasting, scale, logFactors)
+	m.Seen = f.seenClasses(experts[0], m.Softmax.Logits(f.job, inputs...)).Frequencies(f.lasting, experts[0].Scale, logFactors)
 	floats.Add(m.Softmax.Offsets, logFactors)
 	m.EstimatedError, m.EstimatedScore = calibration.LogLoss(m.Softmax.Logits(f.job, inputs...), truth, counts)
 	return nil
+}
+
+// seenClasses returns how the rows gain from their copies, given the logits at the tested rows.
+func (f *fitter) seenClasses(e *fittedExpert, logits linalg.Matrix) copies.Seen {
+	n := e.data.Len()
+	repeats := f.given.Repeats(f.job, n)
+	if floats.Max(repeats) == 1 {
+		return copies.Seen{}
+	}
+	tested, byPlace := f.testedPlaces(), linalg.New(f.job, n, logits.Cols)
+	for i, place := range tested {
+		copy(linalg.Row(byPlace, place), linalg.Row(logits, i))
+		calibration.ToProbabilities(linalg.Row(byPlace, place))
+	}
+	seen := copies.New(f.lasting.Floats(n), e.data.Y, f.lasting.Floats(n))
+	shares, places := calibration.PerClass(f.job, e.Scale.Restore(linalg.Copy(f.job, e.data.Y))), linalg.SortedDistinct(f.job, tested)
+	copies.Counted{Repeats: repeats, Shares: shares}.Gains(seen.Gains, places, linalg.TakeRows(f.job, byPlace, places))
+	return seen
 }
 
 // fitTrees gives the model its trees, for the used rows' indicators. It returns their inputs to the softmax at the tested rows, out of fold.

@@ -105,11 +105,12 @@ func TestSwappedAndReopenedScoresAreThoseOfWholeRows(t *testing.T) {
 		}
 	}
 	w, record := &modelfile.Writer{Job: job}, new(Record)
-	in := testkit.Must(w.Document(model.Describe(w))).Decode(job, record)
+	document := testkit.Must(w.Document(model.Describe(w)))
+	in := document.Decode(job, record)
 	want := testkit.Must(testkit.Must(record.Open(in, x.Cols, 1), in.Err()).Predict(job, swapped))
 	testkit.CheckClose(t, "scores", slices.Concat(got.Logits.Data, got.Shares.Data), slices.Concat(want.Logits.Data, want.Shares.Data), 1e-12)
 
-	clear(in.Ints(record.Forest.Nodes)[:2])
+	clear(document.Arrays[record.Forest.Nodes.Array].Ints[:2])
 	if record.Open(in, x.Cols, 1); in.Err() == nil {
 		t.Error("a node that leads to itself was opened")
 	}
