@@ -18,6 +18,7 @@ from .._native.call import Handle, call
 from .._native.host import Function
 from .._native.model import Description, Model, described
 from .._util import memory
+from .._util.arrays import plain
 from .._util.typing import Data, Floats, Ints
 
 if TYPE_CHECKING:
@@ -100,7 +101,10 @@ def _sums(
     sums = memory.zeros(width * (width + targets))
     squares, products = (part.reshape(width, -1) for part in np.split(sums, [width * width]))
     for share, chunk in zip(shares, chunks, strict=True):
-        observed = (share.positions, *tables.matrix(share.targets), share.precisions)
+        positions = np.require(
+            share.positions, requirements="CA"
+        )  # Dask may deliver them unaligned
+        observed = (positions, *tables.matrix(share.targets), plain(share.precisions))
         results = (*tables.out_matrix(squares), *tables.out_matrix(products))
         featurizer.handle.call("add_to_sums", *read(chunk).arguments, *observed, *results)
     return sums
