@@ -13,7 +13,7 @@ import (
 	"fastntk/ntkcore/internal/trees"
 )
 
-// mostClassesOfOneRow limits a target most of whose classes nothing can test.
+// mostClassesOfOneRow limits the classes that no held-out row can test.
 const mostClassesOfOneRow = 300
 
 // fitClasses fits two experts to the classes' indicators, one by the evidence and one by the log loss, and the trees.
@@ -25,9 +25,10 @@ func (f *fitter) fitClasses(texts []string, labels []int) error {
 	if slices.Min(labels) == slices.Max(labels) {
 		return fault.Invalid("y has only one class with any weight; a classifier needs at least two")
 	}
-	if rows := m.Rows.Len(); classes > mostClassesOfOneRow && 2*classes > rows {
-		return fault.Invalid("y has %s classes for %s distinct rows, so most have one row, as identifiers do. "+
-			"Merge the rare classes or, for a quantity, fit a regression", fault.Count(classes), fault.Count(rows))
+	isLone := calibration.LoneClasses(labels, f.given.Places, classes)
+	if lone := len(linalg.Where(f.job, classes, func(class int) bool { return isLone[class] })); lone > mostClassesOfOneRow {
+		return fault.Invalid("y has %s classes of one row each, as identifiers would. "+
+			"Merge the rare classes or, for a quantity, fit a regression", fault.Count(lone))
 	}
 	logFactors, err := f.logClassWeights(labels)
 	if err != nil {

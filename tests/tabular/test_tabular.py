@@ -159,8 +159,19 @@ def test_classes_by_a_ratio_of_close_columns(rng):
     assert fitted.feature_importances_[:2].sum() > 0.95
 
 
+@pytest.mark.parametrize("seed", [0, 1, 7])
+def test_a_new_level_gets_about_the_mean_of_the_known_ones(seed):
+    rng = np.random.default_rng(seed)
+    levels = rng.integers(50, size=600)
+    X = pd.DataFrame({"level": levels.astype(str), "idle": rng.normal(size=600)})
+    X, y = X.astype({"level": "category"}), rng.random(600) < np.where(levels % 2, 0.97, 0.03)
+    new = pd.DataFrame({"level": ["new"], "idle": [0]})
+    assert 0.15 < TabularClassifier().fit(X, y).predict_proba(new)[0, 1] < 0.85
+    assert 0.15 < TabularRegressor().fit(X, 1.0 * y).predict(new)[0] < 0.85
+
+
 def test_very_many_classes_of_one_row_are_refused(rng):
-    with pytest.raises(ValueError, match="1,500 classes for 1,500 distinct rows"):
+    with pytest.raises(ValueError, match="1,500 classes of one row"):
         TabularClassifier().fit(rng.normal(size=(1500, 3)), np.arange(1500))
 
 

@@ -16,10 +16,11 @@ type Counted struct {
 	Shares  linalg.Matrix // of each class among a row's copies
 }
 
-// Gains returns those of a [Seen] if each row's own probabilities come from a Dirichlet distribution
+// Gains writes those of a [Seen] if each row's own probabilities come from a Dirichlet distribution
 // about those of a model. The model's are given at some of the rows, and were found without them.
 //
 // Where copies are rare, a row that is asked for is more likely the training row itself than a further copy, and gains less.
+// The share of observations that stand alone measures that, as in Good and Turing's estimate of novelty.
 func (c Counted) Gains(dst []float64, rows []int, probabilities linalg.Matrix) {
 	concentration := c.concentration(rows, probabilities)
 	novelty := float64(floats.Count(func(count float64) bool { return count == 1 }, c.Repeats)) / floats.Sum(c.Repeats)

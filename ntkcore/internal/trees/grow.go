@@ -21,7 +21,7 @@ type style struct {
 	drawsTheEdge bool    // or else it takes the best
 }
 
-// node is a leaf, or sends a row to its child Next if the bit of the row's bin is set in Mask, and else to the node after that.
+// node is a leaf or a split.
 type node struct {
 	input int32 // or isLeaf
 	next  int32 // for a leaf, its number
@@ -29,6 +29,9 @@ type node struct {
 }
 
 const isLeaf = -1
+
+// child returns next if the bit of a row's bin is set in the mask, and else the node after that.
+func (n *node) child(bin uint8) int32 { return n.next + int32(^n.mask>>(bin%binCount)&1) }
 
 // grower is one goroutine's room for growing trees.
 type grower struct {
@@ -171,10 +174,11 @@ func (g *grower) bestSplit(input int, rows []int32, total *sums) (best uint64, m
 	var histogram [binCount]sums
 	var room [binCount]uint8
 	g.count(&histogram, input, rows)
-	filled, isLevel := room[:0], g.inputs[input].Form == Level
+	filled, absent, isLevel := room[:0], ^uint64(0), g.inputs[input].Form == Level
 	for bin := range g.counts[input] {
 		if histogram[bin].rows > 0 {
 			filled = append(filled, uint8(bin))
+			absent &^= 1 << bin
 		}
 	}
 	if len(filled) < 2 {
@@ -204,6 +208,9 @@ func (g *grower) bestSplit(input int, rows []int32, total *sums) (best uint64, m
 		}
 		if worth := g.worth(&below) + g.worth(&above); worth > most {
 			best, most = mask, worth
+			if isLevel && 2*below.rows > total.rows { // other levels, such as new ones, go with most rows
+				best |= absent
+			}
 		}
 	}
 	return best, most

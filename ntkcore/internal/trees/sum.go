@@ -31,7 +31,7 @@ func (s *sum) add(nodes []node, values []float64) {
 func (s *sum) valuesAt(root int32, bins []uint8) []float64 {
 	own := &s.nodes[root]
 	for own.input != isLeaf {
-		own = &s.nodes[own.next+int32(^own.mask>>(bins[own.input]%binCount)&1)]
+		own = &s.nodes[own.child(bins[own.input])]
 	}
 	return s.values[int(own.next)*s.outputs:][:s.outputs]
 }

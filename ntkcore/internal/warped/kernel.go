@@ -41,12 +41,14 @@ type Warp struct {
 type Category struct {
 	// The levels from 0 on each have a coordinate, of this length. Any others have none.
 	Lengths []float64 `json:"lengths"`
+	// NewLength is that of a negative level, along a last coordinate that only such levels have.
+	NewLength float64 `json:"new_length,omitempty"`
 	Influence
 }
 
 // Blend holds the amplitudes and the shapes of a Kernel's parts.
 type Blend struct {
-	InputBias float64 `json:"input_bias"` // the last coordinate of every row
+	InputBias float64 `json:"input_bias"` // a further coordinate of every row
 	Plain     float64 `json:"plain"`      // the amplitude of the NTK's part that grows with the norms
 	Biased    float64 `json:"biased"`     // that of its other part
 	Smooth    float64 `json:"smooth"`
@@ -56,13 +58,16 @@ type Blend struct {
 
 func (k *Kernel) columns() int { return len(k.Warps) + len(k.Categories) }
 
-// width returns the number of coordinates, with the input bias.
+// width returns the number of coordinates, with the input bias and any for new levels.
 func (k *Kernel) width() int {
-	width := len(k.Warps) + 1
+	width, forNewLevels := len(k.Warps)+1, 0
 	for _, category := range k.Categories {
 		width += len(category.Lengths)
+		if category.NewLength > 0 {
+			forNewLevels = 1
+		}
 	}
-	return width
+	return width + forNewLevels
 }
 
 // Check reports an error unless the kernel is whole, and can take rows like x.
@@ -139,6 +144,9 @@ func (k *Kernel) mapRow(row, coordinates, places []float64) {
 		category, column := &k.Categories[at], len(k.Warps)+at
 		if level, has := category.level(row[column]); has {
 			coordinates[first+level] = category.Scale * category.Lengths[level]
+		} else if level < 0 && category.NewLength > 0 {
+			last := &coordinates[len(coordinates)-1]
+			*last = math.Hypot(*last, category.Scale*category.NewLength)
 		}
 		places[column] = row[column]
 		first += len(category.Lengths)

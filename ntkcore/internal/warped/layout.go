@@ -39,6 +39,7 @@ type bins struct {
 type levels struct {
 	coordinates int
 	unequal     float64 // the share of pairs of rows whose levels differ
+	rows        []int   // of each level
 	isGroup     bool
 }
 
@@ -95,6 +96,20 @@ func (l *Layout) SetGroup(column int) {
 	category.coordinates, category.isGroup = 0, true
 }
 
+// newLength returns that of a new level, given those of the levels with coordinates. These may tell the target,
+// and a length of 0 would then be extreme. The more rows have rare levels, which have none, the better they show what 0 means.
+func (l levels) newLength(lengths []float64) float64 {
+	const priorRows = 20
+	if len(lengths) == 0 {
+		return 0
+	}
+	rare := 0
+	for _, count := range l.rows[l.coordinates:] {
+		rare += count
+	}
+	return stat.GeometricMean(lengths, nil) * priorRows / float64(priorRows+rare)
+}
+
 // runs yields where each distinct value of a sorted column starts, and its count.
 func runs(sorted []float64) iter.Seq2[int, int] {
 	return func(yield func(first, count int) bool) {
@@ -115,6 +130,7 @@ func countLevels(sorted []float64) levels {
 	for first, count := range runs(sorted) {
 		share := float64(count) / float64(len(sorted))
 		l.unequal -= share * share
+		l.rows = append(l.rows, count)
 		if count > 1 && sorted[first] == float64(l.coordinates) && l.coordinates < MostCoordinates {
 			l.coordinates++
 		}

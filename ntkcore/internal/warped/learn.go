@@ -153,6 +153,9 @@ func (l *learner) step(w *workspace) error {
 
 func (l *learner) result() gaussian.Prior {
 	s := l.at(l.search.Best)
+	for column, levels := range l.layout.categories {
+		s.Categories[column].NewLength = levels.newLength(s.Categories[column].Lengths)
+	}
 	// On targets without noise, the amplitudes outgrow any fixed floor.
 	_, additive := s.spanWeights()
 	variance := s.Plain*(1+s.InputBias*s.InputBias) + s.Biased + s.Smooth + s.Product + additive

@@ -196,6 +196,7 @@ def rounded_level(cell: object) -> str:
     return str(int(value)) if value.is_integer() else repr(value)
 
 
+#: Predictions meet the same few texts again and again.
 _level_of_text = lru_cache(maxsize=1 << 12)(rounded_level)
 
 
