@@ -72,7 +72,7 @@ def tabarena() -> Figure:
         "TA-TABPFN-3 (default)": "TabPFN-3",
     }
     figure = Figure(figsize=(8, 4.2), layout="constrained")
-    axes = figure.add_subplot(xscale="log", ylim=(0.85, 1.25))
+    axes = figure.add_subplot(xscale="log", ylim=(0.8, 1.25))
     axes.plot(*zip(*points.values(), strict=True), ".", color="0.75")
     for method, label in labels.items():
         axes.plot(*points[method], "C3o" if method == "fastntk" else "C0o")
