@@ -101,9 +101,7 @@ def _sums(
     sums = memory.zeros(width * (width + targets))
     squares, products = (part.reshape(width, -1) for part in np.split(sums, [width * width]))
     for share, chunk in zip(shares, chunks, strict=True):
-        positions = np.require(
-            share.positions, requirements="CA"
-        )  # Dask may deliver them unaligned
+        positions = share.positions.copy()  # Dask may deliver an array unaligned
         observed = (positions, *tables.matrix(share.targets), plain(share.precisions))
         results = (*tables.out_matrix(squares), *tables.out_matrix(products))
         featurizer.handle.call("add_to_sums", *read(chunk).arguments, *observed, *results)
