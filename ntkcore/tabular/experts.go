@@ -139,7 +139,8 @@ func (f *fitter) addMember(e *fittedExpert, prior gaussian.Prior, fold plan.Fold
 		return err
 	}
 	linalg.WarnOfJitter(job, solved.Jitter)
-	e.Members = append(e.Members, &ensemble.Member{Prior: prior, Rows: fold.Solved, Alpha: linalg.Copy(f.lasting, solved.Alpha)})
+	member := &ensemble.Member{Prior: prior, Rows: fold.Solved, Alpha: linalg.Copy(f.lasting, solved.Alpha)}
+	e.Members = append(e.Members, member)
 
 	last := fold.Solved[len(fold.Solved)-fold.HeldOut:]
 	own := linalg.Where(job, len(tested), func(i int) bool { return isAmong(last, tested[i]) || isAmong(fold.Outside, tested[i]) })
@@ -154,7 +155,8 @@ func (f *fitter) addMember(e *fittedExpert, prior gaussian.Prior, fold plan.Fold
 		}
 		predicted, err = f.leaveOut(job, solved, prior, data, last, linalg.TakeInts(job, positions, places))
 	} else {
-		predicted, err = predictOutside(job, solved, prior, data, f.model.Rows.Take(job, places))
+		predicted = linalg.New(job, len(places), data.Y.Cols)
+		err = member.Predict(job, f.model.Rows, f.model.Rows.Take(job, places), predicted)
 	}
 	if err != nil {
 		return err
@@ -168,15 +170,6 @@ func (f *fitter) addMember(e *fittedExpert, prior gaussian.Prior, fold plan.Fold
 func isAmong(rising []int, value int) bool {
 	_, isThere := slices.BinarySearch(rising, value)
 	return isThere
-}
-
-func predictOutside(job *ntkcore.Job, solved solver.Solution, prior gaussian.Prior, data gaussian.Observations, x ntkcore.Data) (linalg.Matrix, error) {
-	mean, err := solver.NewMean(job, prior, data.X, solved.Alpha)
-	if err != nil {
-		return linalg.Matrix{}, err
-	}
-	predicted := linalg.New(job, x.Len(), data.Y.Cols)
-	return predicted, mean.Predict(job, x, solver.Prediction{Means: predicted})
 }
 
 // correctLocally gives an expert, whose members saw only part of the rows, its residuals at all of them.

@@ -124,13 +124,14 @@ func (e Encoding) Match(table []Column) ([]Column, error) {
 
 // positionOf finds a name, or else the only one that differs from it as two spellings of a level may. Failing that, it returns -1.
 func positionOf(name string, table []Column) int {
+	if at := slices.IndexFunc(table, func(column Column) bool { return column.Name == name }); at >= 0 {
+		return at
+	}
 	bare := func(name string) string { return words.Fold(strings.TrimLeft(name, "\ufeff")) }
+	wanted := bare(name)
 	var similar []int
 	for k, column := range table {
-		if column.Name == name {
-			return k
-		}
-		if bare(column.Name) == bare(name) {
+		if bare(column.Name) == wanted {
 			similar = append(similar, k)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/calibration"
 	"fastntk/ntkcore/internal/linalg"
 )
 
@@ -51,11 +52,8 @@ func probabilities(dst, logits []float64) {
 		dst[0] = 1 / (1 + math.Exp(-logits[0]))
 		return
 	}
-	largest := floats.Max(logits)
-	for class, logit := range logits {
-		dst[class] = math.Exp(logit - largest)
-	}
-	floats.Scale(1/floats.Sum(dst), dst)
+	copy(dst, logits)
+	calibration.ToProbabilities(dst)
 }
 
 func (f *fold) heldOutLoss() (loss float64) {
