@@ -104,14 +104,17 @@ def many_categories() -> list[Figure]:
     return time_ratio("a fit of 50 categories of 80 levels, against 5", times[0], times[1], 8)
 
 
-def predictions() -> Iterator[Figure]:
+def predictions(has_classes: bool) -> Iterator[Figure]:
     houses = public_tables.load("modeldata", "ames").sample(frac=1, random_state=0)
     y = houses.pop("Sale_Price").to_numpy()
-    data = RawSplit(houses[:2000], houses[-1000:], y[:2000], y[-1000:], has_classes=False)
+    if has_classes:
+        y = y > np.median(y)
+    data = RawSplit(houses[:2000], houses[-1000:], y[:2000], y[-1000:], has_classes)
+    task = "two classes" if has_classes else "regression"
     fitted = [fit(data) for fit in (fit_ours, fit_catboost)]
     for rows, case, most in ((1, "one row", 1), (1000, "1,000 rows", 10)):
         ours, theirs = (harness.seconds(partial(model.predict, X[:rows])) for model, X in fitted)
-        yield from time_ratio(f"{case} of 73 columns, against CatBoost", ours, theirs, most)
+        yield from time_ratio(f"{case} of 73 columns, {task}, against CatBoost", ours, theirs, most)
 
 
 def speed() -> Iterator[Figure]:
@@ -122,4 +125,5 @@ def speed() -> Iterator[Figure]:
     large = [split(name, 10_000) for name in rows.index[rows > 10_000]]
     yield from fits(f"{len(large)} tables of 10,000 rows", large, 3)
     yield from many_categories()
-    yield from predictions()
+    yield from predictions(has_classes=False)
+    yield from predictions(has_classes=True)

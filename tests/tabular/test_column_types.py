@@ -160,3 +160,21 @@ def test_tags_and_display(Estimator, monkeypatch):
     monkeypatch.setattr(TableModel, "importances", lambda _: pytest.fail("It was computed."))
     assert Estimator.__name__ in estimator_html_repr(model)
     assert {"predict", "warps_", "estimated_error_"} <= set(dir(model))
+
+
+def test_a_few_rows_of_a_frame_predict_as_they_do_among_many():
+    frame = pd.DataFrame(
+        {
+            "large": 2**60 + GROUPS,
+            "single": ROWS[:, 0].astype(np.float32),
+            "truth": GROUPS > 1,
+            "text": pd.array(["a", "b", "c", None] * 12, "string"),
+            "mixed": pd.Series(["a", 1, 2.5, np.nan] * 12, dtype=object),
+            "time": pd.to_datetime(np.where(GROUPS == 0, np.nan, 1e9 * ROWS[:, 1]), unit="s"),
+            "level": pd.Categorical(["x", "y", None] * 16),
+        }
+    )
+    model = TabularRegressor(categorical_features=["large"]).fit(frame, GROUPS + ROWS[:, 0])
+    reordered = frame.assign(single=frame.single[::-1].to_numpy())
+    one_by_one = [model.predict(reordered[k : k + 1])[0] for k in range(8)]
+    assert_allclose(one_by_one, model.predict(reordered)[:8], rtol=1e-9)

@@ -50,6 +50,14 @@ type Expert struct {
 // IsCorrected reports whether the expert makes a second, locally corrected prediction.
 func (e *Expert) IsCorrected() bool { return e.Residuals.Cols > 0 }
 
+// predictions returns how many it makes.
+func (e *Expert) predictions() int {
+	if e.IsCorrected() {
+		return 2
+	}
+	return 1
+}
+
 // Trend returns the members' mean at x, for standardised targets. The model's rows are given.
 func (e *Expert) Trend(job *ntkcore.Job, rows, x ntkcore.Data) (linalg.Matrix, error) {
 	trend := linalg.New(job, x.Len(), len(e.Scale.Means))

@@ -77,9 +77,15 @@ func (m *Model) observations(job *ntkcore.Job, y linalg.Matrix) gaussian.Observa
 	return gaussian.Observations{X: m.Rows, Y: y, Weights: weights, Copies: zeros, Scatter: zeros}
 }
 
-// predict returns the experts' predictions at complete rows.
+// predict returns the experts' predictions at complete rows. An expert without a share in a regression gives zeros.
 func (m *Model) predict(job *ntkcore.Job, x linalg.Matrix) (predictions []linalg.Matrix, err error) {
 	for _, expert := range m.Experts {
+		if len(m.Classes) == 0 && m.Average.Ignores(len(predictions), expert.predictions()) {
+			for range expert.predictions() {
+				predictions = append(predictions, linalg.New(job, x.Rows, 1))
+			}
+			continue
+		}
 		own, err := expert.predict(job, m, AsData(x))
 		if err != nil {
 			return nil, err

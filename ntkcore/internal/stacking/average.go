@@ -62,6 +62,11 @@ func (a Average) terms(dst []float64, predictions [][]float64, i int) {
 	dst[len(predictions)] = a.Mean - a.Floor
 }
 
+// Ignores reports whether some predictions, from the first on, have no share.
+func (a Average) Ignores(first, count int) bool {
+	return floats.Max(a.Shares[first:][:count]) == 0
+}
+
 // Combine writes the average of each row's predictions.
 func (a Average) Combine(dst []float64, predictions [][]float64) {
 	terms := make([]float64, len(a.Shares))

@@ -26,13 +26,14 @@ var ntkTable = sync.OnceValue(func() *simd.Table {
 
 // pairs computes the kernel between two sets of points.
 type pairs struct {
-	be   *simd.Backend
-	x, y *points
+	be     *simd.Backend
+	x, y   *points
+	sparse *nonzeros // of x, or nil
 }
 
-// strip holds what the kernel is made of, for 8 rows and some whole panels of columns.
+// strip holds what the kernel is made of, for up to 8 rows and some whole panels of columns.
 type strip struct {
-	columns                   int
+	rows, columns             int                // the rows come in twos
 	gaps, chords              [stripSize]float64 // a chord is 1 - cosine
 	smooth, smoothSlopes      [stripSize]float64
 	product, productSlopes    [stripSize]float64
@@ -44,7 +45,7 @@ const stripSize = 8 * tile.Size
 
 var strips = sync.Pool{New: func() any { return new(strip) }}
 
-func (s *strip) all(values *[stripSize]float64) []float64 { return values[:8*s.columns] }
+func (s *strip) all(values *[stripSize]float64) []float64 { return values[:s.rows*s.columns] }
 func (s *strip) view(values *[stripSize]float64) simd.View {
 	return simd.View{Data: values[:], Stride: s.columns}
 }
@@ -61,17 +62,16 @@ func addScaled(be *simd.Backend, dst []float64, factor float64, src []float64) {
 }
 
 // measure fills a strip, for the rows from i on and the columns from j on.
-func (p pairs) measure(s *strip, i, j, columns int) {
+func (p pairs) measure(s *strip, i, j, rows, columns int) {
 	count, width := tile.Count(columns, simd.Panel), p.x.directions.width
-	s.columns = count * simd.Panel
+	s.rows, s.columns = tile.Pad(rows, 2), count*simd.Panel
 	gaps, right := s.view(&s.gaps), p.y.directions.from(j)
-	p.be.Outer(gaps, simd.View{Data: p.x.directions.from(i), Stride: simd.Panel}, simd.View{Data: right, Stride: simd.Panel},
-		width*simd.Panel, count, width, false)
-	p.be.Binary(simd.Subtract, s.view(&s.chords), one, true, gaps, 8, s.columns)
-	for r := 0; r < 8; r += 2 {
+	p.cosines(s, gaps, i, j)
+	p.be.Binary(simd.Subtract, s.view(&s.chords), one, true, gaps, s.rows, s.columns)
+	for r := 0; r < s.rows; r += 2 {
 		p.be.Gaps(gaps.At(r, 0), p.x.directions.from(i+r), right, width, count)
 	}
-	for r := range 8 {
+	for r := range s.rows {
 		p.be.Spans(s.distances[r*s.columns:], s.additiveLosses[r*s.columns:], p.x.places.from(i+r), p.y.places.from(j), p.x.spanWeights, count)
 	}
 	p.be.Decay(s.smooth[:], s.smoothSlopes[:], s.all(&s.chords), p.x.kernel.Curvature, smoothSquarings)
@@ -82,7 +82,7 @@ var one = scalar(1)
 
 // lookUp evaluates a table at a strip's gaps, as simd.Lookup does, with the norms of its rows and columns.
 func (p pairs) lookUp(s *strip, i, j int, t *simd.Table, weights *[4]float64, first, second []float64) {
-	for r := range 8 {
+	for r := range s.rows {
 		var other []float64
 		if second != nil {
 			other = second[r*s.columns:]
@@ -98,14 +98,15 @@ func (p pairs) FillTile(t ntkcore.Tile) {
 	blend, additive := p.x.kernel.Blend, scalar(p.x.additive)
 	weights := [4]float64{blend.Plain, blend.Biased}
 	for i := 0; i < t.Rows; i += 8 {
-		p.measure(s, t.I+i, t.J, t.Columns)
+		rows := min(8, t.Rows-i)
+		p.measure(s, t.I+i, t.J, rows, t.Columns)
 		sums := s.all(&s.gaps)
 		p.lookUp(s, t.I+i, t.J, ntkTable(), &weights, sums, nil)
 		addScaled(p.be, sums, blend.Smooth, s.all(&s.smooth))
 		addScaled(p.be, sums, blend.Product, s.all(&s.product))
 		addScaled(p.be, sums, -1, s.all(&s.additiveLosses))
 		dst := simd.View{Data: t.Outputs[0][i*t.Stride:], Stride: t.Stride}
-		p.be.Binary(simd.Add, dst, additive, true, s.view(&s.gaps), min(8, t.Rows-i), tile.Pad(t.Columns, 8))
+		p.be.Binary(simd.Add, dst, additive, true, s.view(&s.gaps), rows, tile.Pad(t.Columns, 8))
 	}
 }
 

@@ -107,7 +107,7 @@ func (c *contraction) add(slope simd.View) {
 // fillStrip writes 8 rows of the tile's matrices, and adds to the derivatives in the blend.
 func (c *contraction) fillStrip(slope simd.View, b tile.Block, first int) {
 	s, blend, i := &c.strip, c.x.kernel.Blend, b.I+first
-	c.measure(s, i, b.J, b.Columns)
+	c.measure(s, i, b.J, 8, b.Columns)
 	size := 8 * b.Columns
 	part := func(k int) []float64 { return c.tile[k][first*b.Columns:][:size] }
 	slopes := part(byAdditive)

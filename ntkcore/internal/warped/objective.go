@@ -101,7 +101,7 @@ func (w *workspace) evaluate(l loss, block gaussian.Observations, s, sum *state)
 	if points.set(block.X, 0, n) != nil {
 		return math.NaN(), 0
 	}
-	entries, noises := pairs{w.be, points, points}, l.noises(s)
+	entries, noises := pairs{be: w.be, x: points, y: points}, l.noises(s)
 	w.fillCovariance(entries, block, noises)
 	logDet := w.inverter.Invert(w.matrix, w.order)
 	if math.IsNaN(logDet) {
