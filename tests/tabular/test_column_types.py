@@ -175,6 +175,6 @@ def test_a_few_rows_of_a_frame_predict_as_they_do_among_many():
         }
     )
     model = TabularRegressor(categorical_features=["large"]).fit(frame, GROUPS + ROWS[:, 0])
-    reordered = frame.assign(single=frame.single[::-1].to_numpy())
-    one_by_one = [model.predict(reordered[k : k + 1])[0] for k in range(8)]
-    assert_allclose(one_by_one, model.predict(reordered)[:8], rtol=1e-9)
+    unseen = frame.assign(single=frame.single + np.float32(0.1))
+    one_by_one = [model.predict(unseen[k : k + 1])[0] for k in range(8)]
+    assert_allclose(one_by_one, model.predict(unseen)[:8], rtol=1e-9)

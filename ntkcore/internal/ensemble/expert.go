@@ -50,8 +50,8 @@ type Expert struct {
 // IsCorrected reports whether the expert makes a second, locally corrected prediction.
 func (e *Expert) IsCorrected() bool { return e.Residuals.Cols > 0 }
 
-// predictions returns how many it makes.
-func (e *Expert) predictions() int {
+// predictionCount returns how many predictions it makes of each row.
+func (e *Expert) predictionCount() int {
 	if e.IsCorrected() {
 		return 2
 	}

@@ -80,8 +80,8 @@ func (m *Model) observations(job *ntkcore.Job, y linalg.Matrix) gaussian.Observa
 // predict returns the experts' predictions at complete rows. An expert without a share in a regression gives zeros.
 func (m *Model) predict(job *ntkcore.Job, x linalg.Matrix) (predictions []linalg.Matrix, err error) {
 	for _, expert := range m.Experts {
-		if len(m.Classes) == 0 && m.Average.Ignores(len(predictions), expert.predictions()) {
-			for range expert.predictions() {
+		if len(m.Classes) == 0 && m.Average.Ignores(len(predictions), expert.predictionCount()) {
+			for range expert.predictionCount() {
 				predictions = append(predictions, linalg.New(job, x.Rows, 1))
 			}
 			continue

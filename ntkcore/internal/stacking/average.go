@@ -62,7 +62,7 @@ func (a Average) terms(dst []float64, predictions [][]float64, i int) {
 	dst[len(predictions)] = a.Mean - a.Floor
 }
 
-// Ignores reports whether some predictions, from the first on, have no share.
+// Ignores reports whether the count predictions that start at first all have a share of 0.
 func (a Average) Ignores(first, count int) bool {
 	return floats.Max(a.Shares[first:][:count]) == 0
 }

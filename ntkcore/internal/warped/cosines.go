@@ -6,18 +6,18 @@ import (
 	"fastntk/ntkcore/internal/tile"
 )
 
-// sparseCost is the time of a term in a sum over a row's nonzeros, in those of a dense product.
+// sparseCost is the time of a term in a sum over a row's nonzeros, relative to a term of a dense product.
 const sparseCost = 1.5
 
-// nonzeros lists those of some directions. Of a category's coordinates, at most one is among them.
+// nonzeros lists the nonzero coordinates of each of some rows: at most one for each column, and the input bias.
 type nonzeros struct {
 	perRow  int   // shorter lists end in zeros
 	offsets []int // in a panel
 	values  []float64
 }
 
-// nonzeros returns those of the points' directions, or nil if a dense product, which takes 8 rows at once, is quicker.
-func (p *points) nonzeros(job *ntkcore.Job) *nonzeros {
+// listNonzeros returns nil if a dense product, which takes 8 rows at once, is quicker.
+func (p *points) listNonzeros(job *ntkcore.Job) *nonzeros {
 	rows, perRow := tile.Pad(p.n, 2), p.kernel.columns()+1
 	if sparseCost*float64(rows*perRow) >= float64(tile.Pad(p.n, 8)*p.directions.width) {
 		return nil
@@ -35,7 +35,7 @@ func (p *points) nonzeros(job *ntkcore.Job) *nonzeros {
 	return z
 }
 
-// cosines writes those of a strip, for the rows from i on and the columns from j on.
+// cosines writes a strip's cosines, for the rows from i on and the columns from j on.
 // Both ways add the same terms in the same order.
 func (p pairs) cosines(s *strip, dst simd.View, i, j int) {
 	width, right := p.x.directions.width, p.y.directions.from(j)

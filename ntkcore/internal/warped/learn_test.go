@@ -257,3 +257,20 @@ func TestSwappedSumsAreThoseOfWholeEntries(t *testing.T) {
 		t.Errorf("got %v, want %v", got.Data, want.Data)
 	}
 }
+
+func TestSparseCosinesAreTheDenseOnes(t *testing.T) {
+	const n = 40
+	data, job := sample(n, 3, 1), newJob(t)
+	_, s := randomState(t, TrainingSet{Data: data, BlockRows: n})
+	p := must(s.Prepare(job, data.X)).(*points)
+	sparse := pairs{simd.Available[0], p, p, p.listNonzeros(job)}
+	if sparse.sparse == nil {
+		t.Fatal("the sample has too few levels for the sparse way")
+	}
+	got, want := new(strip), new(strip)
+	sparse.measure(got, 8, 0, 8, n)
+	pairs{be: sparse.be, x: p, y: p}.measure(want, 8, 0, 8, n)
+	if !floats.EqualApprox(got.all(&got.chords), want.all(&want.chords), 1e-15) {
+		t.Error("the cosines differ")
+	}
+}

@@ -92,11 +92,11 @@ func (p *points) Against(job *ntkcore.Job, other ntkcore.Prepared) (ntkcore.Entr
 		return nil, fault.Invalid("%w", err)
 	}
 	if other == nil {
-		return engine.NewMatrix(p.n, p.n, 1, true, pairs{be, p, p, p.nonzeros(job)}), nil
+		return engine.NewMatrix(p.n, p.n, 1, true, pairs{be, p, p, p.listNonzeros(job)}), nil
 	}
 	right, ok := other.(*points)
 	if !ok || right.kernel != p.kernel {
 		return nil, fault.Invalid("the two sets of rows were prepared by different kernels")
 	}
-	return engine.NewMatrix(p.n, right.n, 1, false, pairs{be, p, right, p.nonzeros(job)}), nil
+	return engine.NewMatrix(p.n, right.n, 1, false, pairs{be, p, right, p.listNonzeros(job)}), nil
 }

@@ -105,7 +105,8 @@ def read(
         values, own = column.values.astype(np.float64, copy=False), Notation()
     else:
         values, own = _read_cells(column, fitted or Notation(), remedy)
-    if column.values.dtype.kind not in "iub" and (too_large := np.abs(values) > 1e300).any():
+    can_be_huge = column.values.dtype.kind not in "iub"
+    if can_be_huge and (too_large := np.abs(values) > 1e300).any():
         usual = (
             "Replace an infinity, or a number beyond 1e300, with a smaller one or an empty cell."
         )

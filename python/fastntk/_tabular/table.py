@@ -14,7 +14,7 @@ from .._util import arrow, dask_arrays
 from .._util.typing import Data
 
 _EXACT_INTEGERS = 2**53  # float64 holds all that are smaller
-_FEW_ROWS = 32  # whose cells become objects sooner than pandas selects columns
+_FEW_ROWS = 32  # up to which a whole frame becomes objects faster than its columns become series
 
 
 class Column(NamedTuple):
@@ -51,7 +51,7 @@ def read(X: Data) -> Table:
     X = arrow.chunked(dask_arrays.computed(X))
     is_pandas = isinstance(X, getattr(sys.modules.get("pandas"), "DataFrame", ()))
     if is_pandas and X.size and X.columns.is_unique:
-        return Table(_pandas_columns(X), has_names=True)
+        return Table(_read_pandas(X), has_names=True)
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         frame = frame.collect()
@@ -63,32 +63,31 @@ def read(X: Data) -> Table:
     return Table([column_of(series) for series in frame.iter_columns()], has_names=True)
 
 
-def _pandas_columns(frame: Data) -> list[Column]:
-    """Read the columns of each usual type together. One by one, they take longer than a row's prediction."""
-    pandas, names = sys.modules["pandas"], frame.columns.tolist()
-    columns: dict[int, Column] = {}
-    alike: dict[np.dtype[Any], list[int]] = {}
-    for k, dtype in enumerate(frame.dtypes.tolist()):
-        if isinstance(dtype, pandas.StringDtype):
-            dtype = np.dtype(object)
-        if isinstance(dtype, np.dtype) and dtype.kind in "fiubmMO":
-            alike.setdefault(dtype, []).append(k)
-        else:
-            columns[k] = _pandas_column(names[k], frame.iloc[:, k])
-    cells = frame.to_numpy(object) if len(frame) <= _FEW_ROWS else None
-    for dtype, positions in alike.items():
-        if cells is None or dtype.kind in "mM":
-            values = frame.take(positions, axis=1).to_numpy(dtype).T
-        else:
-            values = cells.T[positions].astype(dtype)
-        if dtype.kind == "O":
-            values = _emptied(values, pandas.isna(values))
-        columns |= {k: Column(names[k], own) for k, own in zip(positions, values, strict=True)}
-    return [columns[k] for k in range(len(names))]
+def _read_pandas(frame: Data) -> list[Column]:
+    """Read a few rows all at once. Column by column, they would take longer than their prediction."""
+    if len(frame) > _FEW_ROWS:
+        return [_pandas_column(name, series) for name, series in frame.items()]
+    pandas, cells, columns = sys.modules["pandas"], frame.to_numpy(object).T, []
+    emptied = _emptied(cells, pandas.isna(cells))
+    for k, (name, dtype) in enumerate(zip(frame.columns, frame.dtypes.tolist(), strict=True)):
+        if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
+            columns.append(Column(name, cells[k].astype(dtype)))
+        elif isinstance(dtype, pandas.StringDtype) or dtype == np.dtype(object):
+            columns.append(Column(name, emptied[k]))
+        else:  # times, for one, would lose their unit as objects
+            columns.append(_pandas_column(name, frame.iloc[:, k]))
+    return columns
 
 
 def _pandas_column(name: Hashable, series: Data) -> Column:
+    """Read the usual types directly, which is far quicker than through narwhals."""
     pandas, dtype = sys.modules["pandas"], series.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "fiubmM":
+        return Column(name, series.to_numpy())
+    if isinstance(dtype, pandas.StringDtype):
+        return Column(name, series.array.to_numpy(object, na_value=None))
+    if isinstance(dtype, np.dtype) and dtype.kind == "O":
+        return Column(name, _emptied(series.to_numpy(), pandas.isna(series.to_numpy())))
     if isinstance(dtype, pandas.CategoricalDtype) and _are_plain(levels := dtype.categories):
         return Column(name, np.array([*levels, None], object)[series.array.codes], True)
     return column_of(nw.from_native(series, series_only=True))._replace(name=name)
