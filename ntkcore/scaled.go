@@ -66,6 +66,18 @@ func (s scaledWithGradients) RowGradients(job *Job, x, y Data, coefficients, dst
 	return sums, err
 }
 
+func (s scaledWithGradients) GramGradients(job *Job, x Data, coefficients, dst []float64) ([]float64, error) {
+	x, err := s.scales.Embed(job, x)
+	if err != nil {
+		return nil, err
+	}
+	sums, err := s.analytic.GramGradients(job, x, coefficients, dst)
+	if err == nil {
+		s.chain(dst)
+	}
+	return sums, err
+}
+
 func (s scaledWithGradients) DiagonalGradients(job *Job, x Data, dst []float64) error {
 	x, err := s.scales.Embed(job, x)
 	if err != nil {

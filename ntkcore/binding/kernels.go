@@ -6,6 +6,7 @@ import (
 
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/simd"
+	"fastntk/ntkcore/internal/solver"
 )
 
 // backends: a buffer for the available names, fastest first.
@@ -77,4 +78,25 @@ func outputScale(c *call) error {
 // scaleDerivatives: relu, X, result.
 func scaleDerivatives(c *call) error {
 	return c.relu().ScaleDerivatives(c.job, c.data(), c.floats())
+}
+
+// inputBiasDerivative: relu, X, result.
+func inputBiasDerivative(c *call) error {
+	return c.relu().InputBiasDerivative(c.job, c.data(), c.floats())
+}
+
+// inputGradient: kernel, X, whether there is a Y, any Y, the weights, result.
+func inputGradient(c *call) error {
+	kernel, x := c.kernel(), c.data()
+	return c.writeGradient(solver.Differentiable(c.job, kernel, x), x)
+}
+
+// writeGradient reads the rest of that.
+func (c *call) writeGradient(kernel ntkcore.Differentiable, x ntkcore.Data) (err error) {
+	if c.bool() {
+		_, err = kernel.RowGradients(c.job, x, c.data(), c.floats(), c.floats())
+	} else {
+		_, err = kernel.GramGradients(c.job, x, c.floats(), c.floats())
+	}
+	return err
 }

@@ -5,10 +5,10 @@ import (
 	"fastntk/ntkcore/network"
 )
 
-// activation reads kind, slope, scale, and for a custom one a function of its inputs and
+// activation reads kind, slope, scale, rate, and for a custom one a function of its inputs and
 // results, or for one by its dual a function of p, q, c, the products and the gains.
 func (c *call) activation() network.Activation {
-	activation := network.Activation{Kind: network.ActivationKind(c.int()), Slope: c.float(), Scale: c.float()}
+	activation := network.Activation{Kind: network.ActivationKind(c.int()), Slope: c.float(), Scale: c.float(), Rate: c.float()}
 	if activation.Kind == network.Custom {
 		function := c.hostFunction()
 		activation.Function = func(dst, src []float64) error { return function.run(src, dst) }
@@ -23,13 +23,13 @@ func (c *call) activation() network.Activation {
 // nodes reads a count and that many activations, the nodes' names,
 // and a list of integers. That holds, per node, its kind, the position of its
 // activation or -1, the number of its parents or columns, and those. Last come each
-// node's own deviations of weights and of biases, or -1 for none.
+// node's own deviations of weights and of biases, or -1 for none; and each node's width, or 0.
 func (c *call) nodes() (nodes []network.Node) {
 	var activations []network.Activation
 	for range c.int() {
 		activations = append(activations, c.activation())
 	}
-	names, words, scales := c.texts(), c.ints(), c.floats()
+	names, words, scales, widths := c.texts(), c.ints(), c.floats(), c.ints()
 	own := func(at int) *float64 {
 		if scales[at] < 0 {
 			return nil
@@ -38,7 +38,7 @@ func (c *call) nodes() (nodes []network.Node) {
 	}
 	for k, name := range names {
 		kind, activation, count := network.NodeKind(words[0]), words[1], words[2]
-		node := network.Node{Kind: kind, Name: name, WeightStd: own(2 * k), BiasStd: own(2*k + 1)}
+		node := network.Node{Kind: kind, Name: name, WeightStd: own(2 * k), BiasStd: own(2*k + 1), Width: widths[k]}
 		if activation >= 0 {
 			node.Activation = activations[activation]
 		}
@@ -54,21 +54,25 @@ func (c *call) nodes() (nodes []network.Node) {
 	return nodes
 }
 
-// newNetworkKernel: nodes, the deviations of weights and of biases, whether it is
-// the NTK, whether with the derivative in the latter and in the former, whether at every depth, a new handle.
-func newNetworkKernel(c *call) error {
-	net := network.Network{Nodes: c.nodes(), WeightStd: c.float(), BiasStd: c.float()}
-	kernel := net.NNGP()
-	if c.bool() {
-		kernel = net.NTK()
-	}
-	var derivatives network.Derivatives
+// derivatives reads whether to add that in the biases' deviation, and that in the weights'.
+func (c *call) derivatives() (derivatives network.Derivatives) {
 	for _, scale := range []network.Derivatives{network.BiasStd, network.WeightStd} {
 		if c.bool() {
 			derivatives |= scale
 		}
 	}
-	kernel = kernel.WithDerivatives(derivatives)
+	return derivatives
+}
+
+// newNetworkKernel: nodes, the standard width or 0, the deviations of weights and of biases,
+// whether it is the NTK, derivatives, whether at every depth, a new handle.
+func newNetworkKernel(c *call) error {
+	net := network.Network{Nodes: c.nodes(), Width: c.int(), WeightStd: c.float(), BiasStd: c.float()}
+	kernel := net.NNGP()
+	if c.bool() {
+		kernel = net.NTK()
+	}
+	kernel = kernel.WithDerivatives(c.derivatives())
 	if c.bool() {
 		kernel = kernel.AtEveryDepth()
 	}
@@ -80,12 +84,19 @@ func newNetworkKernel(c *call) error {
 	return nil
 }
 
-// checkNetwork: nodes.
-func checkNetwork(c *call) error { return network.Network{Nodes: c.nodes(), WeightStd: 1}.Validate() }
+// checkNetwork: nodes, the standard width or 0.
+func checkNetwork(c *call) error {
+	return network.Network{Nodes: c.nodes(), Width: c.int(), WeightStd: 1}.Validate()
+}
 
-// myrtle: depth, a function of the description of that network's NTK, in JSON.
-func myrtle(c *call) error {
-	kernel := network.Myrtle(nil, c.int(), 1, 0).NTK()
+// builtNetwork: "myrtle" or "wide residual", its depth, a shape, a function of the description of that network's NTK, in JSON.
+func builtNetwork(c *call) error {
+	build := network.Myrtle
+	if c.text() == "wide residual" {
+		build = network.WideResidual
+	}
+	depth := c.int()
+	kernel := build(c.ints(), depth, 1, 0).NTK()
 	return c.hostFunction().run(described(kernel))
 }
 
@@ -96,49 +107,6 @@ func dual(c *call) error {
 		gains = nil
 	}
 	return activation.Dual(c.job, products, gains, c.floats(), c.floats(), c.floats())
-}
-
-func (c *call) size() network.Size { return network.Size{Height: c.int(), Width: c.int()} }
-
-// serialLayers reads a count, and for each layer its kind and then its fields in order.
-func (c *call) serialLayers() (layers []network.SerialLayer) {
-	for range c.int() {
-		var layer network.SerialLayer
-		switch kind := c.text(); kind {
-		case "conv":
-			layer = network.Conv{
-				Window: c.size(), Stride: c.size(), Padding: network.Padding(c.int()),
-				Activation: c.activation(), WeightStd: c.optionalFloat(), BiasStd: c.optionalFloat(),
-			}
-		case "pool":
-			layer = network.AvgPool{Window: c.size(), Stride: c.size()}
-		case "global pool":
-			layer = network.GlobalAvgPool{}
-		case "flatten":
-			layer = network.Flatten{}
-		case "block":
-			layer = network.Block{Layers: c.serialLayers()}
-		case "activation":
-			layer = c.activation()
-		default:
-			panic(invalid("unknown kind of layer %q", kind))
-		}
-		layers = append(layers, layer)
-	}
-	return layers
-}
-
-// newSerialKernel: shape, layers, the deviations of weights and of biases, whether in
-// float32, whether it is the NTK, room for its values per entry, a new handle.
-func newSerialKernel(c *call) error {
-	net := network.Serial{Shape: c.ints(), Layers: c.serialLayers(), WeightStd: c.float(), BiasStd: c.float(), Float32: c.bool()}
-	kernel := net.NNGP()
-	if c.bool() {
-		kernel = net.NTK()
-	}
-	c.reply(float64(must(kernel.Values())))
-	c.keep(kernel)
-	return nil
 }
 
 // graphKernel reads blocks, layers, aggregation, and whether it jumps, is normalised, is in float32, is the NTK, and is wanted at every depth.
@@ -156,6 +124,11 @@ func (c *call) graphKernel() network.GraphKernel {
 
 // betweenNodes: a graph kernel, one graph, result.
 func betweenNodes(c *call) error { return c.graphKernel().BetweenNodes(c.job, c.data(), c.floats()) }
+
+// sequenceGradient: a recurrent kernel, the number of channels, and the rest as for inputGradient, with sequences as flattened rows.
+func sequenceGradient(c *call) error {
+	return c.writeGradient(c.recurrentKernel().OnRows(c.int()), c.data())
+}
 
 // recurrentKernel reads activation; the deviations of weights, inputs and biases; and whether
 // it is bidirectional, takes the mean over time, and is the NTK.

@@ -1,17 +1,19 @@
 package network
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
 	"fastntk/ntkcore/internal/fault"
 )
 
-// Activation is the function φ(u) = Scale·f(u). The zero value is no activation.
+// Activation is the function φ(u) = Scale·f(Rate·u). The zero value is no activation.
 type Activation struct {
 	Kind  ActivationKind
 	Slope float64 // of LeakyReLU below zero, from -1 to 1
 	Scale float64 // above 0; 0 stands for 1
+	Rate  float64 // likewise
 
 	// Function is f for Custom: it writes f(src[i]) to dst[i], and keeps neither
 	// slice. It gets large batches, and only on the goroutine that called Prepare,
@@ -35,11 +37,17 @@ const (
 	Tanh                            // tanh(u), by a Hermite series
 	Custom                          // Function, by a Hermite series
 	ByDual                          // whatever has the GivenDual
+	Sign                            // the sign of u, whose derivative counts as 0
+	Cos                             // cos(u)
+	RBF                             // √2·sin(√2·u + π/4), whose dual is exp(-E[(u-v)²])
+	Exp                             // exp(u)
+	SiLU                            // u/(1 + exp(-u)), by a Hermite series
 )
 
 var activationNames = [...]string{
 	Identity: "identity", ReLU: "relu", LeakyReLU: "leaky_relu", Abs: "abs",
 	Erf: "erf", Sin: "sin", GELU: "gelu", Tanh: "tanh", Custom: "custom", ByDual: "a given dual",
+	Sign: "sign", Cos: "cos", RBF: "rbf", Exp: "exp", SiLU: "silu",
 }
 
 func (k ActivationKind) isKnown() bool { return k >= 0 && int(k) < len(activationNames) }
@@ -62,6 +70,10 @@ func (a Activation) validate() error {
 		return fault.Invalid("the slope must be a number from -1 to 1, not %g", a.Slope)
 	case !(a.Scale >= 0) || math.IsInf(a.Scale, 0):
 		return fault.Invalid("the scale must be finite and above 0, not %g", a.Scale)
+	case !(a.Rate >= 0) || math.IsInf(a.Rate, 0):
+		return fault.Invalid("the rate must be finite and above 0, not %g", a.Rate)
+	case a.Kind == ByDual && a.rate() != 1:
+		return fault.Invalid("an activation that is given by its dual takes no rate; put that into the formula")
 	case a.Kind == Custom && a.Function == nil:
 		return fault.Invalid("a custom activation needs a function")
 	case a.Kind != Custom && a.Function != nil:
@@ -79,7 +91,15 @@ func (a Activation) scale() float64 {
 	return a.Scale
 }
 
-func (a Activation) isNone() bool { return a.Kind == Identity && a.scale() == 1 }
+// rate returns the factor on u before the function whose dual is computed, which for RBF includes its √2.
+func (a Activation) rate() float64 {
+	if a.Kind == RBF {
+		return math.Sqrt2 * cmp.Or(a.Rate, 1)
+	}
+	return cmp.Or(a.Rate, 1)
+}
+
+func (a Activation) isNone() bool { return a.Kind == Identity && a.scale() == 1 && a.rate() == 1 }
 
 // kink returns the slope below zero, if f is linear on each side of it.
 func (a Activation) kink() (slope float64, ok bool) {

@@ -24,6 +24,7 @@ type plainRows struct {
 	kernel    *Kernel
 	n         int
 	inputs    [][]float64
+	widths    []float64 // of each node
 	variances [][]float64
 	own       []float64 // the kernel of each row with itself
 }
@@ -39,7 +40,7 @@ func (k *Kernel) prepareForDuals(job *ntkcore.Job, x ntkcore.Data) (ntkcore.Prep
 	if err != nil {
 		return nil, err
 	}
-	rows, values := &plainRows{kernel: k, n: x.Len(), variances: make([][]float64, len(k.network.Nodes))}, x.Dense(job)
+	rows, values := &plainRows{kernel: k, n: x.Len(), widths: k.network.widths(groups), variances: make([][]float64, len(k.network.Nodes))}, x.Dense(job)
 	for _, columns := range groups {
 		input := job.Floats(x.Len() * len(columns))
 		for at := range input {
@@ -81,7 +82,17 @@ func (r *plainRows) recur(job *ntkcore.Job, other *plainRows, left, right []int,
 			weight := weightStd * weightStd / float64(len(node.Parents))
 			floats.Scale(weight, s.covariances)
 			floats.AddConst(biasStd*biasStd, s.covariances)
-			floats.AddScaledTo(s.ntks, s.covariances, weight, s.ntks)
+			if network.Width == 0 {
+				floats.AddScaledTo(s.ntks, s.covariances, weight, s.ntks)
+				break
+			}
+			floats.Scale(weight, s.ntks)
+			for _, parent := range node.Parents {
+				floats.AddScaled(s.ntks, r.widths[parent], states[parent].covariances)
+			}
+			if biasStd > 0 {
+				floats.AddConst(1, s.ntks)
+			}
 		}
 		if sum := floats.Sum(s.covariances) + floats.Sum(s.ntks); math.IsNaN(sum) || math.IsInf(sum, 0) {
 			return nil, fault.Invalid("node %s is not finite; check the rows and the dual, or lower weight_std", network.name(position))

@@ -14,7 +14,7 @@ func (k *Kernel) asChain() (*engine.Chain, bool) {
 	layers := k.network.Nodes[1:]
 	hidden := len(layers) - 1
 	// A Chain has no output for the derivative in BiasStd.
-	if k.network.BiasStd > 0 || k.derivatives&BiasStd != 0 || k.everyDepth || hidden > engine.MaxDepth {
+	if k.network.BiasStd > 0 || k.derivatives&BiasStd != 0 || k.everyDepth || k.network.Width > 0 || hidden > engine.MaxDepth {
 		return nil, false
 	}
 	slopes := make([]float64, len(layers))
@@ -25,7 +25,7 @@ func (k *Kernel) asChain() (*engine.Chain, bool) {
 			return nil, false
 		}
 		slopes[previous] = slope
-		logScale += math.Log(node.Activation.scale())
+		logScale += math.Log(node.Activation.scale() * node.Activation.rate())
 	}
 	// Only the product of all scales matters, so the layers share it evenly.
 	weightStd := k.network.WeightStd * math.Exp(logScale/float64(len(layers)))
@@ -35,19 +35,18 @@ func (k *Kernel) asChain() (*engine.Chain, bool) {
 // asLayers returns the network as a single line of layers with closed-form activations, or nil if it is none.
 func (k *Kernel) asLayers() *engine.Layers {
 	nodes := k.network.Nodes[1:]
-	if k.derivatives != 0 || k.everyDepth || len(nodes) < 2 {
+	if k.derivatives != 0 || k.everyDepth || k.network.Width > 0 || len(nodes) < 2 {
 		return nil
 	}
 	var all []engine.Layer
 	for previous, node := range nodes {
-		dual, hasClosedForm := node.Activation.laneDual(simd.Precision{})
-		if node.Kind != Layer || !hasClosedForm || !slices.Equal(node.Parents, []int{previous}) {
+		dual := node.Activation.laneDual(simd.Precision{})
+		if node.Kind != Layer || dual == nil || !slices.Equal(node.Parents, []int{previous}) {
 			return nil
 		}
 		weightStd, biasStd := k.network.scalesOf(node)
-		partials := node.Activation.partials()
-		variance := func(input float64) float64 { return partials(input, input, input).Product }
-		all = append(all, engine.Layer{Weight: weightStd * weightStd, Bias: biasStd * biasStd, Dual: dual, Variance: variance})
+		weightStd, biasStd = weightStd*node.Activation.rate(), biasStd*node.Activation.rate()
+		all = append(all, engine.Layer{Weight: weightStd * weightStd, Bias: biasStd * biasStd, Dual: dual})
 	}
 	return &engine.Layers{Hidden: all[:len(all)-1], ReadOut: all[len(all)-1], Conjugate: k.conjugate}
 }
@@ -80,7 +79,7 @@ func (k *Kernel) firstOverflow(variance float64) (name string, found bool) {
 			return k.network.name(position), true
 		}
 		slope, _ := node.Activation.kink()
-		scale := node.Activation.scale()
+		scale := node.Activation.scale() * node.Activation.rate()
 		variance *= scale * scale * (1 + slope*slope) / 2
 	}
 	return "", false

@@ -116,13 +116,44 @@ func geluGain(a arc) tape.Jet {
 	return curved.Scale(0.5 / math.Pi).Plus(0.25)
 }
 
-// sinResponse computes
+// signResponse is E = (2/π) asin(cosine), and a gain of 0.
+func signResponse(t *tape.Tape, in moments) response {
+	angleOverSine, secant := t.LookUp(engine.Arcsine, gapOf(t, in.near, in.far).Value, 0)
+	cosine := in.cosine()
+	angle := cosine.Chain(cosine.Value.Mul(angleOverSine), secant)
+	isPresent := tape.Fixed(in.variance.Over(in.variance).Value) // 1, or 0 for a zero row
+	return response{moments: afterSmooth(t, in, isPresent, angle.Scale(2/math.Pi))}
+}
+
+// waveResponse is for Sin, Cos, Exp, and RBF without the √2 in its argument.
+func waveResponse(t *tape.Tape, in moments, kind ActivationKind) response {
+	sine, cosine := waves(t, in)
+	exponent := in.variance.Value.Scale(-2)
+	ownSine := in.variance.Chain(exponent.Expm1().Scale(-0.5), exponent.Exp())
+	ownCosine := one.Sub(ownSine)
+	switch kind {
+	case Sin:
+		return response{afterSmooth(t, in, ownSine, sine), cosine, ownCosine.Value}
+	case Cos:
+		return response{afterSmooth(t, in, ownCosine, cosine), sine, ownSine.Value}
+	}
+	// Both others have the cosine exp(c - (p+q)/2), and their gain is their covariance.
+	out, size := afterSmooth(t, in, one, sine.Add(cosine)), one
+	if kind == Exp {
+		growth := in.variance.Value.Exp()
+		size = in.variance.Chain(growth, growth)
+	}
+	out.variance = size.Square()
+	return response{out, size.Outer().Mul(sine.Add(cosine)), out.variance.Value}
+}
+
+// waves computes the mean products of the sines and of the cosines,
 //
-//	E = exp(-(p+q)/2) sinh c        gain = exp(-(p+q)/2) cosh c
+//	exp(-(p+q)/2) sinh c        exp(-(p+q)/2) cosh c
 //
 // as exp(-distance/2) (1 ∓ exp(-2|c|))/2, where distance = p + q - 2|c| is a sum
 // of terms that are never negative. So no exponent overflows, and none cancels.
-func sinResponse(t *tape.Tape, in moments) response {
+func waves(t *tape.Tape, in moments) (sines, cosines tape.Jet) {
 	magnitude := func(v tape.Value) tape.Value { return t.Apply(engine.TimesSign, v, v) }
 	c := in.covariance()
 	gap := gapOf(t, in.near, in.far).Value
@@ -137,19 +168,10 @@ func sinResponse(t *tape.Tape, in moments) response {
 	odd := tape.Fixed(t.Apply(engine.TimesSign, envelope.Mul(rise), c.Value))
 	even := tape.Fixed(envelope.Mul(two.Value.Sub(rise)))
 
-	// Only the derivatives of these products count: dE = gain dc - E d(p+q)/2, and the reverse.
+	// Only the derivatives of these products count: d sines = cosines dc - sines d(p+q)/2, and the reverse.
 	p, q := in.variance.Sides()
 	mean := p.Add(q).Scale(0.5)
-	covariance := c.Mul(even).Sub(mean.Mul(odd)).WithValue(odd.Value)
-	gain := c.Mul(odd).Sub(mean.Mul(even)).WithValue(even.Value)
-
-	exponent := in.variance.Value.Scale(-2)
-	variance := in.variance.Chain(exponent.Expm1().Scale(-0.5), exponent.Exp())
-	return response{
-		moments: afterSmooth(t, in, variance, covariance),
-		gain:    gain,
-		ownGain: one.Value.Sub(variance.Value),
-	}
+	return c.Mul(even).Sub(mean.Mul(odd)).WithValue(odd.Value), c.Mul(odd).Sub(mean.Mul(even)).WithValue(even.Value)
 }
 
 // decay returns exp(-x) and 1 - exp(-x), each to full relative accuracy.

@@ -2,69 +2,72 @@ package network
 
 import (
 	"cmp"
-	"errors"
-	"math"
-	"slices"
-
-	"gonum.org/v1/gonum/floats"
 
 	"fastntk/ntkcore"
-	"fastntk/ntkcore/internal/dataset"
+	"fastntk/ntkcore/internal/adjoint"
 	"fastntk/ntkcore/internal/fault"
-	"fastntk/ntkcore/network/internal/tape"
+	"fastntk/ntkcore/internal/simd"
+	"fastntk/ntkcore/network/internal/circuit"
+	"fastntk/ntkcore/network/internal/duals"
 )
 
-// A kernel sees a row only through each input's variance and cosine. The outputs of
-// its plan for slopes are the kernel and its derivatives in these, for one input at a time.
-const (
-	valueOutput = iota
-	byLogVarianceOutput
-	byCosineOutput
-)
+// reverseMode implements [ntkcore.Differentiable]. It sets dst to the gradient of Σ weights[i][j]·k(x_i, y_j) in x, and returns that sum.
+type reverseMode func(job *ntkcore.Job, x, y ntkcore.Data, weights adjoint.Weights, dst []float64) (float64, error)
 
-// slopeSide is some dense rows, prepared for that plan.
-type slopeSide struct {
-	inputs
-	values   []float64
-	features int
+func (f reverseMode) run(job *ntkcore.Job, x, y ntkcore.Data, weights adjoint.Weights, err error, dst []float64) ([]float64, error) {
+	if err := cmp.Or(err, fault.CheckSize("the result", dst, x.Len(), x.Features())); err != nil {
+		return nil, err
+	}
+	sum, err := f(job, x, y, weights, dst)
+	return []float64{sum}, err
 }
 
-func (k *Kernel) slopeSide(job *ntkcore.Job, x ntkcore.Data, values []float64) (slopeSide, error) {
-	rows, err := dataset.Dense(x.Len(), x.Features(), values)
+func (f reverseMode) RowGradients(job *ntkcore.Job, x, y ntkcore.Data, coefficients, dst []float64) ([]float64, error) {
+	weights, err := adjoint.Between(coefficients, x.Len(), y.Len())
+	return f.run(job, x, y, weights, err, dst)
+}
+
+func (f reverseMode) GramGradients(job *ntkcore.Job, x ntkcore.Data, coefficients, dst []float64) ([]float64, error) {
+	weights, err := adjoint.Within(coefficients, x.Len())
+	return f.run(job, x, x, weights, err, dst)
+}
+
+func (f reverseMode) DiagonalGradients(job *ntkcore.Job, x ntkcore.Data, dst []float64) error {
+	_, err := f.run(job, x, x, adjoint.Identity(x.Len()), nil, dst)
+	return err
+}
+
+// RowGradients implements [ntkcore.Differentiable]. At a cusp, the result is the mean of the slopes on either side.
+func (k *Kernel) RowGradients(job *ntkcore.Job, x, y ntkcore.Data, coefficients, dst []float64) ([]float64, error) {
+	return reverseMode(k.gradients).RowGradients(job, x, y, coefficients, dst)
+}
+
+// GramGradients implements [ntkcore.Differentiable].
+func (k *Kernel) GramGradients(job *ntkcore.Job, x ntkcore.Data, coefficients, dst []float64) ([]float64, error) {
+	return reverseMode(k.gradients).GramGradients(job, x, coefficients, dst)
+}
+
+// DiagonalGradients implements [ntkcore.Differentiable].
+func (k *Kernel) DiagonalGradients(job *ntkcore.Job, x ntkcore.Data, dst []float64) error {
+	return reverseMode(k.gradients).DiagonalGradients(job, x, dst)
+}
+
+func (k *Kernel) gradients(job *ntkcore.Job, x, y ntkcore.Data, weights adjoint.Weights, dst []float64) (float64, error) {
+	if k == nil || x.Features() != y.Features() {
+		return 0, fault.Invalid("gradients need a kernel, and rows of equal widths")
+	}
+	if err := k.network.Validate(); err != nil {
+		return 0, err
+	}
+	if k.everyDepth || k.network.HasGivenDual() {
+		return 0, fault.Invalid("neither a sweep of the depths nor an activation that is given by its dual has analytic gradients")
+	}
+	groups, err := k.network.explicitColumns(x.Features())
 	if err != nil {
-		return slopeSide{}, err
+		return 0, err
 	}
-	in, err := k.network.prepareInputs(job, rows)
-	return slopeSide{in, values, x.Features()}, err
-}
-
-// rowsFor returns what the plan is told of the rows, of which this input moves; none if it is negative.
-func (s slopeSide) rowsFor(moving int) tape.Rows {
-	given := func(index int, dst []float64) {
-		input := index / 2
-		switch {
-		case index%2 == 0:
-			s.variances(input, dst)
-		case input == moving:
-			clear(dst)
-			floats.AddConst(1, dst)
-		default:
-			clear(dst)
-		}
-	}
-	return tape.Rows{Len: s.rows[0].Len(), Inputs: s.rows, Given: given}
-}
-
-// directions returns one input's columns of each row, over their norm.
-func (s slopeSide) directions(job *ntkcore.Job, input int, columns []int) []float64 {
-	norms := s.rows[input].Norms()
-	units := job.Floats(len(norms) * len(columns))
-	for i, norm := range norms {
-		for at, column := range columns {
-			units[i*len(columns)+at] = s.values[i*s.features+column] / cmp.Or(norm, 1)
-		}
-	}
-	return units
+	side := circuit.Side{Groups: groups, Own: k.circuit(groups)}
+	return circuit.Network{Sides: [2]circuit.Side{side, side}, Circuits: []circuit.Circuit{side.Own}, IsNTK: !k.conjugate}.Gradients(job, x, y, weights, dst)
 }
 
 // explicitColumns is inputColumns, with all columns written out.
@@ -78,137 +81,51 @@ func (n Network) explicitColumns(features int) ([][]int, error) {
 	return groups, err
 }
 
-// offZero returns a copy of the values in which no input is zero, where it would have no direction.
-func offZero(job *ntkcore.Job, values []float64, features int, groups [][]int, nudge float64) []float64 {
-	moved := job.Floats(len(values))
-	copy(moved, values)
-	for row := range slices.Chunk(moved, features) {
-		for _, columns := range groups {
-			if !slices.ContainsFunc(columns, func(column int) bool { return row[column] != 0 }) {
-				row[columns[0]] = nudge
-			}
+// laneDuals returns that of each node's activation, or nil for none.
+func (k *Kernel) laneDuals() []*duals.Dual {
+	if known := k.duals.Load(); known != nil {
+		return *known
+	}
+	all, shared := make([]*duals.Dual, len(k.network.Nodes)), tables{}
+	for position, node := range k.network.Nodes {
+		if !node.Activation.isNone() {
+			all[position] = shared.dualOf(node.Activation, simd.Precision{}, !k.conjugate)
 		}
 	}
-	return moved
+	k.duals.Store(&all)
+	return all
 }
 
-// slopeVisitor gets the plan for the slopes in one input, bound to the two sides.
-type slopeVisitor func(job *ntkcore.Job, input int, columns []int, left, right slopeSide, bound tape.Bound) error
-
-// eachInput visits all inputs. The rows of x move, and those of y do not.
-func (k *Kernel) eachInput(job *ntkcore.Job, x, y ntkcore.Data, dst []float64, visit slopeVisitor) error {
-	if err := fault.CheckSize("the result", dst, x.Len(), x.Features()); err != nil {
-		return err
-	}
-	if k == nil || x.Features() != y.Features() {
-		return fault.Invalid("gradients need a kernel, and rows of equal widths")
-	}
-	job = job.Scope()
-	defer job.Release()
-	plan, err := k.compileSlopes(job.Context)
-	if err != nil {
-		return err
-	}
-	groups, err := k.network.explicitColumns(x.Features())
-	if err != nil {
-		return err
-	}
-	fixed := y.Dense(job)
-	nudge := 1e-8 * cmp.Or(floats.Norm(fixed, math.Inf(1)), 1)
-	left, leftErr := k.slopeSide(job, x, offZero(job, x.Dense(job), x.Features(), groups, nudge))
-	right, rightErr := k.slopeSide(job, y, fixed)
-	if err := errors.Join(leftErr, rightErr); err != nil {
-		return err
-	}
-	still, err := plan.Prepare(job, right.rowsFor(-1))
-	if err != nil {
-		return err
-	}
-	clear(dst)
-	scope := job.Scope()
-	defer scope.Release()
-	for input, columns := range groups {
-		moving, err := plan.Prepare(scope, left.rowsFor(input))
-		if err != nil {
-			return err
-		}
-		bound, err := plan.Bind(scope, moving, still)
-		if err != nil {
-			return err
-		}
-		if err := visit(scope, input, columns, left, right, bound); err != nil {
-			return err
-		}
-		scope.Release()
-	}
-	return nil
-}
-
-// RowGradients implements [ntkcore.Differentiable], at the cost of about three matrices for
-// each Input node. At a cusp, the result is the mean of the slopes on either side.
-func (k *Kernel) RowGradients(job *ntkcore.Job, x, y ntkcore.Data, coefficients, dst []float64) ([]float64, error) {
-	stride, err := coefficientStride(coefficients, x, y)
-	if err != nil {
-		return nil, err
-	}
-	total := 0.0
-	err = k.eachInput(job, x, y, dst, func(job *ntkcore.Job, input int, columns []int, left, right slopeSide, bound tape.Bound) error {
-		matrix, err := bound.Matrix()
-		if err != nil {
-			return err
-		}
-		width, others := len(columns), right.directions(job, input, columns)
-		sums, byLogVariance, pulls := job.Floats(x.Len()), job.Floats(x.Len()), job.Floats(x.Len()*width)
-		err = matrix.Scan(job.Context, job.Options, func(t ntkcore.Tile) {
-			for i := range t.Rows {
-				row := t.I + i
-				factors := coefficients[row*stride+t.J:][:t.Columns]
-				sums[row] += floats.Dot(factors, t.Row(valueOutput, i))
-				byLogVariance[row] += floats.Dot(factors, t.Row(byLogVarianceOutput, i))
-				for j, slope := range t.Row(byCosineOutput, i) {
-					floats.AddScaled(pulls[row*width:][:width], factors[j]*slope, others[(t.J+j)*width:][:width])
+// circuit returns the network's, whose inputs have these columns.
+func (k *Kernel) circuit(groups [][]int) (nodes circuit.Circuit) {
+	n, inputs, laneDuals := k.network, 0, k.laneDuals()
+	widths := n.widths(groups)
+	for position, node := range n.Nodes {
+		own, gain := circuit.Node{Dual: laneDuals[position], Sides: [2]int{position, position}}, node.Activation.rate()*node.Activation.rate()
+		weightStd, biasStd := n.scalesOf(node)
+		for _, parent := range node.Parents {
+			affine := simd.Affine{gain, 0, 0}
+			if node.Kind == Layer {
+				weight := weightStd * weightStd / float64(len(node.Parents))
+				if affine = (simd.Affine{gain * weight, 0, 1}); n.Width > 0 {
+					affine[2] = widths[parent] / weight
 				}
 			}
-		})
-		// Across a row's direction only the cosines change, and along it only the variance.
-		units := left.directions(job, input, columns)
-		for i, norm := range left.rows[input].Norms() {
-			unit, pull := units[i*width:][:width], pulls[i*width:][:width]
-			along := 2*byLogVariance[i] - floats.Dot(pull, unit)
-			for at, column := range columns {
-				dst[i*x.Features()+column] += (pull[at] + along*unit[at]) / norm
+			if n.Nodes[parent].Kind == Input { // which holds a plain dot product
+				affine[0] /= widths[parent]
 			}
+			own.Terms = append(own.Terms, circuit.Term{From: parent, Affine: affine})
 		}
-		total = floats.Sum(sums)
-		return err
-	})
-	return []float64{total}, err
-}
-
-// DiagonalGradients implements [ntkcore.Differentiable].
-func (k *Kernel) DiagonalGradients(job *ntkcore.Job, x ntkcore.Data, dst []float64) error {
-	return k.eachInput(job, x, x, dst, func(job *ntkcore.Job, input int, columns []int, _, rows slopeSide, bound tape.Bound) error {
-		matrix, err := bound.Output(byLogVarianceOutput).Matrix()
-		if err != nil {
-			return err
+		switch bias := biasStd * biasStd; {
+		case node.Kind == Input:
+			own.Sides = [2]int{inputs, inputs}
+			inputs++
+		case node.Kind == Layer && n.Width == 0:
+			own.Terms[0].Affine[1] = gain * bias
+		case node.Kind == Layer && bias > 0:
+			own.Terms = append(own.Terms, circuit.Term{From: node.Parents[0], Affine: simd.Affine{0, gain * bias, 1 / bias}})
 		}
-		slopes, units := job.Floats(x.Len()), rows.directions(job, input, columns)
-		if err := matrix.Diagonal(job.Context, job.Options, slopes); err != nil {
-			return err
-		}
-		for i, norm := range rows.rows[input].Norms() {
-			for at, column := range columns { // both arguments move
-				dst[i*x.Features()+column] += 4 * slopes[i] * units[i*len(columns)+at] / cmp.Or(norm, 1)
-			}
-		}
-		return nil
-	})
-}
-
-// coefficientStride returns the distance between the coefficients of two rows of x: 0 if one row serves all.
-func coefficientStride(coefficients []float64, x, y ntkcore.Data) (int, error) {
-	if len(coefficients) == y.Len() {
-		return 0, nil
+		nodes = append(nodes, own)
 	}
-	return y.Len(), fault.CheckSize("the coefficients", coefficients, x.Len(), y.Len())
+	return nodes
 }

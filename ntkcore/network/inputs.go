@@ -16,11 +16,13 @@ type inputs struct {
 	widths []int // how many columns each has
 }
 
-// variances writes |x|²/width for each row of one input.
-func (in inputs) variances(index int, dst []float64) {
-	width := float64(in.widths[index])
-	for i, norm := range in.rows[index].Norms() {
-		dst[i] = norm * norm / width
+// given writes what the recursion is told of each row: at the index 2k, |x|²/width for input k, and at the next one that width.
+func (in inputs) given(index int, dst []float64) {
+	width := float64(in.widths[index/2])
+	for i, norm := range in.rows[index/2].Norms() {
+		if dst[i] = width; index%2 == 0 {
+			dst[i] = norm * norm / width
+		}
 	}
 }
 

@@ -2,11 +2,13 @@ package network
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/engine"
 	"fastntk/ntkcore/internal/fault"
+	"fastntk/ntkcore/network/internal/duals"
 	"fastntk/ntkcore/network/internal/tape"
 )
 
@@ -20,7 +22,7 @@ type Kernel struct {
 	derivatives Derivatives
 	everyDepth  bool
 	compiled    atomic.Pointer[compiled]
-	slopes      atomic.Pointer[tape.Plan]
+	duals       atomic.Pointer[[]*duals.Dual] // for gradients
 }
 
 // compiled holds one of the two ways to compute a Kernel.
@@ -37,6 +39,14 @@ const (
 	BiasStd   Derivatives = 1 << iota // the derivative in log BiasStd, which is 0 without a bias
 	WeightStd                         // the derivative in log WeightStd
 )
+
+// each returns them one by one, in the order of a kernel's outputs.
+func (d Derivatives) each() ([]Derivatives, error) {
+	if d&^(BiasStd|WeightStd) != 0 {
+		return nil, fault.Invalid("a network has derivatives in bias_std and weight_std only")
+	}
+	return slices.DeleteFunc([]Derivatives{BiasStd, WeightStd}, func(one Derivatives) bool { return d&one == 0 }), nil
+}
 
 // NTK returns the neural tangent kernel, which governs training by gradient descent.
 func (n Network) NTK() *Kernel { return &Kernel{network: n.clone()} }
@@ -75,8 +85,8 @@ func (k *Kernel) compile(ctx context.Context) (*compiled, error) {
 	if known := k.compiled.Load(); known != nil {
 		return known, nil
 	}
-	if k.derivatives&^(BiasStd|WeightStd) != 0 {
-		return nil, fault.Invalid("a network has derivatives in bias_std and weight_std only")
+	if _, err := k.derivatives.each(); err != nil {
+		return nil, err
 	}
 	if err := k.network.Validate(); err != nil {
 		return nil, err
@@ -87,7 +97,7 @@ func (k *Kernel) compile(ctx context.Context) (*compiled, error) {
 	chain, isChain := k.asChain()
 	fresh := &compiled{chain: chain}
 	if !isChain {
-		plan, err := k.record(ctx, false)
+		plan, err := k.record(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -95,24 +105,6 @@ func (k *Kernel) compile(ctx context.Context) (*compiled, error) {
 	}
 	k.compiled.CompareAndSwap(nil, fresh)
 	return k.compiled.Load(), nil
-}
-
-// compileSlopes is compile for the derivatives in the rows.
-func (k *Kernel) compileSlopes(ctx context.Context) (*tape.Plan, error) {
-	if known := k.slopes.Load(); known != nil {
-		return known, nil
-	}
-	if err := k.network.Validate(); err != nil {
-		return nil, err
-	}
-	if k.everyDepth || k.network.HasGivenDual() {
-		return nil, fault.Invalid("neither a sweep of the depths nor an activation that is given by its dual has analytic gradients")
-	}
-	plan, err := k.record(ctx, true)
-	if err == nil {
-		k.slopes.Store(plan)
-	}
-	return plan, err
 }
 
 // Prepare implements [ntkcore.Function]. It warns, at most once, of a Hermite
@@ -136,7 +128,7 @@ func (k *Kernel) Prepare(job *ntkcore.Job, x ntkcore.Data) (ntkcore.Prepared, er
 	if code.chain != nil {
 		return result, nil
 	}
-	result.side, err = code.plan.Prepare(job, tape.Rows{Len: x.Len(), Inputs: in.rows, Given: in.variances})
+	result.side, err = code.plan.Prepare(job, tape.Rows{Len: x.Len(), Inputs: in.rows, Given: in.given})
 	if err != nil {
 		return nil, err
 	}

@@ -12,15 +12,19 @@ import (
 	"fastntk/ntkcore/network/internal/conv"
 )
 
-// Layerwise serves package features. It returns nil if the network has no pool, since its entries are then cheap.
+// Layerwise serves package features. It returns nil if the network has no pool, since its entries are then cheap,
+// and if it has layers that such features lack.
 func (k *SerialKernel) Layerwise() (layerwise.Blueprint, error) {
-	if _, err := k.planned(); err != nil || !k.precise.IsPooled() {
+	if _, err := k.planned(); err != nil {
 		return nil, err
 	}
 	inFloat32 := k.network
 	inFloat32.Float32 = true
-	model, err := inFloat32.lower()
-	return imageBlueprint{k, model}, err
+	l, err := inFloat32.lower(k.output, 0)
+	if err != nil || l.outline.isExotic || !l.outline.isPooled() {
+		return nil, err
+	}
+	return imageBlueprint{k, l.model, l.outline}, nil
 }
 
 // Layerwise serves package features.
@@ -28,8 +32,9 @@ func (k GraphKernel) Layerwise() (layerwise.Blueprint, error) { return k.model()
 
 // imageBlueprint implements [layerwise.Blueprint].
 type imageBlueprint struct {
-	kernel *SerialKernel
-	model  conv.Model
+	kernel  *SerialKernel
+	model   conv.Model
+	outline outline
 }
 
 func (imageBlueprint) FitInput(*ntkcore.Job, ntkcore.Data, int) (layerwise.Input, error) {
@@ -37,7 +42,7 @@ func (imageBlueprint) FitInput(*ntkcore.Job, ntkcore.Data, int) (layerwise.Input
 }
 
 func (b imageBlueprint) Network(_ layerwise.Input, width int) *layerwise.Network {
-	return b.model.Layerwise(b.kernel.output, width)
+	return &layerwise.Network{Steps: b.outline.layerwise(width), IsNTK: b.model.Output == conv.NTK, Channels: b.model.Channels, Places: b.model.Segments[0].Places.Count()}
 }
 
 func (b imageBlueprint) Items(_ *ntkcore.Job, x ntkcore.Data, _ layerwise.Input) (layerwise.Items, error) {

@@ -1,9 +1,7 @@
 package network
 
 import (
-	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
 	"fastntk/ntkcore/internal/fault"
@@ -21,43 +19,93 @@ const (
 // lowering turns the layers of a Serial into steps, and checks each against the state before it.
 type lowering struct {
 	Serial
-	model  conv.Model
-	image  [2]int // the input's places; a series has one row
-	places [2]int
-	name   string // of the current layer
+	model       conv.Model
+	derivatives []Derivatives // one for each of the model's tangents
+	image       conv.Places   // of the input
+	name        string        // of the current layer
+	tables      tables
+	outline     outline
+
+	flow
+	inBlocks int
+	weighted int // how many layers with weights have been met
+}
+
+// flow is the state after a layer.
+type flow struct {
+	// Its value is the sum of some terms that are in no step yet, or else one of the current segment's.
+	terms  []conv.Term
+	value  int
+	isOwn  bool // whether that value is the last step's, and no other path reads it
+	places conv.Places
 
 	hasWeights bool // whether the channels are infinitely many yet
 	isGaussian bool // whether an activation's dual applies
-	inBlocks   int
+	// since, unless 0, says that each summand is odd in the weights of a layer with this number or a later one.
+	since int
+	width int // of the channels, for the standard parameterisation
+
+	// Of a ragged network: for each place, the step that a series needs to have it; and whether the other places hold zeros.
+	origins  []int
+	isMasked bool
 }
 
-func (s Serial) lower() (conv.Model, error) {
-	if len(s.Shape) < 2 || len(s.Shape) > 3 || slices.Min(s.Shape) < 1 {
-		return conv.Model{}, fault.Invalid("the shape must be (height, width, channels) or (steps, channels), all positive, not %v", s.Shape)
+func (s Serial) lower(output conv.Output, derivatives Derivatives) (*lowering, error) {
+	if err := s.validateShape(); err != nil {
+		return nil, err
 	}
-	l := &lowering{Serial: s, image: [2]int{1, s.Shape[0]}}
-	if len(s.Shape) == 3 {
-		l.image = [2]int(s.Shape)
+	sides, channels := s.Shape[:len(s.Shape)-1], s.Shape[len(s.Shape)-1]
+	l := &lowering{Serial: s, image: conv.Places{1, 1, 1}, tables: tables{}}
+	copy(l.image[conv.Axes-len(sides):], sides)
+	l.flow = flow{places: l.image, width: channels, isMasked: true}
+	for step := 0; s.Ragged && step < sides[0]; step++ {
+		l.origins = append(l.origins, step)
 	}
-	channels := s.Shape[len(s.Shape)-1]
-	if max(l.image[0], l.image[1]) > maxSide || l.image[0]*l.image[1] > maxPlaces || channels > maxChannels {
-		return conv.Model{}, fault.Invalid("the shape %v is too large: at most %d places along a side, and %d places or channels",
-			s.Shape, maxSide, maxPlaces)
+	var err error
+	if l.derivatives, err = derivatives.each(); err != nil {
+		return nil, err
 	}
-	if len(s.Layers) == 0 {
-		return conv.Model{}, fault.Invalid("the network has no layers; if it comes from a builder, check the depth")
+	l.model = conv.Model{
+		Channels: channels, Precision: simd.Precision{Single: s.Float32}, Output: output,
+		Tangents: len(l.derivatives), Segments: []conv.Segment{{Places: l.image}},
 	}
-	l.places = l.image
-	l.model = conv.Model{Channels: channels, Precision: simd.Precision{Single: s.Float32}, Segments: []conv.Segment{{Places: l.image}}}
+	l.outline.isExotic = s.Ragged || s.Width > 0
 	if err := l.lowerAll("layer ", s.Layers); err != nil {
-		return conv.Model{}, err
+		return nil, err
 	}
 	l.name = "the read-out"
-	if l.places != [2]int{1, 1} {
-		return conv.Model{}, l.errorf("needs one place, but gets %s; end the layers with Flatten or GlobalAvgPool", l.show(l.places))
+	if l.places.Count() > 1 {
+		return nil, l.errorf("needs one place, but gets %s; end the layers with Flatten or GlobalAvgPool", l.show(l.places))
 	}
-	err := Dense{}.lower(l)
-	return l.model, err
+	if s.Ragged {
+		l.model.Shortest = l.origins[0] + 1
+	}
+	if err := (Dense{}).lower(l); err != nil {
+		return nil, err
+	}
+	l.settle()
+	return l, nil
+}
+
+func (s Serial) validateShape() error {
+	if len(s.Shape) < 1 || len(s.Shape) > conv.Axes+1 || slices.Min(s.Shape) < 1 {
+		return fault.Invalid("the shape must be up to three sides and then the channels, all positive, not %v", s.Shape)
+	}
+	places, sides := 1, s.Shape[:len(s.Shape)-1]
+	for _, side := range sides {
+		if places *= min(side, maxPlaces+1); side > maxSide {
+			places = maxPlaces + 1
+		}
+	}
+	switch {
+	case places > maxPlaces || s.Shape[len(sides)] > maxChannels:
+		return fault.Invalid("the shape %v is too large: at most %d places along a side, and %d places or channels", s.Shape, maxSide, maxPlaces)
+	case len(s.Layers) == 0:
+		return fault.Invalid("the network has no layers; if it comes from a builder, check the depth")
+	case s.Ragged && len(sides) != 1:
+		return fault.Invalid("only a series can be ragged, with the shape (steps, channels), not %v", s.Shape)
+	}
+	return validateWidth(s.Width)
 }
 
 func (l *lowering) lowerAll(prefix string, layers []SerialLayer) error {
@@ -77,212 +125,141 @@ func (l *lowering) errorf(format string, args ...any) error {
 	return fault.Invalid("%s %s", l.name, fmt.Sprintf(format, args...))
 }
 
-func (l *lowering) isSeries() bool { return len(l.Shape) == 2 }
+// firstAxis returns the first of the model's axes that the Shape has.
+func (l *lowering) firstAxis() int { return conv.Axes + 1 - len(l.Shape) }
 
-func (l *lowering) show(size [2]int) string {
-	if l.isSeries() {
-		return fmt.Sprint(size[1])
+func (l *lowering) show(size conv.Places) string {
+	text := fmt.Sprint(size[conv.Axes-1])
+	for axis := conv.Axes - 2; axis >= l.firstAxis(); axis-- {
+		text = fmt.Sprint(size[axis], " × ", text)
 	}
-	return fmt.Sprintf("%d × %d", size[0], size[1])
-}
-
-func (l *lowering) axes(size Size) [2]int {
-	if l.isSeries() {
-		return [2]int{1, size.Width}
-	}
-	return [2]int{size.Height, size.Width}
+	return text
 }
 
 func (l *lowering) segment() *conv.Segment { return &l.model.Segments[len(l.model.Segments)-1] }
 
-func (l *lowering) add(step conv.Step) { l.segment().Steps = append(l.segment().Steps, step) }
+// pending returns the terms of the state's value.
+func (l *lowering) pending() []conv.Term {
+	if len(l.terms) > 0 {
+		return l.terms
+	}
+	return []conv.Term{{From: l.value, Windows: conv.Identity(l.places), Affine: conv.Affine{Weight: 1}}}
+}
 
-// windows moves on to the places after a window.
-func (l *lowering) windows(size, stride [2]int, padding Padding) (windows [2]conv.Window, err error) {
-	// A padded window may overhang what pools have left, though not the image itself.
-	room, what := l.image, "the image's"
-	if padding == Valid {
-		room, what = l.places, "its"
+// settle puts any terms in a step, and returns the state's value.
+func (l *lowering) settle() int {
+	if len(l.terms) > 0 {
+		l.segment().Steps = append(l.segment().Steps, conv.Step{Terms: l.terms})
+		l.terms, l.value, l.isOwn = nil, len(l.segment().Steps), true
 	}
-	switch {
-	case min(size[0], size[1], stride[0], stride[1]) < 1 || max(stride[0], stride[1]) > maxSide || padding < Same || padding > Circular:
-		return windows, l.errorf("needs a known padding, a positive window, and a stride from 1 to %d", maxSide)
-	case size[0] > room[0] || size[1] > room[1]:
-		return windows, l.errorf("has a window of %s, larger than %s %s places; use a smaller window or fewer layers, "+
-			"and check that the channels come last in the shape %v", l.show(size), what, l.show(room), l.Shape)
+	return l.value
+}
+
+func (l *lowering) addMap(m conv.Map) {
+	if !l.isOwn {
+		l.terms = l.pending()
 	}
-	for axis, in := range l.places {
-		w := conv.Window{In: in, Out: (in-size[axis])/stride[axis] + 1, Size: size[axis], Stride: stride[axis]}
-		if padding != Valid {
-			w.Out = (in + w.Stride - 1) / w.Stride
-			padded := max((w.Out-1)*w.Stride+w.Size-in, 0)
-			w.Before = padded / 2
-			w.Wraps = padding == Circular && padded > 0
+	last := l.settle()
+	step := &l.segment().Steps[last-1]
+	step.Maps = append(step.Maps, m)
+	l.isMasked = false
+}
+
+// scale multiplies both kernels by a factor.
+func (l *lowering) scale(factor float64) {
+	if factor == 1 {
+		return
+	}
+	times := func(a conv.Affine) conv.Affine {
+		return conv.Affine{Weight: factor * a.Weight, Bias: factor * a.Bias, Tangent: a.Tangent}
+	}
+	l.terms = slices.Clone(l.pending())
+	for k := range l.terms {
+		term := &l.terms[k]
+		term.Affine, term.Tangents = times(term.Affine), slices.Clone(term.Tangents)
+		for at, tangent := range term.Tangents {
+			term.Tangents[at] = times(tangent)
 		}
-		if l.inBlocks > 0 && w.Out != in {
-			return windows, l.errorf("lies in a residual block, and so must keep its %s places", l.show(l.places))
+	}
+}
+
+// mask gives zeros to the places that a series lacks. With toMean, the others grow so that a mean over all places is that over them.
+func (l *lowering) mask(toMean bool) {
+	origins := l.origins
+	if len(origins) == 0 || l.isMasked && !toMean {
+		return
+	}
+	l.addMap(&conv.Scaling{Factors: func(length int) []float64 {
+		factors := make([]float64, len(origins))
+		present, _ := slices.BinarySearch(origins, length)
+		for place := range present {
+			if factors[place] = 1; toMean {
+				factors[place] = float64(len(origins)) / float64(present)
+			}
 		}
-		windows[axis] = w
-	}
-	l.places = [2]int{windows[0].Out, windows[1].Out}
-	return windows, nil
-}
-
-func valueOr(value *float64, otherwise float64) float64 {
-	if value == nil {
-		return otherwise
-	}
-	return *value
-}
-
-func (c Conv) lower(l *lowering) error {
-	weightStd, biasStd := valueOr(c.WeightStd, l.WeightStd), valueOr(c.BiasStd, l.BiasStd)
-	if !(weightStd > 0 && biasStd >= 0) || math.IsInf(weightStd+biasStd, 0) {
-		return l.errorf("needs a positive weight_std and a bias_std of at least 0, not %g and %g", weightStd, biasStd)
-	}
-	size := l.axes(c.Window)
-	windows, err := l.windows(size, l.axes(cmp.Or(c.Stride, Square(1))), c.Padding)
-	if err != nil {
-		return err
-	}
-	affine := l.model.Precision.Affine(weightStd*weightStd/float64(size[0]*size[1]), biasStd*biasStd, 1)
-	l.add(conv.Step{Kind: conv.Convolve, Windows: windows, Affine: affine})
-	l.hasWeights = true
-	l.isGaussian = true
-	return c.Activation.lower(l)
-}
-
-func (d Dense) lower(l *lowering) error {
-	return Conv{Window: Square(1), Activation: d.Activation, WeightStd: d.WeightStd, BiasStd: d.BiasStd}.lower(l)
-}
-
-// Flatten's mean over equal places is a convolution without weights whose window is the whole image.
-func (Flatten) lower(l *lowering) error {
-	area := l.places[0] * l.places[1]
-	windows, err := l.windows(l.places, [2]int{1, 1}, Valid)
-	l.add(conv.Step{Kind: conv.Convolve, Windows: windows, Affine: l.model.Precision.Affine(1/float64(area), 0, 0)})
-	l.isGaussian = l.isGaussian && area == 1
-	return err
-}
-
-func (p AvgPool) lower(l *lowering) error {
-	return l.pool(l.axes(p.Window), l.axes(cmp.Or(p.Stride, p.Window)))
-}
-
-func (GlobalAvgPool) lower(l *lowering) error { return l.pool(l.places, l.places) }
-
-func (l *lowering) pool(size, stride [2]int) error {
-	if l.inBlocks > 0 {
-		return l.errorf("is a pool, which a residual block cannot hold; put it after the block")
-	}
-	before := l.places
-	windows, err := l.windows(size, stride, Valid)
-	if err != nil {
-		return err
-	}
-	if (before[0]-size[0])%stride[0] != 0 || (before[1]-size[1])%stride[1] != 0 {
-		return l.errorf("pools windows of %s at a stride of %s, which do not divide its %s places; "+
-			"change the pool, or crop or pad the images of shape %v", l.show(size), l.show(stride), l.show(before), l.Shape)
-	}
-	l.segment().Pool = windows
-	l.model.Segments = append(l.model.Segments, conv.Segment{Places: l.places})
-	return nil
+		return factors
+	}})
+	l.isMasked = true
 }
 
 func (b Block) lower(l *lowering) error {
 	const deepest = 100
-	name, wasGaussian := l.name, l.isGaussian
+	name, first := l.name, l.weighted+1
 	switch {
-	case !l.hasWeights:
-		return l.errorf("is a residual block on the image's own channels; put a Conv before it")
 	case l.inBlocks == deepest:
 		return l.errorf("lies in over %d residual blocks", deepest)
-	case len(b.Layers) == 0 || !endsWithWeights(b.Layers[len(b.Layers)-1]):
-		return l.errorf("is a residual block, which must end with a Conv or a Dense without an activation")
+	case len(b.Layers) == 0:
+		return l.errorf("is a residual block without layers")
 	}
-	l.add(conv.Step{Kind: conv.Save})
+	l.settle()
+	l.isOwn = false
+	start := l.flow
+	l.outline.isExotic = l.outline.isExotic || len(b.Shortcut) > 0
+	l.outline.add(outlineStep{kind: opens})
+
 	l.inBlocks++
-	if err := l.lowerAll(name+".", b.Layers); err != nil {
-		return err
+	var ends [2]flow
+	for k, path := range [][]SerialLayer{b.Layers, b.Shortcut} {
+		l.flow = start
+		if err := l.lowerAll(name+[]string{".", "'s shortcut "}[k], path); err != nil {
+			return err
+		}
+		ends[k] = l.flow
 	}
 	l.inBlocks--
-	l.add(conv.Step{Kind: conv.Add})
-	l.isGaussian = wasGaussian
-	return nil
+	l.name = name
+	l.outline.add(outlineStep{kind: closes})
+	return l.join(ends, first)
 }
 
-// endsWithWeights reports whether a layer's output is uncorrelated with all before it.
-func endsWithWeights(layer SerialLayer) bool {
-	switch last := layer.(type) {
-	case Conv:
-		return last.Activation.isNone()
-	case Dense:
-		return last.Activation.isNone()
+// join adds the ends of a block's two paths. The layers of the block have numbers from first on.
+func (l *lowering) join(ends [2]flow, first int) error {
+	main, shortcut := ends[0], ends[1]
+	switch {
+	case !main.hasWeights || !shortcut.hasWeights:
+		return l.errorf("is a residual block on the input's own channels; put a Conv or a Dense before it")
+	case max(main.since, shortcut.since) < first:
+		return l.errorf("is a residual block whose two paths depend on each other; " +
+			"one must end with a Conv, a Dense or an Attention without an activation")
+	case main.places != shortcut.places:
+		return l.errorf("is a residual block whose layers give %s places, and whose shortcut gives %s; "+
+			"give it a shortcut with the same stride", l.show(main.places), l.show(shortcut.places))
+	case l.Width > 0 && main.width != shortcut.width:
+		return l.errorf("is a residual block whose layers have a width of %d, and whose shortcut has %d; make them equal", main.width, shortcut.width)
 	}
-	return false
-}
-
-func (a Activation) lower(l *lowering) error {
-	if err := a.validate(); err != nil {
-		return fault.Invalid("%s: %w", l.name, err)
-	}
-	if a.isNone() {
-		return nil
-	}
-	if !l.isGaussian {
-		return l.errorf("is an activation whose input is not Gaussian; put a Conv or a Dense without an activation before it")
-	}
-	precision := l.model.Precision
-	dual, hasClosedForm := a.laneDual(precision)
-	if !hasClosedForm {
-		return l.errorf("%s", needsClosedForm)
-	}
-	_, isKinked := a.kink()
-	if steps := l.segment().Steps; len(steps) == 0 { // otherwise the last step applies it, row by row
-		l.add(conv.Step{Kind: conv.Keep})
-	}
-	step := &l.segment().Steps[len(l.segment().Steps)-1]
-	step.Dual = dual
-	step.Partials = a.partials()
-	step.CheckVariances = varianceCheck(l.name, isKinked, precision.Single)
-	l.isGaussian = false
-	return nil
-}
-
-const needsClosedForm = "has an activation without a closed form; use relu, leaky_relu, abs, erf, sin or gelu"
-
-// laneDual returns the activation's dual for the micro-kernels, if it has a closed form.
-func (a Activation) laneDual(precision simd.Precision) (dual *simd.Dual, hasClosedForm bool) {
-	if slope, isKinked := a.kink(); isKinked {
-		return precision.Kink(slope, a.scale()), true
-	}
-	switch a.Kind {
-	case Erf:
-		return precision.Erf(a.scale()), true
-	case GELU:
-		return precision.GELU(a.scale()), true
-	case Sin:
-		return precision.Sin(a.scale()), true
-	}
-	return nil, false
-}
-
-// varianceCheck returns the check of an image's largest variance at an activation.
-func varianceCheck(name string, isKinked, single bool) func(largest float64) error {
-	least, most, smoothest, remedy := 1e-280, 1e300, 1e8, ""
-	if single {
-		least, most, smoothest, remedy = 1e-26, 1e36, 1e3, ", or use float64"
-	}
-	if !isKinked { // a smooth activation loses as many digits as its variance has
-		most = smoothest
-	}
-	return func(largest float64) error {
-		switch {
-		case !(largest <= most):
-			return fault.Invalid("%s gets a variance of %.3g, above %g; scale the pixels to about 1, lower weight_std%s", name, largest, most, remedy)
-		case largest > 0 && largest < least:
-			return fault.Invalid("%s gets a variance of %.3g, below %g; scale the pixels to about 1, raise weight_std%s", name, largest, least, remedy)
+	var terms []conv.Term
+	for _, end := range ends {
+		l.flow, l.isOwn = end, false
+		if !slices.Equal(main.origins, shortcut.origins) {
+			l.mask(false)
 		}
-		return nil
+		terms = slices.Concat(terms, l.pending())
 	}
+	l.terms, l.isMasked = terms, false
+	l.isGaussian, l.since = main.isGaussian && shortcut.isGaussian, min(main.since, shortcut.since)
+	l.origins = slices.Clone(main.origins)
+	for place, origin := range shortcut.origins {
+		l.origins[place] = min(l.origins[place], origin)
+	}
+	return nil
 }

@@ -16,6 +16,11 @@ type Network struct {
 	// Every Layer computes WeightStd·W h/√inputs + BiasStd·b, with W and b standard normal.
 	WeightStd float64 // above 0
 	BiasStd   float64 // at least 0
+
+	// Width, unless 0, chooses the standard parameterisation (Sohl-Dickstein et al., 2020), in which the scales are those
+	// of the first weights and biases, and no factors on them. It is that of every Layer without its own, in the finite network that the
+	// NTK stands for. A BiasStd of 0 then means that there are no biases.
+	Width int
 }
 
 // Node is one step of a Network, followed by its activation.
@@ -27,6 +32,7 @@ type Node struct {
 	Activation Activation // of a Layer or a Sum; by default none
 	// A Layer may have scales of its own, in which the kernels have no derivatives.
 	WeightStd, BiasStd *float64
+	Width              int // of a Layer, in the standard parameterisation; 0 for the network's
 }
 
 func (n Node) hasOwnScales() bool { return n.WeightStd != nil || n.BiasStd != nil }
@@ -75,15 +81,34 @@ func (n Network) clone() Network {
 	for i, node := range n.Nodes {
 		n.Nodes[i].Parents = slices.Clone(node.Parents)
 		n.Nodes[i].Columns = slices.Clone(node.Columns)
-		n.Nodes[i].WeightStd = cloneScale(node.WeightStd)
-		n.Nodes[i].BiasStd = cloneScale(node.BiasStd)
+		n.Nodes[i].WeightStd = clonePointer(node.WeightStd)
+		n.Nodes[i].BiasStd = clonePointer(node.BiasStd)
 	}
 	return n
 }
 
-func cloneScale(scale *float64) *float64 {
-	if scale == nil {
+func clonePointer[T any](value *T) *T {
+	if value == nil {
 		return nil
 	}
-	return new(*scale)
+	return new(*value)
+}
+
+// widths returns that of each node, given the columns of each input. Only those of the inputs count outside the standard parameterisation.
+func (n Network) widths(groups [][]int) []float64 {
+	widths := make([]float64, len(n.Nodes))
+	for position, node := range n.Nodes {
+		if widths[position] = float64(n.hiddenWidth(position)); node.Kind == Input {
+			widths[position], groups = float64(len(groups[0])), groups[1:]
+		}
+	}
+	return widths
+}
+
+// hiddenWidth returns that of a Layer or a Sum.
+func (n Network) hiddenWidth(position int) int {
+	for n.Nodes[position].Kind == Sum {
+		position = n.Nodes[position].Parents[0]
+	}
+	return cmp.Or(n.Nodes[position].Width, n.Width)
 }

@@ -34,7 +34,7 @@ func SequenceRows(all ...mat.Matrix) (ntkcore.Data, error) {
 //
 // and a dense read-out, with WeightStd and BiasStd, follows the last. Sequences of unequal length are aligned at their ends.
 type Recurrent struct {
-	Activation          Activation // with a closed form
+	Activation          Activation // any but ByDual
 	WeightStd, InputStd float64    // above 0
 	BiasStd             float64    // at least 0
 	// Bidirectional lets an independent network read the reversed sequence. The read-out sees both.
@@ -53,19 +53,17 @@ func (r Recurrent) kernel(conjugate bool) *RecurrentKernel {
 	if err := r.Activation.validate(); err != nil {
 		return &RecurrentKernel{err: err}
 	}
-	dual, hasClosedForm := r.Activation.laneDual(simd.Precision{})
-	if !hasClosedForm {
-		return &RecurrentKernel{err: fault.Invalid("the recurrent network %s", needsClosedForm)}
+	if r.Activation.Kind == ByDual {
+		return &RecurrentKernel{err: fault.Invalid("the recurrent network %s", needsFunction)}
 	}
 	if !(r.WeightStd > 0 && r.InputStd > 0 && r.BiasStd >= 0) || math.IsInf(r.WeightStd+r.InputStd+r.BiasStd, 0) {
 		return &RecurrentKernel{err: fault.Invalid("weight_std and input_std must be above 0, and bias_std at least 0, all finite")}
 	}
-	largest := 1e300
-	if _, isKinked := r.Activation.kink(); !isKinked {
-		largest = 1e8 // a smooth activation loses as many digits as its variance has
-	}
+	rate := r.Activation.rate()
 	return &RecurrentKernel{network: r, model: &sequences.Model{
-		Dual: dual, LargestVariance: largest, WeightStd: r.WeightStd, InputStd: r.InputStd, BiasStd: r.BiasStd,
+		Dual: tables{}.dualOf(r.Activation, simd.Precision{}, !conjugate), LargestVariance: r.Activation.largestVariance(false),
+		WeightStd: rate * r.WeightStd, InputStd: rate * r.InputStd, BiasStd: rate * r.BiasStd,
+		ReadOutWeight: r.WeightStd * r.WeightStd, ReadOutBias: r.BiasStd * r.BiasStd,
 		Bidirectional: r.Bidirectional, MeanOverTime: r.MeanOverTime, Conjugate: conjugate,
 	}}
 }
@@ -86,13 +84,20 @@ func (k *RecurrentKernel) Network() (network Recurrent, isNTK bool) {
 // EntryCost implements [ntkcore.Costly].
 func (*RecurrentKernel) EntryCost() float64 { return itemCost }
 
-// Prepare implements [ntkcore.Function].
-func (k *RecurrentKernel) Prepare(job *ntkcore.Job, x ntkcore.Data) (ntkcore.Prepared, error) {
+func (k *RecurrentKernel) check() error {
 	switch {
 	case k != nil && k.err != nil:
-		return nil, k.err
+		return k.err
 	case k == nil || k.model == nil:
-		return nil, fault.Invalid("the kernel must come from a Recurrent's NTK or NNGP")
+		return fault.Invalid("the kernel must come from a Recurrent's NTK or NNGP")
+	}
+	return nil
+}
+
+// Prepare implements [ntkcore.Function].
+func (k *RecurrentKernel) Prepare(job *ntkcore.Job, x ntkcore.Data) (ntkcore.Prepared, error) {
+	if err := k.check(); err != nil {
+		return nil, err
 	}
 	return k.model.Prepare(job, x)
 }

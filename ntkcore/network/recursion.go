@@ -14,12 +14,6 @@ const (
 	byWeightStd
 )
 
-// Their places for derivatives in the rows.
-const (
-	byLogVariance = iota
-	byCosine
-)
-
 // state is what the recursion knows after a node.
 type state struct {
 	moments
@@ -35,26 +29,21 @@ type recursion struct {
 	*Kernel
 	tape         *tape.Tape
 	weight, bias tape.Jet // variances
-	ofRows       bool     // whether the derivatives are those of gradients.go, and not in the scales
 	inputs       int      // how many have been met
 	states       []state
+	columns      map[int]tape.Value // of each Input, per row
 }
 
-// record compiles the kernel and its derivatives. The plan's inputs are the
-// network's, in order, and each is given its rows' variances. For derivatives
-// ofRows, each variance is followed by a 1 where that input moves, and a 0 elsewhere.
-func (k *Kernel) record(ctx context.Context, ofRows bool) (*tape.Plan, error) {
+// record compiles the kernel and its derivatives. The plan's inputs are the network's, in order, with the values of [inputs.given].
+func (k *Kernel) record(ctx context.Context) (*tape.Plan, error) {
 	derivatives := k.derivatives
-	if ofRows {
-		derivatives = 0
-	}
 	r := recursion{
-		Kernel: k,
-		tape:   tape.New(),
-		ofRows: ofRows,
-		weight: squared(k.network.WeightStd, byWeightStd, derivatives&WeightStd != 0),
-		bias:   squared(k.network.BiasStd, byBiasStd, derivatives&BiasStd != 0),
-		states: make([]state, len(k.network.Nodes)),
+		Kernel:  k,
+		tape:    tape.New(),
+		weight:  squared(k.network.WeightStd, byWeightStd, derivatives&WeightStd != 0),
+		bias:    squared(k.network.BiasStd, byBiasStd, derivatives&BiasStd != 0),
+		columns: map[int]tape.Value{},
+		states:  make([]state, len(k.network.Nodes)),
 	}
 	for position := range r.states {
 		if err := ctx.Err(); err != nil {
@@ -67,9 +56,6 @@ func (k *Kernel) record(ctx context.Context, ofRows bool) (*tape.Plan, error) {
 	}
 	result := r.resultOf(r.states[len(r.states)-1])
 	outputs := []tape.Value{result.Value}
-	if ofRows {
-		outputs = append(outputs, result.Tangents[:]...)
-	}
 	if derivatives&BiasStd != 0 {
 		outputs = append(outputs, result.Tangents[byBiasStd])
 	}
@@ -110,7 +96,7 @@ func (r *recursion) node(position int) state {
 	var s state
 	switch node.Kind {
 	case Input:
-		s = r.input()
+		s = r.input(position)
 	case Layer:
 		s = r.layer(node, position == len(r.states)-1)
 	case Sum:
@@ -138,19 +124,11 @@ func errOverflow(node string) error {
 	return fault.Invalid("node %s overflows; rescale the features or lower weight_std", node)
 }
 
-func (r *recursion) input() state {
+func (r *recursion) input(position int) state {
 	index := r.inputs
 	r.inputs++
-	if !r.ofRows {
-		m := fromGap(r.tape, r.tape.Given(index), r.tape.Gaps(index))
-		return state{moments: m, nngp: m.covariance()}
-	}
+	r.columns[position] = r.tape.Given(2*index + 1)
 	m := fromGap(r.tape, r.tape.Given(2*index), r.tape.Gaps(index))
-	moves := r.tape.Given(2*index + 1)
-	leftMoves, _ := moves.Sides()
-	m.variance.Tangents[byLogVariance] = moves.Mul(m.variance.Value)
-	m.near.Tangents[byCosine] = leftMoves.Scale(-0.5)
-	m.far.Tangents[byCosine] = leftMoves.Scale(0.5)
 	return state{moments: m, nngp: m.covariance()}
 }
 
@@ -195,9 +173,31 @@ func (r *recursion) layer(node Node, isReadOut bool) state {
 	} else {
 		s.nngp = s.covariance()
 	}
-	s.ntk = weight.Mul(ntk).Add(s.nngp)
-	s.ownNTK = weight.Value.Mul(ownNTK).Add(s.variance.Value)
+	ofParameters, ownOfParameters := s.nngp, s.variance.Value
+	if r.network.Width > 0 {
+		ofParameters, ownOfParameters = r.standardGradients(parents, biasStd > 0)
+	}
+	s.ntk = weight.Mul(ntk).Add(ofParameters)
+	s.ownNTK = weight.Value.Mul(ownNTK).Add(ownOfParameters)
 	return s
+}
+
+// standardGradients returns what a layer's own parameters add to the tangent kernel in the standard parameterisation: the
+// dot product of its inputs, and 1 for any bias. It does so for a pair, and for each row with itself.
+func (r *recursion) standardGradients(parents []int, hasBias bool) (pair tape.Jet, own tape.Value) {
+	if hasBias {
+		pair, own = one, one.Value
+	}
+	for _, parent := range parents {
+		width, isInput := r.columns[parent]
+		if !isInput {
+			width = tape.Constant(float64(r.network.hiddenWidth(parent)))
+		}
+		ofPair, _ := tape.Fixed(width).Sides()
+		pair = pair.Add(ofPair.Mul(r.states[parent].nngp))
+		own = own.Add(width.Mul(r.states[parent].variance.Value))
+	}
+	return pair, own
 }
 
 func (r *recursion) totalCovariance(parents []int) (total tape.Jet) {

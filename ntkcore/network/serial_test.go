@@ -82,14 +82,14 @@ func (d definition) window(f field, window, stride Size, padding Padding, allPai
 
 func (d definition) apply(t triple, layers ...SerialLayer) triple {
 	for _, layer := range layers {
-		whole := Size{t[0].height, t[0].width}
+		whole := Size{Height: t[0].height, Width: t[0].width}
 		switch layer := layer.(type) {
 		case Conv:
 			weight, bias := d.WeightStd, d.BiasStd
 			if layer.WeightStd != nil {
 				weight, bias = *layer.WeightStd, *layer.BiasStd
 			}
-			stride := Size{max(layer.Stride.Height, 1), max(layer.Stride.Width, 1)}
+			stride := Size{Height: max(layer.Stride.Height, 1), Width: max(layer.Stride.Width, 1)}
 			t = d.apply(t.each(func(f field) field {
 				f = d.window(f, layer.Window, stride, layer.Padding, false)
 				for key, value := range f.pairs {
@@ -159,7 +159,7 @@ var (
 	same = Conv{Window: Square(3), Activation: relu}
 	bare = Conv{Window: Square(3)}
 	ring = Conv{Window: Square(3), Padding: Circular}
-	pool = AvgPool{Square(2), Square(2)}
+	pool = AvgPool{Window: Square(2), Stride: Square(2)}
 )
 
 func serial(shape []int, layers ...SerialLayer) Serial {
@@ -172,15 +172,15 @@ func serialNetworks() map[string]Serial {
 		"flatten":               serial(image, same, same, Flatten{}, Dense{Activation: relu}),
 		"no bias":               Convolutional(image, 2, 3, relu, GlobalAvgPool{}, 1.4, 0),
 		"pools":                 serial([]int{4, 8, 1}, same, pool, same, pool, same, GlobalAvgPool{}, Dense{Activation: relu}),
-		"pool, flatten":         serial(image, pool, bare, AvgPool{Square(2), Square(1)}, relu, Flatten{}),
-		"strides":               serial(image, Conv{Window: Size{2, 3}, Stride: Size{1, 2}, Activation: relu}, Conv{Window: Square(2), Stride: Square(2), Padding: Valid}, GlobalAvgPool{}),
+		"pool, flatten":         serial(image, pool, bare, AvgPool{Window: Square(2), Stride: Square(1)}, relu, Flatten{}),
+		"strides":               serial(image, Conv{Window: Size{Height: 2, Width: 3}, Stride: Size{Height: 1, Width: 2}, Activation: relu}, Conv{Window: Square(2), Stride: Square(2), Padding: Valid}, GlobalAvgPool{}),
 		"own scales":            serial(image, Conv{Window: Square(4), WeightStd: new(0.7), BiasStd: new(0.9), Activation: relu}, GlobalAvgPool{}),
 		"circular":              serial(image, ring, relu, pool, ring, relu, GlobalAvgPool{}),
-		"circular, strided":     serial(series, same, Conv{Window: Square(4), Stride: Square(3), Padding: Circular}, relu, ring, AvgPool{Square(3), Square(2)}, Flatten{}),
-		"blocks":                serial(image, bare, Block{[]SerialLayer{relu, bare, Block{[]SerialLayer{relu, ring}}, Dense{}}}, relu, pool, same, Flatten{}),
-		"block, then a pool":    serial(series, bare, Block{[]SerialLayer{relu, ring}}, Conv{Window: Square(2), Padding: Valid}, pool, Block{[]SerialLayer{ring}}, relu, pool, Flatten{}),
-		"two blocks":            serial(series, bare, Block{[]SerialLayer{relu, ring}}, Block{[]SerialLayer{relu, bare}}, AvgPool{Square(5), Square(4)}, Flatten{}),
-		"pool that skips":       serial(series, same, AvgPool{Square(1), Square(4)}, same, GlobalAvgPool{}),
+		"circular, strided":     serial(series, same, Conv{Window: Square(4), Stride: Square(3), Padding: Circular}, relu, ring, AvgPool{Window: Square(3), Stride: Square(2)}, Flatten{}),
+		"blocks":                serial(image, bare, Block{Layers: []SerialLayer{relu, bare, Block{Layers: []SerialLayer{relu, ring}}, Dense{}}}, relu, pool, same, Flatten{}),
+		"block, then a pool":    serial(series, bare, Block{Layers: []SerialLayer{relu, ring}}, Conv{Window: Square(2), Padding: Valid}, pool, Block{Layers: []SerialLayer{ring}}, relu, pool, Flatten{}),
+		"two blocks":            serial(series, bare, Block{Layers: []SerialLayer{relu, ring}}, Block{Layers: []SerialLayer{relu, bare}}, AvgPool{Window: Square(5), Stride: Square(4)}, Flatten{}),
+		"pool that skips":       serial(series, same, AvgPool{Window: Square(1), Stride: Square(4)}, same, GlobalAvgPool{}),
 		"nothing but a flatten": serial(series, Flatten{}),
 	}
 	for _, a := range []Activation{{Kind: LeakyReLU, Slope: -0.3, Scale: 1.2}, {Kind: Abs}, {Kind: Erf, Scale: 2}, {Kind: Sin, Scale: 2}, {Kind: GELU, Scale: 2}} {
@@ -290,14 +290,14 @@ func TestEveryWayToASerialMatrixAgrees(t *testing.T) {
 func TestBadSerialsAreRefusedByLayer(t *testing.T) {
 	image := []int{6, 6, 1}
 	for words, net := range map[string]Serial{
-		"the shape must be":                            serial([]int{6}, Flatten{}),
+		"the shape must be":                            serial([]int{6, 0}, Flatten{}),
 		"layer 1 has a window of 7 × 7":                serial(image, Conv{Window: Square(7)}, Flatten{}),
 		"layer 3 pools windows of 2 × 2":               serial(image, same, pool, pool, Flatten{}),
 		"the read-out needs one place, but gets 6 × 6": serial(image, same),
 		"layer 2 is an activation whose input":         serial(image, same, relu, Flatten{}),
-		"layer 2.1 lies in a residual block":           serial(image, bare, Block{[]SerialLayer{Conv{Window: Square(3), Padding: Valid}}}),
-		"must end with a Conv":                         serial(image, bare, Block{[]SerialLayer{same}}),
-		"without a closed form":                        serial(image, Dense{Activation: Activation{Kind: Tanh}}),
+		"layers give 4 × 4 places":                     serial(image, bare, Block{Layers: []SerialLayer{Conv{Window: Square(3), Padding: Valid}}}),
+		"depend on each other":                         serial(image, bare, Block{Layers: []SerialLayer{same}}),
+		"known only by its dual":                       serial(image, Dense{Activation: Activation{Kind: ByDual, GivenDual: func(_, _, _, _, _ []float64) error { return nil }}}),
 		"the network has no layers":                    Myrtle(image, 6, 1, 0),
 		"images of shape [3 3 1] have 9":               serial([]int{3, 3, 1}, Flatten{}),
 		"layer 1 gets a variance":                      Convolutional(image, 1, 3, Activation{Kind: Erf}, Flatten{}, 1e5, 0),

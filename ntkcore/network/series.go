@@ -14,6 +14,25 @@ func tanh(dst, src []float64) error {
 	return nil
 }
 
+func silu(dst, src []float64) error {
+	for i, u := range src {
+		dst[i] = u / (1 + math.Exp(-u))
+	}
+	return nil
+}
+
+// seriesFunction returns that of an activation without a closed form. Errors call it by the label.
+func (a Activation) seriesFunction(label string, needsGain bool) hermite.Function {
+	f := hermite.Function{Name: label, Apply: a.Function, NeedsDerivative: needsGain}
+	switch a.Kind {
+	case Tanh:
+		f.Apply, f.Concurrent, f.Odd = tanh, true, true
+	case SiLU:
+		f.Apply, f.Concurrent = silu, true
+	}
+	return f
+}
+
 // seriesResponse is for any function, by the Hermite series of φ and of φ′.
 func seriesResponse(t *tape.Tape, in moments, f hermite.Function) response {
 	series := t.Expand(f, in.variance.Value)

@@ -19,6 +19,9 @@ func (n Network) Validate() error {
 	case len(n.Nodes) == 0:
 		return fault.Invalid("the network has no nodes; give it an input and a read-out, or a depth from 0 to %d", engine.MaxDepth)
 	}
+	if err := validateWidth(n.Width); err != nil {
+		return err
+	}
 	for position := range n.Nodes {
 		if err := n.validateNode(position); err != nil {
 			return err
@@ -28,6 +31,14 @@ func (n Network) Validate() error {
 		return err
 	}
 	return n.validateSums()
+}
+
+func validateWidth(width int) error {
+	const widest = 1 << 30
+	if width < 0 || width > widest {
+		return fault.Invalid("a width must be from 1 to %d, not %d", widest, width)
+	}
+	return nil
 }
 
 func (n Network) validateNode(position int) error {
@@ -40,6 +51,10 @@ func (n Network) validateNode(position int) error {
 	switch {
 	case node.hasOwnScales() && node.Kind != Layer:
 		return fault.Invalid("node %s has scales, which only a layer may have", name)
+	case node.Width != 0 && (node.Kind != Layer || n.Width == 0):
+		return fault.Invalid("node %s has a width, which only a layer in the standard parameterisation may have", name)
+	case validateWidth(node.Width) != nil:
+		return fault.Invalid("node %s: %w", name, validateWidth(node.Width))
 	case !(weightStd > 0 && biasStd >= 0) || math.IsInf(weightStd+biasStd, 0):
 		return fault.Invalid("node %s needs a finite weight_std above 0, and a finite bias_std of at least 0", name)
 	case node.Kind == Input:
@@ -106,6 +121,9 @@ func (n Network) validateSums() error {
 				if summands[parent] == nil || slices.ContainsFunc(summands[parent], counted) {
 					return fault.Invalid("sum %s needs independent Gaussian parents, and %s is not one; "+
 						"pass it through a layer without an activation", n.name(position), n.name(parent))
+				}
+				if n.Width > 0 && n.hiddenWidth(parent) != n.hiddenWidth(position) {
+					return fault.Invalid("sum %s has parents of unequal widths; make them equal", n.name(position))
 				}
 				for _, layer := range summands[parent] {
 					countedBy[layer] = position

@@ -8,10 +8,11 @@ from types import ModuleType
 
 from ._kernels.operator import KernelOperator
 from ._kernels.precomputed import Precomputed
+from .finite._serial import SampledLayers
 
 
 class _Dropped:
-    """Stands for a part of a KernelOperator, which builds its parts again from its definition."""
+    """Stands for a part of an object that builds its parts again from its definition."""
 
     def __new__(cls, *_: object) -> "_Dropped":
         return super().__new__(cls)
@@ -23,6 +24,12 @@ _MOVED: dict[str, dict[str, type]] = {
     "fastntk._products.operator": {"KernelOperator": KernelOperator},
     "fastntk._products.local": {"LocalProduct": _Dropped},
     "fastntk._native.matrix": {"Matrix": _Dropped},
+    "fastntk.networks._sampled_layers": {
+        "SampledLayers": SampledLayers,
+        **dict.fromkeys(
+            ["_Windows", "_Convolution", "_Pool", "_Activate", "_Chain", "_flatten"], _Dropped
+        ),
+    },
 }
 
 

@@ -11,7 +11,7 @@ from fastntk.networks import Conv, Flatten
 from numpydoc.docscrape import NumpyDocString
 
 MEMBERS = list(dict.fromkeys(m for module in public.MODULES for m in public.members(module)))
-WITHOUT_TORCH = [m for m in MEMBERS if m.__module__ != "fastntk.torch"]  # see tests/torch
+WITHOUT_TORCH = [m for m in MEMBERS if "fastntk.torch" not in m.__module__]  # see tests/torch
 each_member = pytest.mark.parametrize("member", MEMBERS, ids=lambda member: member.__qualname__)
 
 

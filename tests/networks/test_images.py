@@ -145,9 +145,8 @@ def test_local_networks_take_convolutions_and_keep_their_gradient():
         SHAPE, [Conv(3, 2, "valid"), Conv(3, 2, "valid"), Flatten()], 1.3, 0.2
     ).ntk()
     assert_array_equal(local(IMAGES), same(IMAGES))
-    # The skeleton's derivatives are analytic, and the convolutions' are differences.
     for got, want in zip(same(ROWS / 255, None, True), local(ROWS / 255, None, True), strict=True):
-        assert_allclose(got, want, rtol=1e-6)
+        assert_allclose(got, want, rtol=1e-9)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -207,10 +206,6 @@ def test_every_solver_takes_images(solver):
         (
             lambda: convolutional(window=9),
             "Layer 1 has a window of 9 × 9, larger than the image's 8 × 12",
-        ),
-        (
-            lambda: convolutional(activation="tanh"),
-            "Layer 1 has an activation without a closed form",
         ),
         (lambda: convolutional(readout="max"), "readout"),
         (lambda: Network.convolutional((8,)), "shape must be"),
@@ -278,7 +273,7 @@ def test_the_repr_shows_the_layers():
 def test_an_unknown_layer_is_not_taken_for_a_pool():
     network = pickle.loads(pickle.dumps(Network.convolutional((4, 1), 1)))  # not yet compiled
     network._layers = (Conv(3), "max pool")
-    with pytest.raises(TypeError, match="'max pool' is not a layer"):
+    with pytest.raises(TypeError, match="Layer 2 must be a layer.*'max pool'"):
         network.ntk()(np.eye(4))
-    with pytest.raises(TypeError, match="'max pool' is not a layer"):
+    with pytest.raises(TypeError, match="Layer 2 must be a layer.*'max pool'"):
         FiniteNetwork(network, 4, 3)

@@ -49,6 +49,11 @@ func (k *Kernel) Parts() (parts []Part) {
 	return parts
 }
 
+// IsPlainSum reports whether it is just a weighted sum of its sources' kernels, each on whole rows.
+func (k *Kernel) IsPlainSum() bool {
+	return k.Constant == 0 && !slices.ContainsFunc(k.Sources, func(s Source) bool { return !s.isPlain() || s.View.Features > 0 })
+}
+
 // Closed returns the blend with these weights and shares, one of each for each part.
 func (k *Kernel) Closed(weights, shares []float64) *Kernel {
 	closed := &Kernel{Sources: slices.Clone(k.Sources), Constant: k.Constant, Distance: k.Distance}

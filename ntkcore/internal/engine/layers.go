@@ -25,8 +25,6 @@ type Layers struct {
 type Layer struct {
 	Weight, Bias float64
 	Dual         *simd.Dual
-	// Variance returns that of the activation's result, given that of its input.
-	Variance func(input float64) float64
 }
 
 // nearlyOne is the size of a cosine from which rounding could cost more than 5e-13.
@@ -60,7 +58,7 @@ func (l *Layers) Prepare(job *compute.Job, rows *Rows) *LayerRows {
 			isSafe = isSafe && variance > 1e-100 && (variance < 100 || variance < 1e100 && layer.Dual.IsHomogeneous())
 			place := r.placesAt(k, i)
 			place[0], place[simd.Cell] = layer.Dual.Place(variance)
-			variance = layer.Variance(variance)
+			variance = layer.Dual.Variance(variance)
 		}
 		if r.deviations[i] = deviation; isSafe && variance > 1e-100 {
 			r.inverses[i] = 1 / math.Sqrt(variance)

@@ -12,14 +12,14 @@ import (
 )
 
 // ScaleDerivatives writes the derivative of K(x, x) in the logarithm of a scale on each
-// feature to dst, one whole matrix after the other. The rows must be dense.
+// of some features to dst, one whole matrix after the other. The rows must be dense, and their constant counts as a last feature.
 //
 // With u and v the unit rows, and A the part of K that grows with the norms,
 //
 //	∂K/∂log s_k = A·(u_k² + v_k²) + ∂K/∂cosine·(2·u_k·v_k - cosine·(u_k² + v_k²))
 //
 // Written with the gap, the bracket does not cancel where the slope is huge.
-func (k ReLU) ScaleDerivatives(ctx context.Context, o compute.Options, x *Rows, dst []float64) error {
+func (k ReLU) ScaleDerivatives(ctx context.Context, o compute.Options, x *Rows, first, end int, dst []float64) error {
 	f, err := k.formula(x, nil)
 	if err != nil {
 		return err
@@ -27,7 +27,7 @@ func (k ReLU) ScaleDerivatives(ctx context.Context, o compute.Options, x *Rows, 
 	if _, err := f.matrix(false); err != nil {
 		return err
 	}
-	derivatives := scaleDerivatives{f, slopes(k.Depth, simd.Smallest), dst}
+	derivatives := scaleDerivatives{f, slopes(k.Depth, simd.Smallest), first, end, dst}
 	across := tile.Count(x.n, tile.Size)
 	whole := tile.Block{Rows: x.n, Columns: x.n}
 	return run(ctx, o, across*across, func(w *workspace, task int) error {
@@ -38,8 +38,9 @@ func (k ReLU) ScaleDerivatives(ctx context.Context, o compute.Options, x *Rows, 
 
 type scaleDerivatives struct {
 	*radial
-	slopes *simd.Table
-	dst    []float64
+	slopes     *simd.Table
+	first, end int
+	dst        []float64
 }
 
 func (s scaleDerivatives) fill(w *workspace, b tile.Block) {
@@ -56,9 +57,9 @@ func (s scaleDerivatives) fill(w *workspace, b tile.Block) {
 				sign[j] = math.Copysign(1, gap)
 				along[j] += 2 * gap * slope[j]
 			}
-			for feature := range s.x.features {
+			for feature := s.first; feature < s.end; feature++ {
 				u := s.x.from(row)[feature*simd.Panel]
-				out := s.dst[(feature*n+row)*n+b.J:][:b.Columns]
+				out := s.dst[((feature-s.first)*n+row)*n+b.J:][:b.Columns]
 				for j := range out {
 					v := s.x.from(b.J + j)[feature*simd.Panel]
 					difference := u - sign[j]*v

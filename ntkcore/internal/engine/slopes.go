@@ -1,11 +1,11 @@
 package engine
 
 import (
-	"context"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
 
+	"fastntk/ntkcore/internal/adjoint"
 	"fastntk/ntkcore/internal/compute"
 	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/simd"
@@ -62,112 +62,127 @@ func slopes(depth int, cusp float64) *simd.Table {
 	})
 }
 
-// Contract differentiates Σ_ij weights[i][j]·K(x_i, y_j) in the rows of x, without
-// storing any derivative of K. weights has a row for each row of x, or one for all.
-//
-// Row i of dst, which has three more columns than x has features, gets the gradient in
-// x_i and in its appended constant, and then row i's sum over each of K's two parts.
+// Contract differentiates Σ_ij weights[i][j]·K(x_i, y_j) in the rows of x, without storing any derivative of K.
+// It writes the gradients to dst, and returns that sum for each of K's two parts. With symmetric weights, y must be x.
 //
 // K has a cusp between parallel rows. There, and within an angle of 6e-8 where rounding
 // would dominate, the result is the mean of the slopes on either side. A zero row
 // has no direction, and gets gradient 0.
-func (k ReLU) Contract(ctx context.Context, o compute.Options, x, y *Rows, weights, dst []float64) error {
+func (k ReLU) Contract(job *compute.Job, x, y *Rows, weights adjoint.Weights, dst []float64) (sums []float64, err error) {
 	f, err := k.formula(x, y)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if _, err := f.matrix(false); err != nil {
-		return err
+		return nil, err
 	}
-	c := contraction{f, slopes(k.Depth, 0x1p-50), simd.View{Data: weights}}
-	if x.sparse != nil {
-		return fault.Invalid("gradients in the features need dense rows")
+	if x.sparse != nil || y.sparse != nil {
+		return nil, fault.Invalid("gradients in the features need dense rows")
 	}
-	if len(weights) != f.y.n {
-		if err := fault.CheckSize("the weights", weights, x.n, f.y.n); err != nil {
-			return err
-		}
-		c.factors.Stride = f.y.n
+	be, err := compute.Backend(job.Options)
+	if err != nil {
+		return nil, err
 	}
-	stride := x.width() + 2
-	if err := fault.CheckSize("the result", dst, x.n, stride); err != nil {
-		return err
+	job = job.Scope()
+	defer job.Release()
+	c := contraction{radial: f, slopes: slopes(k.Depth, 0x1p-50), factors: weights, right: y.directions(job)}
+	if weights.Symmetric {
+		c.left = c.right
 	}
-	clear(dst)
-	return run(ctx, o, tile.Count(x.n, tile.Size), func(w *workspace, task int) error {
-		band := tile.Block{Rows: x.n, Columns: f.y.n}.Part(task*tile.Size, 0, tile.Size, f.y.n)
-		out := simd.View{Data: dst, Stride: stride}.At(band.I, 0)
-		for b := range band.Split(tile.Size, tile.Size) {
-			if err := ctx.Err(); err != nil {
-				return err
+	c.along = c.right.Stride
+	sum := adjoint.Sum{Weights: weights, Width: c.along + 3, Height: tile.Size, Span: weights.Span()}
+	totals, err := sum.Run(job, func() adjoint.Member {
+		w := &workspace{Backend: be, work: new(simd.Work), z: newTile()}
+		return func(task tile.Block, rows, columns simd.View) error {
+			for b := range task.Split(tile.Size, tile.Size) {
+				c.add(w, b, rows, adjoint.From(columns, b.J-task.J, 0))
 			}
-			c.add(w, b, out)
+			return nil
 		}
-		for i := range band.Rows {
-			c.finish(band.I+i, out.Row(i, stride))
-		}
-		return nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	sums = make([]float64, 2)
+	for i := range x.n {
+		row := totals.Row(i, sum.Width)
+		c.finish(dst[i*x.features:][:x.features], i, row)
+		floats.Add(sums, row[c.along+1:])
+	}
+	return sums, nil
 }
 
+// directions returns the unit rows, one after the other.
+func (r *Rows) directions(job *compute.Job) simd.View {
+	stride := adjoint.Stride(r.width())
+	all := simd.View{Data: job.Floats(r.n * stride), Stride: stride}
+	for i := range r.n {
+		packed := r.from(i)
+		for k := range r.width() {
+			all.Data[i*stride+k] = packed[k*simd.Panel]
+		}
+	}
+	return all
+}
+
+// contraction gives each row these sums over its entries, with their weights: of ∂K/∂cosine times the other row's direction;
+// of the part of K that grows with the norms, at the position along; and then of both parts, where each entry counts for one row only.
 type contraction struct {
 	*radial
-	slopes  *simd.Table
-	factors simd.View
+	slopes      *simd.Table
+	factors     adjoint.Weights
+	left, right simd.View // directions; the left ones only if the weights are symmetric
+	along       int
 }
 
-// add accumulates Σ_j weight·(∂K/∂cosine)·direction(y_j), and the two parts' sums.
-func (c contraction) add(w *workspace, b tile.Block, out simd.View) {
-	width := c.x.width()
-	n := tile.Pad(b.Columns, 8)
-	tiles := w.scratch(3)
-	pulls, flipped, sums := tiles[0], tiles[1], tiles[2]
+func (c contraction) add(w *workspace, b tile.Block, rows, columns simd.View) {
+	n, tiles := tile.Pad(b.Columns, 8), w.scratch(2)
+	pulls := tiles[0]
+	c.factors.Tile(w.Backend, pulls, b)
 	apart := [4]float64{0: c.weights[0], 3: c.weights[1]}
-	var norms, plain, biased [tile.Size]float64
+	var norms, plain, biased, slope, downwards [tile.Size]float64
+	apply := func(op simd.Op, dst, src []float64) {
+		w.Binary(op, simd.View{Data: dst}, simd.View{Data: dst}, false, simd.View{Data: src}, 1, n)
+	}
 	floats.ScaleTo(norms[:n], c.scale, c.y.norms[b.J:][:n])
 	for strip := range b.Split(c.x.stripRows(), tile.Size) {
 		gaps(w.Backend, w.z, c.x, c.y, strip)
 		for row := strip.I; row < strip.I+strip.Rows; row++ {
-			z := w.z.Row(row-strip.I, n)
-			norm := c.scale * c.x.norms[row]
-			weights := c.factors.At(row, b.J).Row(0, b.Columns)
-			totals := out.At(row-b.I, width).Data
+			z, norm, weights := w.z.Row(row-strip.I, n), c.scale*c.x.norms[row], pulls.Row(row-b.I, n)
 			w.Lookup(plain[:], biased[:], c.table, z, norms[:], norm, &apart, w.work)
-			totals[0] += floats.Dot(plain[:b.Columns], weights)
-			totals[1] += floats.Dot(biased[:b.Columns], weights)
-			w.Lookup(pulls.Row(row-b.I, n), nil, c.slopes, z, norms[:], norm, &c.weights, w.work)
-			floats.Mul(pulls.Row(row-b.I, b.Columns), weights)
+			apply(simd.Multiply, plain[:], weights)
+			apply(simd.Add, downwards[:], plain[:])
+			ofPlain, totals := floats.Sum(plain[:n]), rows.At(row-b.I, c.along).Data
+			totals[0] += ofPlain
+			totals[1] += ofPlain
+			totals[2] += floats.Dot(biased[:n], weights)
+			w.Lookup(slope[:], nil, c.slopes, z, norms[:], norm, &c.weights, w.work)
+			apply(simd.Multiply, weights, slope[:])
 		}
 	}
-	w.Transpose(flipped, pulls, b.Rows, b.Columns)
-	for first := 0; first < width; first += 8 {
-		count := min(8, width-first)
-		for j := range b.Columns {
-			direction := c.y.from(b.J + j)
-			for k := range count {
-				w.z.Data[8*j+k] = direction[(first+k)*simd.Panel]
-			}
+	products := adjoint.Products{Backend: w.Backend, Features: c.x.width(), Columns: c.right.At(b.J, 0), ByRows: rows, ByColumns: columns}
+	if c.factors.Symmetric {
+		products.Rows = c.left.At(b.I, 0)
+		for j, sum := range downwards[:b.Columns] {
+			columns.At(j, c.along).Data[0] += sum
 		}
-		directions := simd.View{Data: w.z.Data, Stride: 8}
-		addTransposed(w, out.At(0, first), flipped, directions, b.Columns, b.Rows, count, sums)
 	}
+	products.Add(pulls, tiles[1], b.Rows, b.Columns)
 }
 
 // finish turns a row's sums into its gradient. Across the row's direction only
 // the cosine changes, and along it only the part of K that grows with the norm.
-func (c contraction) finish(row int, sums []float64) {
-	width := c.x.width()
-	direction := c.x.from(row)
-	norm := c.x.norms[row]
+func (c contraction) finish(dst []float64, row int, sums []float64) {
+	direction, norm := c.x.from(row), c.x.norms[row]
 	if norm == 0 {
-		clear(sums[:width])
+		clear(dst)
 		return
 	}
-	along := sums[width]
-	for k := range width {
+	along := sums[c.along]
+	for k := range c.x.width() {
 		along -= sums[k] * direction[k*simd.Panel]
 	}
-	for k := range width {
-		sums[k] = (sums[k] + along*direction[k*simd.Panel]) / norm
+	for k := range dst {
+		dst[k] = (sums[k] + along*direction[k*simd.Panel]) / norm
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"testing"
 
+	"fastntk/ntkcore/internal/adjoint"
 	"fastntk/ntkcore/internal/compute"
 	"fastntk/ntkcore/internal/simd"
 
@@ -19,8 +20,16 @@ func TestContractMatchesFiniteDifferences(t *testing.T) {
 	for _, depth := range []int{0, 1, 20} {
 		k := ReLU{Depth: depth, Bias: 0.8}
 		for _, backend := range simd.Names() {
-			got := mat.NewDense(n, d+3, nil)
-			must(0, k.Contract(t.Context(), compute.Options{Threads: 2, Backend: backend}, rowsOf(x), rowsOf(y), weights.RawMatrix().Data, got.RawMatrix().Data))
+			got, job := mat.NewDense(n, d, nil), &compute.Job{Context: t.Context(), Options: compute.Options{Threads: 2, Backend: backend}}
+			sums := must(k.Contract(job, rowsOf(x), rowsOf(y), must(adjoint.Between(weights.RawMatrix().Data, n, m)), got.RawMatrix().Data))
+			rest := floats.Sum(sums)
+			for at, weight := range weights.RawMatrix().Data {
+				value, _ := entry(k, x.RawRowView(at/m), y.RawRowView(at%m))
+				rest -= weight * value
+			}
+			if !(math.Abs(rest) < 1e-9) {
+				t.Errorf("%s, depth %d: the sums are off by %g", backend, depth, rest)
+			}
 			for _, i := range []int{0, 7, n - 1} {
 				sum := func(row []float64) (total float64) {
 					for j, weight := range weights.RawRowView(i) {
@@ -30,7 +39,7 @@ func TestContractMatchesFiniteDifferences(t *testing.T) {
 					return total
 				}
 				want, row := fd.Gradient(nil, sum, x.RawRowView(i), &fd.Settings{Formula: fd.Central}), got.RawRowView(i)
-				if !floats.EqualApprox(row[:d], want, 2e-5) || !(math.Abs(row[d+1]+row[d+2]-sum(x.RawRowView(i))) < 1e-10) {
+				if !floats.EqualApprox(row, want, 2e-5) {
 					t.Errorf("%s, depth %d, row %d: got %v, want %v", backend, depth, i, row, want)
 				}
 			}

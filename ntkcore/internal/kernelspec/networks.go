@@ -8,9 +8,9 @@ import (
 	"fastntk/ntkcore/network"
 )
 
-// The names of each enumeration of package network, in its order.
+// The names of each enumeration of package network, in its order. An activation that is given as code has none.
 var (
-	activationNames  = []string{"identity", "relu", "leaky_relu", "abs", "erf", "sin", "gelu", "tanh"}
+	activationNames  = []string{"identity", "relu", "leaky_relu", "abs", "erf", "sin", "gelu", "tanh", "", "", "sign", "cos", "rbf", "exp", "silu"}
 	nodeNames        = []string{"input", "dense", "sum"}
 	paddingNames     = []string{"same", "valid", "circular"}
 	aggregationNames = []string{"sum", "mean", "symmetric"}
@@ -25,7 +25,12 @@ func nameOf[T ~int](names []string, value T) string {
 }
 
 // valueOf undoes nameOf. For an unknown name it returns -1, which package network refuses.
-func valueOf[T ~int](names []string, name string) T { return T(slices.Index(names, name)) }
+func valueOf[T ~int](names []string, name string) T {
+	if name == "" {
+		return -1
+	}
+	return T(slices.Index(names, name))
+}
 
 // kernelOf returns a network's NTK or its NNGP kernel.
 func kernelOf[K ntkcore.Function](net interface {
@@ -42,14 +47,15 @@ type activation struct {
 	Function string  `json:"function"`
 	Slope    float64 `json:"slope"`
 	Scale    float64 `json:"scale"`
+	Rate     float64 `json:"rate,omitempty"`
 }
 
 func ofActivation(a network.Activation) activation {
-	return activation{nameOf(activationNames, a.Kind), a.Slope, cmp.Or(a.Scale, 1)}
+	return activation{nameOf(activationNames, a.Kind), a.Slope, cmp.Or(a.Scale, 1), a.Rate}
 }
 
 func (a activation) build() network.Activation {
-	return network.Activation{Kind: valueOf[network.ActivationKind](activationNames, a.Function), Slope: a.Slope, Scale: a.Scale}
+	return network.Activation{Kind: valueOf[network.ActivationKind](activationNames, a.Function), Slope: a.Slope, Scale: a.Scale, Rate: a.Rate}
 }
 
 type skeleton struct {
@@ -57,6 +63,7 @@ type skeleton struct {
 	Nodes     []node  `json:"nodes"`
 	WeightStd float64 `json:"weight_std"`
 	BiasStd   float64 `json:"bias_std"`
+	Width     int     `json:"width,omitempty"`
 }
 
 type node struct {
@@ -66,26 +73,27 @@ type node struct {
 	Activation activation `json:"activation"`
 	WeightStd  *float64   `json:"weight_std,omitempty"`
 	BiasStd    *float64   `json:"bias_std,omitempty"`
+	Width      int        `json:"width,omitempty"`
 }
 
 func ofSkeleton(net network.Network, isNTK bool) Spec {
-	s := &skeleton{IsNTK: isNTK, WeightStd: net.WeightStd, BiasStd: net.BiasStd}
+	s := &skeleton{IsNTK: isNTK, WeightStd: net.WeightStd, BiasStd: net.BiasStd, Width: net.Width}
 	for _, n := range net.Nodes {
 		a := ofActivation(n.Activation)
 		if a.Function == "" { // it is given as code
 			return Spec{Foreign: true}
 		}
-		s.Nodes = append(s.Nodes, node{nameOf(nodeNames, n.Kind), n.Parents, n.Columns, a, n.WeightStd, n.BiasStd})
+		s.Nodes = append(s.Nodes, node{nameOf(nodeNames, n.Kind), n.Parents, n.Columns, a, n.WeightStd, n.BiasStd, n.Width})
 	}
 	return Spec{Network: s}
 }
 
 func (s *skeleton) kernel() (ntkcore.Function, error) {
-	net := network.Network{WeightStd: s.WeightStd, BiasStd: s.BiasStd}
+	net := network.Network{WeightStd: s.WeightStd, BiasStd: s.BiasStd, Width: s.Width}
 	for _, n := range s.Nodes {
 		net.Nodes = append(net.Nodes, network.Node{
 			Kind: valueOf[network.NodeKind](nodeNames, n.Kind), Parents: n.Parents, Columns: n.Columns,
-			Activation: n.Activation.build(), WeightStd: n.WeightStd, BiasStd: n.BiasStd,
+			Activation: n.Activation.build(), WeightStd: n.WeightStd, BiasStd: n.BiasStd, Width: n.Width,
 		})
 	}
 	return kernelOf(net, s.IsNTK), net.Validate()
@@ -122,6 +130,9 @@ type recurrent struct {
 }
 
 func ofRecurrent(net network.Recurrent, isNTK bool) Spec {
+	if ofActivation(net.Activation).Function == "" {
+		return Spec{Foreign: true}
+	}
 	return Spec{Recurrent: &recurrent{isNTK, ofActivation(net.Activation), net.WeightStd, net.InputStd, net.BiasStd, net.Bidirectional, net.MeanOverTime}}
 }
 

@@ -20,37 +20,52 @@ var avx2 = &Backend{
 	spans:           spansAVX2,
 	signs:           signsAVX2,
 	decay:           decayAVX2,
+	kinkPartials:    kinkPartialsAVX2,
+	pullBack:        pullBackAVX2,
+	spreadProducts:  spreadProductsAVX2,
 	double: laneRoutines{
-		products: productsDoubleAVX2,
-		sums:     sumsDoubleAVX2,
-		boxes:    boxesDoubleAVX2,
-		kink:     kinkDoubleAVX2,
-		erf:      erfDoubleAVX2,
-		gelu:     geluDoubleAVX2,
-		sin:      sinDoubleAVX2,
-		stepKink: stepKinkDoubleAVX2,
-		stepErf:  stepErfDoubleAVX2,
-		stepGELU: stepGELUDoubleAVX2,
-		stepSin:  stepSinDoubleAVX2,
-		gather:   gatherDoubleAVX2,
-		matmul:   matmulDoubleAVX2,
-		power:    powerDoubleAVX2,
+		products:    productsDoubleAVX2,
+		sums:        sumsDoubleAVX2,
+		boxes:       boxesDoubleAVX2,
+		kink:        kinkDoubleAVX2,
+		erf:         erfDoubleAVX2,
+		gelu:        geluDoubleAVX2,
+		wave:        waveDoubleAVX2,
+		sign:        signDoubleAVX2,
+		scale:       scaleDoubleAVX2,
+		stepKink:    stepKinkDoubleAVX2,
+		stepErf:     stepErfDoubleAVX2,
+		stepGELU:    stepGELUDoubleAVX2,
+		stepWave:    stepWaveDoubleAVX2,
+		stepSign:    stepSignDoubleAVX2,
+		stepScale:   stepScaleDoubleAVX2,
+		series:      seriesDoubleAVX2,
+		cellProduct: cellProductDoubleAVX2,
+		gather:      gatherDoubleAVX2,
+		matmul:      matmulDoubleAVX2,
+		power:       powerDoubleAVX2,
 	},
 	single: laneRoutines{
-		products: productsSingleAVX2,
-		sums:     sumsSingleAVX2,
-		boxes:    boxesSingleAVX2,
-		kink:     kinkSingleAVX2,
-		erf:      erfSingleAVX2,
-		gelu:     geluSingleAVX2,
-		sin:      sinSingleAVX2,
-		stepKink: stepKinkSingleAVX2,
-		stepErf:  stepErfSingleAVX2,
-		stepGELU: stepGELUSingleAVX2,
-		stepSin:  stepSinSingleAVX2,
-		gather:   gatherSingleAVX2,
-		matmul:   matmulSingleAVX2,
-		power:    powerSingleAVX2,
+		products:    productsSingleAVX2,
+		sums:        sumsSingleAVX2,
+		boxes:       boxesSingleAVX2,
+		kink:        kinkSingleAVX2,
+		erf:         erfSingleAVX2,
+		gelu:        geluSingleAVX2,
+		wave:        waveSingleAVX2,
+		sign:        signSingleAVX2,
+		scale:       scaleSingleAVX2,
+		stepKink:    stepKinkSingleAVX2,
+		stepErf:     stepErfSingleAVX2,
+		stepGELU:    stepGELUSingleAVX2,
+		stepWave:    stepWaveSingleAVX2,
+		stepSign:    stepSignSingleAVX2,
+		stepScale:   stepScaleSingleAVX2,
+		series:      seriesSingleAVX2,
+		cellProduct: cellProductSingleAVX2,
+		gather:      gatherSingleAVX2,
+		matmul:      matmulSingleAVX2,
+		power:       powerSingleAVX2,
 	},
 }
 
@@ -134,6 +149,21 @@ func signsAVX2(first *float64, second *float64, a *float64, b *float64, stride i
 //go:noescape
 func decayAVX2(value *float64, slope *float64, src *float64, rate float64, squarings int, groups int)
 
+// kinkPartialsAVX2 implements Backend.kinkPartials, which states its needs.
+//
+//go:noescape
+func kinkPartialsAVX2(dst *float64, in *float64, out *float64, x *float64, z *float64, square float64, cusp float64, count int, paired int)
+
+// pullBackAVX2 implements Backend.pullBack, which states its needs.
+//
+//go:noescape
+func pullBackAVX2(adjoint *float64, in *float64, out *float64, partials *float64, byP *float64, byQ *float64, count int)
+
+// spreadProductsAVX2 implements Backend.spreadProducts, which states its needs.
+//
+//go:noescape
+func spreadProductsAVX2(dst *float64, adjoint *float64, x *float64, channels int, count int, paired int)
+
 // productsDoubleAVX2 implements laneRoutines.products, which states its needs.
 //
 //go:noescape
@@ -164,10 +194,20 @@ func erfDoubleAVX2(state *float64, x *float64, z *float64, constants *float64, c
 //go:noescape
 func geluDoubleAVX2(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
 
-// sinDoubleAVX2 implements laneRoutines.sin, which states its needs.
+// waveDoubleAVX2 implements laneRoutines.wave, which states its needs.
 //
 //go:noescape
-func sinDoubleAVX2(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+func waveDoubleAVX2(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// signDoubleAVX2 implements laneRoutines.sign, which states its needs.
+//
+//go:noescape
+func signDoubleAVX2(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// scaleDoubleAVX2 implements laneRoutines.scale, which states its needs.
+//
+//go:noescape
+func scaleDoubleAVX2(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
 
 // stepKinkDoubleAVX2 implements laneRoutines.stepKink, which states its needs.
 //
@@ -184,10 +224,30 @@ func stepErfDoubleAVX2(state *float64, x *float64, z *float64, constants *float6
 //go:noescape
 func stepGELUDoubleAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
 
-// stepSinDoubleAVX2 implements laneRoutines.stepSin, which states its needs.
+// stepWaveDoubleAVX2 implements laneRoutines.stepWave, which states its needs.
 //
 //go:noescape
-func stepSinDoubleAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+func stepWaveDoubleAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepSignDoubleAVX2 implements laneRoutines.stepSign, which states its needs.
+//
+//go:noescape
+func stepSignDoubleAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepScaleDoubleAVX2 implements laneRoutines.stepScale, which states its needs.
+//
+//go:noescape
+func stepScaleDoubleAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// seriesDoubleAVX2 implements laneRoutines.series, which states its needs.
+//
+//go:noescape
+func seriesDoubleAVX2(state *float64, x *float64, z *float64, weights *float64, xLast int, zLast int, xStep int, zStep int, terms int, squared int, count int, paired int)
+
+// cellProductDoubleAVX2 implements laneRoutines.cellProduct, which states its needs.
+//
+//go:noescape
+func cellProductDoubleAVX2(c *float64, ldc int, a *float64, aRow int, aTerm int, b *float64, terms int, rows int, accumulate int)
 
 // gatherDoubleAVX2 implements laneRoutines.gather, which states its needs.
 //
@@ -234,10 +294,20 @@ func erfSingleAVX2(state *float64, x *float64, z *float64, constants *float64, c
 //go:noescape
 func geluSingleAVX2(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
 
-// sinSingleAVX2 implements laneRoutines.sin, which states its needs.
+// waveSingleAVX2 implements laneRoutines.wave, which states its needs.
 //
 //go:noescape
-func sinSingleAVX2(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+func waveSingleAVX2(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// signSingleAVX2 implements laneRoutines.sign, which states its needs.
+//
+//go:noescape
+func signSingleAVX2(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// scaleSingleAVX2 implements laneRoutines.scale, which states its needs.
+//
+//go:noescape
+func scaleSingleAVX2(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
 
 // stepKinkSingleAVX2 implements laneRoutines.stepKink, which states its needs.
 //
@@ -254,10 +324,30 @@ func stepErfSingleAVX2(state *float64, x *float64, z *float64, constants *float6
 //go:noescape
 func stepGELUSingleAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
 
-// stepSinSingleAVX2 implements laneRoutines.stepSin, which states its needs.
+// stepWaveSingleAVX2 implements laneRoutines.stepWave, which states its needs.
 //
 //go:noescape
-func stepSinSingleAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+func stepWaveSingleAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepSignSingleAVX2 implements laneRoutines.stepSign, which states its needs.
+//
+//go:noescape
+func stepSignSingleAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepScaleSingleAVX2 implements laneRoutines.stepScale, which states its needs.
+//
+//go:noescape
+func stepScaleSingleAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// seriesSingleAVX2 implements laneRoutines.series, which states its needs.
+//
+//go:noescape
+func seriesSingleAVX2(state *float64, x *float64, z *float64, weights *float64, xLast int, zLast int, xStep int, zStep int, terms int, squared int, count int, paired int)
+
+// cellProductSingleAVX2 implements laneRoutines.cellProduct, which states its needs.
+//
+//go:noescape
+func cellProductSingleAVX2(c *float64, ldc int, a *float64, aRow int, aTerm int, b *float64, terms int, rows int, accumulate int)
 
 // gatherSingleAVX2 implements laneRoutines.gather, which states its needs.
 //

@@ -3638,6 +3638,295 @@ l2:
 	VZEROUPPER
 	RET
 
+// func kinkPartialsAVX2(dst *float64, in *float64, out *float64, x *float64, z *float64, square float64, cusp float64, count int, paired int)
+// Requires: AVX, AVX2
+TEXT ·kinkPartialsAVX2(SB), NOSPLIT, $0-72
+	MOVQ         dst+0(FP), BX
+	MOVQ         in+8(FP), CX
+	MOVQ         out+16(FP), DX
+	MOVQ         z+32(FP), SI
+	VBROADCASTSD square+40(FP), Y0
+	VBROADCASTSD cusp+48(FP), Y1
+	MOVQ         $0x7fffffffffffffff, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Y2
+	MOVQ         $0xbfe0000000000000, AX
+	VMOVQ        AX, X3
+	VBROADCASTSD X3, Y3
+	MOVQ         x+24(FP), DI
+	MOVQ         paired+64(FP), R8
+	TESTQ        R8, R8
+	JZ           l1
+	MOVQ         count+56(FP), R9
+
+l3:
+	VMOVUPD   (CX), Y4
+	VMOVUPD   64(DX), Y5
+	VMOVUPD   (DX), Y6
+	VMOVUPD   Y5, (BX)
+	VMULPD    Y4, Y5, Y5
+	VSUBPD    Y5, Y6, Y6
+	VXORPD    Y5, Y5, Y5
+	VANDPD    Y2, Y4, Y7
+	VMULPD    Y1, Y7, Y7
+	VDIVPD    Y6, Y0, Y8
+	VCMPPD    $0x11, Y6, Y7, Y15
+	VBLENDVPD Y15, Y8, Y5, Y5
+	VMOVUPD   Y5, 64(BX)
+	VMULPD    Y4, Y5, Y5
+	VMULPD    Y3, Y5, Y5
+	VMULPD    Y3, Y6, Y6
+	VANDPD    Y2, Y6, Y6
+	VMOVUPD   (DI), Y9
+	VMOVUPD   (SI), Y10
+	VMULPD    Y9, Y9, Y9
+	VMULPD    Y6, Y9, Y8
+	VMOVUPD   Y8, 128(BX)
+	VMULPD    Y5, Y9, Y9
+	VMOVUPD   Y9, 192(BX)
+	VMULPD    Y10, Y10, Y10
+	VMULPD    Y6, Y10, Y8
+	VMOVUPD   Y8, 256(BX)
+	VMULPD    Y5, Y10, Y10
+	VMOVUPD   Y10, 320(BX)
+	VMOVUPD   32(CX), Y4
+	VMOVUPD   96(DX), Y5
+	VMOVUPD   32(DX), Y6
+	VMOVUPD   Y5, 32(BX)
+	VMULPD    Y4, Y5, Y5
+	VSUBPD    Y5, Y6, Y6
+	VXORPD    Y5, Y5, Y5
+	VANDPD    Y2, Y4, Y7
+	VMULPD    Y1, Y7, Y7
+	VDIVPD    Y6, Y0, Y8
+	VCMPPD    $0x11, Y6, Y7, Y15
+	VBLENDVPD Y15, Y8, Y5, Y5
+	VMOVUPD   Y5, 96(BX)
+	VMULPD    Y4, Y5, Y5
+	VMULPD    Y3, Y5, Y5
+	VMULPD    Y3, Y6, Y6
+	VANDPD    Y2, Y6, Y6
+	VMOVUPD   32(DI), Y9
+	VMOVUPD   32(SI), Y10
+	VMULPD    Y9, Y9, Y9
+	VMULPD    Y6, Y9, Y8
+	VMOVUPD   Y8, 160(BX)
+	VMULPD    Y5, Y9, Y9
+	VMOVUPD   Y9, 224(BX)
+	VMULPD    Y10, Y10, Y10
+	VMULPD    Y6, Y10, Y8
+	VMOVUPD   Y8, 288(BX)
+	VMULPD    Y5, Y10, Y10
+	VMOVUPD   Y10, 352(BX)
+	ADDQ      $+384, BX
+	ADDQ      $+128, CX
+	ADDQ      $+128, DX
+	ADDQ      $+128, SI
+	ADDQ      $+128, DI
+	DECQ      R9
+	JNZ       l3
+	JMP       l2
+
+l1:
+	MOVQ count+56(FP), R9
+
+l4:
+	VMOVUPD      (CX), Y4
+	VMOVUPD      64(DX), Y5
+	VMOVUPD      (DX), Y6
+	VMOVUPD      Y5, (BX)
+	VMULPD       Y4, Y5, Y5
+	VSUBPD       Y5, Y6, Y6
+	VXORPD       Y5, Y5, Y5
+	VANDPD       Y2, Y4, Y7
+	VMULPD       Y1, Y7, Y7
+	VDIVPD       Y6, Y0, Y8
+	VCMPPD       $0x11, Y6, Y7, Y15
+	VBLENDVPD    Y15, Y8, Y5, Y5
+	VMOVUPD      Y5, 64(BX)
+	VMULPD       Y4, Y5, Y5
+	VMULPD       Y3, Y5, Y5
+	VMULPD       Y3, Y6, Y6
+	VANDPD       Y2, Y6, Y6
+	VBROADCASTSD (DI), Y9
+	VMOVUPD      (SI), Y10
+	VMULPD       Y9, Y9, Y9
+	VMULPD       Y6, Y9, Y8
+	VMOVUPD      Y8, 128(BX)
+	VMULPD       Y5, Y9, Y9
+	VMOVUPD      Y9, 192(BX)
+	VMULPD       Y10, Y10, Y10
+	VMULPD       Y6, Y10, Y8
+	VMOVUPD      Y8, 256(BX)
+	VMULPD       Y5, Y10, Y10
+	VMOVUPD      Y10, 320(BX)
+	VMOVUPD      32(CX), Y4
+	VMOVUPD      96(DX), Y5
+	VMOVUPD      32(DX), Y6
+	VMOVUPD      Y5, 32(BX)
+	VMULPD       Y4, Y5, Y5
+	VSUBPD       Y5, Y6, Y6
+	VXORPD       Y5, Y5, Y5
+	VANDPD       Y2, Y4, Y7
+	VMULPD       Y1, Y7, Y7
+	VDIVPD       Y6, Y0, Y8
+	VCMPPD       $0x11, Y6, Y7, Y15
+	VBLENDVPD    Y15, Y8, Y5, Y5
+	VMOVUPD      Y5, 96(BX)
+	VMULPD       Y4, Y5, Y5
+	VMULPD       Y3, Y5, Y5
+	VMULPD       Y3, Y6, Y6
+	VANDPD       Y2, Y6, Y6
+	VBROADCASTSD (DI), Y9
+	VMOVUPD      32(SI), Y10
+	VMULPD       Y9, Y9, Y9
+	VMULPD       Y6, Y9, Y8
+	VMOVUPD      Y8, 160(BX)
+	VMULPD       Y5, Y9, Y9
+	VMOVUPD      Y9, 224(BX)
+	VMULPD       Y10, Y10, Y10
+	VMULPD       Y6, Y10, Y8
+	VMOVUPD      Y8, 288(BX)
+	VMULPD       Y5, Y10, Y10
+	VMOVUPD      Y10, 352(BX)
+	ADDQ         $+384, BX
+	ADDQ         $+128, CX
+	ADDQ         $+128, DX
+	ADDQ         $+128, SI
+	ADDQ         $+16, DI
+	DECQ         R9
+	JNZ          l4
+
+l2:
+	VZEROUPPER
+	RET
+
+// func pullBackAVX2(adjoint *float64, in *float64, out *float64, partials *float64, byP *float64, byQ *float64, count int)
+// Requires: AVX, FMA3
+TEXT ·pullBackAVX2(SB), NOSPLIT, $0-56
+	MOVQ adjoint+0(FP), BX
+	MOVQ in+8(FP), CX
+	MOVQ out+16(FP), DX
+	MOVQ partials+24(FP), SI
+	MOVQ byP+32(FP), DI
+	MOVQ byQ+40(FP), R8
+	MOVQ count+48(FP), R9
+
+l1:
+	VMOVUPD     (BX), Y0
+	VMOVUPD     64(BX), Y1
+	VMOVUPD     64(CX), Y2
+	VMOVUPD     64(DX), Y3
+	VMULPD      Y0, Y2, Y2
+	VMULPD      Y3, Y0, Y0
+	VMOVUPD     Y0, (BX)
+	VXORPD      Y4, Y4, Y4
+	VFMADD231PD (SI), Y1, Y4
+	VFMADD231PD 64(SI), Y2, Y4
+	VMOVUPD     Y4, 64(BX)
+	VMOVUPD     (DI), Y4
+	VFMADD231PD 128(SI), Y1, Y4
+	VFMADD231PD 192(SI), Y2, Y4
+	VMOVUPD     Y4, (DI)
+	VMOVUPD     (R8), Y4
+	VFMADD231PD 256(SI), Y1, Y4
+	VFMADD231PD 320(SI), Y2, Y4
+	VMOVUPD     Y4, (R8)
+	VMOVUPD     32(BX), Y0
+	VMOVUPD     96(BX), Y1
+	VMOVUPD     96(CX), Y2
+	VMOVUPD     96(DX), Y3
+	VMULPD      Y0, Y2, Y2
+	VMULPD      Y3, Y0, Y0
+	VMOVUPD     Y0, 32(BX)
+	VXORPD      Y4, Y4, Y4
+	VFMADD231PD 32(SI), Y1, Y4
+	VFMADD231PD 96(SI), Y2, Y4
+	VMOVUPD     Y4, 96(BX)
+	VMOVUPD     32(DI), Y4
+	VFMADD231PD 160(SI), Y1, Y4
+	VFMADD231PD 224(SI), Y2, Y4
+	VMOVUPD     Y4, 32(DI)
+	VMOVUPD     32(R8), Y4
+	VFMADD231PD 288(SI), Y1, Y4
+	VFMADD231PD 352(SI), Y2, Y4
+	VMOVUPD     Y4, 32(R8)
+	ADDQ        $+128, BX
+	ADDQ        $+128, CX
+	ADDQ        $+128, DX
+	ADDQ        $+128, DI
+	ADDQ        $+128, R8
+	ADDQ        $+384, SI
+	DECQ        R9
+	JNZ         l1
+	VZEROUPPER
+	RET
+
+// func spreadProductsAVX2(dst *float64, adjoint *float64, x *float64, channels int, count int, paired int)
+// Requires: AVX, FMA3
+TEXT ·spreadProductsAVX2(SB), NOSPLIT, $0-48
+	MOVQ  dst+0(FP), BX
+	MOVQ  adjoint+8(FP), CX
+	MOVQ  x+16(FP), DX
+	MOVQ  paired+40(FP), SI
+	TESTQ SI, SI
+	JZ    l1
+	MOVQ  count+32(FP), DI
+
+l3:
+	ADDQ    $+64, CX
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	ADDQ    $+64, CX
+	MOVQ    channels+24(FP), R8
+
+l4:
+	VMOVUPD     (BX), Y2
+	VMOVUPD     (DX), Y3
+	VFMADD231PD Y3, Y0, Y2
+	VMOVUPD     Y2, (BX)
+	VMOVUPD     32(BX), Y2
+	VMOVUPD     32(DX), Y3
+	VFMADD231PD Y3, Y1, Y2
+	VMOVUPD     Y2, 32(BX)
+	ADDQ        $+64, BX
+	ADDQ        $+64, DX
+	DECQ        R8
+	JNZ         l4
+	DECQ        DI
+	JNZ         l3
+	JMP         l2
+
+l1:
+	MOVQ count+32(FP), DI
+
+l5:
+	ADDQ    $+64, CX
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	ADDQ    $+64, CX
+	MOVQ    channels+24(FP), R8
+
+l6:
+	VMOVUPD      (BX), Y2
+	VBROADCASTSD (DX), Y3
+	VFMADD231PD  Y3, Y0, Y2
+	VMOVUPD      Y2, (BX)
+	VMOVUPD      32(BX), Y2
+	VBROADCASTSD (DX), Y3
+	VFMADD231PD  Y3, Y1, Y2
+	VMOVUPD      Y2, 32(BX)
+	ADDQ         $+64, BX
+	ADDQ         $+8, DX
+	DECQ         R8
+	JNZ          l6
+	DECQ         DI
+	JNZ          l5
+
+l2:
+	VZEROUPPER
+	RET
+
 // func productsDoubleAVX2(dst *float64, x *float64, z *float64, channels int, count int, paired int)
 // Requires: AVX, FMA3
 TEXT ·productsDoubleAVX2(SB), NOSPLIT, $0-48
@@ -5271,9 +5560,9 @@ l2:
 	VZEROUPPER
 	RET
 
-// func sinDoubleAVX2(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+// func waveDoubleAVX2(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
 // Requires: AVX, FMA3
-TEXT ·sinDoubleAVX2(SB), NOSPLIT, $0-48
+TEXT ·waveDoubleAVX2(SB), NOSPLIT, $0-48
 	MOVQ  state+0(FP), BX
 	MOVQ  z+16(FP), CX
 	MOVQ  constants+24(FP), DX
@@ -5480,19 +5769,29 @@ l3:
 	VADDPD       Y6, Y1, Y9
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y9, Y1, Y1
+	VBROADCASTSD 248(DX), Y6
+	VMULPD       Y6, Y0, Y0
+	VMULPD       Y6, Y1, Y1
 	VSUBPD       Y0, Y4, Y2
 	VSUBPD       Y1, Y5, Y3
 	VADDPD       Y0, Y4, Y4
 	VADDPD       Y1, Y5, Y5
-	VBROADCASTSD 32(DX), Y6
+	VBROADCASTSD 256(DX), Y6
+	VADDPD       Y6, Y2, Y2
+	VADDPD       Y6, Y3, Y3
+	VBROADCASTSD 264(DX), Y6
 	VADDPD       Y6, Y4, Y4
 	VADDPD       Y6, Y5, Y5
-	VBROADCASTSD (DX), Y6
+	VMOVUPD      64(CX), Y6
+	VMOVUPD      96(CX), Y7
+	VMOVUPD      64(SI), Y8
+	VMULPD       Y6, Y8, Y6
+	VMOVUPD      96(SI), Y8
+	VMULPD       Y7, Y8, Y7
 	VMULPD       Y6, Y2, Y2
-	VMULPD       Y6, Y3, Y3
-	VBROADCASTSD (DX), Y6
+	VMULPD       Y7, Y3, Y3
 	VMULPD       Y6, Y4, Y4
-	VMULPD       Y6, Y5, Y5
+	VMULPD       Y7, Y5, Y5
 	VMOVUPD      64(BX), Y0
 	VMOVUPD      96(BX), Y1
 	VMULPD       Y4, Y0, Y0
@@ -5709,19 +6008,29 @@ l5:
 	VADDPD       Y6, Y1, Y9
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y9, Y1, Y1
+	VBROADCASTSD 248(DX), Y6
+	VMULPD       Y6, Y0, Y0
+	VMULPD       Y6, Y1, Y1
 	VSUBPD       Y0, Y4, Y2
 	VSUBPD       Y1, Y5, Y3
 	VADDPD       Y0, Y4, Y4
 	VADDPD       Y1, Y5, Y5
-	VBROADCASTSD 32(DX), Y6
+	VBROADCASTSD 256(DX), Y6
+	VADDPD       Y6, Y2, Y2
+	VADDPD       Y6, Y3, Y3
+	VBROADCASTSD 264(DX), Y6
 	VADDPD       Y6, Y4, Y4
 	VADDPD       Y6, Y5, Y5
-	VBROADCASTSD (DX), Y6
+	VMOVUPD      64(CX), Y6
+	VMOVUPD      96(CX), Y7
+	VBROADCASTSD 8(SI), Y8
+	VMULPD       Y6, Y8, Y6
+	VBROADCASTSD 8(SI), Y8
+	VMULPD       Y7, Y8, Y7
 	VMULPD       Y6, Y2, Y2
-	VMULPD       Y6, Y3, Y3
-	VBROADCASTSD (DX), Y6
+	VMULPD       Y7, Y3, Y3
 	VMULPD       Y6, Y4, Y4
-	VMULPD       Y6, Y5, Y5
+	VMULPD       Y7, Y5, Y5
 	VMOVUPD      64(BX), Y0
 	VMOVUPD      96(BX), Y1
 	VMULPD       Y4, Y0, Y0
@@ -5730,6 +6039,492 @@ l5:
 	VMOVUPD      Y3, 32(BX)
 	VMOVUPD      Y0, 64(BX)
 	VMOVUPD      Y1, 96(BX)
+	ADDQ         $+128, BX
+	ADDQ         $+128, CX
+	ADDQ         $+16, SI
+	JMP          l5
+
+l6:
+l2:
+	VZEROUPPER
+	RET
+
+// func signDoubleAVX2(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+// Requires: AVX, FMA3
+TEXT ·signDoubleAVX2(SB), NOSPLIT, $0-48
+	MOVQ         state+0(FP), BX
+	MOVQ         z+16(FP), CX
+	MOVQ         constants+24(FP), DX
+	MOVQ         x+8(FP), SI
+	MOVQ         paired+40(FP), DI
+	TESTQ        DI, DI
+	JZ           l1
+	MOVQ         count+32(FP), R8
+	CMPQ         R8, $+1
+	JL           l5
+	SUBQ         $+1, R8
+	VMOVUPD      (BX), Y0
+	VMOVUPD      32(BX), Y1
+	VMOVUPD      (CX), Y2
+	VMOVUPD      32(CX), Y3
+	VMOVUPD      (SI), Y4
+	VMULPD       Y2, Y4, Y2
+	VMOVUPD      32(SI), Y4
+	VMULPD       Y3, Y4, Y3
+	VMULPD       Y2, Y0, Y0
+	VMULPD       Y3, Y1, Y1
+	VBROADCASTSD 56(DX), Y2
+	VMAXPD       Y2, Y0, Y0
+	VMAXPD       Y2, Y1, Y1
+	VBROADCASTSD 16(DX), Y2
+	VMINPD       Y2, Y0, Y0
+	VMINPD       Y2, Y1, Y1
+	VBROADCASTSD 24(DX), Y4
+	VSUBPD       Y0, Y4, Y2
+	VSUBPD       Y1, Y4, Y3
+	VFMADD213PD  Y2, Y0, Y2
+	VFMADD213PD  Y3, Y1, Y3
+	VSQRTPD      Y2, Y2
+	VSQRTPD      Y3, Y3
+
+l3:
+	CMPQ         R8, $+1
+	JL           l4
+	SUBQ         $+1, R8
+	VMOVUPD      128(BX), Y4
+	VMOVUPD      160(BX), Y5
+	VMOVUPD      128(CX), Y6
+	VMOVUPD      160(CX), Y7
+	VMOVUPD      128(SI), Y8
+	VMULPD       Y6, Y8, Y6
+	VMOVUPD      160(SI), Y8
+	VMULPD       Y7, Y8, Y7
+	VMULPD       Y6, Y4, Y4
+	VMULPD       Y7, Y5, Y5
+	VBROADCASTSD 56(DX), Y6
+	VMAXPD       Y6, Y4, Y4
+	VMAXPD       Y6, Y5, Y5
+	VBROADCASTSD 16(DX), Y6
+	VMINPD       Y6, Y4, Y4
+	VMINPD       Y6, Y5, Y5
+	VBROADCASTSD 24(DX), Y8
+	VSUBPD       Y4, Y8, Y6
+	VSUBPD       Y5, Y8, Y7
+	VFMADD213PD  Y6, Y4, Y6
+	VFMADD213PD  Y7, Y5, Y7
+	VSQRTPD      Y6, Y6
+	VSQRTPD      Y7, Y7
+	VBROADCASTSD 48(DX), Y8
+	VANDPD       Y8, Y0, Y9
+	VANDPD       Y8, Y1, Y10
+	VSUBPD       Y2, Y9, Y8
+	VSUBPD       Y3, Y10, Y11
+	VADDPD       Y2, Y9, Y9
+	VADDPD       Y3, Y10, Y10
+	VBROADCASTSD 24(DX), Y12
+	VSUBPD       Y12, Y9, Y9
+	VSUBPD       Y12, Y10, Y10
+	VBROADCASTSD 184(DX), Y12
+	VBROADCASTSD 184(DX), Y13
+	VBROADCASTSD 176(DX), Y14
+	VFMADD213PD  Y14, Y9, Y12
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD 168(DX), Y14
+	VFMADD213PD  Y14, Y9, Y12
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD 160(DX), Y14
+	VFMADD213PD  Y14, Y9, Y12
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD 152(DX), Y14
+	VFMADD213PD  Y14, Y9, Y12
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD 144(DX), Y14
+	VFMADD213PD  Y14, Y9, Y12
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD 136(DX), Y14
+	VFMADD213PD  Y14, Y9, Y12
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD 128(DX), Y14
+	VFMADD213PD  Y14, Y9, Y12
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD 120(DX), Y14
+	VFMADD213PD  Y14, Y9, Y12
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD 112(DX), Y14
+	VFMADD213PD  Y14, Y9, Y12
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD 104(DX), Y14
+	VFMADD213PD  Y14, Y9, Y12
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD 192(DX), Y14
+	VFMADD213PD  Y14, Y8, Y12
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD 40(DX), Y8
+	VANDPD       Y8, Y0, Y9
+	VANDPD       Y8, Y1, Y10
+	VXORPD       Y9, Y12, Y12
+	VXORPD       Y10, Y13, Y13
+	VBROADCASTSD (DX), Y8
+	VADDPD       Y8, Y12, Y12
+	VADDPD       Y8, Y13, Y13
+	VXORPD       Y2, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	VMOVUPD      64(BX), Y0
+	VMOVUPD      96(BX), Y1
+	VMULPD       Y2, Y0, Y0
+	VMULPD       Y3, Y1, Y1
+	VMOVUPD      Y12, (BX)
+	VMOVUPD      Y13, 32(BX)
+	VMOVUPD      Y0, 64(BX)
+	VMOVUPD      Y1, 96(BX)
+	ADDQ         $+128, BX
+	ADDQ         $+128, CX
+	ADDQ         $+128, SI
+	VMOVAPD      Y4, Y0
+	VMOVAPD      Y6, Y2
+	VMOVAPD      Y5, Y1
+	VMOVAPD      Y7, Y3
+	JMP          l3
+
+l4:
+	VBROADCASTSD 48(DX), Y4
+	VANDPD       Y4, Y0, Y5
+	VANDPD       Y4, Y1, Y6
+	VSUBPD       Y2, Y5, Y4
+	VSUBPD       Y3, Y6, Y7
+	VADDPD       Y2, Y5, Y5
+	VADDPD       Y3, Y6, Y6
+	VBROADCASTSD 24(DX), Y8
+	VSUBPD       Y8, Y5, Y5
+	VSUBPD       Y8, Y6, Y6
+	VBROADCASTSD 184(DX), Y8
+	VBROADCASTSD 184(DX), Y9
+	VBROADCASTSD 176(DX), Y10
+	VFMADD213PD  Y10, Y5, Y8
+	VFMADD213PD  Y10, Y6, Y9
+	VBROADCASTSD 168(DX), Y10
+	VFMADD213PD  Y10, Y5, Y8
+	VFMADD213PD  Y10, Y6, Y9
+	VBROADCASTSD 160(DX), Y10
+	VFMADD213PD  Y10, Y5, Y8
+	VFMADD213PD  Y10, Y6, Y9
+	VBROADCASTSD 152(DX), Y10
+	VFMADD213PD  Y10, Y5, Y8
+	VFMADD213PD  Y10, Y6, Y9
+	VBROADCASTSD 144(DX), Y10
+	VFMADD213PD  Y10, Y5, Y8
+	VFMADD213PD  Y10, Y6, Y9
+	VBROADCASTSD 136(DX), Y10
+	VFMADD213PD  Y10, Y5, Y8
+	VFMADD213PD  Y10, Y6, Y9
+	VBROADCASTSD 128(DX), Y10
+	VFMADD213PD  Y10, Y5, Y8
+	VFMADD213PD  Y10, Y6, Y9
+	VBROADCASTSD 120(DX), Y10
+	VFMADD213PD  Y10, Y5, Y8
+	VFMADD213PD  Y10, Y6, Y9
+	VBROADCASTSD 112(DX), Y10
+	VFMADD213PD  Y10, Y5, Y8
+	VFMADD213PD  Y10, Y6, Y9
+	VBROADCASTSD 104(DX), Y10
+	VFMADD213PD  Y10, Y5, Y8
+	VFMADD213PD  Y10, Y6, Y9
+	VBROADCASTSD 192(DX), Y10
+	VFMADD213PD  Y10, Y4, Y8
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD 40(DX), Y4
+	VANDPD       Y4, Y0, Y5
+	VANDPD       Y4, Y1, Y6
+	VXORPD       Y5, Y8, Y8
+	VXORPD       Y6, Y9, Y9
+	VBROADCASTSD (DX), Y4
+	VADDPD       Y4, Y8, Y8
+	VADDPD       Y4, Y9, Y9
+	VXORPD       Y2, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	VMOVUPD      64(BX), Y0
+	VMOVUPD      96(BX), Y1
+	VMULPD       Y2, Y0, Y0
+	VMULPD       Y3, Y1, Y1
+	VMOVUPD      Y8, (BX)
+	VMOVUPD      Y9, 32(BX)
+	VMOVUPD      Y0, 64(BX)
+	VMOVUPD      Y1, 96(BX)
+	ADDQ         $+128, BX
+	ADDQ         $+128, CX
+	ADDQ         $+128, SI
+
+l5:
+	JMP l2
+
+l1:
+	MOVQ         count+32(FP), R8
+	CMPQ         R8, $+1
+	JL           l8
+	SUBQ         $+1, R8
+	VMOVUPD      (BX), Y0
+	VMOVUPD      32(BX), Y1
+	VMOVUPD      (CX), Y2
+	VMOVUPD      32(CX), Y3
+	VBROADCASTSD (SI), Y4
+	VMULPD       Y2, Y4, Y2
+	VBROADCASTSD (SI), Y4
+	VMULPD       Y3, Y4, Y3
+	VMULPD       Y2, Y0, Y0
+	VMULPD       Y3, Y1, Y1
+	VBROADCASTSD 56(DX), Y2
+	VMAXPD       Y2, Y0, Y0
+	VMAXPD       Y2, Y1, Y1
+	VBROADCASTSD 16(DX), Y2
+	VMINPD       Y2, Y0, Y0
+	VMINPD       Y2, Y1, Y1
+	VBROADCASTSD 24(DX), Y4
+	VSUBPD       Y0, Y4, Y2
+	VSUBPD       Y1, Y4, Y3
+	VFMADD213PD  Y2, Y0, Y2
+	VFMADD213PD  Y3, Y1, Y3
+	VSQRTPD      Y2, Y2
+	VSQRTPD      Y3, Y3
+
+l6:
+	CMPQ         R8, $+1
+	JL           l7
+	SUBQ         $+1, R8
+	VMOVUPD      128(BX), Y4
+	VMOVUPD      160(BX), Y5
+	VMOVUPD      128(CX), Y6
+	VMOVUPD      160(CX), Y7
+	VBROADCASTSD 16(SI), Y8
+	VMULPD       Y6, Y8, Y6
+	VBROADCASTSD 16(SI), Y8
+	VMULPD       Y7, Y8, Y7
+	VMULPD       Y6, Y4, Y4
+	VMULPD       Y7, Y5, Y5
+	VBROADCASTSD 56(DX), Y6
+	VMAXPD       Y6, Y4, Y4
+	VMAXPD       Y6, Y5, Y5
+	VBROADCASTSD 16(DX), Y6
+	VMINPD       Y6, Y4, Y4
+	VMINPD       Y6, Y5, Y5
+	VBROADCASTSD 24(DX), Y8
+	VSUBPD       Y4, Y8, Y6
+	VSUBPD       Y5, Y8, Y7
+	VFMADD213PD  Y6, Y4, Y6
+	VFMADD213PD  Y7, Y5, Y7
+	VSQRTPD      Y6, Y6
+	VSQRTPD      Y7, Y7
+	VBROADCASTSD 48(DX), Y8
+	VANDPD       Y8, Y0, Y9
+	VANDPD       Y8, Y1, Y10
+	VSUBPD       Y2, Y9, Y8
+	VSUBPD       Y3, Y10, Y11
+	VADDPD       Y2, Y9, Y9
+	VADDPD       Y3, Y10, Y10
+	VBROADCASTSD 24(DX), Y12
+	VSUBPD       Y12, Y9, Y9
+	VSUBPD       Y12, Y10, Y10
+	VBROADCASTSD 184(DX), Y12
+	VBROADCASTSD 184(DX), Y13
+	VBROADCASTSD 176(DX), Y14
+	VFMADD213PD  Y14, Y9, Y12
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD 168(DX), Y14
+	VFMADD213PD  Y14, Y9, Y12
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD 160(DX), Y14
+	VFMADD213PD  Y14, Y9, Y12
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD 152(DX), Y14
+	VFMADD213PD  Y14, Y9, Y12
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD 144(DX), Y14
+	VFMADD213PD  Y14, Y9, Y12
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD 136(DX), Y14
+	VFMADD213PD  Y14, Y9, Y12
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD 128(DX), Y14
+	VFMADD213PD  Y14, Y9, Y12
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD 120(DX), Y14
+	VFMADD213PD  Y14, Y9, Y12
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD 112(DX), Y14
+	VFMADD213PD  Y14, Y9, Y12
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD 104(DX), Y14
+	VFMADD213PD  Y14, Y9, Y12
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD 192(DX), Y14
+	VFMADD213PD  Y14, Y8, Y12
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD 40(DX), Y8
+	VANDPD       Y8, Y0, Y9
+	VANDPD       Y8, Y1, Y10
+	VXORPD       Y9, Y12, Y12
+	VXORPD       Y10, Y13, Y13
+	VBROADCASTSD (DX), Y8
+	VADDPD       Y8, Y12, Y12
+	VADDPD       Y8, Y13, Y13
+	VXORPD       Y2, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	VMOVUPD      64(BX), Y0
+	VMOVUPD      96(BX), Y1
+	VMULPD       Y2, Y0, Y0
+	VMULPD       Y3, Y1, Y1
+	VMOVUPD      Y12, (BX)
+	VMOVUPD      Y13, 32(BX)
+	VMOVUPD      Y0, 64(BX)
+	VMOVUPD      Y1, 96(BX)
+	ADDQ         $+128, BX
+	ADDQ         $+128, CX
+	ADDQ         $+16, SI
+	VMOVAPD      Y4, Y0
+	VMOVAPD      Y6, Y2
+	VMOVAPD      Y5, Y1
+	VMOVAPD      Y7, Y3
+	JMP          l6
+
+l7:
+	VBROADCASTSD 48(DX), Y4
+	VANDPD       Y4, Y0, Y5
+	VANDPD       Y4, Y1, Y6
+	VSUBPD       Y2, Y5, Y4
+	VSUBPD       Y3, Y6, Y7
+	VADDPD       Y2, Y5, Y5
+	VADDPD       Y3, Y6, Y6
+	VBROADCASTSD 24(DX), Y8
+	VSUBPD       Y8, Y5, Y5
+	VSUBPD       Y8, Y6, Y6
+	VBROADCASTSD 184(DX), Y8
+	VBROADCASTSD 184(DX), Y9
+	VBROADCASTSD 176(DX), Y10
+	VFMADD213PD  Y10, Y5, Y8
+	VFMADD213PD  Y10, Y6, Y9
+	VBROADCASTSD 168(DX), Y10
+	VFMADD213PD  Y10, Y5, Y8
+	VFMADD213PD  Y10, Y6, Y9
+	VBROADCASTSD 160(DX), Y10
+	VFMADD213PD  Y10, Y5, Y8
+	VFMADD213PD  Y10, Y6, Y9
+	VBROADCASTSD 152(DX), Y10
+	VFMADD213PD  Y10, Y5, Y8
+	VFMADD213PD  Y10, Y6, Y9
+	VBROADCASTSD 144(DX), Y10
+	VFMADD213PD  Y10, Y5, Y8
+	VFMADD213PD  Y10, Y6, Y9
+	VBROADCASTSD 136(DX), Y10
+	VFMADD213PD  Y10, Y5, Y8
+	VFMADD213PD  Y10, Y6, Y9
+	VBROADCASTSD 128(DX), Y10
+	VFMADD213PD  Y10, Y5, Y8
+	VFMADD213PD  Y10, Y6, Y9
+	VBROADCASTSD 120(DX), Y10
+	VFMADD213PD  Y10, Y5, Y8
+	VFMADD213PD  Y10, Y6, Y9
+	VBROADCASTSD 112(DX), Y10
+	VFMADD213PD  Y10, Y5, Y8
+	VFMADD213PD  Y10, Y6, Y9
+	VBROADCASTSD 104(DX), Y10
+	VFMADD213PD  Y10, Y5, Y8
+	VFMADD213PD  Y10, Y6, Y9
+	VBROADCASTSD 192(DX), Y10
+	VFMADD213PD  Y10, Y4, Y8
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD 40(DX), Y4
+	VANDPD       Y4, Y0, Y5
+	VANDPD       Y4, Y1, Y6
+	VXORPD       Y5, Y8, Y8
+	VXORPD       Y6, Y9, Y9
+	VBROADCASTSD (DX), Y4
+	VADDPD       Y4, Y8, Y8
+	VADDPD       Y4, Y9, Y9
+	VXORPD       Y2, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	VMOVUPD      64(BX), Y0
+	VMOVUPD      96(BX), Y1
+	VMULPD       Y2, Y0, Y0
+	VMULPD       Y3, Y1, Y1
+	VMOVUPD      Y8, (BX)
+	VMOVUPD      Y9, 32(BX)
+	VMOVUPD      Y0, 64(BX)
+	VMOVUPD      Y1, 96(BX)
+	ADDQ         $+128, BX
+	ADDQ         $+128, CX
+	ADDQ         $+16, SI
+
+l8:
+l2:
+	VZEROUPPER
+	RET
+
+// func scaleDoubleAVX2(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+// Requires: AVX
+TEXT ·scaleDoubleAVX2(SB), NOSPLIT, $0-48
+	MOVQ  state+0(FP), BX
+	MOVQ  z+16(FP), CX
+	MOVQ  constants+24(FP), DX
+	MOVQ  x+8(FP), SI
+	MOVQ  paired+40(FP), DI
+	TESTQ DI, DI
+	JZ    l1
+	MOVQ  count+32(FP), R8
+
+l3:
+	CMPQ    R8, $+1
+	JL      l4
+	SUBQ    $+1, R8
+	VMOVUPD (BX), Y0
+	VMOVUPD 32(BX), Y1
+	VMOVUPD (CX), Y2
+	VMOVUPD 32(CX), Y3
+	VMOVUPD (SI), Y4
+	VMULPD  Y2, Y4, Y2
+	VMOVUPD 32(SI), Y4
+	VMULPD  Y3, Y4, Y3
+	VMULPD  Y2, Y0, Y0
+	VMULPD  Y3, Y1, Y1
+	VMOVUPD 64(BX), Y4
+	VMOVUPD 96(BX), Y5
+	VMULPD  Y2, Y4, Y4
+	VMULPD  Y3, Y5, Y5
+	VMOVUPD Y0, (BX)
+	VMOVUPD Y1, 32(BX)
+	VMOVUPD Y4, 64(BX)
+	VMOVUPD Y5, 96(BX)
+	ADDQ    $+128, BX
+	ADDQ    $+128, CX
+	ADDQ    $+128, SI
+	JMP     l3
+
+l4:
+	JMP l2
+
+l1:
+	MOVQ count+32(FP), R8
+
+l5:
+	CMPQ         R8, $+1
+	JL           l6
+	SUBQ         $+1, R8
+	VMOVUPD      (BX), Y0
+	VMOVUPD      32(BX), Y1
+	VMOVUPD      (CX), Y2
+	VMOVUPD      32(CX), Y3
+	VBROADCASTSD (SI), Y4
+	VMULPD       Y2, Y4, Y2
+	VBROADCASTSD (SI), Y4
+	VMULPD       Y3, Y4, Y3
+	VMULPD       Y2, Y0, Y0
+	VMULPD       Y3, Y1, Y1
+	VMOVUPD      64(BX), Y4
+	VMOVUPD      96(BX), Y5
+	VMULPD       Y2, Y4, Y4
+	VMULPD       Y3, Y5, Y5
+	VMOVUPD      Y0, (BX)
+	VMOVUPD      Y1, 32(BX)
+	VMOVUPD      Y4, 64(BX)
+	VMOVUPD      Y5, 96(BX)
 	ADDQ         $+128, BX
 	ADDQ         $+128, CX
 	ADDQ         $+16, SI
@@ -6569,9 +7364,9 @@ l2:
 	VZEROUPPER
 	RET
 
-// func stepSinDoubleAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+// func stepWaveDoubleAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
 // Requires: AVX, FMA3
-TEXT ·stepSinDoubleAVX2(SB), NOSPLIT, $0-80
+TEXT ·stepWaveDoubleAVX2(SB), NOSPLIT, $0-80
 	MOVQ state+0(FP), BX
 	MOVQ z+16(FP), CX
 	MOVQ constants+24(FP), DX
@@ -6804,19 +7599,29 @@ l3:
 	VADDPD       Y6, Y2, Y9
 	VMULPD       Y8, Y1, Y1
 	VMULPD       Y9, Y2, Y2
+	VBROADCASTSD 248(DX), Y6
+	VMULPD       Y6, Y1, Y1
+	VMULPD       Y6, Y2, Y2
 	VSUBPD       Y1, Y4, Y0
 	VSUBPD       Y2, Y5, Y3
 	VADDPD       Y1, Y4, Y4
 	VADDPD       Y2, Y5, Y5
-	VBROADCASTSD 32(DX), Y6
+	VBROADCASTSD 256(DX), Y6
+	VADDPD       Y6, Y0, Y0
+	VADDPD       Y6, Y3, Y3
+	VBROADCASTSD 264(DX), Y6
 	VADDPD       Y6, Y4, Y4
 	VADDPD       Y6, Y5, Y5
-	VBROADCASTSD (DX), Y6
+	VMOVUPD      64(CX), Y6
+	VMOVUPD      96(CX), Y7
+	VBROADCASTSD 8(DI), Y8
+	VMULPD       Y6, Y8, Y6
+	VBROADCASTSD 8(DI), Y8
+	VMULPD       Y7, Y8, Y7
 	VMULPD       Y6, Y0, Y0
-	VMULPD       Y6, Y3, Y3
-	VBROADCASTSD (DX), Y6
+	VMULPD       Y7, Y3, Y3
 	VMULPD       Y6, Y4, Y4
-	VMULPD       Y6, Y5, Y5
+	VMULPD       Y7, Y5, Y5
 	VMOVUPD      64(BX), Y1
 	VMOVUPD      96(BX), Y2
 	VMULPD       Y4, Y1, Y1
@@ -6831,6 +7636,597 @@ l3:
 	JMP          l1
 
 l2:
+	VZEROUPPER
+	RET
+
+// func stepSignDoubleAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+// Requires: AVX, FMA3
+TEXT ·stepSignDoubleAVX2(SB), NOSPLIT, $0-80
+	MOVQ         state+0(FP), BX
+	MOVQ         z+16(FP), CX
+	MOVQ         constants+24(FP), DX
+	MOVQ         others+48(FP), SI
+	MOVQ         x+8(FP), DI
+	MOVQ         count+72(FP), R8
+	CMPQ         R8, $+1
+	JL           l3
+	SUBQ         $+1, R8
+	VBROADCASTSD weight+32(FP), Y0
+	VMOVUPD      (BX), Y1
+	VMOVUPD      32(BX), Y2
+	VMOVUPD      64(BX), Y3
+	VMOVUPD      96(BX), Y4
+	VMULPD       Y0, Y1, Y1
+	VMULPD       Y0, Y2, Y2
+	MOVQ         channels+64(FP), R9
+	TESTQ        R9, R9
+	JZ           l4
+	MOVQ         own+40(FP), R10
+	MOVQ         SI, R11
+	MOVQ         stride+56(FP), R12
+
+l5:
+	VBROADCASTSD (R10), Y5
+	VMOVUPD      (R11), Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VMOVUPD      32(R11), Y6
+	VFMADD231PD  Y6, Y5, Y2
+	ADDQ         $+8, R10
+	LEAQ         (R11)(R12*8), R11
+	DECQ         R9
+	JNZ          l5
+
+l4:
+	VFMADD213PD  Y1, Y0, Y3
+	VFMADD213PD  Y2, Y0, Y4
+	VMOVUPD      Y3, 64(BX)
+	VMOVUPD      Y4, 96(BX)
+	VMOVUPD      (CX), Y0
+	VMOVUPD      32(CX), Y3
+	VBROADCASTSD (DI), Y4
+	VMULPD       Y0, Y4, Y0
+	VBROADCASTSD (DI), Y4
+	VMULPD       Y3, Y4, Y3
+	VMULPD       Y0, Y1, Y1
+	VMULPD       Y3, Y2, Y2
+	VBROADCASTSD 56(DX), Y0
+	VMAXPD       Y0, Y1, Y1
+	VMAXPD       Y0, Y2, Y2
+	VBROADCASTSD 16(DX), Y0
+	VMINPD       Y0, Y1, Y1
+	VMINPD       Y0, Y2, Y2
+	VBROADCASTSD 24(DX), Y4
+	VSUBPD       Y1, Y4, Y0
+	VSUBPD       Y2, Y4, Y3
+	VFMADD213PD  Y0, Y1, Y0
+	VFMADD213PD  Y3, Y2, Y3
+	VSQRTPD      Y0, Y0
+	VSQRTPD      Y3, Y3
+
+l1:
+	CMPQ         R8, $+1
+	JL           l2
+	SUBQ         $+1, R8
+	VBROADCASTSD weight+32(FP), Y4
+	VMOVUPD      128(BX), Y5
+	VMOVUPD      160(BX), Y6
+	VMOVUPD      192(BX), Y7
+	VMOVUPD      224(BX), Y8
+	VMULPD       Y4, Y5, Y5
+	VMULPD       Y4, Y6, Y6
+	MOVQ         channels+64(FP), R9
+	TESTQ        R9, R9
+	JZ           l6
+	MOVQ         own+40(FP), R10
+	MOVQ         SI, R11
+	MOVQ         stride+56(FP), R12
+
+l7:
+	VBROADCASTSD (R10), Y9
+	VMOVUPD      64(R11), Y10
+	VFMADD231PD  Y10, Y9, Y5
+	VMOVUPD      96(R11), Y10
+	VFMADD231PD  Y10, Y9, Y6
+	ADDQ         $+8, R10
+	LEAQ         (R11)(R12*8), R11
+	DECQ         R9
+	JNZ          l7
+
+l6:
+	VFMADD213PD  Y5, Y4, Y7
+	VFMADD213PD  Y6, Y4, Y8
+	VMOVUPD      Y7, 192(BX)
+	VMOVUPD      Y8, 224(BX)
+	VMOVUPD      128(CX), Y4
+	VMOVUPD      160(CX), Y7
+	VBROADCASTSD (DI), Y8
+	VMULPD       Y4, Y8, Y4
+	VBROADCASTSD (DI), Y8
+	VMULPD       Y7, Y8, Y7
+	VMULPD       Y4, Y5, Y5
+	VMULPD       Y7, Y6, Y6
+	VBROADCASTSD 56(DX), Y4
+	VMAXPD       Y4, Y5, Y5
+	VMAXPD       Y4, Y6, Y6
+	VBROADCASTSD 16(DX), Y4
+	VMINPD       Y4, Y5, Y5
+	VMINPD       Y4, Y6, Y6
+	VBROADCASTSD 24(DX), Y8
+	VSUBPD       Y5, Y8, Y4
+	VSUBPD       Y6, Y8, Y7
+	VFMADD213PD  Y4, Y5, Y4
+	VFMADD213PD  Y7, Y6, Y7
+	VSQRTPD      Y4, Y4
+	VSQRTPD      Y7, Y7
+	VBROADCASTSD 48(DX), Y8
+	VANDPD       Y8, Y1, Y9
+	VANDPD       Y8, Y2, Y10
+	VSUBPD       Y0, Y9, Y8
+	VSUBPD       Y3, Y10, Y11
+	VADDPD       Y0, Y9, Y9
+	VADDPD       Y3, Y10, Y10
+	VBROADCASTSD 24(DX), Y12
+	VSUBPD       Y12, Y9, Y9
+	VSUBPD       Y12, Y10, Y10
+	VBROADCASTSD 184(DX), Y12
+	VBROADCASTSD 184(DX), Y13
+	VBROADCASTSD 176(DX), Y14
+	VFMADD213PD  Y14, Y9, Y12
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD 168(DX), Y14
+	VFMADD213PD  Y14, Y9, Y12
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD 160(DX), Y14
+	VFMADD213PD  Y14, Y9, Y12
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD 152(DX), Y14
+	VFMADD213PD  Y14, Y9, Y12
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD 144(DX), Y14
+	VFMADD213PD  Y14, Y9, Y12
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD 136(DX), Y14
+	VFMADD213PD  Y14, Y9, Y12
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD 128(DX), Y14
+	VFMADD213PD  Y14, Y9, Y12
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD 120(DX), Y14
+	VFMADD213PD  Y14, Y9, Y12
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD 112(DX), Y14
+	VFMADD213PD  Y14, Y9, Y12
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD 104(DX), Y14
+	VFMADD213PD  Y14, Y9, Y12
+	VFMADD213PD  Y14, Y10, Y13
+	VBROADCASTSD 192(DX), Y14
+	VFMADD213PD  Y14, Y8, Y12
+	VFMADD213PD  Y14, Y11, Y13
+	VBROADCASTSD 40(DX), Y8
+	VANDPD       Y8, Y1, Y9
+	VANDPD       Y8, Y2, Y10
+	VXORPD       Y9, Y12, Y12
+	VXORPD       Y10, Y13, Y13
+	VBROADCASTSD (DX), Y8
+	VADDPD       Y8, Y12, Y12
+	VADDPD       Y8, Y13, Y13
+	VXORPD       Y0, Y0, Y0
+	VXORPD       Y3, Y3, Y3
+	VMOVUPD      64(BX), Y1
+	VMOVUPD      96(BX), Y2
+	VMULPD       Y0, Y1, Y1
+	VMULPD       Y3, Y2, Y2
+	VMOVUPD      Y12, (BX)
+	VMOVUPD      Y13, 32(BX)
+	VMOVUPD      Y1, 64(BX)
+	VMOVUPD      Y2, 96(BX)
+	ADDQ         $+128, BX
+	ADDQ         $+128, CX
+	ADDQ         $+64, SI
+	VMOVAPD      Y5, Y1
+	VMOVAPD      Y4, Y0
+	VMOVAPD      Y6, Y2
+	VMOVAPD      Y7, Y3
+	JMP          l1
+
+l2:
+	VBROADCASTSD 48(DX), Y4
+	VANDPD       Y4, Y1, Y5
+	VANDPD       Y4, Y2, Y6
+	VSUBPD       Y0, Y5, Y4
+	VSUBPD       Y3, Y6, Y7
+	VADDPD       Y0, Y5, Y5
+	VADDPD       Y3, Y6, Y6
+	VBROADCASTSD 24(DX), Y8
+	VSUBPD       Y8, Y5, Y5
+	VSUBPD       Y8, Y6, Y6
+	VBROADCASTSD 184(DX), Y8
+	VBROADCASTSD 184(DX), Y9
+	VBROADCASTSD 176(DX), Y10
+	VFMADD213PD  Y10, Y5, Y8
+	VFMADD213PD  Y10, Y6, Y9
+	VBROADCASTSD 168(DX), Y10
+	VFMADD213PD  Y10, Y5, Y8
+	VFMADD213PD  Y10, Y6, Y9
+	VBROADCASTSD 160(DX), Y10
+	VFMADD213PD  Y10, Y5, Y8
+	VFMADD213PD  Y10, Y6, Y9
+	VBROADCASTSD 152(DX), Y10
+	VFMADD213PD  Y10, Y5, Y8
+	VFMADD213PD  Y10, Y6, Y9
+	VBROADCASTSD 144(DX), Y10
+	VFMADD213PD  Y10, Y5, Y8
+	VFMADD213PD  Y10, Y6, Y9
+	VBROADCASTSD 136(DX), Y10
+	VFMADD213PD  Y10, Y5, Y8
+	VFMADD213PD  Y10, Y6, Y9
+	VBROADCASTSD 128(DX), Y10
+	VFMADD213PD  Y10, Y5, Y8
+	VFMADD213PD  Y10, Y6, Y9
+	VBROADCASTSD 120(DX), Y10
+	VFMADD213PD  Y10, Y5, Y8
+	VFMADD213PD  Y10, Y6, Y9
+	VBROADCASTSD 112(DX), Y10
+	VFMADD213PD  Y10, Y5, Y8
+	VFMADD213PD  Y10, Y6, Y9
+	VBROADCASTSD 104(DX), Y10
+	VFMADD213PD  Y10, Y5, Y8
+	VFMADD213PD  Y10, Y6, Y9
+	VBROADCASTSD 192(DX), Y10
+	VFMADD213PD  Y10, Y4, Y8
+	VFMADD213PD  Y10, Y7, Y9
+	VBROADCASTSD 40(DX), Y4
+	VANDPD       Y4, Y1, Y5
+	VANDPD       Y4, Y2, Y6
+	VXORPD       Y5, Y8, Y8
+	VXORPD       Y6, Y9, Y9
+	VBROADCASTSD (DX), Y4
+	VADDPD       Y4, Y8, Y8
+	VADDPD       Y4, Y9, Y9
+	VXORPD       Y0, Y0, Y0
+	VXORPD       Y3, Y3, Y3
+	VMOVUPD      64(BX), Y1
+	VMOVUPD      96(BX), Y2
+	VMULPD       Y0, Y1, Y1
+	VMULPD       Y3, Y2, Y2
+	VMOVUPD      Y8, (BX)
+	VMOVUPD      Y9, 32(BX)
+	VMOVUPD      Y1, 64(BX)
+	VMOVUPD      Y2, 96(BX)
+	ADDQ         $+128, BX
+	ADDQ         $+128, CX
+	ADDQ         $+64, SI
+
+l3:
+	VZEROUPPER
+	RET
+
+// func stepScaleDoubleAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+// Requires: AVX, FMA3
+TEXT ·stepScaleDoubleAVX2(SB), NOSPLIT, $0-80
+	MOVQ state+0(FP), BX
+	MOVQ z+16(FP), CX
+	MOVQ constants+24(FP), DX
+	MOVQ others+48(FP), SI
+	MOVQ x+8(FP), DI
+	MOVQ count+72(FP), R8
+
+l1:
+	CMPQ         R8, $+1
+	JL           l2
+	SUBQ         $+1, R8
+	VBROADCASTSD weight+32(FP), Y0
+	VMOVUPD      (BX), Y1
+	VMOVUPD      32(BX), Y2
+	VMOVUPD      64(BX), Y3
+	VMOVUPD      96(BX), Y4
+	VMULPD       Y0, Y1, Y1
+	VMULPD       Y0, Y2, Y2
+	MOVQ         channels+64(FP), R9
+	TESTQ        R9, R9
+	JZ           l3
+	MOVQ         own+40(FP), R10
+	MOVQ         SI, R11
+	MOVQ         stride+56(FP), R12
+
+l4:
+	VBROADCASTSD (R10), Y5
+	VMOVUPD      (R11), Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VMOVUPD      32(R11), Y6
+	VFMADD231PD  Y6, Y5, Y2
+	ADDQ         $+8, R10
+	LEAQ         (R11)(R12*8), R11
+	DECQ         R9
+	JNZ          l4
+
+l3:
+	VFMADD213PD  Y1, Y0, Y3
+	VFMADD213PD  Y2, Y0, Y4
+	VMOVUPD      Y3, 64(BX)
+	VMOVUPD      Y4, 96(BX)
+	VMOVUPD      (CX), Y0
+	VMOVUPD      32(CX), Y3
+	VBROADCASTSD (DI), Y4
+	VMULPD       Y0, Y4, Y0
+	VBROADCASTSD (DI), Y4
+	VMULPD       Y3, Y4, Y3
+	VMULPD       Y0, Y1, Y1
+	VMULPD       Y3, Y2, Y2
+	VMOVUPD      64(BX), Y4
+	VMOVUPD      96(BX), Y5
+	VMULPD       Y0, Y4, Y4
+	VMULPD       Y3, Y5, Y5
+	VMOVUPD      Y1, (BX)
+	VMOVUPD      Y2, 32(BX)
+	VMOVUPD      Y4, 64(BX)
+	VMOVUPD      Y5, 96(BX)
+	ADDQ         $+128, BX
+	ADDQ         $+128, CX
+	ADDQ         $+64, SI
+	JMP          l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func seriesDoubleAVX2(state *float64, x *float64, z *float64, weights *float64, xLast int, zLast int, xStep int, zStep int, terms int, squared int, count int, paired int)
+// Requires: AVX, FMA3
+TEXT ·seriesDoubleAVX2(SB), NOSPLIT, $0-96
+	MOVQ  state+0(FP), BX
+	MOVQ  z+16(FP), CX
+	MOVQ  x+8(FP), DX
+	MOVQ  paired+88(FP), SI
+	TESTQ SI, SI
+	JZ    l1
+	MOVQ  count+80(FP), DI
+
+l3:
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD (DX), Y2
+	VMULPD  Y0, Y2, Y0
+	VMOVUPD 32(DX), Y2
+	VMULPD  Y1, Y2, Y1
+	VMOVUPD (BX), Y2
+	VMOVUPD 32(BX), Y3
+	VMULPD  Y2, Y0, Y0
+	VMULPD  Y3, Y1, Y1
+	MOVQ    squared+72(FP), R8
+	TESTQ   R8, R8
+	JZ      l4
+	VMULPD  Y0, Y0, Y0
+	VMULPD  Y1, Y1, Y1
+
+l4:
+	MOVQ   weights+24(FP), R8
+	MOVQ   DX, R9
+	MOVQ   CX, R10
+	MOVQ   xLast+32(FP), R11
+	LEAQ   (R9)(R11*8), R9
+	MOVQ   zLast+40(FP), R11
+	LEAQ   (R10)(R11*8), R10
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	MOVQ   terms+64(FP), R11
+
+l5:
+	VMOVUPD      (R10), Y6
+	VMOVUPD      32(R10), Y7
+	VMOVUPD      (R9), Y8
+	VMULPD       Y6, Y8, Y6
+	VMOVUPD      32(R9), Y8
+	VMULPD       Y7, Y8, Y7
+	VBROADCASTSD (R8), Y8
+	VMULPD       Y8, Y6, Y9
+	VMULPD       Y8, Y7, Y10
+	VFMADD213PD  Y9, Y0, Y2
+	VFMADD213PD  Y10, Y1, Y3
+	VBROADCASTSD 8(R8), Y8
+	VMULPD       Y8, Y6, Y9
+	VMULPD       Y8, Y7, Y10
+	VFMADD213PD  Y9, Y0, Y4
+	VFMADD213PD  Y10, Y1, Y5
+	ADDQ         $+16, R8
+	ADDQ         $-64, R9
+	ADDQ         $-64, R10
+	DECQ         R11
+	JNZ          l5
+	VMOVUPD      64(CX), Y0
+	VMOVUPD      96(CX), Y1
+	VMOVUPD      64(DX), Y6
+	VMULPD       Y0, Y6, Y0
+	VMOVUPD      96(DX), Y6
+	VMULPD       Y1, Y6, Y1
+	VMOVUPD      (BX), Y6
+	VMOVUPD      32(BX), Y7
+	VFMADD231PD  Y2, Y6, Y0
+	VFMADD231PD  Y3, Y7, Y1
+	VMOVUPD      64(BX), Y2
+	VMOVUPD      96(BX), Y3
+	VMULPD       Y4, Y2, Y2
+	VMULPD       Y5, Y3, Y3
+	VMOVUPD      Y0, (BX)
+	VMOVUPD      Y1, 32(BX)
+	VMOVUPD      Y2, 64(BX)
+	VMOVUPD      Y3, 96(BX)
+	ADDQ         $+128, BX
+	MOVQ         xStep+48(FP), R8
+	LEAQ         (DX)(R8*8), DX
+	MOVQ         zStep+56(FP), R8
+	LEAQ         (CX)(R8*8), CX
+	DECQ         DI
+	JNZ          l3
+	JMP          l2
+
+l1:
+	MOVQ count+80(FP), DI
+
+l6:
+	VMOVUPD      (CX), Y0
+	VMOVUPD      32(CX), Y1
+	VBROADCASTSD (DX), Y2
+	VMULPD       Y0, Y2, Y0
+	VBROADCASTSD (DX), Y2
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      (BX), Y2
+	VMOVUPD      32(BX), Y3
+	VMULPD       Y2, Y0, Y0
+	VMULPD       Y3, Y1, Y1
+	MOVQ         squared+72(FP), R8
+	TESTQ        R8, R8
+	JZ           l7
+	VMULPD       Y0, Y0, Y0
+	VMULPD       Y1, Y1, Y1
+
+l7:
+	MOVQ   weights+24(FP), R8
+	MOVQ   DX, R9
+	MOVQ   CX, R10
+	MOVQ   xLast+32(FP), R11
+	LEAQ   (R9)(R11*8), R9
+	MOVQ   zLast+40(FP), R11
+	LEAQ   (R10)(R11*8), R10
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	MOVQ   terms+64(FP), R11
+
+l8:
+	VMOVUPD      (R10), Y6
+	VMOVUPD      32(R10), Y7
+	VBROADCASTSD (R9), Y8
+	VMULPD       Y6, Y8, Y6
+	VBROADCASTSD (R9), Y8
+	VMULPD       Y7, Y8, Y7
+	VBROADCASTSD (R8), Y8
+	VMULPD       Y8, Y6, Y9
+	VMULPD       Y8, Y7, Y10
+	VFMADD213PD  Y9, Y0, Y2
+	VFMADD213PD  Y10, Y1, Y3
+	VBROADCASTSD 8(R8), Y8
+	VMULPD       Y8, Y6, Y9
+	VMULPD       Y8, Y7, Y10
+	VFMADD213PD  Y9, Y0, Y4
+	VFMADD213PD  Y10, Y1, Y5
+	ADDQ         $+16, R8
+	ADDQ         $-8, R9
+	ADDQ         $-64, R10
+	DECQ         R11
+	JNZ          l8
+	VMOVUPD      64(CX), Y0
+	VMOVUPD      96(CX), Y1
+	VBROADCASTSD 8(DX), Y6
+	VMULPD       Y0, Y6, Y0
+	VBROADCASTSD 8(DX), Y6
+	VMULPD       Y1, Y6, Y1
+	VMOVUPD      (BX), Y6
+	VMOVUPD      32(BX), Y7
+	VFMADD231PD  Y2, Y6, Y0
+	VFMADD231PD  Y3, Y7, Y1
+	VMOVUPD      64(BX), Y2
+	VMOVUPD      96(BX), Y3
+	VMULPD       Y4, Y2, Y2
+	VMULPD       Y5, Y3, Y3
+	VMOVUPD      Y0, (BX)
+	VMOVUPD      Y1, 32(BX)
+	VMOVUPD      Y2, 64(BX)
+	VMOVUPD      Y3, 96(BX)
+	ADDQ         $+128, BX
+	MOVQ         xStep+48(FP), R8
+	LEAQ         (DX)(R8*8), DX
+	MOVQ         zStep+56(FP), R8
+	LEAQ         (CX)(R8*8), CX
+	DECQ         DI
+	JNZ          l6
+
+l2:
+	VZEROUPPER
+	RET
+
+// func cellProductDoubleAVX2(c *float64, ldc int, a *float64, aRow int, aTerm int, b *float64, terms int, rows int, accumulate int)
+// Requires: AVX, FMA3
+TEXT ·cellProductDoubleAVX2(SB), NOSPLIT, $0-72
+	MOVQ c+0(FP), BX
+	MOVQ a+16(FP), CX
+	MOVQ aTerm+32(FP), DX
+	MOVQ accumulate+64(FP), SI
+	MOVQ rows+56(FP), DI
+
+l1:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	VXORPD Y8, Y8, Y8
+	VXORPD Y9, Y9, Y9
+	VXORPD Y10, Y10, Y10
+	VXORPD Y11, Y11, Y11
+	MOVQ   CX, R8
+	MOVQ   b+40(FP), R9
+	MOVQ   terms+48(FP), R10
+
+l2:
+	VMOVUPD     (R8), Y12
+	VMOVUPD     32(R8), Y13
+	VFMADD231PD (R9), Y12, Y0
+	VFMADD231PD 32(R9), Y13, Y1
+	VFMADD231PD 64(R9), Y12, Y2
+	VFMADD231PD 96(R9), Y13, Y3
+	VFMADD231PD 128(R9), Y12, Y4
+	VFMADD231PD 160(R9), Y13, Y5
+	VFMADD231PD 192(R9), Y12, Y6
+	VFMADD231PD 224(R9), Y13, Y7
+	VFMADD231PD 256(R9), Y12, Y8
+	VFMADD231PD 288(R9), Y13, Y9
+	VFMADD231PD 320(R9), Y12, Y10
+	VFMADD231PD 352(R9), Y13, Y11
+	LEAQ        (R8)(DX*8), R8
+	ADDQ        $+384, R9
+	DECQ        R10
+	JNZ         l2
+	TESTQ       SI, SI
+	JZ          l3
+	VADDPD      (BX), Y0, Y0
+	VADDPD      32(BX), Y1, Y1
+	VADDPD      64(BX), Y2, Y2
+	VADDPD      96(BX), Y3, Y3
+	VADDPD      128(BX), Y4, Y4
+	VADDPD      160(BX), Y5, Y5
+	VADDPD      192(BX), Y6, Y6
+	VADDPD      224(BX), Y7, Y7
+	VADDPD      256(BX), Y8, Y8
+	VADDPD      288(BX), Y9, Y9
+	VADDPD      320(BX), Y10, Y10
+	VADDPD      352(BX), Y11, Y11
+
+l3:
+	VMOVUPD Y0, (BX)
+	VMOVUPD Y1, 32(BX)
+	VMOVUPD Y2, 64(BX)
+	VMOVUPD Y3, 96(BX)
+	VMOVUPD Y4, 128(BX)
+	VMOVUPD Y5, 160(BX)
+	VMOVUPD Y6, 192(BX)
+	VMOVUPD Y7, 224(BX)
+	VMOVUPD Y8, 256(BX)
+	VMOVUPD Y9, 288(BX)
+	VMOVUPD Y10, 320(BX)
+	VMOVUPD Y11, 352(BX)
+	MOVQ    ldc+8(FP), R8
+	LEAQ    (BX)(R8*8), BX
+	MOVQ    aRow+24(FP), R8
+	LEAQ    (CX)(R8*8), CX
+	DECQ    DI
+	JNZ     l1
 	VZEROUPPER
 	RET
 
@@ -8798,9 +10194,9 @@ l2:
 	VZEROUPPER
 	RET
 
-// func sinSingleAVX2(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+// func waveSingleAVX2(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
 // Requires: AVX, FMA3
-TEXT ·sinSingleAVX2(SB), NOSPLIT, $0-48
+TEXT ·waveSingleAVX2(SB), NOSPLIT, $0-48
 	MOVQ  state+0(FP), BX
 	MOVQ  z+16(FP), CX
 	MOVQ  constants+24(FP), DX
@@ -8959,19 +10355,29 @@ l3:
 	VADDPS       Y6, Y1, Y9
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y9, Y1, Y1
+	VBROADCASTSD 248(DX), Y6
+	VMULPS       Y6, Y0, Y0
+	VMULPS       Y6, Y1, Y1
 	VSUBPS       Y0, Y4, Y2
 	VSUBPS       Y1, Y5, Y3
 	VADDPS       Y0, Y4, Y4
 	VADDPS       Y1, Y5, Y5
-	VBROADCASTSD 32(DX), Y6
+	VBROADCASTSD 256(DX), Y6
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y6, Y3, Y3
+	VBROADCASTSD 264(DX), Y6
 	VADDPS       Y6, Y4, Y4
 	VADDPS       Y6, Y5, Y5
-	VBROADCASTSD (DX), Y6
+	VMOVUPD      64(CX), Y6
+	VMOVUPD      96(CX), Y7
+	VMOVUPD      64(SI), Y8
+	VMULPS       Y6, Y8, Y6
+	VMOVUPD      96(SI), Y8
+	VMULPS       Y7, Y8, Y7
 	VMULPS       Y6, Y2, Y2
-	VMULPS       Y6, Y3, Y3
-	VBROADCASTSD (DX), Y6
+	VMULPS       Y7, Y3, Y3
 	VMULPS       Y6, Y4, Y4
-	VMULPS       Y6, Y5, Y5
+	VMULPS       Y7, Y5, Y5
 	VMOVUPD      64(BX), Y0
 	VMOVUPD      96(BX), Y1
 	VMULPS       Y4, Y0, Y0
@@ -9140,19 +10546,29 @@ l5:
 	VADDPS       Y6, Y1, Y9
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y9, Y1, Y1
+	VBROADCASTSD 248(DX), Y6
+	VMULPS       Y6, Y0, Y0
+	VMULPS       Y6, Y1, Y1
 	VSUBPS       Y0, Y4, Y2
 	VSUBPS       Y1, Y5, Y3
 	VADDPS       Y0, Y4, Y4
 	VADDPS       Y1, Y5, Y5
-	VBROADCASTSD 32(DX), Y6
+	VBROADCASTSD 256(DX), Y6
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y6, Y3, Y3
+	VBROADCASTSD 264(DX), Y6
 	VADDPS       Y6, Y4, Y4
 	VADDPS       Y6, Y5, Y5
-	VBROADCASTSD (DX), Y6
+	VMOVUPD      64(CX), Y6
+	VMOVUPD      96(CX), Y7
+	VBROADCASTSD 8(SI), Y8
+	VMULPS       Y6, Y8, Y6
+	VBROADCASTSD 8(SI), Y8
+	VMULPS       Y7, Y8, Y7
 	VMULPS       Y6, Y2, Y2
-	VMULPS       Y6, Y3, Y3
-	VBROADCASTSD (DX), Y6
+	VMULPS       Y7, Y3, Y3
 	VMULPS       Y6, Y4, Y4
-	VMULPS       Y6, Y5, Y5
+	VMULPS       Y7, Y5, Y5
 	VMOVUPD      64(BX), Y0
 	VMOVUPD      96(BX), Y1
 	VMULPS       Y4, Y0, Y0
@@ -9161,6 +10577,420 @@ l5:
 	VMOVUPD      Y3, 32(BX)
 	VMOVUPD      Y0, 64(BX)
 	VMOVUPD      Y1, 96(BX)
+	ADDQ         $+128, BX
+	ADDQ         $+128, CX
+	ADDQ         $+16, SI
+	JMP          l5
+
+l6:
+l2:
+	VZEROUPPER
+	RET
+
+// func signSingleAVX2(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+// Requires: AVX, FMA3
+TEXT ·signSingleAVX2(SB), NOSPLIT, $0-48
+	MOVQ         state+0(FP), BX
+	MOVQ         z+16(FP), CX
+	MOVQ         constants+24(FP), DX
+	MOVQ         x+8(FP), SI
+	MOVQ         paired+40(FP), DI
+	TESTQ        DI, DI
+	JZ           l1
+	MOVQ         count+32(FP), R8
+	CMPQ         R8, $+1
+	JL           l5
+	SUBQ         $+1, R8
+	VMOVUPD      (BX), Y0
+	VMOVUPD      32(BX), Y1
+	VMOVUPD      (CX), Y2
+	VMOVUPD      32(CX), Y3
+	VMOVUPD      (SI), Y4
+	VMULPS       Y2, Y4, Y2
+	VMOVUPD      32(SI), Y4
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y3, Y1, Y1
+	VBROADCASTSD 56(DX), Y2
+	VMAXPS       Y2, Y0, Y0
+	VMAXPS       Y2, Y1, Y1
+	VBROADCASTSD 16(DX), Y2
+	VMINPS       Y2, Y0, Y0
+	VMINPS       Y2, Y1, Y1
+	VBROADCASTSD 24(DX), Y4
+	VSUBPS       Y0, Y4, Y2
+	VSUBPS       Y1, Y4, Y3
+	VFMADD213PS  Y2, Y0, Y2
+	VFMADD213PS  Y3, Y1, Y3
+	VSQRTPS      Y2, Y2
+	VSQRTPS      Y3, Y3
+
+l3:
+	CMPQ         R8, $+1
+	JL           l4
+	SUBQ         $+1, R8
+	VMOVUPD      128(BX), Y4
+	VMOVUPD      160(BX), Y5
+	VMOVUPD      128(CX), Y6
+	VMOVUPD      160(CX), Y7
+	VMOVUPD      128(SI), Y8
+	VMULPS       Y6, Y8, Y6
+	VMOVUPD      160(SI), Y8
+	VMULPS       Y7, Y8, Y7
+	VMULPS       Y6, Y4, Y4
+	VMULPS       Y7, Y5, Y5
+	VBROADCASTSD 56(DX), Y6
+	VMAXPS       Y6, Y4, Y4
+	VMAXPS       Y6, Y5, Y5
+	VBROADCASTSD 16(DX), Y6
+	VMINPS       Y6, Y4, Y4
+	VMINPS       Y6, Y5, Y5
+	VBROADCASTSD 24(DX), Y8
+	VSUBPS       Y4, Y8, Y6
+	VSUBPS       Y5, Y8, Y7
+	VFMADD213PS  Y6, Y4, Y6
+	VFMADD213PS  Y7, Y5, Y7
+	VSQRTPS      Y6, Y6
+	VSQRTPS      Y7, Y7
+	VBROADCASTSD 48(DX), Y8
+	VANDPD       Y8, Y0, Y9
+	VANDPD       Y8, Y1, Y10
+	VSUBPS       Y2, Y9, Y8
+	VSUBPS       Y3, Y10, Y11
+	VADDPS       Y2, Y9, Y9
+	VADDPS       Y3, Y10, Y10
+	VBROADCASTSD 24(DX), Y12
+	VSUBPS       Y12, Y9, Y9
+	VSUBPS       Y12, Y10, Y10
+	VBROADCASTSD 136(DX), Y12
+	VBROADCASTSD 136(DX), Y13
+	VBROADCASTSD 128(DX), Y14
+	VFMADD213PS  Y14, Y9, Y12
+	VFMADD213PS  Y14, Y10, Y13
+	VBROADCASTSD 120(DX), Y14
+	VFMADD213PS  Y14, Y9, Y12
+	VFMADD213PS  Y14, Y10, Y13
+	VBROADCASTSD 112(DX), Y14
+	VFMADD213PS  Y14, Y9, Y12
+	VFMADD213PS  Y14, Y10, Y13
+	VBROADCASTSD 104(DX), Y14
+	VFMADD213PS  Y14, Y9, Y12
+	VFMADD213PS  Y14, Y10, Y13
+	VBROADCASTSD 144(DX), Y14
+	VFMADD213PS  Y14, Y8, Y12
+	VFMADD213PS  Y14, Y11, Y13
+	VBROADCASTSD 40(DX), Y8
+	VANDPD       Y8, Y0, Y9
+	VANDPD       Y8, Y1, Y10
+	VXORPD       Y9, Y12, Y12
+	VXORPD       Y10, Y13, Y13
+	VBROADCASTSD (DX), Y8
+	VADDPS       Y8, Y12, Y12
+	VADDPS       Y8, Y13, Y13
+	VXORPD       Y2, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	VMOVUPD      64(BX), Y0
+	VMOVUPD      96(BX), Y1
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y3, Y1, Y1
+	VMOVUPD      Y12, (BX)
+	VMOVUPD      Y13, 32(BX)
+	VMOVUPD      Y0, 64(BX)
+	VMOVUPD      Y1, 96(BX)
+	ADDQ         $+128, BX
+	ADDQ         $+128, CX
+	ADDQ         $+128, SI
+	VMOVAPD      Y4, Y0
+	VMOVAPD      Y6, Y2
+	VMOVAPD      Y5, Y1
+	VMOVAPD      Y7, Y3
+	JMP          l3
+
+l4:
+	VBROADCASTSD 48(DX), Y4
+	VANDPD       Y4, Y0, Y5
+	VANDPD       Y4, Y1, Y6
+	VSUBPS       Y2, Y5, Y4
+	VSUBPS       Y3, Y6, Y7
+	VADDPS       Y2, Y5, Y5
+	VADDPS       Y3, Y6, Y6
+	VBROADCASTSD 24(DX), Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y8, Y6, Y6
+	VBROADCASTSD 136(DX), Y8
+	VBROADCASTSD 136(DX), Y9
+	VBROADCASTSD 128(DX), Y10
+	VFMADD213PS  Y10, Y5, Y8
+	VFMADD213PS  Y10, Y6, Y9
+	VBROADCASTSD 120(DX), Y10
+	VFMADD213PS  Y10, Y5, Y8
+	VFMADD213PS  Y10, Y6, Y9
+	VBROADCASTSD 112(DX), Y10
+	VFMADD213PS  Y10, Y5, Y8
+	VFMADD213PS  Y10, Y6, Y9
+	VBROADCASTSD 104(DX), Y10
+	VFMADD213PS  Y10, Y5, Y8
+	VFMADD213PS  Y10, Y6, Y9
+	VBROADCASTSD 144(DX), Y10
+	VFMADD213PS  Y10, Y4, Y8
+	VFMADD213PS  Y10, Y7, Y9
+	VBROADCASTSD 40(DX), Y4
+	VANDPD       Y4, Y0, Y5
+	VANDPD       Y4, Y1, Y6
+	VXORPD       Y5, Y8, Y8
+	VXORPD       Y6, Y9, Y9
+	VBROADCASTSD (DX), Y4
+	VADDPS       Y4, Y8, Y8
+	VADDPS       Y4, Y9, Y9
+	VXORPD       Y2, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	VMOVUPD      64(BX), Y0
+	VMOVUPD      96(BX), Y1
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y3, Y1, Y1
+	VMOVUPD      Y8, (BX)
+	VMOVUPD      Y9, 32(BX)
+	VMOVUPD      Y0, 64(BX)
+	VMOVUPD      Y1, 96(BX)
+	ADDQ         $+128, BX
+	ADDQ         $+128, CX
+	ADDQ         $+128, SI
+
+l5:
+	JMP l2
+
+l1:
+	MOVQ         count+32(FP), R8
+	CMPQ         R8, $+1
+	JL           l8
+	SUBQ         $+1, R8
+	VMOVUPD      (BX), Y0
+	VMOVUPD      32(BX), Y1
+	VMOVUPD      (CX), Y2
+	VMOVUPD      32(CX), Y3
+	VBROADCASTSD (SI), Y4
+	VMULPS       Y2, Y4, Y2
+	VBROADCASTSD (SI), Y4
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y3, Y1, Y1
+	VBROADCASTSD 56(DX), Y2
+	VMAXPS       Y2, Y0, Y0
+	VMAXPS       Y2, Y1, Y1
+	VBROADCASTSD 16(DX), Y2
+	VMINPS       Y2, Y0, Y0
+	VMINPS       Y2, Y1, Y1
+	VBROADCASTSD 24(DX), Y4
+	VSUBPS       Y0, Y4, Y2
+	VSUBPS       Y1, Y4, Y3
+	VFMADD213PS  Y2, Y0, Y2
+	VFMADD213PS  Y3, Y1, Y3
+	VSQRTPS      Y2, Y2
+	VSQRTPS      Y3, Y3
+
+l6:
+	CMPQ         R8, $+1
+	JL           l7
+	SUBQ         $+1, R8
+	VMOVUPD      128(BX), Y4
+	VMOVUPD      160(BX), Y5
+	VMOVUPD      128(CX), Y6
+	VMOVUPD      160(CX), Y7
+	VBROADCASTSD 16(SI), Y8
+	VMULPS       Y6, Y8, Y6
+	VBROADCASTSD 16(SI), Y8
+	VMULPS       Y7, Y8, Y7
+	VMULPS       Y6, Y4, Y4
+	VMULPS       Y7, Y5, Y5
+	VBROADCASTSD 56(DX), Y6
+	VMAXPS       Y6, Y4, Y4
+	VMAXPS       Y6, Y5, Y5
+	VBROADCASTSD 16(DX), Y6
+	VMINPS       Y6, Y4, Y4
+	VMINPS       Y6, Y5, Y5
+	VBROADCASTSD 24(DX), Y8
+	VSUBPS       Y4, Y8, Y6
+	VSUBPS       Y5, Y8, Y7
+	VFMADD213PS  Y6, Y4, Y6
+	VFMADD213PS  Y7, Y5, Y7
+	VSQRTPS      Y6, Y6
+	VSQRTPS      Y7, Y7
+	VBROADCASTSD 48(DX), Y8
+	VANDPD       Y8, Y0, Y9
+	VANDPD       Y8, Y1, Y10
+	VSUBPS       Y2, Y9, Y8
+	VSUBPS       Y3, Y10, Y11
+	VADDPS       Y2, Y9, Y9
+	VADDPS       Y3, Y10, Y10
+	VBROADCASTSD 24(DX), Y12
+	VSUBPS       Y12, Y9, Y9
+	VSUBPS       Y12, Y10, Y10
+	VBROADCASTSD 136(DX), Y12
+	VBROADCASTSD 136(DX), Y13
+	VBROADCASTSD 128(DX), Y14
+	VFMADD213PS  Y14, Y9, Y12
+	VFMADD213PS  Y14, Y10, Y13
+	VBROADCASTSD 120(DX), Y14
+	VFMADD213PS  Y14, Y9, Y12
+	VFMADD213PS  Y14, Y10, Y13
+	VBROADCASTSD 112(DX), Y14
+	VFMADD213PS  Y14, Y9, Y12
+	VFMADD213PS  Y14, Y10, Y13
+	VBROADCASTSD 104(DX), Y14
+	VFMADD213PS  Y14, Y9, Y12
+	VFMADD213PS  Y14, Y10, Y13
+	VBROADCASTSD 144(DX), Y14
+	VFMADD213PS  Y14, Y8, Y12
+	VFMADD213PS  Y14, Y11, Y13
+	VBROADCASTSD 40(DX), Y8
+	VANDPD       Y8, Y0, Y9
+	VANDPD       Y8, Y1, Y10
+	VXORPD       Y9, Y12, Y12
+	VXORPD       Y10, Y13, Y13
+	VBROADCASTSD (DX), Y8
+	VADDPS       Y8, Y12, Y12
+	VADDPS       Y8, Y13, Y13
+	VXORPD       Y2, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	VMOVUPD      64(BX), Y0
+	VMOVUPD      96(BX), Y1
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y3, Y1, Y1
+	VMOVUPD      Y12, (BX)
+	VMOVUPD      Y13, 32(BX)
+	VMOVUPD      Y0, 64(BX)
+	VMOVUPD      Y1, 96(BX)
+	ADDQ         $+128, BX
+	ADDQ         $+128, CX
+	ADDQ         $+16, SI
+	VMOVAPD      Y4, Y0
+	VMOVAPD      Y6, Y2
+	VMOVAPD      Y5, Y1
+	VMOVAPD      Y7, Y3
+	JMP          l6
+
+l7:
+	VBROADCASTSD 48(DX), Y4
+	VANDPD       Y4, Y0, Y5
+	VANDPD       Y4, Y1, Y6
+	VSUBPS       Y2, Y5, Y4
+	VSUBPS       Y3, Y6, Y7
+	VADDPS       Y2, Y5, Y5
+	VADDPS       Y3, Y6, Y6
+	VBROADCASTSD 24(DX), Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y8, Y6, Y6
+	VBROADCASTSD 136(DX), Y8
+	VBROADCASTSD 136(DX), Y9
+	VBROADCASTSD 128(DX), Y10
+	VFMADD213PS  Y10, Y5, Y8
+	VFMADD213PS  Y10, Y6, Y9
+	VBROADCASTSD 120(DX), Y10
+	VFMADD213PS  Y10, Y5, Y8
+	VFMADD213PS  Y10, Y6, Y9
+	VBROADCASTSD 112(DX), Y10
+	VFMADD213PS  Y10, Y5, Y8
+	VFMADD213PS  Y10, Y6, Y9
+	VBROADCASTSD 104(DX), Y10
+	VFMADD213PS  Y10, Y5, Y8
+	VFMADD213PS  Y10, Y6, Y9
+	VBROADCASTSD 144(DX), Y10
+	VFMADD213PS  Y10, Y4, Y8
+	VFMADD213PS  Y10, Y7, Y9
+	VBROADCASTSD 40(DX), Y4
+	VANDPD       Y4, Y0, Y5
+	VANDPD       Y4, Y1, Y6
+	VXORPD       Y5, Y8, Y8
+	VXORPD       Y6, Y9, Y9
+	VBROADCASTSD (DX), Y4
+	VADDPS       Y4, Y8, Y8
+	VADDPS       Y4, Y9, Y9
+	VXORPD       Y2, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	VMOVUPD      64(BX), Y0
+	VMOVUPD      96(BX), Y1
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y3, Y1, Y1
+	VMOVUPD      Y8, (BX)
+	VMOVUPD      Y9, 32(BX)
+	VMOVUPD      Y0, 64(BX)
+	VMOVUPD      Y1, 96(BX)
+	ADDQ         $+128, BX
+	ADDQ         $+128, CX
+	ADDQ         $+16, SI
+
+l8:
+l2:
+	VZEROUPPER
+	RET
+
+// func scaleSingleAVX2(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+// Requires: AVX
+TEXT ·scaleSingleAVX2(SB), NOSPLIT, $0-48
+	MOVQ  state+0(FP), BX
+	MOVQ  z+16(FP), CX
+	MOVQ  constants+24(FP), DX
+	MOVQ  x+8(FP), SI
+	MOVQ  paired+40(FP), DI
+	TESTQ DI, DI
+	JZ    l1
+	MOVQ  count+32(FP), R8
+
+l3:
+	CMPQ    R8, $+1
+	JL      l4
+	SUBQ    $+1, R8
+	VMOVUPD (BX), Y0
+	VMOVUPD 32(BX), Y1
+	VMOVUPD (CX), Y2
+	VMOVUPD 32(CX), Y3
+	VMOVUPD (SI), Y4
+	VMULPS  Y2, Y4, Y2
+	VMOVUPD 32(SI), Y4
+	VMULPS  Y3, Y4, Y3
+	VMULPS  Y2, Y0, Y0
+	VMULPS  Y3, Y1, Y1
+	VMOVUPD 64(BX), Y4
+	VMOVUPD 96(BX), Y5
+	VMULPS  Y2, Y4, Y4
+	VMULPS  Y3, Y5, Y5
+	VMOVUPD Y0, (BX)
+	VMOVUPD Y1, 32(BX)
+	VMOVUPD Y4, 64(BX)
+	VMOVUPD Y5, 96(BX)
+	ADDQ    $+128, BX
+	ADDQ    $+128, CX
+	ADDQ    $+128, SI
+	JMP     l3
+
+l4:
+	JMP l2
+
+l1:
+	MOVQ count+32(FP), R8
+
+l5:
+	CMPQ         R8, $+1
+	JL           l6
+	SUBQ         $+1, R8
+	VMOVUPD      (BX), Y0
+	VMOVUPD      32(BX), Y1
+	VMOVUPD      (CX), Y2
+	VMOVUPD      32(CX), Y3
+	VBROADCASTSD (SI), Y4
+	VMULPS       Y2, Y4, Y2
+	VBROADCASTSD (SI), Y4
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y3, Y1, Y1
+	VMOVUPD      64(BX), Y4
+	VMOVUPD      96(BX), Y5
+	VMULPS       Y2, Y4, Y4
+	VMULPS       Y3, Y5, Y5
+	VMOVUPD      Y0, (BX)
+	VMOVUPD      Y1, 32(BX)
+	VMOVUPD      Y4, 64(BX)
+	VMOVUPD      Y5, 96(BX)
 	ADDQ         $+128, BX
 	ADDQ         $+128, CX
 	ADDQ         $+16, SI
@@ -9884,9 +11714,9 @@ l2:
 	VZEROUPPER
 	RET
 
-// func stepSinSingleAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+// func stepWaveSingleAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
 // Requires: AVX, FMA3
-TEXT ·stepSinSingleAVX2(SB), NOSPLIT, $0-80
+TEXT ·stepWaveSingleAVX2(SB), NOSPLIT, $0-80
 	MOVQ state+0(FP), BX
 	MOVQ z+16(FP), CX
 	MOVQ constants+24(FP), DX
@@ -10071,19 +11901,29 @@ l3:
 	VADDPS       Y6, Y2, Y9
 	VMULPS       Y8, Y1, Y1
 	VMULPS       Y9, Y2, Y2
+	VBROADCASTSD 248(DX), Y6
+	VMULPS       Y6, Y1, Y1
+	VMULPS       Y6, Y2, Y2
 	VSUBPS       Y1, Y4, Y0
 	VSUBPS       Y2, Y5, Y3
 	VADDPS       Y1, Y4, Y4
 	VADDPS       Y2, Y5, Y5
-	VBROADCASTSD 32(DX), Y6
+	VBROADCASTSD 256(DX), Y6
+	VADDPS       Y6, Y0, Y0
+	VADDPS       Y6, Y3, Y3
+	VBROADCASTSD 264(DX), Y6
 	VADDPS       Y6, Y4, Y4
 	VADDPS       Y6, Y5, Y5
-	VBROADCASTSD (DX), Y6
+	VMOVUPD      64(CX), Y6
+	VMOVUPD      96(CX), Y7
+	VBROADCASTSD 8(DI), Y8
+	VMULPS       Y6, Y8, Y6
+	VBROADCASTSD 8(DI), Y8
+	VMULPS       Y7, Y8, Y7
 	VMULPS       Y6, Y0, Y0
-	VMULPS       Y6, Y3, Y3
-	VBROADCASTSD (DX), Y6
+	VMULPS       Y7, Y3, Y3
 	VMULPS       Y6, Y4, Y4
-	VMULPS       Y6, Y5, Y5
+	VMULPS       Y7, Y5, Y5
 	VMOVUPD      64(BX), Y1
 	VMOVUPD      96(BX), Y2
 	VMULPS       Y4, Y1, Y1
@@ -10098,6 +11938,561 @@ l3:
 	JMP          l1
 
 l2:
+	VZEROUPPER
+	RET
+
+// func stepSignSingleAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+// Requires: AVX, FMA3
+TEXT ·stepSignSingleAVX2(SB), NOSPLIT, $0-80
+	MOVQ         state+0(FP), BX
+	MOVQ         z+16(FP), CX
+	MOVQ         constants+24(FP), DX
+	MOVQ         others+48(FP), SI
+	MOVQ         x+8(FP), DI
+	MOVQ         count+72(FP), R8
+	CMPQ         R8, $+1
+	JL           l3
+	SUBQ         $+1, R8
+	VBROADCASTSD weight+32(FP), Y0
+	VMOVUPD      (BX), Y1
+	VMOVUPD      32(BX), Y2
+	VMOVUPD      64(BX), Y3
+	VMOVUPD      96(BX), Y4
+	VMULPS       Y0, Y1, Y1
+	VMULPS       Y0, Y2, Y2
+	MOVQ         channels+64(FP), R9
+	TESTQ        R9, R9
+	JZ           l4
+	MOVQ         own+40(FP), R10
+	MOVQ         SI, R11
+	MOVQ         stride+56(FP), R12
+
+l5:
+	VBROADCASTSD (R10), Y5
+	VMOVUPD      (R11), Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VMOVUPD      32(R11), Y6
+	VFMADD231PS  Y6, Y5, Y2
+	ADDQ         $+8, R10
+	LEAQ         (R11)(R12*8), R11
+	DECQ         R9
+	JNZ          l5
+
+l4:
+	VFMADD213PS  Y1, Y0, Y3
+	VFMADD213PS  Y2, Y0, Y4
+	VMOVUPD      Y3, 64(BX)
+	VMOVUPD      Y4, 96(BX)
+	VMOVUPD      (CX), Y0
+	VMOVUPD      32(CX), Y3
+	VBROADCASTSD (DI), Y4
+	VMULPS       Y0, Y4, Y0
+	VBROADCASTSD (DI), Y4
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y0, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSD 56(DX), Y0
+	VMAXPS       Y0, Y1, Y1
+	VMAXPS       Y0, Y2, Y2
+	VBROADCASTSD 16(DX), Y0
+	VMINPS       Y0, Y1, Y1
+	VMINPS       Y0, Y2, Y2
+	VBROADCASTSD 24(DX), Y4
+	VSUBPS       Y1, Y4, Y0
+	VSUBPS       Y2, Y4, Y3
+	VFMADD213PS  Y0, Y1, Y0
+	VFMADD213PS  Y3, Y2, Y3
+	VSQRTPS      Y0, Y0
+	VSQRTPS      Y3, Y3
+
+l1:
+	CMPQ         R8, $+1
+	JL           l2
+	SUBQ         $+1, R8
+	VBROADCASTSD weight+32(FP), Y4
+	VMOVUPD      128(BX), Y5
+	VMOVUPD      160(BX), Y6
+	VMOVUPD      192(BX), Y7
+	VMOVUPD      224(BX), Y8
+	VMULPS       Y4, Y5, Y5
+	VMULPS       Y4, Y6, Y6
+	MOVQ         channels+64(FP), R9
+	TESTQ        R9, R9
+	JZ           l6
+	MOVQ         own+40(FP), R10
+	MOVQ         SI, R11
+	MOVQ         stride+56(FP), R12
+
+l7:
+	VBROADCASTSD (R10), Y9
+	VMOVUPD      64(R11), Y10
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPD      96(R11), Y10
+	VFMADD231PS  Y10, Y9, Y6
+	ADDQ         $+8, R10
+	LEAQ         (R11)(R12*8), R11
+	DECQ         R9
+	JNZ          l7
+
+l6:
+	VFMADD213PS  Y5, Y4, Y7
+	VFMADD213PS  Y6, Y4, Y8
+	VMOVUPD      Y7, 192(BX)
+	VMOVUPD      Y8, 224(BX)
+	VMOVUPD      128(CX), Y4
+	VMOVUPD      160(CX), Y7
+	VBROADCASTSD (DI), Y8
+	VMULPS       Y4, Y8, Y4
+	VBROADCASTSD (DI), Y8
+	VMULPS       Y7, Y8, Y7
+	VMULPS       Y4, Y5, Y5
+	VMULPS       Y7, Y6, Y6
+	VBROADCASTSD 56(DX), Y4
+	VMAXPS       Y4, Y5, Y5
+	VMAXPS       Y4, Y6, Y6
+	VBROADCASTSD 16(DX), Y4
+	VMINPS       Y4, Y5, Y5
+	VMINPS       Y4, Y6, Y6
+	VBROADCASTSD 24(DX), Y8
+	VSUBPS       Y5, Y8, Y4
+	VSUBPS       Y6, Y8, Y7
+	VFMADD213PS  Y4, Y5, Y4
+	VFMADD213PS  Y7, Y6, Y7
+	VSQRTPS      Y4, Y4
+	VSQRTPS      Y7, Y7
+	VBROADCASTSD 48(DX), Y8
+	VANDPD       Y8, Y1, Y9
+	VANDPD       Y8, Y2, Y10
+	VSUBPS       Y0, Y9, Y8
+	VSUBPS       Y3, Y10, Y11
+	VADDPS       Y0, Y9, Y9
+	VADDPS       Y3, Y10, Y10
+	VBROADCASTSD 24(DX), Y12
+	VSUBPS       Y12, Y9, Y9
+	VSUBPS       Y12, Y10, Y10
+	VBROADCASTSD 136(DX), Y12
+	VBROADCASTSD 136(DX), Y13
+	VBROADCASTSD 128(DX), Y14
+	VFMADD213PS  Y14, Y9, Y12
+	VFMADD213PS  Y14, Y10, Y13
+	VBROADCASTSD 120(DX), Y14
+	VFMADD213PS  Y14, Y9, Y12
+	VFMADD213PS  Y14, Y10, Y13
+	VBROADCASTSD 112(DX), Y14
+	VFMADD213PS  Y14, Y9, Y12
+	VFMADD213PS  Y14, Y10, Y13
+	VBROADCASTSD 104(DX), Y14
+	VFMADD213PS  Y14, Y9, Y12
+	VFMADD213PS  Y14, Y10, Y13
+	VBROADCASTSD 144(DX), Y14
+	VFMADD213PS  Y14, Y8, Y12
+	VFMADD213PS  Y14, Y11, Y13
+	VBROADCASTSD 40(DX), Y8
+	VANDPD       Y8, Y1, Y9
+	VANDPD       Y8, Y2, Y10
+	VXORPD       Y9, Y12, Y12
+	VXORPD       Y10, Y13, Y13
+	VBROADCASTSD (DX), Y8
+	VADDPS       Y8, Y12, Y12
+	VADDPS       Y8, Y13, Y13
+	VXORPD       Y0, Y0, Y0
+	VXORPD       Y3, Y3, Y3
+	VMOVUPD      64(BX), Y1
+	VMOVUPD      96(BX), Y2
+	VMULPS       Y0, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	VMOVUPD      Y12, (BX)
+	VMOVUPD      Y13, 32(BX)
+	VMOVUPD      Y1, 64(BX)
+	VMOVUPD      Y2, 96(BX)
+	ADDQ         $+128, BX
+	ADDQ         $+128, CX
+	ADDQ         $+64, SI
+	VMOVAPD      Y5, Y1
+	VMOVAPD      Y4, Y0
+	VMOVAPD      Y6, Y2
+	VMOVAPD      Y7, Y3
+	JMP          l1
+
+l2:
+	VBROADCASTSD 48(DX), Y4
+	VANDPD       Y4, Y1, Y5
+	VANDPD       Y4, Y2, Y6
+	VSUBPS       Y0, Y5, Y4
+	VSUBPS       Y3, Y6, Y7
+	VADDPS       Y0, Y5, Y5
+	VADDPS       Y3, Y6, Y6
+	VBROADCASTSD 24(DX), Y8
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y8, Y6, Y6
+	VBROADCASTSD 136(DX), Y8
+	VBROADCASTSD 136(DX), Y9
+	VBROADCASTSD 128(DX), Y10
+	VFMADD213PS  Y10, Y5, Y8
+	VFMADD213PS  Y10, Y6, Y9
+	VBROADCASTSD 120(DX), Y10
+	VFMADD213PS  Y10, Y5, Y8
+	VFMADD213PS  Y10, Y6, Y9
+	VBROADCASTSD 112(DX), Y10
+	VFMADD213PS  Y10, Y5, Y8
+	VFMADD213PS  Y10, Y6, Y9
+	VBROADCASTSD 104(DX), Y10
+	VFMADD213PS  Y10, Y5, Y8
+	VFMADD213PS  Y10, Y6, Y9
+	VBROADCASTSD 144(DX), Y10
+	VFMADD213PS  Y10, Y4, Y8
+	VFMADD213PS  Y10, Y7, Y9
+	VBROADCASTSD 40(DX), Y4
+	VANDPD       Y4, Y1, Y5
+	VANDPD       Y4, Y2, Y6
+	VXORPD       Y5, Y8, Y8
+	VXORPD       Y6, Y9, Y9
+	VBROADCASTSD (DX), Y4
+	VADDPS       Y4, Y8, Y8
+	VADDPS       Y4, Y9, Y9
+	VXORPD       Y0, Y0, Y0
+	VXORPD       Y3, Y3, Y3
+	VMOVUPD      64(BX), Y1
+	VMOVUPD      96(BX), Y2
+	VMULPS       Y0, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	VMOVUPD      Y8, (BX)
+	VMOVUPD      Y9, 32(BX)
+	VMOVUPD      Y1, 64(BX)
+	VMOVUPD      Y2, 96(BX)
+	ADDQ         $+128, BX
+	ADDQ         $+128, CX
+	ADDQ         $+64, SI
+
+l3:
+	VZEROUPPER
+	RET
+
+// func stepScaleSingleAVX2(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+// Requires: AVX, FMA3
+TEXT ·stepScaleSingleAVX2(SB), NOSPLIT, $0-80
+	MOVQ state+0(FP), BX
+	MOVQ z+16(FP), CX
+	MOVQ constants+24(FP), DX
+	MOVQ others+48(FP), SI
+	MOVQ x+8(FP), DI
+	MOVQ count+72(FP), R8
+
+l1:
+	CMPQ         R8, $+1
+	JL           l2
+	SUBQ         $+1, R8
+	VBROADCASTSD weight+32(FP), Y0
+	VMOVUPD      (BX), Y1
+	VMOVUPD      32(BX), Y2
+	VMOVUPD      64(BX), Y3
+	VMOVUPD      96(BX), Y4
+	VMULPS       Y0, Y1, Y1
+	VMULPS       Y0, Y2, Y2
+	MOVQ         channels+64(FP), R9
+	TESTQ        R9, R9
+	JZ           l3
+	MOVQ         own+40(FP), R10
+	MOVQ         SI, R11
+	MOVQ         stride+56(FP), R12
+
+l4:
+	VBROADCASTSD (R10), Y5
+	VMOVUPD      (R11), Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VMOVUPD      32(R11), Y6
+	VFMADD231PS  Y6, Y5, Y2
+	ADDQ         $+8, R10
+	LEAQ         (R11)(R12*8), R11
+	DECQ         R9
+	JNZ          l4
+
+l3:
+	VFMADD213PS  Y1, Y0, Y3
+	VFMADD213PS  Y2, Y0, Y4
+	VMOVUPD      Y3, 64(BX)
+	VMOVUPD      Y4, 96(BX)
+	VMOVUPD      (CX), Y0
+	VMOVUPD      32(CX), Y3
+	VBROADCASTSD (DI), Y4
+	VMULPS       Y0, Y4, Y0
+	VBROADCASTSD (DI), Y4
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y0, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	VMOVUPD      64(BX), Y4
+	VMOVUPD      96(BX), Y5
+	VMULPS       Y0, Y4, Y4
+	VMULPS       Y3, Y5, Y5
+	VMOVUPD      Y1, (BX)
+	VMOVUPD      Y2, 32(BX)
+	VMOVUPD      Y4, 64(BX)
+	VMOVUPD      Y5, 96(BX)
+	ADDQ         $+128, BX
+	ADDQ         $+128, CX
+	ADDQ         $+64, SI
+	JMP          l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func seriesSingleAVX2(state *float64, x *float64, z *float64, weights *float64, xLast int, zLast int, xStep int, zStep int, terms int, squared int, count int, paired int)
+// Requires: AVX, FMA3
+TEXT ·seriesSingleAVX2(SB), NOSPLIT, $0-96
+	MOVQ  state+0(FP), BX
+	MOVQ  z+16(FP), CX
+	MOVQ  x+8(FP), DX
+	MOVQ  paired+88(FP), SI
+	TESTQ SI, SI
+	JZ    l1
+	MOVQ  count+80(FP), DI
+
+l3:
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD (DX), Y2
+	VMULPS  Y0, Y2, Y0
+	VMOVUPD 32(DX), Y2
+	VMULPS  Y1, Y2, Y1
+	VMOVUPD (BX), Y2
+	VMOVUPD 32(BX), Y3
+	VMULPS  Y2, Y0, Y0
+	VMULPS  Y3, Y1, Y1
+	MOVQ    squared+72(FP), R8
+	TESTQ   R8, R8
+	JZ      l4
+	VMULPS  Y0, Y0, Y0
+	VMULPS  Y1, Y1, Y1
+
+l4:
+	MOVQ   weights+24(FP), R8
+	MOVQ   DX, R9
+	MOVQ   CX, R10
+	MOVQ   xLast+32(FP), R11
+	LEAQ   (R9)(R11*8), R9
+	MOVQ   zLast+40(FP), R11
+	LEAQ   (R10)(R11*8), R10
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	MOVQ   terms+64(FP), R11
+
+l5:
+	VMOVUPD      (R10), Y6
+	VMOVUPD      32(R10), Y7
+	VMOVUPD      (R9), Y8
+	VMULPS       Y6, Y8, Y6
+	VMOVUPD      32(R9), Y8
+	VMULPS       Y7, Y8, Y7
+	VBROADCASTSD (R8), Y8
+	VMULPS       Y8, Y6, Y9
+	VMULPS       Y8, Y7, Y10
+	VFMADD213PS  Y9, Y0, Y2
+	VFMADD213PS  Y10, Y1, Y3
+	VBROADCASTSD 8(R8), Y8
+	VMULPS       Y8, Y6, Y9
+	VMULPS       Y8, Y7, Y10
+	VFMADD213PS  Y9, Y0, Y4
+	VFMADD213PS  Y10, Y1, Y5
+	ADDQ         $+16, R8
+	ADDQ         $-64, R9
+	ADDQ         $-64, R10
+	DECQ         R11
+	JNZ          l5
+	VMOVUPD      64(CX), Y0
+	VMOVUPD      96(CX), Y1
+	VMOVUPD      64(DX), Y6
+	VMULPS       Y0, Y6, Y0
+	VMOVUPD      96(DX), Y6
+	VMULPS       Y1, Y6, Y1
+	VMOVUPD      (BX), Y6
+	VMOVUPD      32(BX), Y7
+	VFMADD231PS  Y2, Y6, Y0
+	VFMADD231PS  Y3, Y7, Y1
+	VMOVUPD      64(BX), Y2
+	VMOVUPD      96(BX), Y3
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y5, Y3, Y3
+	VMOVUPD      Y0, (BX)
+	VMOVUPD      Y1, 32(BX)
+	VMOVUPD      Y2, 64(BX)
+	VMOVUPD      Y3, 96(BX)
+	ADDQ         $+128, BX
+	MOVQ         xStep+48(FP), R8
+	LEAQ         (DX)(R8*8), DX
+	MOVQ         zStep+56(FP), R8
+	LEAQ         (CX)(R8*8), CX
+	DECQ         DI
+	JNZ          l3
+	JMP          l2
+
+l1:
+	MOVQ count+80(FP), DI
+
+l6:
+	VMOVUPD      (CX), Y0
+	VMOVUPD      32(CX), Y1
+	VBROADCASTSD (DX), Y2
+	VMULPS       Y0, Y2, Y0
+	VBROADCASTSD (DX), Y2
+	VMULPS       Y1, Y2, Y1
+	VMOVUPD      (BX), Y2
+	VMOVUPD      32(BX), Y3
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y3, Y1, Y1
+	MOVQ         squared+72(FP), R8
+	TESTQ        R8, R8
+	JZ           l7
+	VMULPS       Y0, Y0, Y0
+	VMULPS       Y1, Y1, Y1
+
+l7:
+	MOVQ   weights+24(FP), R8
+	MOVQ   DX, R9
+	MOVQ   CX, R10
+	MOVQ   xLast+32(FP), R11
+	LEAQ   (R9)(R11*8), R9
+	MOVQ   zLast+40(FP), R11
+	LEAQ   (R10)(R11*8), R10
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	MOVQ   terms+64(FP), R11
+
+l8:
+	VMOVUPD      (R10), Y6
+	VMOVUPD      32(R10), Y7
+	VBROADCASTSD (R9), Y8
+	VMULPS       Y6, Y8, Y6
+	VBROADCASTSD (R9), Y8
+	VMULPS       Y7, Y8, Y7
+	VBROADCASTSD (R8), Y8
+	VMULPS       Y8, Y6, Y9
+	VMULPS       Y8, Y7, Y10
+	VFMADD213PS  Y9, Y0, Y2
+	VFMADD213PS  Y10, Y1, Y3
+	VBROADCASTSD 8(R8), Y8
+	VMULPS       Y8, Y6, Y9
+	VMULPS       Y8, Y7, Y10
+	VFMADD213PS  Y9, Y0, Y4
+	VFMADD213PS  Y10, Y1, Y5
+	ADDQ         $+16, R8
+	ADDQ         $-8, R9
+	ADDQ         $-64, R10
+	DECQ         R11
+	JNZ          l8
+	VMOVUPD      64(CX), Y0
+	VMOVUPD      96(CX), Y1
+	VBROADCASTSD 8(DX), Y6
+	VMULPS       Y0, Y6, Y0
+	VBROADCASTSD 8(DX), Y6
+	VMULPS       Y1, Y6, Y1
+	VMOVUPD      (BX), Y6
+	VMOVUPD      32(BX), Y7
+	VFMADD231PS  Y2, Y6, Y0
+	VFMADD231PS  Y3, Y7, Y1
+	VMOVUPD      64(BX), Y2
+	VMOVUPD      96(BX), Y3
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y5, Y3, Y3
+	VMOVUPD      Y0, (BX)
+	VMOVUPD      Y1, 32(BX)
+	VMOVUPD      Y2, 64(BX)
+	VMOVUPD      Y3, 96(BX)
+	ADDQ         $+128, BX
+	MOVQ         xStep+48(FP), R8
+	LEAQ         (DX)(R8*8), DX
+	MOVQ         zStep+56(FP), R8
+	LEAQ         (CX)(R8*8), CX
+	DECQ         DI
+	JNZ          l6
+
+l2:
+	VZEROUPPER
+	RET
+
+// func cellProductSingleAVX2(c *float64, ldc int, a *float64, aRow int, aTerm int, b *float64, terms int, rows int, accumulate int)
+// Requires: AVX, FMA3
+TEXT ·cellProductSingleAVX2(SB), NOSPLIT, $0-72
+	MOVQ c+0(FP), BX
+	MOVQ a+16(FP), CX
+	MOVQ aTerm+32(FP), DX
+	MOVQ accumulate+64(FP), SI
+	MOVQ rows+56(FP), DI
+
+l1:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	VXORPD Y8, Y8, Y8
+	VXORPD Y9, Y9, Y9
+	VXORPD Y10, Y10, Y10
+	VXORPD Y11, Y11, Y11
+	MOVQ   CX, R8
+	MOVQ   b+40(FP), R9
+	MOVQ   terms+48(FP), R10
+
+l2:
+	VMOVUPD     (R8), Y12
+	VMOVUPD     32(R8), Y13
+	VFMADD231PS (R9), Y12, Y0
+	VFMADD231PS 32(R9), Y13, Y1
+	VFMADD231PS 64(R9), Y12, Y2
+	VFMADD231PS 96(R9), Y13, Y3
+	VFMADD231PS 128(R9), Y12, Y4
+	VFMADD231PS 160(R9), Y13, Y5
+	VFMADD231PS 192(R9), Y12, Y6
+	VFMADD231PS 224(R9), Y13, Y7
+	VFMADD231PS 256(R9), Y12, Y8
+	VFMADD231PS 288(R9), Y13, Y9
+	VFMADD231PS 320(R9), Y12, Y10
+	VFMADD231PS 352(R9), Y13, Y11
+	LEAQ        (R8)(DX*8), R8
+	ADDQ        $+384, R9
+	DECQ        R10
+	JNZ         l2
+	TESTQ       SI, SI
+	JZ          l3
+	VADDPS      (BX), Y0, Y0
+	VADDPS      32(BX), Y1, Y1
+	VADDPS      64(BX), Y2, Y2
+	VADDPS      96(BX), Y3, Y3
+	VADDPS      128(BX), Y4, Y4
+	VADDPS      160(BX), Y5, Y5
+	VADDPS      192(BX), Y6, Y6
+	VADDPS      224(BX), Y7, Y7
+	VADDPS      256(BX), Y8, Y8
+	VADDPS      288(BX), Y9, Y9
+	VADDPS      320(BX), Y10, Y10
+	VADDPS      352(BX), Y11, Y11
+
+l3:
+	VMOVUPD Y0, (BX)
+	VMOVUPD Y1, 32(BX)
+	VMOVUPD Y2, 64(BX)
+	VMOVUPD Y3, 96(BX)
+	VMOVUPD Y4, 128(BX)
+	VMOVUPD Y5, 160(BX)
+	VMOVUPD Y6, 192(BX)
+	VMOVUPD Y7, 224(BX)
+	VMOVUPD Y8, 256(BX)
+	VMOVUPD Y9, 288(BX)
+	VMOVUPD Y10, 320(BX)
+	VMOVUPD Y11, 352(BX)
+	MOVQ    ldc+8(FP), R8
+	LEAQ    (BX)(R8*8), BX
+	MOVQ    aRow+24(FP), R8
+	LEAQ    (CX)(R8*8), CX
+	DECQ    DI
+	JNZ     l1
 	VZEROUPPER
 	RET
 

@@ -20,37 +20,52 @@ var avx512 = &Backend{
 	spans:           spansAVX512,
 	signs:           signsAVX512,
 	decay:           decayAVX512,
+	kinkPartials:    kinkPartialsAVX512,
+	pullBack:        pullBackAVX512,
+	spreadProducts:  spreadProductsAVX512,
 	double: laneRoutines{
-		products: productsDoubleAVX512,
-		sums:     sumsDoubleAVX512,
-		boxes:    boxesDoubleAVX512,
-		kink:     kinkDoubleAVX512,
-		erf:      erfDoubleAVX512,
-		gelu:     geluDoubleAVX512,
-		sin:      sinDoubleAVX512,
-		stepKink: stepKinkDoubleAVX512,
-		stepErf:  stepErfDoubleAVX512,
-		stepGELU: stepGELUDoubleAVX512,
-		stepSin:  stepSinDoubleAVX512,
-		gather:   gatherDoubleAVX512,
-		matmul:   matmulDoubleAVX512,
-		power:    powerDoubleAVX512,
+		products:    productsDoubleAVX512,
+		sums:        sumsDoubleAVX512,
+		boxes:       boxesDoubleAVX512,
+		kink:        kinkDoubleAVX512,
+		erf:         erfDoubleAVX512,
+		gelu:        geluDoubleAVX512,
+		wave:        waveDoubleAVX512,
+		sign:        signDoubleAVX512,
+		scale:       scaleDoubleAVX512,
+		stepKink:    stepKinkDoubleAVX512,
+		stepErf:     stepErfDoubleAVX512,
+		stepGELU:    stepGELUDoubleAVX512,
+		stepWave:    stepWaveDoubleAVX512,
+		stepSign:    stepSignDoubleAVX512,
+		stepScale:   stepScaleDoubleAVX512,
+		series:      seriesDoubleAVX512,
+		cellProduct: cellProductDoubleAVX512,
+		gather:      gatherDoubleAVX512,
+		matmul:      matmulDoubleAVX512,
+		power:       powerDoubleAVX512,
 	},
 	single: laneRoutines{
-		products: productsSingleAVX512,
-		sums:     sumsSingleAVX512,
-		boxes:    boxesSingleAVX512,
-		kink:     kinkSingleAVX512,
-		erf:      erfSingleAVX512,
-		gelu:     geluSingleAVX512,
-		sin:      sinSingleAVX512,
-		stepKink: stepKinkSingleAVX512,
-		stepErf:  stepErfSingleAVX512,
-		stepGELU: stepGELUSingleAVX512,
-		stepSin:  stepSinSingleAVX512,
-		gather:   gatherSingleAVX512,
-		matmul:   matmulSingleAVX512,
-		power:    powerSingleAVX512,
+		products:    productsSingleAVX512,
+		sums:        sumsSingleAVX512,
+		boxes:       boxesSingleAVX512,
+		kink:        kinkSingleAVX512,
+		erf:         erfSingleAVX512,
+		gelu:        geluSingleAVX512,
+		wave:        waveSingleAVX512,
+		sign:        signSingleAVX512,
+		scale:       scaleSingleAVX512,
+		stepKink:    stepKinkSingleAVX512,
+		stepErf:     stepErfSingleAVX512,
+		stepGELU:    stepGELUSingleAVX512,
+		stepWave:    stepWaveSingleAVX512,
+		stepSign:    stepSignSingleAVX512,
+		stepScale:   stepScaleSingleAVX512,
+		series:      seriesSingleAVX512,
+		cellProduct: cellProductSingleAVX512,
+		gather:      gatherSingleAVX512,
+		matmul:      matmulSingleAVX512,
+		power:       powerSingleAVX512,
 	},
 }
 
@@ -134,6 +149,21 @@ func signsAVX512(first *float64, second *float64, a *float64, b *float64, stride
 //go:noescape
 func decayAVX512(value *float64, slope *float64, src *float64, rate float64, squarings int, groups int)
 
+// kinkPartialsAVX512 implements Backend.kinkPartials, which states its needs.
+//
+//go:noescape
+func kinkPartialsAVX512(dst *float64, in *float64, out *float64, x *float64, z *float64, square float64, cusp float64, count int, paired int)
+
+// pullBackAVX512 implements Backend.pullBack, which states its needs.
+//
+//go:noescape
+func pullBackAVX512(adjoint *float64, in *float64, out *float64, partials *float64, byP *float64, byQ *float64, count int)
+
+// spreadProductsAVX512 implements Backend.spreadProducts, which states its needs.
+//
+//go:noescape
+func spreadProductsAVX512(dst *float64, adjoint *float64, x *float64, channels int, count int, paired int)
+
 // productsDoubleAVX512 implements laneRoutines.products, which states its needs.
 //
 //go:noescape
@@ -164,10 +194,20 @@ func erfDoubleAVX512(state *float64, x *float64, z *float64, constants *float64,
 //go:noescape
 func geluDoubleAVX512(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
 
-// sinDoubleAVX512 implements laneRoutines.sin, which states its needs.
+// waveDoubleAVX512 implements laneRoutines.wave, which states its needs.
 //
 //go:noescape
-func sinDoubleAVX512(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+func waveDoubleAVX512(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// signDoubleAVX512 implements laneRoutines.sign, which states its needs.
+//
+//go:noescape
+func signDoubleAVX512(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// scaleDoubleAVX512 implements laneRoutines.scale, which states its needs.
+//
+//go:noescape
+func scaleDoubleAVX512(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
 
 // stepKinkDoubleAVX512 implements laneRoutines.stepKink, which states its needs.
 //
@@ -184,10 +224,30 @@ func stepErfDoubleAVX512(state *float64, x *float64, z *float64, constants *floa
 //go:noescape
 func stepGELUDoubleAVX512(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
 
-// stepSinDoubleAVX512 implements laneRoutines.stepSin, which states its needs.
+// stepWaveDoubleAVX512 implements laneRoutines.stepWave, which states its needs.
 //
 //go:noescape
-func stepSinDoubleAVX512(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+func stepWaveDoubleAVX512(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepSignDoubleAVX512 implements laneRoutines.stepSign, which states its needs.
+//
+//go:noescape
+func stepSignDoubleAVX512(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepScaleDoubleAVX512 implements laneRoutines.stepScale, which states its needs.
+//
+//go:noescape
+func stepScaleDoubleAVX512(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// seriesDoubleAVX512 implements laneRoutines.series, which states its needs.
+//
+//go:noescape
+func seriesDoubleAVX512(state *float64, x *float64, z *float64, weights *float64, xLast int, zLast int, xStep int, zStep int, terms int, squared int, count int, paired int)
+
+// cellProductDoubleAVX512 implements laneRoutines.cellProduct, which states its needs.
+//
+//go:noescape
+func cellProductDoubleAVX512(c *float64, ldc int, a *float64, aRow int, aTerm int, b *float64, terms int, rows int, accumulate int)
 
 // gatherDoubleAVX512 implements laneRoutines.gather, which states its needs.
 //
@@ -234,10 +294,20 @@ func erfSingleAVX512(state *float64, x *float64, z *float64, constants *float64,
 //go:noescape
 func geluSingleAVX512(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
 
-// sinSingleAVX512 implements laneRoutines.sin, which states its needs.
+// waveSingleAVX512 implements laneRoutines.wave, which states its needs.
 //
 //go:noescape
-func sinSingleAVX512(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+func waveSingleAVX512(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// signSingleAVX512 implements laneRoutines.sign, which states its needs.
+//
+//go:noescape
+func signSingleAVX512(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// scaleSingleAVX512 implements laneRoutines.scale, which states its needs.
+//
+//go:noescape
+func scaleSingleAVX512(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
 
 // stepKinkSingleAVX512 implements laneRoutines.stepKink, which states its needs.
 //
@@ -254,10 +324,30 @@ func stepErfSingleAVX512(state *float64, x *float64, z *float64, constants *floa
 //go:noescape
 func stepGELUSingleAVX512(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
 
-// stepSinSingleAVX512 implements laneRoutines.stepSin, which states its needs.
+// stepWaveSingleAVX512 implements laneRoutines.stepWave, which states its needs.
 //
 //go:noescape
-func stepSinSingleAVX512(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+func stepWaveSingleAVX512(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepSignSingleAVX512 implements laneRoutines.stepSign, which states its needs.
+//
+//go:noescape
+func stepSignSingleAVX512(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepScaleSingleAVX512 implements laneRoutines.stepScale, which states its needs.
+//
+//go:noescape
+func stepScaleSingleAVX512(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// seriesSingleAVX512 implements laneRoutines.series, which states its needs.
+//
+//go:noescape
+func seriesSingleAVX512(state *float64, x *float64, z *float64, weights *float64, xLast int, zLast int, xStep int, zStep int, terms int, squared int, count int, paired int)
+
+// cellProductSingleAVX512 implements laneRoutines.cellProduct, which states its needs.
+//
+//go:noescape
+func cellProductSingleAVX512(c *float64, ldc int, a *float64, aRow int, aTerm int, b *float64, terms int, rows int, accumulate int)
 
 // gatherSingleAVX512 implements laneRoutines.gather, which states its needs.
 //

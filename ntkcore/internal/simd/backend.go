@@ -53,6 +53,12 @@ type Backend struct {
 	signs func(first, second, a, b *float64, stride int, x *float64, ldx int, y *float64, mask float64, rows, terms int)
 	// decay is Decay on 8*groups entries, with the rate divided by α.
 	decay func(value, slope, src *float64, rate float64, squarings, groups int)
+	// kinkPartials is Partials for a kink whose c₁² is square. It takes a pair for the cusp if Σ' - Σ·gain ≤ cusp·|Σ|.
+	kinkPartials func(dst, in, out, x, z *float64, square, cusp float64, count, paired int)
+	// pullBack is PullBack on count pairs.
+	pullBack func(adjoint, in, out, partials, byP, byQ *float64, count int)
+	// spreadProducts is SpreadProducts on count pairs. Where paired is set, x holds cells, and else scalars.
+	spreadProducts func(dst, adjoint, x *float64, channels, count, paired int)
 
 	double, single laneRoutines
 }

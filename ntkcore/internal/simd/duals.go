@@ -14,7 +14,10 @@ import (
 type Dual struct {
 	form      dualForm
 	precision Precision
-	constants [polynomialAt + mostTerms]float64 // scalars: c₀, c₁, a limit, the sharedConstants, a polynomial
+	constants [mirrorAt + 3]float64 // scalars: c₀, c₁, a limit, the sharedConstants, a polynomial; a wave's κ, 1-κ and 1+κ
+	amplitude float64               // of a wave
+	grows     bool                  // whether a wave is the exponential
+	floor     float64               // of a norm
 }
 
 type dualForm int
@@ -23,7 +26,9 @@ const (
 	kinkForm dualForm = iota
 	erfForm
 	geluForm
-	sinForm
+	waveForm
+	signForm
+	scaleForm
 )
 
 const (
@@ -32,6 +37,7 @@ const (
 	negatedLimitAt = 7
 	polynomialAt   = 13
 	mostTerms      = 18
+	mirrorAt       = polynomialAt + mostTerms
 )
 
 // sharedConstants are named in _gen/lanes.go. The zeros are filled in for each dual. The last three begin the series of 1/√(1+e) - 1.
@@ -69,9 +75,27 @@ func (p Precision) dual(form dualForm, c0, c1, limit float64, polynomial []float
 //	gain = c₀ + c₁·asin x        Σ' = S·(x·gain + c₁·r)
 func (p Precision) Kink(slope, scale float64) *Dual {
 	even, odd := scale*(1-slope), scale*(1+slope)
-	bend, polynomial := even*even/(2*math.Pi), append(p.turnedArcRatio(), math.Pi/4)
-	floats.Scale(bend, polynomial)
-	return p.dual(kinkForm, odd*odd/4, bend, 1, polynomial)
+	return p.byArcsine(kinkForm, odd*odd/4, even*even/(2*math.Pi))
+}
+
+// Sign returns the dual of scale·sign, whose derivative counts as 0. Places are as for a kink:
+//
+//	gain = 0        Σ' = c₁·asin x
+func (p Precision) Sign(scale float64) *Dual { return p.byArcsine(signForm, 0, 2/math.Pi*scale*scale) }
+
+func (p Precision) byArcsine(form dualForm, c0, c1 float64) *Dual {
+	polynomial := append(p.turnedArcRatio(), math.Pi/4)
+	floats.Scale(c1, polynomial)
+	return p.dual(form, c0, c1, 1, polynomial)
+}
+
+// Norm returns the dual of a layer normalisation. A place brings 1/√(floor+p), or any other factor that it is to have:
+//
+//	gain = F        Σ' = F·Σ
+func (p Precision) Norm(floor float64) *Dual {
+	d := p.dual(scaleForm, 0, 0, 0, nil)
+	d.floor = floor
+	return d
 }
 
 // turnedArcRatio returns the polynomial G for which asin|x| = π/4 + (|x| - r)·G(|x| + r - 1), to 1e-15 or 1e-7.
@@ -116,16 +140,28 @@ func (p Precision) GELU(scale float64) *Dual {
 	return p.dual(geluForm, scale*scale/4, scale*scale/(2*math.Pi), 1-p.epsilon(), arcRatio(p.terms()))
 }
 
-// Sin returns the dual of scale·sin. A place brings p/2, and m is the two sides' sum:
+// Wave returns the dual of scale·sin(u + phase), where κ = cos(2·phase). A place brings p/2 and scale/√2, and m is the sum of the first numbers:
 //
-//	gain = c₀·(exp(Σ-m) + exp(-Σ-m))        Σ' = c₀·(exp(Σ-m) - exp(-Σ-m))
-func (p Precision) Sin(scale float64) *Dual {
+//	gain = S·(exp(Σ-m) + κ·exp(-Σ-m))        Σ' = S·(exp(Σ-m) - κ·exp(-Σ-m))
+func (p Precision) Wave(kappa, scale float64) *Dual {
 	series := []float64{1} // of expm1(t)/t
 	for k := 1; k < p.terms(); k++ {
 		series = append(series, series[k-1]/float64(k+1))
 	}
 	const shrink, leastExponent = 0x1p-6, -40
-	return p.dual(sinForm, scale*scale/2, shrink, leastExponent, series)
+	d := p.dual(waveForm, 0, shrink, leastExponent, series)
+	d.amplitude = scale / math.Sqrt2
+	for k, value := range []float64{kappa, 1 - kappa, 1 + kappa} {
+		d.constants[mirrorAt+k] = p.Scalar(value)
+	}
+	return d
+}
+
+// Exp returns the dual of scale·exp. It is that of a Wave with κ = 0, in which a place's second number is scale·exp(p).
+func (p Precision) Exp(scale float64) *Dual {
+	d := p.Wave(0, scale)
+	d.amplitude, d.grows = scale, true
+	return d
 }
 
 // IsHomogeneous reports whether the activation commutes with positive factors, as a ReLU does.
@@ -139,8 +175,12 @@ func (d *Dual) Place(variance float64) (first, second float64) {
 	case d.form == geluForm:
 		first = 1 / math.Sqrt(1+variance)
 		return first, variance * first
-	case d.form == sinForm:
-		return variance / 2, 0
+	case d.grows:
+		return variance / 2, d.amplitude * math.Exp(variance)
+	case d.form == waveForm:
+		return variance / 2, d.amplitude
+	case d.form == scaleForm && d.floor+variance > d.precision.leastVariance():
+		return 1 / math.Sqrt(d.floor+variance), 0
 	case !(variance > d.precision.leastVariance()):
 		return 0, 0
 	}
@@ -148,6 +188,21 @@ func (d *Dual) Place(variance float64) (first, second float64) {
 	// So cosines come out a little too large, and equal places are clamped to exactly 1.
 	root := math.Sqrt(variance)
 	return (1 + 2*d.precision.epsilon()) / root, root
+}
+
+// Variance returns E[φ(u)²] for a u of this variance.
+func (d *Dual) Variance(variance float64) float64 {
+	constant := func(k int) float64 { return d.precision.Get(d.constants[k:], 0) }
+	first, second := d.Place(variance)
+	product, _ := formulas[d.form](dualInput{
+		covariance: variance, first: first * first, second: second * second, firstsSum: 2 * first,
+		c0: constant(0), c1: constant(1), limit: constant(limitAt), mirror: constant(mirrorAt),
+	})
+	return product
+}
+
+var formulas = [...]func(dualInput) (product, gain float64){
+	kinkForm: kinkPortable, erfForm: erfPortable, geluForm: geluPortable, waveForm: wavePortable, signForm: signPortable, scaleForm: scalePortable,
 }
 
 // leastVariance returns the variance below which a place counts as zero, since its inverse would overflow.

@@ -22,15 +22,38 @@ type laneRoutines struct {
 	// boxes is Lanes.Boxes.
 	boxes func(dst, above, row, below *float64, count int, affine *float64)
 	// These are Lanes.Activate, for each form of dual.
-	kink, erf, gelu, sin func(state, x, z, constants *float64, count, paired int)
+	kink, erf, gelu, wave, sign, scale activateRoutine
 	// These are Lanes.Step.
-	stepKink, stepErf, stepGELU, stepSin stepRoutine
+	stepKink, stepErf, stepGELU, stepWave, stepSign, stepScale stepRoutine
+	// series is Lanes.Series. The offsets of the last terms and the steps between places count in words.
+	series func(state, x, z, weights *float64, xLast, zLast, xStep, zStep, terms, squared, count, paired int)
+	// cellProduct is Lanes.MultiplyCells for one block of columns, which b holds term after term.
+	cellProduct func(c *float64, ldc int, a *float64, aRow, aTerm int, b *float64, terms, rows, accumulate int)
 	// gather is Lanes.Gather on count pairs.
 	gather func(dst, src *float64, offsets *int, weights *float64, taps, step, apart, count int)
 	// matmul is Lanes.MatMul on two panels, which lie step apart in b and cstep apart in c.
 	matmul func(c *float64, ldc, cstep int, a *float64, lda int, b *float64, step, groups, strips, accumulate int)
 	// power is Lanes.Power on count pairs; the scalars are its slope, offset and factor.
 	power func(values, scalars *float64, count int)
+}
+
+type activateRoutine func(state, x, z, constants *float64, count, paired int)
+
+// of returns the two routines of a form of dual.
+func (r *laneRoutines) of(form dualForm) (activateRoutine, stepRoutine) {
+	switch form {
+	case erfForm:
+		return r.erf, r.stepErf
+	case geluForm:
+		return r.gelu, r.stepGELU
+	case waveForm:
+		return r.wave, r.stepWave
+	case signForm:
+		return r.sign, r.stepSign
+	case scaleForm:
+		return r.scale, r.stepScale
+	}
+	return r.kink, r.stepKink
 }
 
 // Precision is float64, or float32 in twice as many lanes.
@@ -123,6 +146,14 @@ type Sides struct {
 	Paired bool // whether X holds cells, as Z does, or scalars
 }
 
+// At returns the left-th number of X in a lane and the right-th of Z, in float64.
+func (s *Sides) At(left, right, lane int) (x, z float64) {
+	if s.Paired {
+		left = left*Cell + lane
+	}
+	return s.X[left], s.Z[right*Cell+lane]
+}
+
 // span returns the start of this many numbers on each side, from the left-th and the right-th on.
 func (s *Sides) span(left, right, numbers int) (x, z *float64, paired int) {
 	z = &s.Z[right*Cell : (right+numbers)*Cell : len(s.Z)][0]
@@ -202,14 +233,6 @@ func (l Lanes) Boxes(dst []float64, rows *[3][]float64, affine *Affine) {
 func (l Lanes) Activate(state []float64, sides *Sides, left, right int, dual *Dual) {
 	count := len(state) / Pair
 	x, z, paired := sides.span(left, right, 2*count)
-	routine := l.routines.kink
-	switch dual.form {
-	case erfForm:
-		routine = l.routines.erf
-	case geluForm:
-		routine = l.routines.gelu
-	case sinForm:
-		routine = l.routines.sin
-	}
+	routine, _ := l.routines.of(dual.form)
 	routine(&state[0], x, z, &dual.constants[0], count, paired)
 }

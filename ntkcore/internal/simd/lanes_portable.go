@@ -31,20 +31,26 @@ func sidesAt[T float](x, z *float64, k, lane, paired int) (left, right T) {
 
 func portableLanes[T float]() laneRoutines {
 	return laneRoutines{
-		products: productsPortable[T],
-		sums:     sumsPortable[T],
-		boxes:    boxesPortable[T],
-		kink:     activatePortable[T](kinkPortable),
-		erf:      activatePortable[T](erfPortable),
-		gelu:     activatePortable[T](geluPortable),
-		sin:      activatePortable[T](sinPortable),
-		stepKink: stepPortable[T](kinkPortable),
-		stepErf:  stepPortable[T](erfPortable),
-		stepGELU: stepPortable[T](geluPortable),
-		stepSin:  stepPortable[T](sinPortable),
-		gather:   gatherPortable[T],
-		matmul:   matmulPortable[T],
-		power:    powerPortable[T],
+		products:    productsPortable[T],
+		sums:        sumsPortable[T],
+		boxes:       boxesPortable[T],
+		kink:        activatePortable[T](kinkPortable),
+		erf:         activatePortable[T](erfPortable),
+		gelu:        activatePortable[T](geluPortable),
+		wave:        activatePortable[T](wavePortable),
+		sign:        activatePortable[T](signPortable),
+		scale:       activatePortable[T](scalePortable),
+		stepKink:    stepPortable[T](kinkPortable),
+		stepErf:     stepPortable[T](erfPortable),
+		stepGELU:    stepPortable[T](geluPortable),
+		stepWave:    stepPortable[T](wavePortable),
+		stepSign:    stepPortable[T](signPortable),
+		stepScale:   stepPortable[T](scalePortable),
+		series:      seriesPortable[T],
+		cellProduct: cellProductPortable[T],
+		gather:      gatherPortable[T],
+		matmul:      matmulPortable[T],
+		power:       powerPortable[T],
 	}
 }
 
@@ -116,7 +122,7 @@ func addAffine[T float](pair, totals []T, affine *float64) {
 // dualInput is what the formulas of Dual take.
 type dualInput struct {
 	covariance, first, second, firstsSum float64
-	c0, c1, limit                        float64
+	c0, c1, limit, mirror                float64
 }
 
 func (in dualInput) arcs() (x, root, arc float64) {
@@ -125,10 +131,10 @@ func (in dualInput) arcs() (x, root, arc float64) {
 	return x, root, math.Atan2(x, root)
 }
 
-func activatePortable[T float](formula func(dualInput) (product, gain float64)) func(state, x, z, constants *float64, count, paired int) {
+func activatePortable[T float](formula func(dualInput) (product, gain float64)) activateRoutine {
 	return func(state, x, z, constants *float64, count, paired int) {
 		constant := func(k int) float64 { return float64(scalar[T](wordAt(constants, k))) }
-		in, lanes := dualInput{c0: constant(0), c1: constant(1), limit: constant(limitAt)}, lanesOf[T]()
+		in, lanes := dualInput{c0: constant(0), c1: constant(1), limit: constant(limitAt), mirror: constant(mirrorAt)}, lanesOf[T]()
 		for i := range count {
 			pair := cells[T](wordAt(state, i*Pair), 2)
 			for lane := range lanes {
@@ -165,7 +171,14 @@ func geluPortable(in dualInput) (product, gain float64) {
 	return product, in.c0 + in.c1*(arc+tangent*bracket)
 }
 
-func sinPortable(in dualInput) (product, gain float64) {
-	rising, falling := math.Expm1(in.covariance-in.firstsSum), math.Expm1(-in.covariance-in.firstsSum)
-	return in.c0 * (rising - falling), in.c0 * (2 + rising + falling)
+func wavePortable(in dualInput) (product, gain float64) {
+	rising, falling := math.Expm1(in.covariance-in.firstsSum), in.mirror*math.Expm1(-in.covariance-in.firstsSum)
+	return in.second * (rising - falling + (1 - in.mirror)), in.second * (rising + falling + (1 + in.mirror))
 }
+
+func signPortable(in dualInput) (product, gain float64) {
+	_, _, arc := in.arcs()
+	return in.c1 * arc, 0
+}
+
+func scalePortable(in dualInput) (product, gain float64) { return in.first * in.covariance, in.first }

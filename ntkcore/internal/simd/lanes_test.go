@@ -45,7 +45,7 @@ func checkLanes(t *testing.T, name string, count int, action func(l Lanes, p Pre
 }
 
 func dualOf(p Precision, form int) *Dual {
-	return []*Dual{p.Kink(0.2, 1.1), p.Erf(1.1), p.GELU(1.1), p.Sin(1.1)}[form]
+	return []*Dual{p.Kink(0.2, 1.1), p.Erf(1.1), p.GELU(1.1), p.Wave(1, 1.1), p.Wave(-0.4, 1.1), p.Sign(1.1), p.Norm(0.1)}[form]
 }
 
 func TestLanesMatchThePortableOnes(t *testing.T) {
@@ -61,8 +61,14 @@ func TestLanesMatchThePortableOnes(t *testing.T) {
 			weights := []float64{p.Scalar(0.5), p.Scalar(-0.2), p.Scalar(0.9)}
 			l.Gather(state, randomCells(p, 250, -1, 1, 4), PairLayout{Cell, 300}, []int{800, 0, 13}, weights)
 		})
+		checkLanes(t, "cells", 3*count, func(l Lanes, p Precision, state []float64) {
+			const terms = 70
+			a := Cells{randomCells(p, count*terms, -0.2, 0.2, 5), Cell, count * Cell}
+			b := Cells{randomCells(p, 6*terms, -0.2, 0.2, 6), 6 * Cell, Cell}
+			l.MultiplyCells(Cells{state, 6 * Cell, Cell}, a, b, count, 6, terms, count%2 == 0, new(CellWork))
+		})
 		checkLanes(t, "power", count, func(l Lanes, _ Precision, state []float64) { l.Power(state, 0.2, 0.7, 1.5) })
-		for form := range 4 {
+		for form := range 7 {
 			checkLanes(t, fmt.Sprint("step ", form), count, func(l Lanes, p Precision, state []float64) {
 				layer := Layer{Dual: dualOf(p, form), Weight: p.Scalar(0.6), Places: randomCells(p, 2*count, 0.5, 1, 1)}
 				layer.Place = [2]float64{p.Scalar(0.7), p.Scalar(0.9)}
@@ -75,11 +81,15 @@ func TestLanesMatchThePortableOnes(t *testing.T) {
 			checkLanes(t, "products", count, func(l Lanes, p Precision, state []float64) {
 				l.Products(state, randomSides(p, 3*count, paired), 0, 0, 3)
 			})
-			for form := range 4 {
+			for form := range 7 {
 				checkLanes(t, fmt.Sprint("dual ", form), count, func(l Lanes, p Precision, state []float64) {
 					l.Activate(state, randomSides(p, 2*count, paired), 0, 0, dualOf(p, form))
 				})
 			}
+			checkLanes(t, "series", count, func(l Lanes, p Precision, state []float64) {
+				weights := []float64{p.Scalar(0.1), p.Scalar(0.3), p.Scalar(-0.2), p.Scalar(0.4), p.Scalar(0.5), p.Scalar(1)}
+				l.Series(state, randomSides(p, 7*count, paired), 0, 0, Series{7, [2]int{2, 1}, count%2 == 0, weights, count%3 == 0 && !paired})
+			})
 			checkLanes(t, "sums", count+3, func(l Lanes, p Precision, state []float64) {
 				var runs Runs
 				runs.Append(1, 0, []int{4, 1}, 1)

@@ -20,37 +20,52 @@ var neon = &Backend{
 	spans:           spansNEON,
 	signs:           signsNEON,
 	decay:           decayNEON,
+	kinkPartials:    kinkPartialsNEON,
+	pullBack:        pullBackNEON,
+	spreadProducts:  spreadProductsNEON,
 	double: laneRoutines{
-		products: productsDoubleNEON,
-		sums:     sumsDoubleNEON,
-		boxes:    boxesDoubleNEON,
-		kink:     kinkDoubleNEON,
-		erf:      erfDoubleNEON,
-		gelu:     geluDoubleNEON,
-		sin:      sinDoubleNEON,
-		stepKink: stepKinkDoubleNEON,
-		stepErf:  stepErfDoubleNEON,
-		stepGELU: stepGELUDoubleNEON,
-		stepSin:  stepSinDoubleNEON,
-		gather:   gatherDoubleNEON,
-		matmul:   matmulDoubleNEON,
-		power:    powerDoubleNEON,
+		products:    productsDoubleNEON,
+		sums:        sumsDoubleNEON,
+		boxes:       boxesDoubleNEON,
+		kink:        kinkDoubleNEON,
+		erf:         erfDoubleNEON,
+		gelu:        geluDoubleNEON,
+		wave:        waveDoubleNEON,
+		sign:        signDoubleNEON,
+		scale:       scaleDoubleNEON,
+		stepKink:    stepKinkDoubleNEON,
+		stepErf:     stepErfDoubleNEON,
+		stepGELU:    stepGELUDoubleNEON,
+		stepWave:    stepWaveDoubleNEON,
+		stepSign:    stepSignDoubleNEON,
+		stepScale:   stepScaleDoubleNEON,
+		series:      seriesDoubleNEON,
+		cellProduct: cellProductDoubleNEON,
+		gather:      gatherDoubleNEON,
+		matmul:      matmulDoubleNEON,
+		power:       powerDoubleNEON,
 	},
 	single: laneRoutines{
-		products: productsSingleNEON,
-		sums:     sumsSingleNEON,
-		boxes:    boxesSingleNEON,
-		kink:     kinkSingleNEON,
-		erf:      erfSingleNEON,
-		gelu:     geluSingleNEON,
-		sin:      sinSingleNEON,
-		stepKink: stepKinkSingleNEON,
-		stepErf:  stepErfSingleNEON,
-		stepGELU: stepGELUSingleNEON,
-		stepSin:  stepSinSingleNEON,
-		gather:   gatherSingleNEON,
-		matmul:   matmulSingleNEON,
-		power:    powerSingleNEON,
+		products:    productsSingleNEON,
+		sums:        sumsSingleNEON,
+		boxes:       boxesSingleNEON,
+		kink:        kinkSingleNEON,
+		erf:         erfSingleNEON,
+		gelu:        geluSingleNEON,
+		wave:        waveSingleNEON,
+		sign:        signSingleNEON,
+		scale:       scaleSingleNEON,
+		stepKink:    stepKinkSingleNEON,
+		stepErf:     stepErfSingleNEON,
+		stepGELU:    stepGELUSingleNEON,
+		stepWave:    stepWaveSingleNEON,
+		stepSign:    stepSignSingleNEON,
+		stepScale:   stepScaleSingleNEON,
+		series:      seriesSingleNEON,
+		cellProduct: cellProductSingleNEON,
+		gather:      gatherSingleNEON,
+		matmul:      matmulSingleNEON,
+		power:       powerSingleNEON,
 	},
 }
 
@@ -134,6 +149,21 @@ func signsNEON(first *float64, second *float64, a *float64, b *float64, stride i
 //go:noescape
 func decayNEON(value *float64, slope *float64, src *float64, rate float64, squarings int, groups int)
 
+// kinkPartialsNEON implements Backend.kinkPartials, which states its needs.
+//
+//go:noescape
+func kinkPartialsNEON(dst *float64, in *float64, out *float64, x *float64, z *float64, square float64, cusp float64, count int, paired int)
+
+// pullBackNEON implements Backend.pullBack, which states its needs.
+//
+//go:noescape
+func pullBackNEON(adjoint *float64, in *float64, out *float64, partials *float64, byP *float64, byQ *float64, count int)
+
+// spreadProductsNEON implements Backend.spreadProducts, which states its needs.
+//
+//go:noescape
+func spreadProductsNEON(dst *float64, adjoint *float64, x *float64, channels int, count int, paired int)
+
 // productsDoubleNEON implements laneRoutines.products, which states its needs.
 //
 //go:noescape
@@ -164,10 +194,20 @@ func erfDoubleNEON(state *float64, x *float64, z *float64, constants *float64, c
 //go:noescape
 func geluDoubleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
 
-// sinDoubleNEON implements laneRoutines.sin, which states its needs.
+// waveDoubleNEON implements laneRoutines.wave, which states its needs.
 //
 //go:noescape
-func sinDoubleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+func waveDoubleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// signDoubleNEON implements laneRoutines.sign, which states its needs.
+//
+//go:noescape
+func signDoubleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// scaleDoubleNEON implements laneRoutines.scale, which states its needs.
+//
+//go:noescape
+func scaleDoubleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
 
 // stepKinkDoubleNEON implements laneRoutines.stepKink, which states its needs.
 //
@@ -184,10 +224,30 @@ func stepErfDoubleNEON(state *float64, x *float64, z *float64, constants *float6
 //go:noescape
 func stepGELUDoubleNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
 
-// stepSinDoubleNEON implements laneRoutines.stepSin, which states its needs.
+// stepWaveDoubleNEON implements laneRoutines.stepWave, which states its needs.
 //
 //go:noescape
-func stepSinDoubleNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+func stepWaveDoubleNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepSignDoubleNEON implements laneRoutines.stepSign, which states its needs.
+//
+//go:noescape
+func stepSignDoubleNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepScaleDoubleNEON implements laneRoutines.stepScale, which states its needs.
+//
+//go:noescape
+func stepScaleDoubleNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// seriesDoubleNEON implements laneRoutines.series, which states its needs.
+//
+//go:noescape
+func seriesDoubleNEON(state *float64, x *float64, z *float64, weights *float64, xLast int, zLast int, xStep int, zStep int, terms int, squared int, count int, paired int)
+
+// cellProductDoubleNEON implements laneRoutines.cellProduct, which states its needs.
+//
+//go:noescape
+func cellProductDoubleNEON(c *float64, ldc int, a *float64, aRow int, aTerm int, b *float64, terms int, rows int, accumulate int)
 
 // gatherDoubleNEON implements laneRoutines.gather, which states its needs.
 //
@@ -234,10 +294,20 @@ func erfSingleNEON(state *float64, x *float64, z *float64, constants *float64, c
 //go:noescape
 func geluSingleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
 
-// sinSingleNEON implements laneRoutines.sin, which states its needs.
+// waveSingleNEON implements laneRoutines.wave, which states its needs.
 //
 //go:noescape
-func sinSingleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+func waveSingleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// signSingleNEON implements laneRoutines.sign, which states its needs.
+//
+//go:noescape
+func signSingleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+
+// scaleSingleNEON implements laneRoutines.scale, which states its needs.
+//
+//go:noescape
+func scaleSingleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
 
 // stepKinkSingleNEON implements laneRoutines.stepKink, which states its needs.
 //
@@ -254,10 +324,30 @@ func stepErfSingleNEON(state *float64, x *float64, z *float64, constants *float6
 //go:noescape
 func stepGELUSingleNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
 
-// stepSinSingleNEON implements laneRoutines.stepSin, which states its needs.
+// stepWaveSingleNEON implements laneRoutines.stepWave, which states its needs.
 //
 //go:noescape
-func stepSinSingleNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+func stepWaveSingleNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepSignSingleNEON implements laneRoutines.stepSign, which states its needs.
+//
+//go:noescape
+func stepSignSingleNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// stepScaleSingleNEON implements laneRoutines.stepScale, which states its needs.
+//
+//go:noescape
+func stepScaleSingleNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+
+// seriesSingleNEON implements laneRoutines.series, which states its needs.
+//
+//go:noescape
+func seriesSingleNEON(state *float64, x *float64, z *float64, weights *float64, xLast int, zLast int, xStep int, zStep int, terms int, squared int, count int, paired int)
+
+// cellProductSingleNEON implements laneRoutines.cellProduct, which states its needs.
+//
+//go:noescape
+func cellProductSingleNEON(c *float64, ldc int, a *float64, aRow int, aTerm int, b *float64, terms int, rows int, accumulate int)
 
 // gatherSingleNEON implements laneRoutines.gather, which states its needs.
 //

@@ -5978,6 +5978,493 @@ l2:
 	BNE l1
 	RET
 
+// func kinkPartialsNEON(dst *float64, in *float64, out *float64, x *float64, z *float64, square float64, cusp float64, count int, paired int)
+TEXT ·kinkPartialsNEON(SB), NOSPLIT, $0-72
+	MOVD dst+0(FP), R0
+	MOVD in+8(FP), R1
+	MOVD out+16(FP), R2
+	MOVD z+32(FP), R3
+	MOVD square+40(FP), R15
+	VDUP R15, V0.D2
+	MOVD cusp+48(FP), R15
+	VDUP R15, V1.D2
+	MOVD $0x7fffffffffffffff, R15
+	VDUP R15, V2.D2
+	MOVD $0xbfe0000000000000, R15
+	VDUP R15, V3.D2
+	MOVD x+24(FP), R4
+	MOVD paired+64(FP), R5
+	CBZ R5, l1
+	MOVD count+56(FP), R6
+
+l3:
+	FMOVQ 0(R1), F4
+	FMOVQ 64(R2), F5
+	FMOVQ 0(R2), F6
+	FMOVQ F5, 0(R0)
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	WORD $0x4ee5d4c6 // fsub v6.2d, v6.2d, v5.2d
+	VEOR V5.B16, V5.B16, V5.B16
+	VAND V2.B16, V4.B16, V7.B16
+	WORD $0x6e61dce7 // fmul v7.2d, v7.2d, v1.2d
+	WORD $0x6e66fc08 // fdiv v8.2d, v0.2d, v6.2d
+	WORD $0x6ee7e4df // fcmgt v31.2d, v6.2d, v7.2d
+	VBIT V31.B16, V8.B16, V5.B16
+	FMOVQ F5, 64(R0)
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
+	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
+	VAND V2.B16, V6.B16, V6.B16
+	FMOVQ 0(R4), F9
+	FMOVQ 0(R3), F10
+	WORD $0x6e69dd29 // fmul v9.2d, v9.2d, v9.2d
+	WORD $0x6e66dd28 // fmul v8.2d, v9.2d, v6.2d
+	FMOVQ F8, 128(R0)
+	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
+	FMOVQ F9, 192(R0)
+	WORD $0x6e6add4a // fmul v10.2d, v10.2d, v10.2d
+	WORD $0x6e66dd48 // fmul v8.2d, v10.2d, v6.2d
+	FMOVQ F8, 256(R0)
+	WORD $0x6e65dd4a // fmul v10.2d, v10.2d, v5.2d
+	FMOVQ F10, 320(R0)
+	FMOVQ 16(R1), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 16(R2), F6
+	FMOVQ F5, 16(R0)
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	WORD $0x4ee5d4c6 // fsub v6.2d, v6.2d, v5.2d
+	VEOR V5.B16, V5.B16, V5.B16
+	VAND V2.B16, V4.B16, V7.B16
+	WORD $0x6e61dce7 // fmul v7.2d, v7.2d, v1.2d
+	WORD $0x6e66fc08 // fdiv v8.2d, v0.2d, v6.2d
+	WORD $0x6ee7e4df // fcmgt v31.2d, v6.2d, v7.2d
+	VBIT V31.B16, V8.B16, V5.B16
+	FMOVQ F5, 80(R0)
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
+	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
+	VAND V2.B16, V6.B16, V6.B16
+	FMOVQ 16(R4), F9
+	FMOVQ 16(R3), F10
+	WORD $0x6e69dd29 // fmul v9.2d, v9.2d, v9.2d
+	WORD $0x6e66dd28 // fmul v8.2d, v9.2d, v6.2d
+	FMOVQ F8, 144(R0)
+	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
+	FMOVQ F9, 208(R0)
+	WORD $0x6e6add4a // fmul v10.2d, v10.2d, v10.2d
+	WORD $0x6e66dd48 // fmul v8.2d, v10.2d, v6.2d
+	FMOVQ F8, 272(R0)
+	WORD $0x6e65dd4a // fmul v10.2d, v10.2d, v5.2d
+	FMOVQ F10, 336(R0)
+	FMOVQ 32(R1), F4
+	FMOVQ 96(R2), F5
+	FMOVQ 32(R2), F6
+	FMOVQ F5, 32(R0)
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	WORD $0x4ee5d4c6 // fsub v6.2d, v6.2d, v5.2d
+	VEOR V5.B16, V5.B16, V5.B16
+	VAND V2.B16, V4.B16, V7.B16
+	WORD $0x6e61dce7 // fmul v7.2d, v7.2d, v1.2d
+	WORD $0x6e66fc08 // fdiv v8.2d, v0.2d, v6.2d
+	WORD $0x6ee7e4df // fcmgt v31.2d, v6.2d, v7.2d
+	VBIT V31.B16, V8.B16, V5.B16
+	FMOVQ F5, 96(R0)
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
+	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
+	VAND V2.B16, V6.B16, V6.B16
+	FMOVQ 32(R4), F9
+	FMOVQ 32(R3), F10
+	WORD $0x6e69dd29 // fmul v9.2d, v9.2d, v9.2d
+	WORD $0x6e66dd28 // fmul v8.2d, v9.2d, v6.2d
+	FMOVQ F8, 160(R0)
+	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
+	FMOVQ F9, 224(R0)
+	WORD $0x6e6add4a // fmul v10.2d, v10.2d, v10.2d
+	WORD $0x6e66dd48 // fmul v8.2d, v10.2d, v6.2d
+	FMOVQ F8, 288(R0)
+	WORD $0x6e65dd4a // fmul v10.2d, v10.2d, v5.2d
+	FMOVQ F10, 352(R0)
+	FMOVQ 48(R1), F4
+	FMOVQ 112(R2), F5
+	FMOVQ 48(R2), F6
+	FMOVQ F5, 48(R0)
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	WORD $0x4ee5d4c6 // fsub v6.2d, v6.2d, v5.2d
+	VEOR V5.B16, V5.B16, V5.B16
+	VAND V2.B16, V4.B16, V7.B16
+	WORD $0x6e61dce7 // fmul v7.2d, v7.2d, v1.2d
+	WORD $0x6e66fc08 // fdiv v8.2d, v0.2d, v6.2d
+	WORD $0x6ee7e4df // fcmgt v31.2d, v6.2d, v7.2d
+	VBIT V31.B16, V8.B16, V5.B16
+	FMOVQ F5, 112(R0)
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
+	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
+	VAND V2.B16, V6.B16, V6.B16
+	FMOVQ 48(R4), F9
+	FMOVQ 48(R3), F10
+	WORD $0x6e69dd29 // fmul v9.2d, v9.2d, v9.2d
+	WORD $0x6e66dd28 // fmul v8.2d, v9.2d, v6.2d
+	FMOVQ F8, 176(R0)
+	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
+	FMOVQ F9, 240(R0)
+	WORD $0x6e6add4a // fmul v10.2d, v10.2d, v10.2d
+	WORD $0x6e66dd48 // fmul v8.2d, v10.2d, v6.2d
+	FMOVQ F8, 304(R0)
+	WORD $0x6e65dd4a // fmul v10.2d, v10.2d, v5.2d
+	FMOVQ F10, 368(R0)
+	ADD $384, R0
+	ADD $128, R1
+	ADD $128, R2
+	ADD $128, R3
+	ADD $128, R4
+	SUBS $1, R6
+	BNE l3
+	JMP l2
+
+l1:
+	MOVD count+56(FP), R6
+
+l4:
+	FMOVQ 0(R1), F4
+	FMOVQ 64(R2), F5
+	FMOVQ 0(R2), F6
+	FMOVQ F5, 0(R0)
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	WORD $0x4ee5d4c6 // fsub v6.2d, v6.2d, v5.2d
+	VEOR V5.B16, V5.B16, V5.B16
+	VAND V2.B16, V4.B16, V7.B16
+	WORD $0x6e61dce7 // fmul v7.2d, v7.2d, v1.2d
+	WORD $0x6e66fc08 // fdiv v8.2d, v0.2d, v6.2d
+	WORD $0x6ee7e4df // fcmgt v31.2d, v6.2d, v7.2d
+	VBIT V31.B16, V8.B16, V5.B16
+	FMOVQ F5, 64(R0)
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
+	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
+	VAND V2.B16, V6.B16, V6.B16
+	ADD $0, R4, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 0(R3), F10
+	WORD $0x6e69dd29 // fmul v9.2d, v9.2d, v9.2d
+	WORD $0x6e66dd28 // fmul v8.2d, v9.2d, v6.2d
+	FMOVQ F8, 128(R0)
+	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
+	FMOVQ F9, 192(R0)
+	WORD $0x6e6add4a // fmul v10.2d, v10.2d, v10.2d
+	WORD $0x6e66dd48 // fmul v8.2d, v10.2d, v6.2d
+	FMOVQ F8, 256(R0)
+	WORD $0x6e65dd4a // fmul v10.2d, v10.2d, v5.2d
+	FMOVQ F10, 320(R0)
+	FMOVQ 16(R1), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 16(R2), F6
+	FMOVQ F5, 16(R0)
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	WORD $0x4ee5d4c6 // fsub v6.2d, v6.2d, v5.2d
+	VEOR V5.B16, V5.B16, V5.B16
+	VAND V2.B16, V4.B16, V7.B16
+	WORD $0x6e61dce7 // fmul v7.2d, v7.2d, v1.2d
+	WORD $0x6e66fc08 // fdiv v8.2d, v0.2d, v6.2d
+	WORD $0x6ee7e4df // fcmgt v31.2d, v6.2d, v7.2d
+	VBIT V31.B16, V8.B16, V5.B16
+	FMOVQ F5, 80(R0)
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
+	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
+	VAND V2.B16, V6.B16, V6.B16
+	ADD $0, R4, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 16(R3), F10
+	WORD $0x6e69dd29 // fmul v9.2d, v9.2d, v9.2d
+	WORD $0x6e66dd28 // fmul v8.2d, v9.2d, v6.2d
+	FMOVQ F8, 144(R0)
+	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
+	FMOVQ F9, 208(R0)
+	WORD $0x6e6add4a // fmul v10.2d, v10.2d, v10.2d
+	WORD $0x6e66dd48 // fmul v8.2d, v10.2d, v6.2d
+	FMOVQ F8, 272(R0)
+	WORD $0x6e65dd4a // fmul v10.2d, v10.2d, v5.2d
+	FMOVQ F10, 336(R0)
+	FMOVQ 32(R1), F4
+	FMOVQ 96(R2), F5
+	FMOVQ 32(R2), F6
+	FMOVQ F5, 32(R0)
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	WORD $0x4ee5d4c6 // fsub v6.2d, v6.2d, v5.2d
+	VEOR V5.B16, V5.B16, V5.B16
+	VAND V2.B16, V4.B16, V7.B16
+	WORD $0x6e61dce7 // fmul v7.2d, v7.2d, v1.2d
+	WORD $0x6e66fc08 // fdiv v8.2d, v0.2d, v6.2d
+	WORD $0x6ee7e4df // fcmgt v31.2d, v6.2d, v7.2d
+	VBIT V31.B16, V8.B16, V5.B16
+	FMOVQ F5, 96(R0)
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
+	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
+	VAND V2.B16, V6.B16, V6.B16
+	ADD $0, R4, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 32(R3), F10
+	WORD $0x6e69dd29 // fmul v9.2d, v9.2d, v9.2d
+	WORD $0x6e66dd28 // fmul v8.2d, v9.2d, v6.2d
+	FMOVQ F8, 160(R0)
+	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
+	FMOVQ F9, 224(R0)
+	WORD $0x6e6add4a // fmul v10.2d, v10.2d, v10.2d
+	WORD $0x6e66dd48 // fmul v8.2d, v10.2d, v6.2d
+	FMOVQ F8, 288(R0)
+	WORD $0x6e65dd4a // fmul v10.2d, v10.2d, v5.2d
+	FMOVQ F10, 352(R0)
+	FMOVQ 48(R1), F4
+	FMOVQ 112(R2), F5
+	FMOVQ 48(R2), F6
+	FMOVQ F5, 48(R0)
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	WORD $0x4ee5d4c6 // fsub v6.2d, v6.2d, v5.2d
+	VEOR V5.B16, V5.B16, V5.B16
+	VAND V2.B16, V4.B16, V7.B16
+	WORD $0x6e61dce7 // fmul v7.2d, v7.2d, v1.2d
+	WORD $0x6e66fc08 // fdiv v8.2d, v0.2d, v6.2d
+	WORD $0x6ee7e4df // fcmgt v31.2d, v6.2d, v7.2d
+	VBIT V31.B16, V8.B16, V5.B16
+	FMOVQ F5, 112(R0)
+	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
+	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
+	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
+	VAND V2.B16, V6.B16, V6.B16
+	ADD $0, R4, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 48(R3), F10
+	WORD $0x6e69dd29 // fmul v9.2d, v9.2d, v9.2d
+	WORD $0x6e66dd28 // fmul v8.2d, v9.2d, v6.2d
+	FMOVQ F8, 176(R0)
+	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
+	FMOVQ F9, 240(R0)
+	WORD $0x6e6add4a // fmul v10.2d, v10.2d, v10.2d
+	WORD $0x6e66dd48 // fmul v8.2d, v10.2d, v6.2d
+	FMOVQ F8, 304(R0)
+	WORD $0x6e65dd4a // fmul v10.2d, v10.2d, v5.2d
+	FMOVQ F10, 368(R0)
+	ADD $384, R0
+	ADD $128, R1
+	ADD $128, R2
+	ADD $128, R3
+	ADD $16, R4
+	SUBS $1, R6
+	BNE l4
+
+l2:
+	RET
+
+// func pullBackNEON(adjoint *float64, in *float64, out *float64, partials *float64, byP *float64, byQ *float64, count int)
+TEXT ·pullBackNEON(SB), NOSPLIT, $0-56
+	MOVD adjoint+0(FP), R0
+	MOVD in+8(FP), R1
+	MOVD out+16(FP), R2
+	MOVD partials+24(FP), R3
+	MOVD byP+32(FP), R4
+	MOVD byQ+40(FP), R5
+	MOVD count+48(FP), R6
+
+l1:
+	FMOVQ 0(R0), F0
+	FMOVQ 64(R0), F1
+	FMOVQ 64(R1), F2
+	FMOVQ 64(R2), F3
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
+	FMOVQ F0, 0(R0)
+	VEOR V4.B16, V4.B16, V4.B16
+	FMOVQ 0(R3), F31
+	VFMLA V31.D2, V1.D2, V4.D2
+	FMOVQ 64(R3), F31
+	VFMLA V31.D2, V2.D2, V4.D2
+	FMOVQ F4, 64(R0)
+	FMOVQ 0(R4), F4
+	FMOVQ 128(R3), F31
+	VFMLA V31.D2, V1.D2, V4.D2
+	FMOVQ 192(R3), F31
+	VFMLA V31.D2, V2.D2, V4.D2
+	FMOVQ F4, 0(R4)
+	FMOVQ 0(R5), F4
+	FMOVQ 256(R3), F31
+	VFMLA V31.D2, V1.D2, V4.D2
+	FMOVQ 320(R3), F31
+	VFMLA V31.D2, V2.D2, V4.D2
+	FMOVQ F4, 0(R5)
+	FMOVQ 16(R0), F0
+	FMOVQ 80(R0), F1
+	FMOVQ 80(R1), F2
+	FMOVQ 80(R2), F3
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
+	FMOVQ F0, 16(R0)
+	VEOR V4.B16, V4.B16, V4.B16
+	FMOVQ 16(R3), F31
+	VFMLA V31.D2, V1.D2, V4.D2
+	FMOVQ 80(R3), F31
+	VFMLA V31.D2, V2.D2, V4.D2
+	FMOVQ F4, 80(R0)
+	FMOVQ 16(R4), F4
+	FMOVQ 144(R3), F31
+	VFMLA V31.D2, V1.D2, V4.D2
+	FMOVQ 208(R3), F31
+	VFMLA V31.D2, V2.D2, V4.D2
+	FMOVQ F4, 16(R4)
+	FMOVQ 16(R5), F4
+	FMOVQ 272(R3), F31
+	VFMLA V31.D2, V1.D2, V4.D2
+	FMOVQ 336(R3), F31
+	VFMLA V31.D2, V2.D2, V4.D2
+	FMOVQ F4, 16(R5)
+	FMOVQ 32(R0), F0
+	FMOVQ 96(R0), F1
+	FMOVQ 96(R1), F2
+	FMOVQ 96(R2), F3
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
+	FMOVQ F0, 32(R0)
+	VEOR V4.B16, V4.B16, V4.B16
+	FMOVQ 32(R3), F31
+	VFMLA V31.D2, V1.D2, V4.D2
+	FMOVQ 96(R3), F31
+	VFMLA V31.D2, V2.D2, V4.D2
+	FMOVQ F4, 96(R0)
+	FMOVQ 32(R4), F4
+	FMOVQ 160(R3), F31
+	VFMLA V31.D2, V1.D2, V4.D2
+	FMOVQ 224(R3), F31
+	VFMLA V31.D2, V2.D2, V4.D2
+	FMOVQ F4, 32(R4)
+	FMOVQ 32(R5), F4
+	FMOVQ 288(R3), F31
+	VFMLA V31.D2, V1.D2, V4.D2
+	FMOVQ 352(R3), F31
+	VFMLA V31.D2, V2.D2, V4.D2
+	FMOVQ F4, 32(R5)
+	FMOVQ 48(R0), F0
+	FMOVQ 112(R0), F1
+	FMOVQ 112(R1), F2
+	FMOVQ 112(R2), F3
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
+	FMOVQ F0, 48(R0)
+	VEOR V4.B16, V4.B16, V4.B16
+	FMOVQ 48(R3), F31
+	VFMLA V31.D2, V1.D2, V4.D2
+	FMOVQ 112(R3), F31
+	VFMLA V31.D2, V2.D2, V4.D2
+	FMOVQ F4, 112(R0)
+	FMOVQ 48(R4), F4
+	FMOVQ 176(R3), F31
+	VFMLA V31.D2, V1.D2, V4.D2
+	FMOVQ 240(R3), F31
+	VFMLA V31.D2, V2.D2, V4.D2
+	FMOVQ F4, 48(R4)
+	FMOVQ 48(R5), F4
+	FMOVQ 304(R3), F31
+	VFMLA V31.D2, V1.D2, V4.D2
+	FMOVQ 368(R3), F31
+	VFMLA V31.D2, V2.D2, V4.D2
+	FMOVQ F4, 48(R5)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $128, R2
+	ADD $128, R4
+	ADD $128, R5
+	ADD $384, R3
+	SUBS $1, R6
+	BNE l1
+	RET
+
+// func spreadProductsNEON(dst *float64, adjoint *float64, x *float64, channels int, count int, paired int)
+TEXT ·spreadProductsNEON(SB), NOSPLIT, $0-48
+	MOVD dst+0(FP), R0
+	MOVD adjoint+8(FP), R1
+	MOVD x+16(FP), R2
+	MOVD paired+40(FP), R3
+	CBZ R3, l1
+	MOVD count+32(FP), R4
+
+l3:
+	ADD $64, R1
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	ADD $64, R1
+	MOVD channels+24(FP), R5
+
+l4:
+	FMOVQ 0(R0), F4
+	FMOVQ 0(R2), F5
+	VFMLA V5.D2, V0.D2, V4.D2
+	FMOVQ F4, 0(R0)
+	FMOVQ 16(R0), F4
+	FMOVQ 16(R2), F5
+	VFMLA V5.D2, V1.D2, V4.D2
+	FMOVQ F4, 16(R0)
+	FMOVQ 32(R0), F4
+	FMOVQ 32(R2), F5
+	VFMLA V5.D2, V2.D2, V4.D2
+	FMOVQ F4, 32(R0)
+	FMOVQ 48(R0), F4
+	FMOVQ 48(R2), F5
+	VFMLA V5.D2, V3.D2, V4.D2
+	FMOVQ F4, 48(R0)
+	ADD $64, R0
+	ADD $64, R2
+	SUBS $1, R5
+	BNE l4
+	SUBS $1, R4
+	BNE l3
+	JMP l2
+
+l1:
+	MOVD count+32(FP), R4
+
+l5:
+	ADD $64, R1
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	ADD $64, R1
+	MOVD channels+24(FP), R5
+
+l6:
+	FMOVQ 0(R0), F4
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	VFMLA V5.D2, V0.D2, V4.D2
+	FMOVQ F4, 0(R0)
+	FMOVQ 16(R0), F4
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	VFMLA V5.D2, V1.D2, V4.D2
+	FMOVQ F4, 16(R0)
+	FMOVQ 32(R0), F4
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	VFMLA V5.D2, V2.D2, V4.D2
+	FMOVQ F4, 32(R0)
+	FMOVQ 48(R0), F4
+	ADD $0, R2, R15
+	VLD1R (R15), [V5.D2]
+	VFMLA V5.D2, V3.D2, V4.D2
+	FMOVQ F4, 48(R0)
+	ADD $64, R0
+	ADD $8, R2
+	SUBS $1, R5
+	BNE l6
+	SUBS $1, R4
+	BNE l5
+
+l2:
+	RET
+
 // func productsDoubleNEON(dst *float64, x *float64, z *float64, channels int, count int, paired int)
 TEXT ·productsDoubleNEON(SB), NOSPLIT, $0-48
 	MOVD dst+0(FP), R0
@@ -10328,8 +10815,8 @@ l6:
 l2:
 	RET
 
-// func sinDoubleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
-TEXT ·sinDoubleNEON(SB), NOSPLIT, $0-48
+// func waveDoubleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+TEXT ·waveDoubleNEON(SB), NOSPLIT, $0-48
 	MOVD state+0(FP), R0
 	MOVD z+16(FP), R1
 	MOVD constants+24(FP), R2
@@ -11000,6 +11487,12 @@ l3:
 	WORD $0x6e71dc21 // fmul v1.2d, v1.2d, v17.2d
 	WORD $0x6e72dc42 // fmul v2.2d, v2.2d, v18.2d
 	WORD $0x6e73dc63 // fmul v3.2d, v3.2d, v19.2d
+	ADD $248, R2, R15
+	VLD1R (R15), [V12.D2]
+	WORD $0x6e6cdc00 // fmul v0.2d, v0.2d, v12.2d
+	WORD $0x6e6cdc21 // fmul v1.2d, v1.2d, v12.2d
+	WORD $0x6e6cdc42 // fmul v2.2d, v2.2d, v12.2d
+	WORD $0x6e6cdc63 // fmul v3.2d, v3.2d, v12.2d
 	WORD $0x4ee0d504 // fsub v4.2d, v8.2d, v0.2d
 	WORD $0x4ee1d525 // fsub v5.2d, v9.2d, v1.2d
 	WORD $0x4ee2d546 // fsub v6.2d, v10.2d, v2.2d
@@ -11008,24 +11501,38 @@ l3:
 	WORD $0x4e61d529 // fadd v9.2d, v9.2d, v1.2d
 	WORD $0x4e62d54a // fadd v10.2d, v10.2d, v2.2d
 	WORD $0x4e63d56b // fadd v11.2d, v11.2d, v3.2d
-	ADD $32, R2, R15
+	ADD $256, R2, R15
+	VLD1R (R15), [V12.D2]
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	ADD $264, R2, R15
 	VLD1R (R15), [V12.D2]
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
 	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
 	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
 	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
-	ADD $0, R2, R15
-	VLD1R (R15), [V12.D2]
+	FMOVQ 64(R1), F12
+	FMOVQ 80(R1), F13
+	FMOVQ 96(R1), F14
+	FMOVQ 112(R1), F15
+	FMOVQ 64(R3), F16
+	WORD $0x6e6cde0c // fmul v12.2d, v16.2d, v12.2d
+	FMOVQ 80(R3), F16
+	WORD $0x6e6dde0d // fmul v13.2d, v16.2d, v13.2d
+	FMOVQ 96(R3), F16
+	WORD $0x6e6ede0e // fmul v14.2d, v16.2d, v14.2d
+	FMOVQ 112(R3), F16
+	WORD $0x6e6fde0f // fmul v15.2d, v16.2d, v15.2d
 	WORD $0x6e6cdc84 // fmul v4.2d, v4.2d, v12.2d
-	WORD $0x6e6cdca5 // fmul v5.2d, v5.2d, v12.2d
-	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
-	WORD $0x6e6cdce7 // fmul v7.2d, v7.2d, v12.2d
-	ADD $0, R2, R15
-	VLD1R (R15), [V12.D2]
+	WORD $0x6e6ddca5 // fmul v5.2d, v5.2d, v13.2d
+	WORD $0x6e6edcc6 // fmul v6.2d, v6.2d, v14.2d
+	WORD $0x6e6fdce7 // fmul v7.2d, v7.2d, v15.2d
 	WORD $0x6e6cdd08 // fmul v8.2d, v8.2d, v12.2d
-	WORD $0x6e6cdd29 // fmul v9.2d, v9.2d, v12.2d
-	WORD $0x6e6cdd4a // fmul v10.2d, v10.2d, v12.2d
-	WORD $0x6e6cdd6b // fmul v11.2d, v11.2d, v12.2d
+	WORD $0x6e6ddd29 // fmul v9.2d, v9.2d, v13.2d
+	WORD $0x6e6edd4a // fmul v10.2d, v10.2d, v14.2d
+	WORD $0x6e6fdd6b // fmul v11.2d, v11.2d, v15.2d
 	FMOVQ 64(R0), F0
 	FMOVQ 80(R0), F1
 	FMOVQ 96(R0), F2
@@ -11719,6 +12226,12 @@ l5:
 	WORD $0x6e71dc21 // fmul v1.2d, v1.2d, v17.2d
 	WORD $0x6e72dc42 // fmul v2.2d, v2.2d, v18.2d
 	WORD $0x6e73dc63 // fmul v3.2d, v3.2d, v19.2d
+	ADD $248, R2, R15
+	VLD1R (R15), [V12.D2]
+	WORD $0x6e6cdc00 // fmul v0.2d, v0.2d, v12.2d
+	WORD $0x6e6cdc21 // fmul v1.2d, v1.2d, v12.2d
+	WORD $0x6e6cdc42 // fmul v2.2d, v2.2d, v12.2d
+	WORD $0x6e6cdc63 // fmul v3.2d, v3.2d, v12.2d
 	WORD $0x4ee0d504 // fsub v4.2d, v8.2d, v0.2d
 	WORD $0x4ee1d525 // fsub v5.2d, v9.2d, v1.2d
 	WORD $0x4ee2d546 // fsub v6.2d, v10.2d, v2.2d
@@ -11727,24 +12240,42 @@ l5:
 	WORD $0x4e61d529 // fadd v9.2d, v9.2d, v1.2d
 	WORD $0x4e62d54a // fadd v10.2d, v10.2d, v2.2d
 	WORD $0x4e63d56b // fadd v11.2d, v11.2d, v3.2d
-	ADD $32, R2, R15
+	ADD $256, R2, R15
+	VLD1R (R15), [V12.D2]
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	ADD $264, R2, R15
 	VLD1R (R15), [V12.D2]
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
 	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
 	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
 	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
-	ADD $0, R2, R15
-	VLD1R (R15), [V12.D2]
+	FMOVQ 64(R1), F12
+	FMOVQ 80(R1), F13
+	FMOVQ 96(R1), F14
+	FMOVQ 112(R1), F15
+	ADD $8, R3, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e6cde0c // fmul v12.2d, v16.2d, v12.2d
+	ADD $8, R3, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e6dde0d // fmul v13.2d, v16.2d, v13.2d
+	ADD $8, R3, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e6ede0e // fmul v14.2d, v16.2d, v14.2d
+	ADD $8, R3, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e6fde0f // fmul v15.2d, v16.2d, v15.2d
 	WORD $0x6e6cdc84 // fmul v4.2d, v4.2d, v12.2d
-	WORD $0x6e6cdca5 // fmul v5.2d, v5.2d, v12.2d
-	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
-	WORD $0x6e6cdce7 // fmul v7.2d, v7.2d, v12.2d
-	ADD $0, R2, R15
-	VLD1R (R15), [V12.D2]
+	WORD $0x6e6ddca5 // fmul v5.2d, v5.2d, v13.2d
+	WORD $0x6e6edcc6 // fmul v6.2d, v6.2d, v14.2d
+	WORD $0x6e6fdce7 // fmul v7.2d, v7.2d, v15.2d
 	WORD $0x6e6cdd08 // fmul v8.2d, v8.2d, v12.2d
-	WORD $0x6e6cdd29 // fmul v9.2d, v9.2d, v12.2d
-	WORD $0x6e6cdd4a // fmul v10.2d, v10.2d, v12.2d
-	WORD $0x6e6cdd6b // fmul v11.2d, v11.2d, v12.2d
+	WORD $0x6e6ddd29 // fmul v9.2d, v9.2d, v13.2d
+	WORD $0x6e6edd4a // fmul v10.2d, v10.2d, v14.2d
+	WORD $0x6e6fdd6b // fmul v11.2d, v11.2d, v15.2d
 	FMOVQ 64(R0), F0
 	FMOVQ 80(R0), F1
 	FMOVQ 96(R0), F2
@@ -11761,6 +12292,1288 @@ l5:
 	FMOVQ F1, 80(R0)
 	FMOVQ F2, 96(R0)
 	FMOVQ F3, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $16, R3
+	JMP l5
+
+l6:
+
+l2:
+	RET
+
+// func signDoubleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+TEXT ·signDoubleNEON(SB), NOSPLIT, $0-48
+	MOVD state+0(FP), R0
+	MOVD z+16(FP), R1
+	MOVD constants+24(FP), R2
+	MOVD x+8(FP), R3
+	MOVD paired+40(FP), R4
+	CBZ R4, l1
+	MOVD count+32(FP), R5
+	CMP $1, R5
+	BLT l5
+	SUB $1, R5
+	FMOVQ 0(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	FMOVQ 48(R0), F3
+	FMOVQ 0(R1), F4
+	FMOVQ 16(R1), F5
+	FMOVQ 32(R1), F6
+	FMOVQ 48(R1), F7
+	FMOVQ 0(R3), F8
+	WORD $0x6e64dd04 // fmul v4.2d, v8.2d, v4.2d
+	FMOVQ 16(R3), F8
+	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
+	FMOVQ 32(R3), F8
+	WORD $0x6e66dd06 // fmul v6.2d, v8.2d, v6.2d
+	FMOVQ 48(R3), F8
+	WORD $0x6e67dd07 // fmul v7.2d, v8.2d, v7.2d
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	ADD $56, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x4e64f400 // fmax v0.2d, v0.2d, v4.2d
+	WORD $0x4e64f421 // fmax v1.2d, v1.2d, v4.2d
+	WORD $0x4e64f442 // fmax v2.2d, v2.2d, v4.2d
+	WORD $0x4e64f463 // fmax v3.2d, v3.2d, v4.2d
+	ADD $16, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x4ee4f400 // fmin v0.2d, v0.2d, v4.2d
+	WORD $0x4ee4f421 // fmin v1.2d, v1.2d, v4.2d
+	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
+	WORD $0x4ee4f463 // fmin v3.2d, v3.2d, v4.2d
+	ADD $24, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x4ee0d504 // fsub v4.2d, v8.2d, v0.2d
+	WORD $0x4ee1d505 // fsub v5.2d, v8.2d, v1.2d
+	WORD $0x4ee2d506 // fsub v6.2d, v8.2d, v2.2d
+	WORD $0x4ee3d507 // fsub v7.2d, v8.2d, v3.2d
+	VORR V4.B16, V4.B16, V31.B16
+	VFMLA V0.D2, V4.D2, V31.D2
+	VORR V31.B16, V31.B16, V4.B16
+	VORR V5.B16, V5.B16, V31.B16
+	VFMLA V1.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	VORR V6.B16, V6.B16, V31.B16
+	VFMLA V2.D2, V6.D2, V31.D2
+	VORR V31.B16, V31.B16, V6.B16
+	VORR V7.B16, V7.B16, V31.B16
+	VFMLA V3.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	WORD $0x6ee1f884 // fsqrt v4.2d, v4.2d
+	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
+	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
+	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
+
+l3:
+	CMP $1, R5
+	BLT l4
+	SUB $1, R5
+	FMOVQ 128(R0), F8
+	FMOVQ 144(R0), F9
+	FMOVQ 160(R0), F10
+	FMOVQ 176(R0), F11
+	FMOVQ 128(R1), F12
+	FMOVQ 144(R1), F13
+	FMOVQ 160(R1), F14
+	FMOVQ 176(R1), F15
+	FMOVQ 128(R3), F16
+	WORD $0x6e6cde0c // fmul v12.2d, v16.2d, v12.2d
+	FMOVQ 144(R3), F16
+	WORD $0x6e6dde0d // fmul v13.2d, v16.2d, v13.2d
+	FMOVQ 160(R3), F16
+	WORD $0x6e6ede0e // fmul v14.2d, v16.2d, v14.2d
+	FMOVQ 176(R3), F16
+	WORD $0x6e6fde0f // fmul v15.2d, v16.2d, v15.2d
+	WORD $0x6e6cdd08 // fmul v8.2d, v8.2d, v12.2d
+	WORD $0x6e6ddd29 // fmul v9.2d, v9.2d, v13.2d
+	WORD $0x6e6edd4a // fmul v10.2d, v10.2d, v14.2d
+	WORD $0x6e6fdd6b // fmul v11.2d, v11.2d, v15.2d
+	ADD $56, R2, R15
+	VLD1R (R15), [V12.D2]
+	WORD $0x4e6cf508 // fmax v8.2d, v8.2d, v12.2d
+	WORD $0x4e6cf529 // fmax v9.2d, v9.2d, v12.2d
+	WORD $0x4e6cf54a // fmax v10.2d, v10.2d, v12.2d
+	WORD $0x4e6cf56b // fmax v11.2d, v11.2d, v12.2d
+	ADD $16, R2, R15
+	VLD1R (R15), [V12.D2]
+	WORD $0x4eecf508 // fmin v8.2d, v8.2d, v12.2d
+	WORD $0x4eecf529 // fmin v9.2d, v9.2d, v12.2d
+	WORD $0x4eecf54a // fmin v10.2d, v10.2d, v12.2d
+	WORD $0x4eecf56b // fmin v11.2d, v11.2d, v12.2d
+	ADD $24, R2, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x4ee8d60c // fsub v12.2d, v16.2d, v8.2d
+	WORD $0x4ee9d60d // fsub v13.2d, v16.2d, v9.2d
+	WORD $0x4eead60e // fsub v14.2d, v16.2d, v10.2d
+	WORD $0x4eebd60f // fsub v15.2d, v16.2d, v11.2d
+	VORR V12.B16, V12.B16, V31.B16
+	VFMLA V8.D2, V12.D2, V31.D2
+	VORR V31.B16, V31.B16, V12.B16
+	VORR V13.B16, V13.B16, V31.B16
+	VFMLA V9.D2, V13.D2, V31.D2
+	VORR V31.B16, V31.B16, V13.B16
+	VORR V14.B16, V14.B16, V31.B16
+	VFMLA V10.D2, V14.D2, V31.D2
+	VORR V31.B16, V31.B16, V14.B16
+	VORR V15.B16, V15.B16, V31.B16
+	VFMLA V11.D2, V15.D2, V31.D2
+	VORR V31.B16, V31.B16, V15.B16
+	WORD $0x6ee1f98c // fsqrt v12.2d, v12.2d
+	WORD $0x6ee1f9ad // fsqrt v13.2d, v13.2d
+	WORD $0x6ee1f9ce // fsqrt v14.2d, v14.2d
+	WORD $0x6ee1f9ef // fsqrt v15.2d, v15.2d
+	ADD $48, R2, R15
+	VLD1R (R15), [V16.D2]
+	VAND V16.B16, V0.B16, V17.B16
+	VAND V16.B16, V1.B16, V18.B16
+	VAND V16.B16, V2.B16, V19.B16
+	VAND V16.B16, V3.B16, V20.B16
+	WORD $0x4ee4d630 // fsub v16.2d, v17.2d, v4.2d
+	WORD $0x4ee5d655 // fsub v21.2d, v18.2d, v5.2d
+	WORD $0x4ee6d676 // fsub v22.2d, v19.2d, v6.2d
+	WORD $0x4ee7d697 // fsub v23.2d, v20.2d, v7.2d
+	WORD $0x4e64d631 // fadd v17.2d, v17.2d, v4.2d
+	WORD $0x4e65d652 // fadd v18.2d, v18.2d, v5.2d
+	WORD $0x4e66d673 // fadd v19.2d, v19.2d, v6.2d
+	WORD $0x4e67d694 // fadd v20.2d, v20.2d, v7.2d
+	ADD $24, R2, R15
+	VLD1R (R15), [V24.D2]
+	WORD $0x4ef8d631 // fsub v17.2d, v17.2d, v24.2d
+	WORD $0x4ef8d652 // fsub v18.2d, v18.2d, v24.2d
+	WORD $0x4ef8d673 // fsub v19.2d, v19.2d, v24.2d
+	WORD $0x4ef8d694 // fsub v20.2d, v20.2d, v24.2d
+	ADD $184, R2, R15
+	VLD1R (R15), [V24.D2]
+	ADD $184, R2, R15
+	VLD1R (R15), [V25.D2]
+	ADD $184, R2, R15
+	VLD1R (R15), [V26.D2]
+	ADD $184, R2, R15
+	VLD1R (R15), [V27.D2]
+	ADD $176, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $168, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $160, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $152, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $144, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $136, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $128, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $120, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $112, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $104, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $192, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V16.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V21.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V22.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V23.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $40, R2, R15
+	VLD1R (R15), [V16.D2]
+	VAND V16.B16, V0.B16, V17.B16
+	VAND V16.B16, V1.B16, V18.B16
+	VAND V16.B16, V2.B16, V19.B16
+	VAND V16.B16, V3.B16, V20.B16
+	VEOR V17.B16, V24.B16, V24.B16
+	VEOR V18.B16, V25.B16, V25.B16
+	VEOR V19.B16, V26.B16, V26.B16
+	VEOR V20.B16, V27.B16, V27.B16
+	ADD $0, R2, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x4e70d718 // fadd v24.2d, v24.2d, v16.2d
+	WORD $0x4e70d739 // fadd v25.2d, v25.2d, v16.2d
+	WORD $0x4e70d75a // fadd v26.2d, v26.2d, v16.2d
+	WORD $0x4e70d77b // fadd v27.2d, v27.2d, v16.2d
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	FMOVQ 64(R0), F0
+	FMOVQ 80(R0), F1
+	FMOVQ 96(R0), F2
+	FMOVQ 112(R0), F3
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	FMOVQ F24, 0(R0)
+	FMOVQ F25, 16(R0)
+	FMOVQ F26, 32(R0)
+	FMOVQ F27, 48(R0)
+	FMOVQ F0, 64(R0)
+	FMOVQ F1, 80(R0)
+	FMOVQ F2, 96(R0)
+	FMOVQ F3, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $128, R3
+	VORR V8.B16, V8.B16, V0.B16
+	VORR V12.B16, V12.B16, V4.B16
+	VORR V9.B16, V9.B16, V1.B16
+	VORR V13.B16, V13.B16, V5.B16
+	VORR V10.B16, V10.B16, V2.B16
+	VORR V14.B16, V14.B16, V6.B16
+	VORR V11.B16, V11.B16, V3.B16
+	VORR V15.B16, V15.B16, V7.B16
+	JMP l3
+
+l4:
+	ADD $48, R2, R15
+	VLD1R (R15), [V8.D2]
+	VAND V8.B16, V0.B16, V9.B16
+	VAND V8.B16, V1.B16, V10.B16
+	VAND V8.B16, V2.B16, V11.B16
+	VAND V8.B16, V3.B16, V12.B16
+	WORD $0x4ee4d528 // fsub v8.2d, v9.2d, v4.2d
+	WORD $0x4ee5d54d // fsub v13.2d, v10.2d, v5.2d
+	WORD $0x4ee6d56e // fsub v14.2d, v11.2d, v6.2d
+	WORD $0x4ee7d58f // fsub v15.2d, v12.2d, v7.2d
+	WORD $0x4e64d529 // fadd v9.2d, v9.2d, v4.2d
+	WORD $0x4e65d54a // fadd v10.2d, v10.2d, v5.2d
+	WORD $0x4e66d56b // fadd v11.2d, v11.2d, v6.2d
+	WORD $0x4e67d58c // fadd v12.2d, v12.2d, v7.2d
+	ADD $24, R2, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x4ef0d529 // fsub v9.2d, v9.2d, v16.2d
+	WORD $0x4ef0d54a // fsub v10.2d, v10.2d, v16.2d
+	WORD $0x4ef0d56b // fsub v11.2d, v11.2d, v16.2d
+	WORD $0x4ef0d58c // fsub v12.2d, v12.2d, v16.2d
+	ADD $184, R2, R15
+	VLD1R (R15), [V16.D2]
+	ADD $184, R2, R15
+	VLD1R (R15), [V17.D2]
+	ADD $184, R2, R15
+	VLD1R (R15), [V18.D2]
+	ADD $184, R2, R15
+	VLD1R (R15), [V19.D2]
+	ADD $176, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $168, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $160, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $152, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $144, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $136, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $128, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $120, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $112, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $104, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $192, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V8.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V13.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V14.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V15.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $40, R2, R15
+	VLD1R (R15), [V8.D2]
+	VAND V8.B16, V0.B16, V9.B16
+	VAND V8.B16, V1.B16, V10.B16
+	VAND V8.B16, V2.B16, V11.B16
+	VAND V8.B16, V3.B16, V12.B16
+	VEOR V9.B16, V16.B16, V16.B16
+	VEOR V10.B16, V17.B16, V17.B16
+	VEOR V11.B16, V18.B16, V18.B16
+	VEOR V12.B16, V19.B16, V19.B16
+	ADD $0, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x4e68d610 // fadd v16.2d, v16.2d, v8.2d
+	WORD $0x4e68d631 // fadd v17.2d, v17.2d, v8.2d
+	WORD $0x4e68d652 // fadd v18.2d, v18.2d, v8.2d
+	WORD $0x4e68d673 // fadd v19.2d, v19.2d, v8.2d
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	FMOVQ 64(R0), F0
+	FMOVQ 80(R0), F1
+	FMOVQ 96(R0), F2
+	FMOVQ 112(R0), F3
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	FMOVQ F16, 0(R0)
+	FMOVQ F17, 16(R0)
+	FMOVQ F18, 32(R0)
+	FMOVQ F19, 48(R0)
+	FMOVQ F0, 64(R0)
+	FMOVQ F1, 80(R0)
+	FMOVQ F2, 96(R0)
+	FMOVQ F3, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $128, R3
+
+l5:
+	JMP l2
+
+l1:
+	MOVD count+32(FP), R5
+	CMP $1, R5
+	BLT l8
+	SUB $1, R5
+	FMOVQ 0(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	FMOVQ 48(R0), F3
+	FMOVQ 0(R1), F4
+	FMOVQ 16(R1), F5
+	FMOVQ 32(R1), F6
+	FMOVQ 48(R1), F7
+	ADD $0, R3, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e64dd04 // fmul v4.2d, v8.2d, v4.2d
+	ADD $0, R3, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
+	ADD $0, R3, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e66dd06 // fmul v6.2d, v8.2d, v6.2d
+	ADD $0, R3, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e67dd07 // fmul v7.2d, v8.2d, v7.2d
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	ADD $56, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x4e64f400 // fmax v0.2d, v0.2d, v4.2d
+	WORD $0x4e64f421 // fmax v1.2d, v1.2d, v4.2d
+	WORD $0x4e64f442 // fmax v2.2d, v2.2d, v4.2d
+	WORD $0x4e64f463 // fmax v3.2d, v3.2d, v4.2d
+	ADD $16, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x4ee4f400 // fmin v0.2d, v0.2d, v4.2d
+	WORD $0x4ee4f421 // fmin v1.2d, v1.2d, v4.2d
+	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
+	WORD $0x4ee4f463 // fmin v3.2d, v3.2d, v4.2d
+	ADD $24, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x4ee0d504 // fsub v4.2d, v8.2d, v0.2d
+	WORD $0x4ee1d505 // fsub v5.2d, v8.2d, v1.2d
+	WORD $0x4ee2d506 // fsub v6.2d, v8.2d, v2.2d
+	WORD $0x4ee3d507 // fsub v7.2d, v8.2d, v3.2d
+	VORR V4.B16, V4.B16, V31.B16
+	VFMLA V0.D2, V4.D2, V31.D2
+	VORR V31.B16, V31.B16, V4.B16
+	VORR V5.B16, V5.B16, V31.B16
+	VFMLA V1.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	VORR V6.B16, V6.B16, V31.B16
+	VFMLA V2.D2, V6.D2, V31.D2
+	VORR V31.B16, V31.B16, V6.B16
+	VORR V7.B16, V7.B16, V31.B16
+	VFMLA V3.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	WORD $0x6ee1f884 // fsqrt v4.2d, v4.2d
+	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
+	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
+	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
+
+l6:
+	CMP $1, R5
+	BLT l7
+	SUB $1, R5
+	FMOVQ 128(R0), F8
+	FMOVQ 144(R0), F9
+	FMOVQ 160(R0), F10
+	FMOVQ 176(R0), F11
+	FMOVQ 128(R1), F12
+	FMOVQ 144(R1), F13
+	FMOVQ 160(R1), F14
+	FMOVQ 176(R1), F15
+	ADD $16, R3, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e6cde0c // fmul v12.2d, v16.2d, v12.2d
+	ADD $16, R3, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e6dde0d // fmul v13.2d, v16.2d, v13.2d
+	ADD $16, R3, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e6ede0e // fmul v14.2d, v16.2d, v14.2d
+	ADD $16, R3, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e6fde0f // fmul v15.2d, v16.2d, v15.2d
+	WORD $0x6e6cdd08 // fmul v8.2d, v8.2d, v12.2d
+	WORD $0x6e6ddd29 // fmul v9.2d, v9.2d, v13.2d
+	WORD $0x6e6edd4a // fmul v10.2d, v10.2d, v14.2d
+	WORD $0x6e6fdd6b // fmul v11.2d, v11.2d, v15.2d
+	ADD $56, R2, R15
+	VLD1R (R15), [V12.D2]
+	WORD $0x4e6cf508 // fmax v8.2d, v8.2d, v12.2d
+	WORD $0x4e6cf529 // fmax v9.2d, v9.2d, v12.2d
+	WORD $0x4e6cf54a // fmax v10.2d, v10.2d, v12.2d
+	WORD $0x4e6cf56b // fmax v11.2d, v11.2d, v12.2d
+	ADD $16, R2, R15
+	VLD1R (R15), [V12.D2]
+	WORD $0x4eecf508 // fmin v8.2d, v8.2d, v12.2d
+	WORD $0x4eecf529 // fmin v9.2d, v9.2d, v12.2d
+	WORD $0x4eecf54a // fmin v10.2d, v10.2d, v12.2d
+	WORD $0x4eecf56b // fmin v11.2d, v11.2d, v12.2d
+	ADD $24, R2, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x4ee8d60c // fsub v12.2d, v16.2d, v8.2d
+	WORD $0x4ee9d60d // fsub v13.2d, v16.2d, v9.2d
+	WORD $0x4eead60e // fsub v14.2d, v16.2d, v10.2d
+	WORD $0x4eebd60f // fsub v15.2d, v16.2d, v11.2d
+	VORR V12.B16, V12.B16, V31.B16
+	VFMLA V8.D2, V12.D2, V31.D2
+	VORR V31.B16, V31.B16, V12.B16
+	VORR V13.B16, V13.B16, V31.B16
+	VFMLA V9.D2, V13.D2, V31.D2
+	VORR V31.B16, V31.B16, V13.B16
+	VORR V14.B16, V14.B16, V31.B16
+	VFMLA V10.D2, V14.D2, V31.D2
+	VORR V31.B16, V31.B16, V14.B16
+	VORR V15.B16, V15.B16, V31.B16
+	VFMLA V11.D2, V15.D2, V31.D2
+	VORR V31.B16, V31.B16, V15.B16
+	WORD $0x6ee1f98c // fsqrt v12.2d, v12.2d
+	WORD $0x6ee1f9ad // fsqrt v13.2d, v13.2d
+	WORD $0x6ee1f9ce // fsqrt v14.2d, v14.2d
+	WORD $0x6ee1f9ef // fsqrt v15.2d, v15.2d
+	ADD $48, R2, R15
+	VLD1R (R15), [V16.D2]
+	VAND V16.B16, V0.B16, V17.B16
+	VAND V16.B16, V1.B16, V18.B16
+	VAND V16.B16, V2.B16, V19.B16
+	VAND V16.B16, V3.B16, V20.B16
+	WORD $0x4ee4d630 // fsub v16.2d, v17.2d, v4.2d
+	WORD $0x4ee5d655 // fsub v21.2d, v18.2d, v5.2d
+	WORD $0x4ee6d676 // fsub v22.2d, v19.2d, v6.2d
+	WORD $0x4ee7d697 // fsub v23.2d, v20.2d, v7.2d
+	WORD $0x4e64d631 // fadd v17.2d, v17.2d, v4.2d
+	WORD $0x4e65d652 // fadd v18.2d, v18.2d, v5.2d
+	WORD $0x4e66d673 // fadd v19.2d, v19.2d, v6.2d
+	WORD $0x4e67d694 // fadd v20.2d, v20.2d, v7.2d
+	ADD $24, R2, R15
+	VLD1R (R15), [V24.D2]
+	WORD $0x4ef8d631 // fsub v17.2d, v17.2d, v24.2d
+	WORD $0x4ef8d652 // fsub v18.2d, v18.2d, v24.2d
+	WORD $0x4ef8d673 // fsub v19.2d, v19.2d, v24.2d
+	WORD $0x4ef8d694 // fsub v20.2d, v20.2d, v24.2d
+	ADD $184, R2, R15
+	VLD1R (R15), [V24.D2]
+	ADD $184, R2, R15
+	VLD1R (R15), [V25.D2]
+	ADD $184, R2, R15
+	VLD1R (R15), [V26.D2]
+	ADD $184, R2, R15
+	VLD1R (R15), [V27.D2]
+	ADD $176, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $168, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $160, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $152, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $144, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $136, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $128, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $120, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $112, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $104, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $192, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V16.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V21.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V22.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V23.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $40, R2, R15
+	VLD1R (R15), [V16.D2]
+	VAND V16.B16, V0.B16, V17.B16
+	VAND V16.B16, V1.B16, V18.B16
+	VAND V16.B16, V2.B16, V19.B16
+	VAND V16.B16, V3.B16, V20.B16
+	VEOR V17.B16, V24.B16, V24.B16
+	VEOR V18.B16, V25.B16, V25.B16
+	VEOR V19.B16, V26.B16, V26.B16
+	VEOR V20.B16, V27.B16, V27.B16
+	ADD $0, R2, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x4e70d718 // fadd v24.2d, v24.2d, v16.2d
+	WORD $0x4e70d739 // fadd v25.2d, v25.2d, v16.2d
+	WORD $0x4e70d75a // fadd v26.2d, v26.2d, v16.2d
+	WORD $0x4e70d77b // fadd v27.2d, v27.2d, v16.2d
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	FMOVQ 64(R0), F0
+	FMOVQ 80(R0), F1
+	FMOVQ 96(R0), F2
+	FMOVQ 112(R0), F3
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	FMOVQ F24, 0(R0)
+	FMOVQ F25, 16(R0)
+	FMOVQ F26, 32(R0)
+	FMOVQ F27, 48(R0)
+	FMOVQ F0, 64(R0)
+	FMOVQ F1, 80(R0)
+	FMOVQ F2, 96(R0)
+	FMOVQ F3, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $16, R3
+	VORR V8.B16, V8.B16, V0.B16
+	VORR V12.B16, V12.B16, V4.B16
+	VORR V9.B16, V9.B16, V1.B16
+	VORR V13.B16, V13.B16, V5.B16
+	VORR V10.B16, V10.B16, V2.B16
+	VORR V14.B16, V14.B16, V6.B16
+	VORR V11.B16, V11.B16, V3.B16
+	VORR V15.B16, V15.B16, V7.B16
+	JMP l6
+
+l7:
+	ADD $48, R2, R15
+	VLD1R (R15), [V8.D2]
+	VAND V8.B16, V0.B16, V9.B16
+	VAND V8.B16, V1.B16, V10.B16
+	VAND V8.B16, V2.B16, V11.B16
+	VAND V8.B16, V3.B16, V12.B16
+	WORD $0x4ee4d528 // fsub v8.2d, v9.2d, v4.2d
+	WORD $0x4ee5d54d // fsub v13.2d, v10.2d, v5.2d
+	WORD $0x4ee6d56e // fsub v14.2d, v11.2d, v6.2d
+	WORD $0x4ee7d58f // fsub v15.2d, v12.2d, v7.2d
+	WORD $0x4e64d529 // fadd v9.2d, v9.2d, v4.2d
+	WORD $0x4e65d54a // fadd v10.2d, v10.2d, v5.2d
+	WORD $0x4e66d56b // fadd v11.2d, v11.2d, v6.2d
+	WORD $0x4e67d58c // fadd v12.2d, v12.2d, v7.2d
+	ADD $24, R2, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x4ef0d529 // fsub v9.2d, v9.2d, v16.2d
+	WORD $0x4ef0d54a // fsub v10.2d, v10.2d, v16.2d
+	WORD $0x4ef0d56b // fsub v11.2d, v11.2d, v16.2d
+	WORD $0x4ef0d58c // fsub v12.2d, v12.2d, v16.2d
+	ADD $184, R2, R15
+	VLD1R (R15), [V16.D2]
+	ADD $184, R2, R15
+	VLD1R (R15), [V17.D2]
+	ADD $184, R2, R15
+	VLD1R (R15), [V18.D2]
+	ADD $184, R2, R15
+	VLD1R (R15), [V19.D2]
+	ADD $176, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $168, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $160, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $152, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $144, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $136, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $128, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $120, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $112, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $104, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $192, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V8.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V13.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V14.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V15.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $40, R2, R15
+	VLD1R (R15), [V8.D2]
+	VAND V8.B16, V0.B16, V9.B16
+	VAND V8.B16, V1.B16, V10.B16
+	VAND V8.B16, V2.B16, V11.B16
+	VAND V8.B16, V3.B16, V12.B16
+	VEOR V9.B16, V16.B16, V16.B16
+	VEOR V10.B16, V17.B16, V17.B16
+	VEOR V11.B16, V18.B16, V18.B16
+	VEOR V12.B16, V19.B16, V19.B16
+	ADD $0, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x4e68d610 // fadd v16.2d, v16.2d, v8.2d
+	WORD $0x4e68d631 // fadd v17.2d, v17.2d, v8.2d
+	WORD $0x4e68d652 // fadd v18.2d, v18.2d, v8.2d
+	WORD $0x4e68d673 // fadd v19.2d, v19.2d, v8.2d
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	FMOVQ 64(R0), F0
+	FMOVQ 80(R0), F1
+	FMOVQ 96(R0), F2
+	FMOVQ 112(R0), F3
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	FMOVQ F16, 0(R0)
+	FMOVQ F17, 16(R0)
+	FMOVQ F18, 32(R0)
+	FMOVQ F19, 48(R0)
+	FMOVQ F0, 64(R0)
+	FMOVQ F1, 80(R0)
+	FMOVQ F2, 96(R0)
+	FMOVQ F3, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $16, R3
+
+l8:
+
+l2:
+	RET
+
+// func scaleDoubleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+TEXT ·scaleDoubleNEON(SB), NOSPLIT, $0-48
+	MOVD state+0(FP), R0
+	MOVD z+16(FP), R1
+	MOVD constants+24(FP), R2
+	MOVD x+8(FP), R3
+	MOVD paired+40(FP), R4
+	CBZ R4, l1
+	MOVD count+32(FP), R5
+
+l3:
+	CMP $1, R5
+	BLT l4
+	SUB $1, R5
+	FMOVQ 0(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	FMOVQ 48(R0), F3
+	FMOVQ 0(R1), F4
+	FMOVQ 16(R1), F5
+	FMOVQ 32(R1), F6
+	FMOVQ 48(R1), F7
+	FMOVQ 0(R3), F8
+	WORD $0x6e64dd04 // fmul v4.2d, v8.2d, v4.2d
+	FMOVQ 16(R3), F8
+	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
+	FMOVQ 32(R3), F8
+	WORD $0x6e66dd06 // fmul v6.2d, v8.2d, v6.2d
+	FMOVQ 48(R3), F8
+	WORD $0x6e67dd07 // fmul v7.2d, v8.2d, v7.2d
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	FMOVQ 64(R0), F8
+	FMOVQ 80(R0), F9
+	FMOVQ 96(R0), F10
+	FMOVQ 112(R0), F11
+	WORD $0x6e64dd08 // fmul v8.2d, v8.2d, v4.2d
+	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
+	WORD $0x6e66dd4a // fmul v10.2d, v10.2d, v6.2d
+	WORD $0x6e67dd6b // fmul v11.2d, v11.2d, v7.2d
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	FMOVQ F8, 64(R0)
+	FMOVQ F9, 80(R0)
+	FMOVQ F10, 96(R0)
+	FMOVQ F11, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $128, R3
+	JMP l3
+
+l4:
+	JMP l2
+
+l1:
+	MOVD count+32(FP), R5
+
+l5:
+	CMP $1, R5
+	BLT l6
+	SUB $1, R5
+	FMOVQ 0(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	FMOVQ 48(R0), F3
+	FMOVQ 0(R1), F4
+	FMOVQ 16(R1), F5
+	FMOVQ 32(R1), F6
+	FMOVQ 48(R1), F7
+	ADD $0, R3, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e64dd04 // fmul v4.2d, v8.2d, v4.2d
+	ADD $0, R3, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
+	ADD $0, R3, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e66dd06 // fmul v6.2d, v8.2d, v6.2d
+	ADD $0, R3, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e67dd07 // fmul v7.2d, v8.2d, v7.2d
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	FMOVQ 64(R0), F8
+	FMOVQ 80(R0), F9
+	FMOVQ 96(R0), F10
+	FMOVQ 112(R0), F11
+	WORD $0x6e64dd08 // fmul v8.2d, v8.2d, v4.2d
+	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
+	WORD $0x6e66dd4a // fmul v10.2d, v10.2d, v6.2d
+	WORD $0x6e67dd6b // fmul v11.2d, v11.2d, v7.2d
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	FMOVQ F8, 64(R0)
+	FMOVQ F9, 80(R0)
+	FMOVQ F10, 96(R0)
+	FMOVQ F11, 112(R0)
 	ADD $128, R0
 	ADD $128, R1
 	ADD $16, R3
@@ -13956,8 +15769,8 @@ l5:
 l2:
 	RET
 
-// func stepSinDoubleNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
-TEXT ·stepSinDoubleNEON(SB), NOSPLIT, $0-80
+// func stepWaveDoubleNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+TEXT ·stepWaveDoubleNEON(SB), NOSPLIT, $0-80
 	MOVD state+0(FP), R0
 	MOVD z+16(FP), R1
 	MOVD constants+24(FP), R2
@@ -14680,6 +16493,12 @@ l3:
 	WORD $0x6e71dc42 // fmul v2.2d, v2.2d, v17.2d
 	WORD $0x6e72dc63 // fmul v3.2d, v3.2d, v18.2d
 	WORD $0x6e73dc84 // fmul v4.2d, v4.2d, v19.2d
+	ADD $248, R2, R15
+	VLD1R (R15), [V12.D2]
+	WORD $0x6e6cdc21 // fmul v1.2d, v1.2d, v12.2d
+	WORD $0x6e6cdc42 // fmul v2.2d, v2.2d, v12.2d
+	WORD $0x6e6cdc63 // fmul v3.2d, v3.2d, v12.2d
+	WORD $0x6e6cdc84 // fmul v4.2d, v4.2d, v12.2d
 	WORD $0x4ee1d500 // fsub v0.2d, v8.2d, v1.2d
 	WORD $0x4ee2d525 // fsub v5.2d, v9.2d, v2.2d
 	WORD $0x4ee3d546 // fsub v6.2d, v10.2d, v3.2d
@@ -14688,24 +16507,42 @@ l3:
 	WORD $0x4e62d529 // fadd v9.2d, v9.2d, v2.2d
 	WORD $0x4e63d54a // fadd v10.2d, v10.2d, v3.2d
 	WORD $0x4e64d56b // fadd v11.2d, v11.2d, v4.2d
-	ADD $32, R2, R15
+	ADD $256, R2, R15
+	VLD1R (R15), [V12.D2]
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	ADD $264, R2, R15
 	VLD1R (R15), [V12.D2]
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
 	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
 	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
 	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
-	ADD $0, R2, R15
-	VLD1R (R15), [V12.D2]
+	FMOVQ 64(R1), F12
+	FMOVQ 80(R1), F13
+	FMOVQ 96(R1), F14
+	FMOVQ 112(R1), F15
+	ADD $8, R4, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e6cde0c // fmul v12.2d, v16.2d, v12.2d
+	ADD $8, R4, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e6dde0d // fmul v13.2d, v16.2d, v13.2d
+	ADD $8, R4, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e6ede0e // fmul v14.2d, v16.2d, v14.2d
+	ADD $8, R4, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e6fde0f // fmul v15.2d, v16.2d, v15.2d
 	WORD $0x6e6cdc00 // fmul v0.2d, v0.2d, v12.2d
-	WORD $0x6e6cdca5 // fmul v5.2d, v5.2d, v12.2d
-	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
-	WORD $0x6e6cdce7 // fmul v7.2d, v7.2d, v12.2d
-	ADD $0, R2, R15
-	VLD1R (R15), [V12.D2]
+	WORD $0x6e6ddca5 // fmul v5.2d, v5.2d, v13.2d
+	WORD $0x6e6edcc6 // fmul v6.2d, v6.2d, v14.2d
+	WORD $0x6e6fdce7 // fmul v7.2d, v7.2d, v15.2d
 	WORD $0x6e6cdd08 // fmul v8.2d, v8.2d, v12.2d
-	WORD $0x6e6cdd29 // fmul v9.2d, v9.2d, v12.2d
-	WORD $0x6e6cdd4a // fmul v10.2d, v10.2d, v12.2d
-	WORD $0x6e6cdd6b // fmul v11.2d, v11.2d, v12.2d
+	WORD $0x6e6ddd29 // fmul v9.2d, v9.2d, v13.2d
+	WORD $0x6e6edd4a // fmul v10.2d, v10.2d, v14.2d
+	WORD $0x6e6fdd6b // fmul v11.2d, v11.2d, v15.2d
 	FMOVQ 64(R0), F1
 	FMOVQ 80(R0), F2
 	FMOVQ 96(R0), F3
@@ -14728,6 +16565,1296 @@ l3:
 	JMP l1
 
 l2:
+	RET
+
+// func stepSignDoubleNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+TEXT ·stepSignDoubleNEON(SB), NOSPLIT, $0-80
+	MOVD state+0(FP), R0
+	MOVD z+16(FP), R1
+	MOVD constants+24(FP), R2
+	MOVD others+48(FP), R3
+	MOVD x+8(FP), R4
+	MOVD count+72(FP), R5
+	CMP $1, R5
+	BLT l3
+	SUB $1, R5
+	MOVD weight+32(FP), R15
+	VDUP R15, V0.D2
+	FMOVQ 0(R0), F1
+	FMOVQ 16(R0), F2
+	FMOVQ 32(R0), F3
+	FMOVQ 48(R0), F4
+	FMOVQ 64(R0), F5
+	FMOVQ 80(R0), F6
+	FMOVQ 96(R0), F7
+	FMOVQ 112(R0), F8
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	MOVD channels+64(FP), R6
+	CBZ R6, l4
+	MOVD own+40(FP), R7
+	MOVD R3, R8
+	MOVD stride+56(FP), R9
+
+l5:
+	ADD $0, R7, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 0(R8), F10
+	VFMLA V10.D2, V9.D2, V1.D2
+	FMOVQ 16(R8), F10
+	VFMLA V10.D2, V9.D2, V2.D2
+	FMOVQ 32(R8), F10
+	VFMLA V10.D2, V9.D2, V3.D2
+	FMOVQ 48(R8), F10
+	VFMLA V10.D2, V9.D2, V4.D2
+	ADD $8, R7
+	ADD R9<<3, R8
+	SUBS $1, R6
+	BNE l5
+
+l4:
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	VORR V2.B16, V2.B16, V31.B16
+	VFMLA V0.D2, V6.D2, V31.D2
+	VORR V31.B16, V31.B16, V6.B16
+	VORR V3.B16, V3.B16, V31.B16
+	VFMLA V0.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	VORR V4.B16, V4.B16, V31.B16
+	VFMLA V0.D2, V8.D2, V31.D2
+	VORR V31.B16, V31.B16, V8.B16
+	FMOVQ F5, 64(R0)
+	FMOVQ F6, 80(R0)
+	FMOVQ F7, 96(R0)
+	FMOVQ F8, 112(R0)
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F5
+	FMOVQ 32(R1), F6
+	FMOVQ 48(R1), F7
+	ADD $0, R4, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e60dd00 // fmul v0.2d, v8.2d, v0.2d
+	ADD $0, R4, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
+	ADD $0, R4, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e66dd06 // fmul v6.2d, v8.2d, v6.2d
+	ADD $0, R4, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e67dd07 // fmul v7.2d, v8.2d, v7.2d
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	WORD $0x6e66dc63 // fmul v3.2d, v3.2d, v6.2d
+	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
+	ADD $56, R2, R15
+	VLD1R (R15), [V0.D2]
+	WORD $0x4e60f421 // fmax v1.2d, v1.2d, v0.2d
+	WORD $0x4e60f442 // fmax v2.2d, v2.2d, v0.2d
+	WORD $0x4e60f463 // fmax v3.2d, v3.2d, v0.2d
+	WORD $0x4e60f484 // fmax v4.2d, v4.2d, v0.2d
+	ADD $16, R2, R15
+	VLD1R (R15), [V0.D2]
+	WORD $0x4ee0f421 // fmin v1.2d, v1.2d, v0.2d
+	WORD $0x4ee0f442 // fmin v2.2d, v2.2d, v0.2d
+	WORD $0x4ee0f463 // fmin v3.2d, v3.2d, v0.2d
+	WORD $0x4ee0f484 // fmin v4.2d, v4.2d, v0.2d
+	ADD $24, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x4ee1d500 // fsub v0.2d, v8.2d, v1.2d
+	WORD $0x4ee2d505 // fsub v5.2d, v8.2d, v2.2d
+	WORD $0x4ee3d506 // fsub v6.2d, v8.2d, v3.2d
+	WORD $0x4ee4d507 // fsub v7.2d, v8.2d, v4.2d
+	VORR V0.B16, V0.B16, V31.B16
+	VFMLA V1.D2, V0.D2, V31.D2
+	VORR V31.B16, V31.B16, V0.B16
+	VORR V5.B16, V5.B16, V31.B16
+	VFMLA V2.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	VORR V6.B16, V6.B16, V31.B16
+	VFMLA V3.D2, V6.D2, V31.D2
+	VORR V31.B16, V31.B16, V6.B16
+	VORR V7.B16, V7.B16, V31.B16
+	VFMLA V4.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
+	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
+	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
+	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
+
+l1:
+	CMP $1, R5
+	BLT l2
+	SUB $1, R5
+	MOVD weight+32(FP), R15
+	VDUP R15, V8.D2
+	FMOVQ 128(R0), F9
+	FMOVQ 144(R0), F10
+	FMOVQ 160(R0), F11
+	FMOVQ 176(R0), F12
+	FMOVQ 192(R0), F13
+	FMOVQ 208(R0), F14
+	FMOVQ 224(R0), F15
+	FMOVQ 240(R0), F16
+	WORD $0x6e68dd29 // fmul v9.2d, v9.2d, v8.2d
+	WORD $0x6e68dd4a // fmul v10.2d, v10.2d, v8.2d
+	WORD $0x6e68dd6b // fmul v11.2d, v11.2d, v8.2d
+	WORD $0x6e68dd8c // fmul v12.2d, v12.2d, v8.2d
+	MOVD channels+64(FP), R6
+	CBZ R6, l6
+	MOVD own+40(FP), R7
+	MOVD R3, R8
+	MOVD stride+56(FP), R9
+
+l7:
+	ADD $0, R7, R15
+	VLD1R (R15), [V17.D2]
+	FMOVQ 64(R8), F18
+	VFMLA V18.D2, V17.D2, V9.D2
+	FMOVQ 80(R8), F18
+	VFMLA V18.D2, V17.D2, V10.D2
+	FMOVQ 96(R8), F18
+	VFMLA V18.D2, V17.D2, V11.D2
+	FMOVQ 112(R8), F18
+	VFMLA V18.D2, V17.D2, V12.D2
+	ADD $8, R7
+	ADD R9<<3, R8
+	SUBS $1, R6
+	BNE l7
+
+l6:
+	VORR V9.B16, V9.B16, V31.B16
+	VFMLA V8.D2, V13.D2, V31.D2
+	VORR V31.B16, V31.B16, V13.B16
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V8.D2, V14.D2, V31.D2
+	VORR V31.B16, V31.B16, V14.B16
+	VORR V11.B16, V11.B16, V31.B16
+	VFMLA V8.D2, V15.D2, V31.D2
+	VORR V31.B16, V31.B16, V15.B16
+	VORR V12.B16, V12.B16, V31.B16
+	VFMLA V8.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	FMOVQ F13, 192(R0)
+	FMOVQ F14, 208(R0)
+	FMOVQ F15, 224(R0)
+	FMOVQ F16, 240(R0)
+	FMOVQ 128(R1), F8
+	FMOVQ 144(R1), F13
+	FMOVQ 160(R1), F14
+	FMOVQ 176(R1), F15
+	ADD $0, R4, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e68de08 // fmul v8.2d, v16.2d, v8.2d
+	ADD $0, R4, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e6dde0d // fmul v13.2d, v16.2d, v13.2d
+	ADD $0, R4, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e6ede0e // fmul v14.2d, v16.2d, v14.2d
+	ADD $0, R4, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e6fde0f // fmul v15.2d, v16.2d, v15.2d
+	WORD $0x6e68dd29 // fmul v9.2d, v9.2d, v8.2d
+	WORD $0x6e6ddd4a // fmul v10.2d, v10.2d, v13.2d
+	WORD $0x6e6edd6b // fmul v11.2d, v11.2d, v14.2d
+	WORD $0x6e6fdd8c // fmul v12.2d, v12.2d, v15.2d
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x4e68f529 // fmax v9.2d, v9.2d, v8.2d
+	WORD $0x4e68f54a // fmax v10.2d, v10.2d, v8.2d
+	WORD $0x4e68f56b // fmax v11.2d, v11.2d, v8.2d
+	WORD $0x4e68f58c // fmax v12.2d, v12.2d, v8.2d
+	ADD $16, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x4ee8f529 // fmin v9.2d, v9.2d, v8.2d
+	WORD $0x4ee8f54a // fmin v10.2d, v10.2d, v8.2d
+	WORD $0x4ee8f56b // fmin v11.2d, v11.2d, v8.2d
+	WORD $0x4ee8f58c // fmin v12.2d, v12.2d, v8.2d
+	ADD $24, R2, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x4ee9d608 // fsub v8.2d, v16.2d, v9.2d
+	WORD $0x4eead60d // fsub v13.2d, v16.2d, v10.2d
+	WORD $0x4eebd60e // fsub v14.2d, v16.2d, v11.2d
+	WORD $0x4eecd60f // fsub v15.2d, v16.2d, v12.2d
+	VORR V8.B16, V8.B16, V31.B16
+	VFMLA V9.D2, V8.D2, V31.D2
+	VORR V31.B16, V31.B16, V8.B16
+	VORR V13.B16, V13.B16, V31.B16
+	VFMLA V10.D2, V13.D2, V31.D2
+	VORR V31.B16, V31.B16, V13.B16
+	VORR V14.B16, V14.B16, V31.B16
+	VFMLA V11.D2, V14.D2, V31.D2
+	VORR V31.B16, V31.B16, V14.B16
+	VORR V15.B16, V15.B16, V31.B16
+	VFMLA V12.D2, V15.D2, V31.D2
+	VORR V31.B16, V31.B16, V15.B16
+	WORD $0x6ee1f908 // fsqrt v8.2d, v8.2d
+	WORD $0x6ee1f9ad // fsqrt v13.2d, v13.2d
+	WORD $0x6ee1f9ce // fsqrt v14.2d, v14.2d
+	WORD $0x6ee1f9ef // fsqrt v15.2d, v15.2d
+	ADD $48, R2, R15
+	VLD1R (R15), [V16.D2]
+	VAND V16.B16, V1.B16, V17.B16
+	VAND V16.B16, V2.B16, V18.B16
+	VAND V16.B16, V3.B16, V19.B16
+	VAND V16.B16, V4.B16, V20.B16
+	WORD $0x4ee0d630 // fsub v16.2d, v17.2d, v0.2d
+	WORD $0x4ee5d655 // fsub v21.2d, v18.2d, v5.2d
+	WORD $0x4ee6d676 // fsub v22.2d, v19.2d, v6.2d
+	WORD $0x4ee7d697 // fsub v23.2d, v20.2d, v7.2d
+	WORD $0x4e60d631 // fadd v17.2d, v17.2d, v0.2d
+	WORD $0x4e65d652 // fadd v18.2d, v18.2d, v5.2d
+	WORD $0x4e66d673 // fadd v19.2d, v19.2d, v6.2d
+	WORD $0x4e67d694 // fadd v20.2d, v20.2d, v7.2d
+	ADD $24, R2, R15
+	VLD1R (R15), [V24.D2]
+	WORD $0x4ef8d631 // fsub v17.2d, v17.2d, v24.2d
+	WORD $0x4ef8d652 // fsub v18.2d, v18.2d, v24.2d
+	WORD $0x4ef8d673 // fsub v19.2d, v19.2d, v24.2d
+	WORD $0x4ef8d694 // fsub v20.2d, v20.2d, v24.2d
+	ADD $184, R2, R15
+	VLD1R (R15), [V24.D2]
+	ADD $184, R2, R15
+	VLD1R (R15), [V25.D2]
+	ADD $184, R2, R15
+	VLD1R (R15), [V26.D2]
+	ADD $184, R2, R15
+	VLD1R (R15), [V27.D2]
+	ADD $176, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $168, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $160, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $152, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $144, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $136, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $128, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $120, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $112, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $104, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $192, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V16.D2, V24.D2, V31.D2
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V21.D2, V25.D2, V31.D2
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V22.D2, V26.D2, V31.D2
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V23.D2, V27.D2, V31.D2
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $40, R2, R15
+	VLD1R (R15), [V16.D2]
+	VAND V16.B16, V1.B16, V17.B16
+	VAND V16.B16, V2.B16, V18.B16
+	VAND V16.B16, V3.B16, V19.B16
+	VAND V16.B16, V4.B16, V20.B16
+	VEOR V17.B16, V24.B16, V24.B16
+	VEOR V18.B16, V25.B16, V25.B16
+	VEOR V19.B16, V26.B16, V26.B16
+	VEOR V20.B16, V27.B16, V27.B16
+	ADD $0, R2, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x4e70d718 // fadd v24.2d, v24.2d, v16.2d
+	WORD $0x4e70d739 // fadd v25.2d, v25.2d, v16.2d
+	WORD $0x4e70d75a // fadd v26.2d, v26.2d, v16.2d
+	WORD $0x4e70d77b // fadd v27.2d, v27.2d, v16.2d
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	FMOVQ 64(R0), F1
+	FMOVQ 80(R0), F2
+	FMOVQ 96(R0), F3
+	FMOVQ 112(R0), F4
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	WORD $0x6e66dc63 // fmul v3.2d, v3.2d, v6.2d
+	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
+	FMOVQ F24, 0(R0)
+	FMOVQ F25, 16(R0)
+	FMOVQ F26, 32(R0)
+	FMOVQ F27, 48(R0)
+	FMOVQ F1, 64(R0)
+	FMOVQ F2, 80(R0)
+	FMOVQ F3, 96(R0)
+	FMOVQ F4, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $64, R3
+	VORR V9.B16, V9.B16, V1.B16
+	VORR V8.B16, V8.B16, V0.B16
+	VORR V10.B16, V10.B16, V2.B16
+	VORR V13.B16, V13.B16, V5.B16
+	VORR V11.B16, V11.B16, V3.B16
+	VORR V14.B16, V14.B16, V6.B16
+	VORR V12.B16, V12.B16, V4.B16
+	VORR V15.B16, V15.B16, V7.B16
+	JMP l1
+
+l2:
+	ADD $48, R2, R15
+	VLD1R (R15), [V8.D2]
+	VAND V8.B16, V1.B16, V9.B16
+	VAND V8.B16, V2.B16, V10.B16
+	VAND V8.B16, V3.B16, V11.B16
+	VAND V8.B16, V4.B16, V12.B16
+	WORD $0x4ee0d528 // fsub v8.2d, v9.2d, v0.2d
+	WORD $0x4ee5d54d // fsub v13.2d, v10.2d, v5.2d
+	WORD $0x4ee6d56e // fsub v14.2d, v11.2d, v6.2d
+	WORD $0x4ee7d58f // fsub v15.2d, v12.2d, v7.2d
+	WORD $0x4e60d529 // fadd v9.2d, v9.2d, v0.2d
+	WORD $0x4e65d54a // fadd v10.2d, v10.2d, v5.2d
+	WORD $0x4e66d56b // fadd v11.2d, v11.2d, v6.2d
+	WORD $0x4e67d58c // fadd v12.2d, v12.2d, v7.2d
+	ADD $24, R2, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x4ef0d529 // fsub v9.2d, v9.2d, v16.2d
+	WORD $0x4ef0d54a // fsub v10.2d, v10.2d, v16.2d
+	WORD $0x4ef0d56b // fsub v11.2d, v11.2d, v16.2d
+	WORD $0x4ef0d58c // fsub v12.2d, v12.2d, v16.2d
+	ADD $184, R2, R15
+	VLD1R (R15), [V16.D2]
+	ADD $184, R2, R15
+	VLD1R (R15), [V17.D2]
+	ADD $184, R2, R15
+	VLD1R (R15), [V18.D2]
+	ADD $184, R2, R15
+	VLD1R (R15), [V19.D2]
+	ADD $176, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $168, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $160, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $152, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $144, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $136, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $128, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $120, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $112, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $104, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $192, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V8.D2, V16.D2, V31.D2
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V13.D2, V17.D2, V31.D2
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V14.D2, V18.D2, V31.D2
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V15.D2, V19.D2, V31.D2
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $40, R2, R15
+	VLD1R (R15), [V8.D2]
+	VAND V8.B16, V1.B16, V9.B16
+	VAND V8.B16, V2.B16, V10.B16
+	VAND V8.B16, V3.B16, V11.B16
+	VAND V8.B16, V4.B16, V12.B16
+	VEOR V9.B16, V16.B16, V16.B16
+	VEOR V10.B16, V17.B16, V17.B16
+	VEOR V11.B16, V18.B16, V18.B16
+	VEOR V12.B16, V19.B16, V19.B16
+	ADD $0, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x4e68d610 // fadd v16.2d, v16.2d, v8.2d
+	WORD $0x4e68d631 // fadd v17.2d, v17.2d, v8.2d
+	WORD $0x4e68d652 // fadd v18.2d, v18.2d, v8.2d
+	WORD $0x4e68d673 // fadd v19.2d, v19.2d, v8.2d
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	FMOVQ 64(R0), F1
+	FMOVQ 80(R0), F2
+	FMOVQ 96(R0), F3
+	FMOVQ 112(R0), F4
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	WORD $0x6e66dc63 // fmul v3.2d, v3.2d, v6.2d
+	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
+	FMOVQ F16, 0(R0)
+	FMOVQ F17, 16(R0)
+	FMOVQ F18, 32(R0)
+	FMOVQ F19, 48(R0)
+	FMOVQ F1, 64(R0)
+	FMOVQ F2, 80(R0)
+	FMOVQ F3, 96(R0)
+	FMOVQ F4, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $64, R3
+
+l3:
+	RET
+
+// func stepScaleDoubleNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+TEXT ·stepScaleDoubleNEON(SB), NOSPLIT, $0-80
+	MOVD state+0(FP), R0
+	MOVD z+16(FP), R1
+	MOVD constants+24(FP), R2
+	MOVD others+48(FP), R3
+	MOVD x+8(FP), R4
+	MOVD count+72(FP), R5
+
+l1:
+	CMP $1, R5
+	BLT l2
+	SUB $1, R5
+	MOVD weight+32(FP), R15
+	VDUP R15, V0.D2
+	FMOVQ 0(R0), F1
+	FMOVQ 16(R0), F2
+	FMOVQ 32(R0), F3
+	FMOVQ 48(R0), F4
+	FMOVQ 64(R0), F5
+	FMOVQ 80(R0), F6
+	FMOVQ 96(R0), F7
+	FMOVQ 112(R0), F8
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	MOVD channels+64(FP), R6
+	CBZ R6, l3
+	MOVD own+40(FP), R7
+	MOVD R3, R8
+	MOVD stride+56(FP), R9
+
+l4:
+	ADD $0, R7, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 0(R8), F10
+	VFMLA V10.D2, V9.D2, V1.D2
+	FMOVQ 16(R8), F10
+	VFMLA V10.D2, V9.D2, V2.D2
+	FMOVQ 32(R8), F10
+	VFMLA V10.D2, V9.D2, V3.D2
+	FMOVQ 48(R8), F10
+	VFMLA V10.D2, V9.D2, V4.D2
+	ADD $8, R7
+	ADD R9<<3, R8
+	SUBS $1, R6
+	BNE l4
+
+l3:
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	VORR V2.B16, V2.B16, V31.B16
+	VFMLA V0.D2, V6.D2, V31.D2
+	VORR V31.B16, V31.B16, V6.B16
+	VORR V3.B16, V3.B16, V31.B16
+	VFMLA V0.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	VORR V4.B16, V4.B16, V31.B16
+	VFMLA V0.D2, V8.D2, V31.D2
+	VORR V31.B16, V31.B16, V8.B16
+	FMOVQ F5, 64(R0)
+	FMOVQ F6, 80(R0)
+	FMOVQ F7, 96(R0)
+	FMOVQ F8, 112(R0)
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F5
+	FMOVQ 32(R1), F6
+	FMOVQ 48(R1), F7
+	ADD $0, R4, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e60dd00 // fmul v0.2d, v8.2d, v0.2d
+	ADD $0, R4, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
+	ADD $0, R4, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e66dd06 // fmul v6.2d, v8.2d, v6.2d
+	ADD $0, R4, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e67dd07 // fmul v7.2d, v8.2d, v7.2d
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	WORD $0x6e66dc63 // fmul v3.2d, v3.2d, v6.2d
+	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
+	FMOVQ 64(R0), F8
+	FMOVQ 80(R0), F9
+	FMOVQ 96(R0), F10
+	FMOVQ 112(R0), F11
+	WORD $0x6e60dd08 // fmul v8.2d, v8.2d, v0.2d
+	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
+	WORD $0x6e66dd4a // fmul v10.2d, v10.2d, v6.2d
+	WORD $0x6e67dd6b // fmul v11.2d, v11.2d, v7.2d
+	FMOVQ F1, 0(R0)
+	FMOVQ F2, 16(R0)
+	FMOVQ F3, 32(R0)
+	FMOVQ F4, 48(R0)
+	FMOVQ F8, 64(R0)
+	FMOVQ F9, 80(R0)
+	FMOVQ F10, 96(R0)
+	FMOVQ F11, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $64, R3
+	JMP l1
+
+l2:
+	RET
+
+// func seriesDoubleNEON(state *float64, x *float64, z *float64, weights *float64, xLast int, zLast int, xStep int, zStep int, terms int, squared int, count int, paired int)
+TEXT ·seriesDoubleNEON(SB), NOSPLIT, $0-96
+	MOVD state+0(FP), R0
+	MOVD z+16(FP), R1
+	MOVD x+8(FP), R2
+	MOVD paired+88(FP), R3
+	CBZ R3, l1
+	MOVD count+80(FP), R4
+
+l3:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	FMOVQ 0(R2), F4
+	WORD $0x6e60dc80 // fmul v0.2d, v4.2d, v0.2d
+	FMOVQ 16(R2), F4
+	WORD $0x6e61dc81 // fmul v1.2d, v4.2d, v1.2d
+	FMOVQ 32(R2), F4
+	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
+	FMOVQ 48(R2), F4
+	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
+	FMOVQ 0(R0), F4
+	FMOVQ 16(R0), F5
+	FMOVQ 32(R0), F6
+	FMOVQ 48(R0), F7
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	MOVD squared+72(FP), R5
+	CBZ R5, l4
+	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+
+l4:
+	MOVD weights+24(FP), R5
+	MOVD R2, R6
+	MOVD R1, R7
+	MOVD xLast+32(FP), R8
+	ADD R8<<3, R6
+	MOVD zLast+40(FP), R8
+	ADD R8<<3, R7
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	MOVD terms+64(FP), R8
+
+l5:
+	FMOVQ 0(R7), F12
+	FMOVQ 16(R7), F13
+	FMOVQ 32(R7), F14
+	FMOVQ 48(R7), F15
+	FMOVQ 0(R6), F16
+	WORD $0x6e6cde0c // fmul v12.2d, v16.2d, v12.2d
+	FMOVQ 16(R6), F16
+	WORD $0x6e6dde0d // fmul v13.2d, v16.2d, v13.2d
+	FMOVQ 32(R6), F16
+	WORD $0x6e6ede0e // fmul v14.2d, v16.2d, v14.2d
+	FMOVQ 48(R6), F16
+	WORD $0x6e6fde0f // fmul v15.2d, v16.2d, v15.2d
+	ADD $0, R5, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e70dd91 // fmul v17.2d, v12.2d, v16.2d
+	WORD $0x6e70ddb2 // fmul v18.2d, v13.2d, v16.2d
+	WORD $0x6e70ddd3 // fmul v19.2d, v14.2d, v16.2d
+	WORD $0x6e70ddf4 // fmul v20.2d, v15.2d, v16.2d
+	VORR V17.B16, V17.B16, V31.B16
+	VFMLA V0.D2, V4.D2, V31.D2
+	VORR V31.B16, V31.B16, V4.B16
+	VORR V18.B16, V18.B16, V31.B16
+	VFMLA V1.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	VORR V19.B16, V19.B16, V31.B16
+	VFMLA V2.D2, V6.D2, V31.D2
+	VORR V31.B16, V31.B16, V6.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V3.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	ADD $8, R5, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e70dd91 // fmul v17.2d, v12.2d, v16.2d
+	WORD $0x6e70ddb2 // fmul v18.2d, v13.2d, v16.2d
+	WORD $0x6e70ddd3 // fmul v19.2d, v14.2d, v16.2d
+	WORD $0x6e70ddf4 // fmul v20.2d, v15.2d, v16.2d
+	VORR V17.B16, V17.B16, V31.B16
+	VFMLA V0.D2, V8.D2, V31.D2
+	VORR V31.B16, V31.B16, V8.B16
+	VORR V18.B16, V18.B16, V31.B16
+	VFMLA V1.D2, V9.D2, V31.D2
+	VORR V31.B16, V31.B16, V9.B16
+	VORR V19.B16, V19.B16, V31.B16
+	VFMLA V2.D2, V10.D2, V31.D2
+	VORR V31.B16, V31.B16, V10.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V3.D2, V11.D2, V31.D2
+	VORR V31.B16, V31.B16, V11.B16
+	ADD $16, R5
+	ADD $-64, R6
+	ADD $-64, R7
+	SUBS $1, R8
+	BNE l5
+	FMOVQ 64(R1), F0
+	FMOVQ 80(R1), F1
+	FMOVQ 96(R1), F2
+	FMOVQ 112(R1), F3
+	FMOVQ 64(R2), F12
+	WORD $0x6e60dd80 // fmul v0.2d, v12.2d, v0.2d
+	FMOVQ 80(R2), F12
+	WORD $0x6e61dd81 // fmul v1.2d, v12.2d, v1.2d
+	FMOVQ 96(R2), F12
+	WORD $0x6e62dd82 // fmul v2.2d, v12.2d, v2.2d
+	FMOVQ 112(R2), F12
+	WORD $0x6e63dd83 // fmul v3.2d, v12.2d, v3.2d
+	FMOVQ 0(R0), F12
+	FMOVQ 16(R0), F13
+	FMOVQ 32(R0), F14
+	FMOVQ 48(R0), F15
+	VFMLA V4.D2, V12.D2, V0.D2
+	VFMLA V5.D2, V13.D2, V1.D2
+	VFMLA V6.D2, V14.D2, V2.D2
+	VFMLA V7.D2, V15.D2, V3.D2
+	FMOVQ 64(R0), F4
+	FMOVQ 80(R0), F5
+	FMOVQ 96(R0), F6
+	FMOVQ 112(R0), F7
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
+	WORD $0x6e6adcc6 // fmul v6.2d, v6.2d, v10.2d
+	WORD $0x6e6bdce7 // fmul v7.2d, v7.2d, v11.2d
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	FMOVQ F4, 64(R0)
+	FMOVQ F5, 80(R0)
+	FMOVQ F6, 96(R0)
+	FMOVQ F7, 112(R0)
+	ADD $128, R0
+	MOVD xStep+48(FP), R5
+	ADD R5<<3, R2
+	MOVD zStep+56(FP), R5
+	ADD R5<<3, R1
+	SUBS $1, R4
+	BNE l3
+	JMP l2
+
+l1:
+	MOVD count+80(FP), R4
+
+l6:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e60dc80 // fmul v0.2d, v4.2d, v0.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e61dc81 // fmul v1.2d, v4.2d, v1.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
+	FMOVQ 0(R0), F4
+	FMOVQ 16(R0), F5
+	FMOVQ 32(R0), F6
+	FMOVQ 48(R0), F7
+	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
+	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	MOVD squared+72(FP), R5
+	CBZ R5, l7
+	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+
+l7:
+	MOVD weights+24(FP), R5
+	MOVD R2, R6
+	MOVD R1, R7
+	MOVD xLast+32(FP), R8
+	ADD R8<<3, R6
+	MOVD zLast+40(FP), R8
+	ADD R8<<3, R7
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	MOVD terms+64(FP), R8
+
+l8:
+	FMOVQ 0(R7), F12
+	FMOVQ 16(R7), F13
+	FMOVQ 32(R7), F14
+	FMOVQ 48(R7), F15
+	ADD $0, R6, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e6cde0c // fmul v12.2d, v16.2d, v12.2d
+	ADD $0, R6, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e6dde0d // fmul v13.2d, v16.2d, v13.2d
+	ADD $0, R6, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e6ede0e // fmul v14.2d, v16.2d, v14.2d
+	ADD $0, R6, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e6fde0f // fmul v15.2d, v16.2d, v15.2d
+	ADD $0, R5, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e70dd91 // fmul v17.2d, v12.2d, v16.2d
+	WORD $0x6e70ddb2 // fmul v18.2d, v13.2d, v16.2d
+	WORD $0x6e70ddd3 // fmul v19.2d, v14.2d, v16.2d
+	WORD $0x6e70ddf4 // fmul v20.2d, v15.2d, v16.2d
+	VORR V17.B16, V17.B16, V31.B16
+	VFMLA V0.D2, V4.D2, V31.D2
+	VORR V31.B16, V31.B16, V4.B16
+	VORR V18.B16, V18.B16, V31.B16
+	VFMLA V1.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	VORR V19.B16, V19.B16, V31.B16
+	VFMLA V2.D2, V6.D2, V31.D2
+	VORR V31.B16, V31.B16, V6.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V3.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	ADD $8, R5, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e70dd91 // fmul v17.2d, v12.2d, v16.2d
+	WORD $0x6e70ddb2 // fmul v18.2d, v13.2d, v16.2d
+	WORD $0x6e70ddd3 // fmul v19.2d, v14.2d, v16.2d
+	WORD $0x6e70ddf4 // fmul v20.2d, v15.2d, v16.2d
+	VORR V17.B16, V17.B16, V31.B16
+	VFMLA V0.D2, V8.D2, V31.D2
+	VORR V31.B16, V31.B16, V8.B16
+	VORR V18.B16, V18.B16, V31.B16
+	VFMLA V1.D2, V9.D2, V31.D2
+	VORR V31.B16, V31.B16, V9.B16
+	VORR V19.B16, V19.B16, V31.B16
+	VFMLA V2.D2, V10.D2, V31.D2
+	VORR V31.B16, V31.B16, V10.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V3.D2, V11.D2, V31.D2
+	VORR V31.B16, V31.B16, V11.B16
+	ADD $16, R5
+	ADD $-8, R6
+	ADD $-64, R7
+	SUBS $1, R8
+	BNE l8
+	FMOVQ 64(R1), F0
+	FMOVQ 80(R1), F1
+	FMOVQ 96(R1), F2
+	FMOVQ 112(R1), F3
+	ADD $8, R2, R15
+	VLD1R (R15), [V12.D2]
+	WORD $0x6e60dd80 // fmul v0.2d, v12.2d, v0.2d
+	ADD $8, R2, R15
+	VLD1R (R15), [V12.D2]
+	WORD $0x6e61dd81 // fmul v1.2d, v12.2d, v1.2d
+	ADD $8, R2, R15
+	VLD1R (R15), [V12.D2]
+	WORD $0x6e62dd82 // fmul v2.2d, v12.2d, v2.2d
+	ADD $8, R2, R15
+	VLD1R (R15), [V12.D2]
+	WORD $0x6e63dd83 // fmul v3.2d, v12.2d, v3.2d
+	FMOVQ 0(R0), F12
+	FMOVQ 16(R0), F13
+	FMOVQ 32(R0), F14
+	FMOVQ 48(R0), F15
+	VFMLA V4.D2, V12.D2, V0.D2
+	VFMLA V5.D2, V13.D2, V1.D2
+	VFMLA V6.D2, V14.D2, V2.D2
+	VFMLA V7.D2, V15.D2, V3.D2
+	FMOVQ 64(R0), F4
+	FMOVQ 80(R0), F5
+	FMOVQ 96(R0), F6
+	FMOVQ 112(R0), F7
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
+	WORD $0x6e6adcc6 // fmul v6.2d, v6.2d, v10.2d
+	WORD $0x6e6bdce7 // fmul v7.2d, v7.2d, v11.2d
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	FMOVQ F4, 64(R0)
+	FMOVQ F5, 80(R0)
+	FMOVQ F6, 96(R0)
+	FMOVQ F7, 112(R0)
+	ADD $128, R0
+	MOVD xStep+48(FP), R5
+	ADD R5<<3, R2
+	MOVD zStep+56(FP), R5
+	ADD R5<<3, R1
+	SUBS $1, R4
+	BNE l6
+
+l2:
+	RET
+
+// func cellProductDoubleNEON(c *float64, ldc int, a *float64, aRow int, aTerm int, b *float64, terms int, rows int, accumulate int)
+TEXT ·cellProductDoubleNEON(SB), NOSPLIT, $0-72
+	MOVD c+0(FP), R0
+	MOVD a+16(FP), R1
+	MOVD aTerm+32(FP), R2
+	MOVD accumulate+64(FP), R3
+	MOVD rows+56(FP), R4
+
+l1:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	VEOR V16.B16, V16.B16, V16.B16
+	VEOR V17.B16, V17.B16, V17.B16
+	VEOR V18.B16, V18.B16, V18.B16
+	VEOR V19.B16, V19.B16, V19.B16
+	VEOR V20.B16, V20.B16, V20.B16
+	VEOR V21.B16, V21.B16, V21.B16
+	VEOR V22.B16, V22.B16, V22.B16
+	VEOR V23.B16, V23.B16, V23.B16
+	MOVD R1, R5
+	MOVD b+40(FP), R6
+	MOVD terms+48(FP), R7
+
+l2:
+	FMOVQ 0(R5), F24
+	FMOVQ 16(R5), F25
+	FMOVQ 32(R5), F26
+	FMOVQ 48(R5), F27
+	FMOVQ 0(R6), F31
+	VFMLA V31.D2, V24.D2, V0.D2
+	FMOVQ 16(R6), F31
+	VFMLA V31.D2, V25.D2, V1.D2
+	FMOVQ 32(R6), F31
+	VFMLA V31.D2, V26.D2, V2.D2
+	FMOVQ 48(R6), F31
+	VFMLA V31.D2, V27.D2, V3.D2
+	FMOVQ 64(R6), F31
+	VFMLA V31.D2, V24.D2, V4.D2
+	FMOVQ 80(R6), F31
+	VFMLA V31.D2, V25.D2, V5.D2
+	FMOVQ 96(R6), F31
+	VFMLA V31.D2, V26.D2, V6.D2
+	FMOVQ 112(R6), F31
+	VFMLA V31.D2, V27.D2, V7.D2
+	FMOVQ 128(R6), F31
+	VFMLA V31.D2, V24.D2, V8.D2
+	FMOVQ 144(R6), F31
+	VFMLA V31.D2, V25.D2, V9.D2
+	FMOVQ 160(R6), F31
+	VFMLA V31.D2, V26.D2, V10.D2
+	FMOVQ 176(R6), F31
+	VFMLA V31.D2, V27.D2, V11.D2
+	FMOVQ 192(R6), F31
+	VFMLA V31.D2, V24.D2, V12.D2
+	FMOVQ 208(R6), F31
+	VFMLA V31.D2, V25.D2, V13.D2
+	FMOVQ 224(R6), F31
+	VFMLA V31.D2, V26.D2, V14.D2
+	FMOVQ 240(R6), F31
+	VFMLA V31.D2, V27.D2, V15.D2
+	FMOVQ 256(R6), F31
+	VFMLA V31.D2, V24.D2, V16.D2
+	FMOVQ 272(R6), F31
+	VFMLA V31.D2, V25.D2, V17.D2
+	FMOVQ 288(R6), F31
+	VFMLA V31.D2, V26.D2, V18.D2
+	FMOVQ 304(R6), F31
+	VFMLA V31.D2, V27.D2, V19.D2
+	FMOVQ 320(R6), F31
+	VFMLA V31.D2, V24.D2, V20.D2
+	FMOVQ 336(R6), F31
+	VFMLA V31.D2, V25.D2, V21.D2
+	FMOVQ 352(R6), F31
+	VFMLA V31.D2, V26.D2, V22.D2
+	FMOVQ 368(R6), F31
+	VFMLA V31.D2, V27.D2, V23.D2
+	ADD R2<<3, R5
+	ADD $384, R6
+	SUBS $1, R7
+	BNE l2
+	CBZ R3, l3
+	FMOVQ 0(R0), F31
+	WORD $0x4e7fd400 // fadd v0.2d, v0.2d, v31.2d
+	FMOVQ 16(R0), F31
+	WORD $0x4e7fd421 // fadd v1.2d, v1.2d, v31.2d
+	FMOVQ 32(R0), F31
+	WORD $0x4e7fd442 // fadd v2.2d, v2.2d, v31.2d
+	FMOVQ 48(R0), F31
+	WORD $0x4e7fd463 // fadd v3.2d, v3.2d, v31.2d
+	FMOVQ 64(R0), F31
+	WORD $0x4e7fd484 // fadd v4.2d, v4.2d, v31.2d
+	FMOVQ 80(R0), F31
+	WORD $0x4e7fd4a5 // fadd v5.2d, v5.2d, v31.2d
+	FMOVQ 96(R0), F31
+	WORD $0x4e7fd4c6 // fadd v6.2d, v6.2d, v31.2d
+	FMOVQ 112(R0), F31
+	WORD $0x4e7fd4e7 // fadd v7.2d, v7.2d, v31.2d
+	FMOVQ 128(R0), F31
+	WORD $0x4e7fd508 // fadd v8.2d, v8.2d, v31.2d
+	FMOVQ 144(R0), F31
+	WORD $0x4e7fd529 // fadd v9.2d, v9.2d, v31.2d
+	FMOVQ 160(R0), F31
+	WORD $0x4e7fd54a // fadd v10.2d, v10.2d, v31.2d
+	FMOVQ 176(R0), F31
+	WORD $0x4e7fd56b // fadd v11.2d, v11.2d, v31.2d
+	FMOVQ 192(R0), F31
+	WORD $0x4e7fd58c // fadd v12.2d, v12.2d, v31.2d
+	FMOVQ 208(R0), F31
+	WORD $0x4e7fd5ad // fadd v13.2d, v13.2d, v31.2d
+	FMOVQ 224(R0), F31
+	WORD $0x4e7fd5ce // fadd v14.2d, v14.2d, v31.2d
+	FMOVQ 240(R0), F31
+	WORD $0x4e7fd5ef // fadd v15.2d, v15.2d, v31.2d
+	FMOVQ 256(R0), F31
+	WORD $0x4e7fd610 // fadd v16.2d, v16.2d, v31.2d
+	FMOVQ 272(R0), F31
+	WORD $0x4e7fd631 // fadd v17.2d, v17.2d, v31.2d
+	FMOVQ 288(R0), F31
+	WORD $0x4e7fd652 // fadd v18.2d, v18.2d, v31.2d
+	FMOVQ 304(R0), F31
+	WORD $0x4e7fd673 // fadd v19.2d, v19.2d, v31.2d
+	FMOVQ 320(R0), F31
+	WORD $0x4e7fd694 // fadd v20.2d, v20.2d, v31.2d
+	FMOVQ 336(R0), F31
+	WORD $0x4e7fd6b5 // fadd v21.2d, v21.2d, v31.2d
+	FMOVQ 352(R0), F31
+	WORD $0x4e7fd6d6 // fadd v22.2d, v22.2d, v31.2d
+	FMOVQ 368(R0), F31
+	WORD $0x4e7fd6f7 // fadd v23.2d, v23.2d, v31.2d
+
+l3:
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	FMOVQ F4, 64(R0)
+	FMOVQ F5, 80(R0)
+	FMOVQ F6, 96(R0)
+	FMOVQ F7, 112(R0)
+	FMOVQ F8, 128(R0)
+	FMOVQ F9, 144(R0)
+	FMOVQ F10, 160(R0)
+	FMOVQ F11, 176(R0)
+	FMOVQ F12, 192(R0)
+	FMOVQ F13, 208(R0)
+	FMOVQ F14, 224(R0)
+	FMOVQ F15, 240(R0)
+	FMOVQ F16, 256(R0)
+	FMOVQ F17, 272(R0)
+	FMOVQ F18, 288(R0)
+	FMOVQ F19, 304(R0)
+	FMOVQ F20, 320(R0)
+	FMOVQ F21, 336(R0)
+	FMOVQ F22, 352(R0)
+	FMOVQ F23, 368(R0)
+	MOVD ldc+8(FP), R5
+	ADD R5<<3, R0
+	MOVD aRow+24(FP), R5
+	ADD R5<<3, R1
+	SUBS $1, R4
+	BNE l1
 	RET
 
 // func gatherDoubleNEON(dst *float64, src *float64, offsets *int, weights *float64, taps int, step int, apart int, count int)
@@ -18999,8 +22126,8 @@ l6:
 l2:
 	RET
 
-// func sinSingleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
-TEXT ·sinSingleNEON(SB), NOSPLIT, $0-48
+// func waveSingleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+TEXT ·waveSingleNEON(SB), NOSPLIT, $0-48
 	MOVD state+0(FP), R0
 	MOVD z+16(FP), R1
 	MOVD constants+24(FP), R2
@@ -19447,6 +22574,12 @@ l3:
 	WORD $0x6e31dc21 // fmul v1.4s, v1.4s, v17.4s
 	WORD $0x6e32dc42 // fmul v2.4s, v2.4s, v18.4s
 	WORD $0x6e33dc63 // fmul v3.4s, v3.4s, v19.4s
+	ADD $248, R2, R15
+	VLD1R (R15), [V12.D2]
+	WORD $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
+	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
+	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
 	WORD $0x4ea0d504 // fsub v4.4s, v8.4s, v0.4s
 	WORD $0x4ea1d525 // fsub v5.4s, v9.4s, v1.4s
 	WORD $0x4ea2d546 // fsub v6.4s, v10.4s, v2.4s
@@ -19455,24 +22588,38 @@ l3:
 	WORD $0x4e21d529 // fadd v9.4s, v9.4s, v1.4s
 	WORD $0x4e22d54a // fadd v10.4s, v10.4s, v2.4s
 	WORD $0x4e23d56b // fadd v11.4s, v11.4s, v3.4s
-	ADD $32, R2, R15
+	ADD $256, R2, R15
+	VLD1R (R15), [V12.D2]
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	ADD $264, R2, R15
 	VLD1R (R15), [V12.D2]
 	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
 	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	ADD $0, R2, R15
-	VLD1R (R15), [V12.D2]
+	FMOVQ 64(R1), F12
+	FMOVQ 80(R1), F13
+	FMOVQ 96(R1), F14
+	FMOVQ 112(R1), F15
+	FMOVQ 64(R3), F16
+	WORD $0x6e2cde0c // fmul v12.4s, v16.4s, v12.4s
+	FMOVQ 80(R3), F16
+	WORD $0x6e2dde0d // fmul v13.4s, v16.4s, v13.4s
+	FMOVQ 96(R3), F16
+	WORD $0x6e2ede0e // fmul v14.4s, v16.4s, v14.4s
+	FMOVQ 112(R3), F16
+	WORD $0x6e2fde0f // fmul v15.4s, v16.4s, v15.4s
 	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
-	WORD $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
-	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
-	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
-	ADD $0, R2, R15
-	VLD1R (R15), [V12.D2]
+	WORD $0x6e2ddca5 // fmul v5.4s, v5.4s, v13.4s
+	WORD $0x6e2edcc6 // fmul v6.4s, v6.4s, v14.4s
+	WORD $0x6e2fdce7 // fmul v7.4s, v7.4s, v15.4s
 	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
-	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
-	WORD $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
-	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
+	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
+	WORD $0x6e2fdd6b // fmul v11.4s, v11.4s, v15.4s
 	FMOVQ 64(R0), F0
 	FMOVQ 80(R0), F1
 	FMOVQ 96(R0), F2
@@ -19942,6 +23089,12 @@ l5:
 	WORD $0x6e31dc21 // fmul v1.4s, v1.4s, v17.4s
 	WORD $0x6e32dc42 // fmul v2.4s, v2.4s, v18.4s
 	WORD $0x6e33dc63 // fmul v3.4s, v3.4s, v19.4s
+	ADD $248, R2, R15
+	VLD1R (R15), [V12.D2]
+	WORD $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
+	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
+	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
 	WORD $0x4ea0d504 // fsub v4.4s, v8.4s, v0.4s
 	WORD $0x4ea1d525 // fsub v5.4s, v9.4s, v1.4s
 	WORD $0x4ea2d546 // fsub v6.4s, v10.4s, v2.4s
@@ -19950,24 +23103,42 @@ l5:
 	WORD $0x4e21d529 // fadd v9.4s, v9.4s, v1.4s
 	WORD $0x4e22d54a // fadd v10.4s, v10.4s, v2.4s
 	WORD $0x4e23d56b // fadd v11.4s, v11.4s, v3.4s
-	ADD $32, R2, R15
+	ADD $256, R2, R15
+	VLD1R (R15), [V12.D2]
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	ADD $264, R2, R15
 	VLD1R (R15), [V12.D2]
 	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
 	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	ADD $0, R2, R15
-	VLD1R (R15), [V12.D2]
+	FMOVQ 64(R1), F12
+	FMOVQ 80(R1), F13
+	FMOVQ 96(R1), F14
+	FMOVQ 112(R1), F15
+	ADD $8, R3, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e2cde0c // fmul v12.4s, v16.4s, v12.4s
+	ADD $8, R3, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e2dde0d // fmul v13.4s, v16.4s, v13.4s
+	ADD $8, R3, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e2ede0e // fmul v14.4s, v16.4s, v14.4s
+	ADD $8, R3, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e2fde0f // fmul v15.4s, v16.4s, v15.4s
 	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
-	WORD $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
-	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
-	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
-	ADD $0, R2, R15
-	VLD1R (R15), [V12.D2]
+	WORD $0x6e2ddca5 // fmul v5.4s, v5.4s, v13.4s
+	WORD $0x6e2edcc6 // fmul v6.4s, v6.4s, v14.4s
+	WORD $0x6e2fdce7 // fmul v7.4s, v7.4s, v15.4s
 	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
-	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
-	WORD $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
-	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
+	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
+	WORD $0x6e2fdd6b // fmul v11.4s, v11.4s, v15.4s
 	FMOVQ 64(R0), F0
 	FMOVQ 80(R0), F1
 	FMOVQ 96(R0), F2
@@ -19984,6 +23155,952 @@ l5:
 	FMOVQ F1, 80(R0)
 	FMOVQ F2, 96(R0)
 	FMOVQ F3, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $16, R3
+	JMP l5
+
+l6:
+
+l2:
+	RET
+
+// func signSingleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+TEXT ·signSingleNEON(SB), NOSPLIT, $0-48
+	MOVD state+0(FP), R0
+	MOVD z+16(FP), R1
+	MOVD constants+24(FP), R2
+	MOVD x+8(FP), R3
+	MOVD paired+40(FP), R4
+	CBZ R4, l1
+	MOVD count+32(FP), R5
+	CMP $1, R5
+	BLT l5
+	SUB $1, R5
+	FMOVQ 0(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	FMOVQ 48(R0), F3
+	FMOVQ 0(R1), F4
+	FMOVQ 16(R1), F5
+	FMOVQ 32(R1), F6
+	FMOVQ 48(R1), F7
+	FMOVQ 0(R3), F8
+	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
+	FMOVQ 16(R3), F8
+	WORD $0x6e25dd05 // fmul v5.4s, v8.4s, v5.4s
+	FMOVQ 32(R3), F8
+	WORD $0x6e26dd06 // fmul v6.4s, v8.4s, v6.4s
+	FMOVQ 48(R3), F8
+	WORD $0x6e27dd07 // fmul v7.4s, v8.4s, v7.4s
+	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	ADD $56, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
+	WORD $0x4e24f421 // fmax v1.4s, v1.4s, v4.4s
+	WORD $0x4e24f442 // fmax v2.4s, v2.4s, v4.4s
+	WORD $0x4e24f463 // fmax v3.4s, v3.4s, v4.4s
+	ADD $16, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x4ea4f400 // fmin v0.4s, v0.4s, v4.4s
+	WORD $0x4ea4f421 // fmin v1.4s, v1.4s, v4.4s
+	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
+	WORD $0x4ea4f463 // fmin v3.4s, v3.4s, v4.4s
+	ADD $24, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x4ea0d504 // fsub v4.4s, v8.4s, v0.4s
+	WORD $0x4ea1d505 // fsub v5.4s, v8.4s, v1.4s
+	WORD $0x4ea2d506 // fsub v6.4s, v8.4s, v2.4s
+	WORD $0x4ea3d507 // fsub v7.4s, v8.4s, v3.4s
+	VORR V4.B16, V4.B16, V31.B16
+	VFMLA V0.S4, V4.S4, V31.S4
+	VORR V31.B16, V31.B16, V4.B16
+	VORR V5.B16, V5.B16, V31.B16
+	VFMLA V1.S4, V5.S4, V31.S4
+	VORR V31.B16, V31.B16, V5.B16
+	VORR V6.B16, V6.B16, V31.B16
+	VFMLA V2.S4, V6.S4, V31.S4
+	VORR V31.B16, V31.B16, V6.B16
+	VORR V7.B16, V7.B16, V31.B16
+	VFMLA V3.S4, V7.S4, V31.S4
+	VORR V31.B16, V31.B16, V7.B16
+	WORD $0x6ea1f884 // fsqrt v4.4s, v4.4s
+	WORD $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
+	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
+	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
+
+l3:
+	CMP $1, R5
+	BLT l4
+	SUB $1, R5
+	FMOVQ 128(R0), F8
+	FMOVQ 144(R0), F9
+	FMOVQ 160(R0), F10
+	FMOVQ 176(R0), F11
+	FMOVQ 128(R1), F12
+	FMOVQ 144(R1), F13
+	FMOVQ 160(R1), F14
+	FMOVQ 176(R1), F15
+	FMOVQ 128(R3), F16
+	WORD $0x6e2cde0c // fmul v12.4s, v16.4s, v12.4s
+	FMOVQ 144(R3), F16
+	WORD $0x6e2dde0d // fmul v13.4s, v16.4s, v13.4s
+	FMOVQ 160(R3), F16
+	WORD $0x6e2ede0e // fmul v14.4s, v16.4s, v14.4s
+	FMOVQ 176(R3), F16
+	WORD $0x6e2fde0f // fmul v15.4s, v16.4s, v15.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
+	WORD $0x6e2fdd6b // fmul v11.4s, v11.4s, v15.4s
+	ADD $56, R2, R15
+	VLD1R (R15), [V12.D2]
+	WORD $0x4e2cf508 // fmax v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cf529 // fmax v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cf54a // fmax v10.4s, v10.4s, v12.4s
+	WORD $0x4e2cf56b // fmax v11.4s, v11.4s, v12.4s
+	ADD $16, R2, R15
+	VLD1R (R15), [V12.D2]
+	WORD $0x4eacf508 // fmin v8.4s, v8.4s, v12.4s
+	WORD $0x4eacf529 // fmin v9.4s, v9.4s, v12.4s
+	WORD $0x4eacf54a // fmin v10.4s, v10.4s, v12.4s
+	WORD $0x4eacf56b // fmin v11.4s, v11.4s, v12.4s
+	ADD $24, R2, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x4ea8d60c // fsub v12.4s, v16.4s, v8.4s
+	WORD $0x4ea9d60d // fsub v13.4s, v16.4s, v9.4s
+	WORD $0x4eaad60e // fsub v14.4s, v16.4s, v10.4s
+	WORD $0x4eabd60f // fsub v15.4s, v16.4s, v11.4s
+	VORR V12.B16, V12.B16, V31.B16
+	VFMLA V8.S4, V12.S4, V31.S4
+	VORR V31.B16, V31.B16, V12.B16
+	VORR V13.B16, V13.B16, V31.B16
+	VFMLA V9.S4, V13.S4, V31.S4
+	VORR V31.B16, V31.B16, V13.B16
+	VORR V14.B16, V14.B16, V31.B16
+	VFMLA V10.S4, V14.S4, V31.S4
+	VORR V31.B16, V31.B16, V14.B16
+	VORR V15.B16, V15.B16, V31.B16
+	VFMLA V11.S4, V15.S4, V31.S4
+	VORR V31.B16, V31.B16, V15.B16
+	WORD $0x6ea1f98c // fsqrt v12.4s, v12.4s
+	WORD $0x6ea1f9ad // fsqrt v13.4s, v13.4s
+	WORD $0x6ea1f9ce // fsqrt v14.4s, v14.4s
+	WORD $0x6ea1f9ef // fsqrt v15.4s, v15.4s
+	ADD $48, R2, R15
+	VLD1R (R15), [V16.D2]
+	VAND V16.B16, V0.B16, V17.B16
+	VAND V16.B16, V1.B16, V18.B16
+	VAND V16.B16, V2.B16, V19.B16
+	VAND V16.B16, V3.B16, V20.B16
+	WORD $0x4ea4d630 // fsub v16.4s, v17.4s, v4.4s
+	WORD $0x4ea5d655 // fsub v21.4s, v18.4s, v5.4s
+	WORD $0x4ea6d676 // fsub v22.4s, v19.4s, v6.4s
+	WORD $0x4ea7d697 // fsub v23.4s, v20.4s, v7.4s
+	WORD $0x4e24d631 // fadd v17.4s, v17.4s, v4.4s
+	WORD $0x4e25d652 // fadd v18.4s, v18.4s, v5.4s
+	WORD $0x4e26d673 // fadd v19.4s, v19.4s, v6.4s
+	WORD $0x4e27d694 // fadd v20.4s, v20.4s, v7.4s
+	ADD $24, R2, R15
+	VLD1R (R15), [V24.D2]
+	WORD $0x4eb8d631 // fsub v17.4s, v17.4s, v24.4s
+	WORD $0x4eb8d652 // fsub v18.4s, v18.4s, v24.4s
+	WORD $0x4eb8d673 // fsub v19.4s, v19.4s, v24.4s
+	WORD $0x4eb8d694 // fsub v20.4s, v20.4s, v24.4s
+	ADD $136, R2, R15
+	VLD1R (R15), [V24.D2]
+	ADD $136, R2, R15
+	VLD1R (R15), [V25.D2]
+	ADD $136, R2, R15
+	VLD1R (R15), [V26.D2]
+	ADD $136, R2, R15
+	VLD1R (R15), [V27.D2]
+	ADD $128, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.S4, V24.S4, V31.S4
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.S4, V25.S4, V31.S4
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.S4, V26.S4, V31.S4
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.S4, V27.S4, V31.S4
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $120, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.S4, V24.S4, V31.S4
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.S4, V25.S4, V31.S4
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.S4, V26.S4, V31.S4
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.S4, V27.S4, V31.S4
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $112, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.S4, V24.S4, V31.S4
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.S4, V25.S4, V31.S4
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.S4, V26.S4, V31.S4
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.S4, V27.S4, V31.S4
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $104, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.S4, V24.S4, V31.S4
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.S4, V25.S4, V31.S4
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.S4, V26.S4, V31.S4
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.S4, V27.S4, V31.S4
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $144, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V16.S4, V24.S4, V31.S4
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V21.S4, V25.S4, V31.S4
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V22.S4, V26.S4, V31.S4
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V23.S4, V27.S4, V31.S4
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $40, R2, R15
+	VLD1R (R15), [V16.D2]
+	VAND V16.B16, V0.B16, V17.B16
+	VAND V16.B16, V1.B16, V18.B16
+	VAND V16.B16, V2.B16, V19.B16
+	VAND V16.B16, V3.B16, V20.B16
+	VEOR V17.B16, V24.B16, V24.B16
+	VEOR V18.B16, V25.B16, V25.B16
+	VEOR V19.B16, V26.B16, V26.B16
+	VEOR V20.B16, V27.B16, V27.B16
+	ADD $0, R2, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x4e30d718 // fadd v24.4s, v24.4s, v16.4s
+	WORD $0x4e30d739 // fadd v25.4s, v25.4s, v16.4s
+	WORD $0x4e30d75a // fadd v26.4s, v26.4s, v16.4s
+	WORD $0x4e30d77b // fadd v27.4s, v27.4s, v16.4s
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	FMOVQ 64(R0), F0
+	FMOVQ 80(R0), F1
+	FMOVQ 96(R0), F2
+	FMOVQ 112(R0), F3
+	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	FMOVQ F24, 0(R0)
+	FMOVQ F25, 16(R0)
+	FMOVQ F26, 32(R0)
+	FMOVQ F27, 48(R0)
+	FMOVQ F0, 64(R0)
+	FMOVQ F1, 80(R0)
+	FMOVQ F2, 96(R0)
+	FMOVQ F3, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $128, R3
+	VORR V8.B16, V8.B16, V0.B16
+	VORR V12.B16, V12.B16, V4.B16
+	VORR V9.B16, V9.B16, V1.B16
+	VORR V13.B16, V13.B16, V5.B16
+	VORR V10.B16, V10.B16, V2.B16
+	VORR V14.B16, V14.B16, V6.B16
+	VORR V11.B16, V11.B16, V3.B16
+	VORR V15.B16, V15.B16, V7.B16
+	JMP l3
+
+l4:
+	ADD $48, R2, R15
+	VLD1R (R15), [V8.D2]
+	VAND V8.B16, V0.B16, V9.B16
+	VAND V8.B16, V1.B16, V10.B16
+	VAND V8.B16, V2.B16, V11.B16
+	VAND V8.B16, V3.B16, V12.B16
+	WORD $0x4ea4d528 // fsub v8.4s, v9.4s, v4.4s
+	WORD $0x4ea5d54d // fsub v13.4s, v10.4s, v5.4s
+	WORD $0x4ea6d56e // fsub v14.4s, v11.4s, v6.4s
+	WORD $0x4ea7d58f // fsub v15.4s, v12.4s, v7.4s
+	WORD $0x4e24d529 // fadd v9.4s, v9.4s, v4.4s
+	WORD $0x4e25d54a // fadd v10.4s, v10.4s, v5.4s
+	WORD $0x4e26d56b // fadd v11.4s, v11.4s, v6.4s
+	WORD $0x4e27d58c // fadd v12.4s, v12.4s, v7.4s
+	ADD $24, R2, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x4eb0d529 // fsub v9.4s, v9.4s, v16.4s
+	WORD $0x4eb0d54a // fsub v10.4s, v10.4s, v16.4s
+	WORD $0x4eb0d56b // fsub v11.4s, v11.4s, v16.4s
+	WORD $0x4eb0d58c // fsub v12.4s, v12.4s, v16.4s
+	ADD $136, R2, R15
+	VLD1R (R15), [V16.D2]
+	ADD $136, R2, R15
+	VLD1R (R15), [V17.D2]
+	ADD $136, R2, R15
+	VLD1R (R15), [V18.D2]
+	ADD $136, R2, R15
+	VLD1R (R15), [V19.D2]
+	ADD $128, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.S4, V16.S4, V31.S4
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.S4, V17.S4, V31.S4
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.S4, V18.S4, V31.S4
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.S4, V19.S4, V31.S4
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $120, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.S4, V16.S4, V31.S4
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.S4, V17.S4, V31.S4
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.S4, V18.S4, V31.S4
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.S4, V19.S4, V31.S4
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $112, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.S4, V16.S4, V31.S4
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.S4, V17.S4, V31.S4
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.S4, V18.S4, V31.S4
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.S4, V19.S4, V31.S4
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $104, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.S4, V16.S4, V31.S4
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.S4, V17.S4, V31.S4
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.S4, V18.S4, V31.S4
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.S4, V19.S4, V31.S4
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $144, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V8.S4, V16.S4, V31.S4
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V13.S4, V17.S4, V31.S4
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V14.S4, V18.S4, V31.S4
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V15.S4, V19.S4, V31.S4
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $40, R2, R15
+	VLD1R (R15), [V8.D2]
+	VAND V8.B16, V0.B16, V9.B16
+	VAND V8.B16, V1.B16, V10.B16
+	VAND V8.B16, V2.B16, V11.B16
+	VAND V8.B16, V3.B16, V12.B16
+	VEOR V9.B16, V16.B16, V16.B16
+	VEOR V10.B16, V17.B16, V17.B16
+	VEOR V11.B16, V18.B16, V18.B16
+	VEOR V12.B16, V19.B16, V19.B16
+	ADD $0, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x4e28d610 // fadd v16.4s, v16.4s, v8.4s
+	WORD $0x4e28d631 // fadd v17.4s, v17.4s, v8.4s
+	WORD $0x4e28d652 // fadd v18.4s, v18.4s, v8.4s
+	WORD $0x4e28d673 // fadd v19.4s, v19.4s, v8.4s
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	FMOVQ 64(R0), F0
+	FMOVQ 80(R0), F1
+	FMOVQ 96(R0), F2
+	FMOVQ 112(R0), F3
+	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	FMOVQ F16, 0(R0)
+	FMOVQ F17, 16(R0)
+	FMOVQ F18, 32(R0)
+	FMOVQ F19, 48(R0)
+	FMOVQ F0, 64(R0)
+	FMOVQ F1, 80(R0)
+	FMOVQ F2, 96(R0)
+	FMOVQ F3, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $128, R3
+
+l5:
+	JMP l2
+
+l1:
+	MOVD count+32(FP), R5
+	CMP $1, R5
+	BLT l8
+	SUB $1, R5
+	FMOVQ 0(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	FMOVQ 48(R0), F3
+	FMOVQ 0(R1), F4
+	FMOVQ 16(R1), F5
+	FMOVQ 32(R1), F6
+	FMOVQ 48(R1), F7
+	ADD $0, R3, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
+	ADD $0, R3, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e25dd05 // fmul v5.4s, v8.4s, v5.4s
+	ADD $0, R3, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e26dd06 // fmul v6.4s, v8.4s, v6.4s
+	ADD $0, R3, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e27dd07 // fmul v7.4s, v8.4s, v7.4s
+	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	ADD $56, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
+	WORD $0x4e24f421 // fmax v1.4s, v1.4s, v4.4s
+	WORD $0x4e24f442 // fmax v2.4s, v2.4s, v4.4s
+	WORD $0x4e24f463 // fmax v3.4s, v3.4s, v4.4s
+	ADD $16, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x4ea4f400 // fmin v0.4s, v0.4s, v4.4s
+	WORD $0x4ea4f421 // fmin v1.4s, v1.4s, v4.4s
+	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
+	WORD $0x4ea4f463 // fmin v3.4s, v3.4s, v4.4s
+	ADD $24, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x4ea0d504 // fsub v4.4s, v8.4s, v0.4s
+	WORD $0x4ea1d505 // fsub v5.4s, v8.4s, v1.4s
+	WORD $0x4ea2d506 // fsub v6.4s, v8.4s, v2.4s
+	WORD $0x4ea3d507 // fsub v7.4s, v8.4s, v3.4s
+	VORR V4.B16, V4.B16, V31.B16
+	VFMLA V0.S4, V4.S4, V31.S4
+	VORR V31.B16, V31.B16, V4.B16
+	VORR V5.B16, V5.B16, V31.B16
+	VFMLA V1.S4, V5.S4, V31.S4
+	VORR V31.B16, V31.B16, V5.B16
+	VORR V6.B16, V6.B16, V31.B16
+	VFMLA V2.S4, V6.S4, V31.S4
+	VORR V31.B16, V31.B16, V6.B16
+	VORR V7.B16, V7.B16, V31.B16
+	VFMLA V3.S4, V7.S4, V31.S4
+	VORR V31.B16, V31.B16, V7.B16
+	WORD $0x6ea1f884 // fsqrt v4.4s, v4.4s
+	WORD $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
+	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
+	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
+
+l6:
+	CMP $1, R5
+	BLT l7
+	SUB $1, R5
+	FMOVQ 128(R0), F8
+	FMOVQ 144(R0), F9
+	FMOVQ 160(R0), F10
+	FMOVQ 176(R0), F11
+	FMOVQ 128(R1), F12
+	FMOVQ 144(R1), F13
+	FMOVQ 160(R1), F14
+	FMOVQ 176(R1), F15
+	ADD $16, R3, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e2cde0c // fmul v12.4s, v16.4s, v12.4s
+	ADD $16, R3, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e2dde0d // fmul v13.4s, v16.4s, v13.4s
+	ADD $16, R3, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e2ede0e // fmul v14.4s, v16.4s, v14.4s
+	ADD $16, R3, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e2fde0f // fmul v15.4s, v16.4s, v15.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
+	WORD $0x6e2fdd6b // fmul v11.4s, v11.4s, v15.4s
+	ADD $56, R2, R15
+	VLD1R (R15), [V12.D2]
+	WORD $0x4e2cf508 // fmax v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cf529 // fmax v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cf54a // fmax v10.4s, v10.4s, v12.4s
+	WORD $0x4e2cf56b // fmax v11.4s, v11.4s, v12.4s
+	ADD $16, R2, R15
+	VLD1R (R15), [V12.D2]
+	WORD $0x4eacf508 // fmin v8.4s, v8.4s, v12.4s
+	WORD $0x4eacf529 // fmin v9.4s, v9.4s, v12.4s
+	WORD $0x4eacf54a // fmin v10.4s, v10.4s, v12.4s
+	WORD $0x4eacf56b // fmin v11.4s, v11.4s, v12.4s
+	ADD $24, R2, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x4ea8d60c // fsub v12.4s, v16.4s, v8.4s
+	WORD $0x4ea9d60d // fsub v13.4s, v16.4s, v9.4s
+	WORD $0x4eaad60e // fsub v14.4s, v16.4s, v10.4s
+	WORD $0x4eabd60f // fsub v15.4s, v16.4s, v11.4s
+	VORR V12.B16, V12.B16, V31.B16
+	VFMLA V8.S4, V12.S4, V31.S4
+	VORR V31.B16, V31.B16, V12.B16
+	VORR V13.B16, V13.B16, V31.B16
+	VFMLA V9.S4, V13.S4, V31.S4
+	VORR V31.B16, V31.B16, V13.B16
+	VORR V14.B16, V14.B16, V31.B16
+	VFMLA V10.S4, V14.S4, V31.S4
+	VORR V31.B16, V31.B16, V14.B16
+	VORR V15.B16, V15.B16, V31.B16
+	VFMLA V11.S4, V15.S4, V31.S4
+	VORR V31.B16, V31.B16, V15.B16
+	WORD $0x6ea1f98c // fsqrt v12.4s, v12.4s
+	WORD $0x6ea1f9ad // fsqrt v13.4s, v13.4s
+	WORD $0x6ea1f9ce // fsqrt v14.4s, v14.4s
+	WORD $0x6ea1f9ef // fsqrt v15.4s, v15.4s
+	ADD $48, R2, R15
+	VLD1R (R15), [V16.D2]
+	VAND V16.B16, V0.B16, V17.B16
+	VAND V16.B16, V1.B16, V18.B16
+	VAND V16.B16, V2.B16, V19.B16
+	VAND V16.B16, V3.B16, V20.B16
+	WORD $0x4ea4d630 // fsub v16.4s, v17.4s, v4.4s
+	WORD $0x4ea5d655 // fsub v21.4s, v18.4s, v5.4s
+	WORD $0x4ea6d676 // fsub v22.4s, v19.4s, v6.4s
+	WORD $0x4ea7d697 // fsub v23.4s, v20.4s, v7.4s
+	WORD $0x4e24d631 // fadd v17.4s, v17.4s, v4.4s
+	WORD $0x4e25d652 // fadd v18.4s, v18.4s, v5.4s
+	WORD $0x4e26d673 // fadd v19.4s, v19.4s, v6.4s
+	WORD $0x4e27d694 // fadd v20.4s, v20.4s, v7.4s
+	ADD $24, R2, R15
+	VLD1R (R15), [V24.D2]
+	WORD $0x4eb8d631 // fsub v17.4s, v17.4s, v24.4s
+	WORD $0x4eb8d652 // fsub v18.4s, v18.4s, v24.4s
+	WORD $0x4eb8d673 // fsub v19.4s, v19.4s, v24.4s
+	WORD $0x4eb8d694 // fsub v20.4s, v20.4s, v24.4s
+	ADD $136, R2, R15
+	VLD1R (R15), [V24.D2]
+	ADD $136, R2, R15
+	VLD1R (R15), [V25.D2]
+	ADD $136, R2, R15
+	VLD1R (R15), [V26.D2]
+	ADD $136, R2, R15
+	VLD1R (R15), [V27.D2]
+	ADD $128, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.S4, V24.S4, V31.S4
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.S4, V25.S4, V31.S4
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.S4, V26.S4, V31.S4
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.S4, V27.S4, V31.S4
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $120, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.S4, V24.S4, V31.S4
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.S4, V25.S4, V31.S4
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.S4, V26.S4, V31.S4
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.S4, V27.S4, V31.S4
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $112, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.S4, V24.S4, V31.S4
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.S4, V25.S4, V31.S4
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.S4, V26.S4, V31.S4
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.S4, V27.S4, V31.S4
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $104, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.S4, V24.S4, V31.S4
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.S4, V25.S4, V31.S4
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.S4, V26.S4, V31.S4
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.S4, V27.S4, V31.S4
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $144, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V16.S4, V24.S4, V31.S4
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V21.S4, V25.S4, V31.S4
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V22.S4, V26.S4, V31.S4
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V23.S4, V27.S4, V31.S4
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $40, R2, R15
+	VLD1R (R15), [V16.D2]
+	VAND V16.B16, V0.B16, V17.B16
+	VAND V16.B16, V1.B16, V18.B16
+	VAND V16.B16, V2.B16, V19.B16
+	VAND V16.B16, V3.B16, V20.B16
+	VEOR V17.B16, V24.B16, V24.B16
+	VEOR V18.B16, V25.B16, V25.B16
+	VEOR V19.B16, V26.B16, V26.B16
+	VEOR V20.B16, V27.B16, V27.B16
+	ADD $0, R2, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x4e30d718 // fadd v24.4s, v24.4s, v16.4s
+	WORD $0x4e30d739 // fadd v25.4s, v25.4s, v16.4s
+	WORD $0x4e30d75a // fadd v26.4s, v26.4s, v16.4s
+	WORD $0x4e30d77b // fadd v27.4s, v27.4s, v16.4s
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	FMOVQ 64(R0), F0
+	FMOVQ 80(R0), F1
+	FMOVQ 96(R0), F2
+	FMOVQ 112(R0), F3
+	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	FMOVQ F24, 0(R0)
+	FMOVQ F25, 16(R0)
+	FMOVQ F26, 32(R0)
+	FMOVQ F27, 48(R0)
+	FMOVQ F0, 64(R0)
+	FMOVQ F1, 80(R0)
+	FMOVQ F2, 96(R0)
+	FMOVQ F3, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $16, R3
+	VORR V8.B16, V8.B16, V0.B16
+	VORR V12.B16, V12.B16, V4.B16
+	VORR V9.B16, V9.B16, V1.B16
+	VORR V13.B16, V13.B16, V5.B16
+	VORR V10.B16, V10.B16, V2.B16
+	VORR V14.B16, V14.B16, V6.B16
+	VORR V11.B16, V11.B16, V3.B16
+	VORR V15.B16, V15.B16, V7.B16
+	JMP l6
+
+l7:
+	ADD $48, R2, R15
+	VLD1R (R15), [V8.D2]
+	VAND V8.B16, V0.B16, V9.B16
+	VAND V8.B16, V1.B16, V10.B16
+	VAND V8.B16, V2.B16, V11.B16
+	VAND V8.B16, V3.B16, V12.B16
+	WORD $0x4ea4d528 // fsub v8.4s, v9.4s, v4.4s
+	WORD $0x4ea5d54d // fsub v13.4s, v10.4s, v5.4s
+	WORD $0x4ea6d56e // fsub v14.4s, v11.4s, v6.4s
+	WORD $0x4ea7d58f // fsub v15.4s, v12.4s, v7.4s
+	WORD $0x4e24d529 // fadd v9.4s, v9.4s, v4.4s
+	WORD $0x4e25d54a // fadd v10.4s, v10.4s, v5.4s
+	WORD $0x4e26d56b // fadd v11.4s, v11.4s, v6.4s
+	WORD $0x4e27d58c // fadd v12.4s, v12.4s, v7.4s
+	ADD $24, R2, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x4eb0d529 // fsub v9.4s, v9.4s, v16.4s
+	WORD $0x4eb0d54a // fsub v10.4s, v10.4s, v16.4s
+	WORD $0x4eb0d56b // fsub v11.4s, v11.4s, v16.4s
+	WORD $0x4eb0d58c // fsub v12.4s, v12.4s, v16.4s
+	ADD $136, R2, R15
+	VLD1R (R15), [V16.D2]
+	ADD $136, R2, R15
+	VLD1R (R15), [V17.D2]
+	ADD $136, R2, R15
+	VLD1R (R15), [V18.D2]
+	ADD $136, R2, R15
+	VLD1R (R15), [V19.D2]
+	ADD $128, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.S4, V16.S4, V31.S4
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.S4, V17.S4, V31.S4
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.S4, V18.S4, V31.S4
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.S4, V19.S4, V31.S4
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $120, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.S4, V16.S4, V31.S4
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.S4, V17.S4, V31.S4
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.S4, V18.S4, V31.S4
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.S4, V19.S4, V31.S4
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $112, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.S4, V16.S4, V31.S4
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.S4, V17.S4, V31.S4
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.S4, V18.S4, V31.S4
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.S4, V19.S4, V31.S4
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $104, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.S4, V16.S4, V31.S4
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.S4, V17.S4, V31.S4
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.S4, V18.S4, V31.S4
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.S4, V19.S4, V31.S4
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $144, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V8.S4, V16.S4, V31.S4
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V13.S4, V17.S4, V31.S4
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V14.S4, V18.S4, V31.S4
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V15.S4, V19.S4, V31.S4
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $40, R2, R15
+	VLD1R (R15), [V8.D2]
+	VAND V8.B16, V0.B16, V9.B16
+	VAND V8.B16, V1.B16, V10.B16
+	VAND V8.B16, V2.B16, V11.B16
+	VAND V8.B16, V3.B16, V12.B16
+	VEOR V9.B16, V16.B16, V16.B16
+	VEOR V10.B16, V17.B16, V17.B16
+	VEOR V11.B16, V18.B16, V18.B16
+	VEOR V12.B16, V19.B16, V19.B16
+	ADD $0, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x4e28d610 // fadd v16.4s, v16.4s, v8.4s
+	WORD $0x4e28d631 // fadd v17.4s, v17.4s, v8.4s
+	WORD $0x4e28d652 // fadd v18.4s, v18.4s, v8.4s
+	WORD $0x4e28d673 // fadd v19.4s, v19.4s, v8.4s
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	FMOVQ 64(R0), F0
+	FMOVQ 80(R0), F1
+	FMOVQ 96(R0), F2
+	FMOVQ 112(R0), F3
+	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	FMOVQ F16, 0(R0)
+	FMOVQ F17, 16(R0)
+	FMOVQ F18, 32(R0)
+	FMOVQ F19, 48(R0)
+	FMOVQ F0, 64(R0)
+	FMOVQ F1, 80(R0)
+	FMOVQ F2, 96(R0)
+	FMOVQ F3, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $16, R3
+
+l8:
+
+l2:
+	RET
+
+// func scaleSingleNEON(state *float64, x *float64, z *float64, constants *float64, count int, paired int)
+TEXT ·scaleSingleNEON(SB), NOSPLIT, $0-48
+	MOVD state+0(FP), R0
+	MOVD z+16(FP), R1
+	MOVD constants+24(FP), R2
+	MOVD x+8(FP), R3
+	MOVD paired+40(FP), R4
+	CBZ R4, l1
+	MOVD count+32(FP), R5
+
+l3:
+	CMP $1, R5
+	BLT l4
+	SUB $1, R5
+	FMOVQ 0(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	FMOVQ 48(R0), F3
+	FMOVQ 0(R1), F4
+	FMOVQ 16(R1), F5
+	FMOVQ 32(R1), F6
+	FMOVQ 48(R1), F7
+	FMOVQ 0(R3), F8
+	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
+	FMOVQ 16(R3), F8
+	WORD $0x6e25dd05 // fmul v5.4s, v8.4s, v5.4s
+	FMOVQ 32(R3), F8
+	WORD $0x6e26dd06 // fmul v6.4s, v8.4s, v6.4s
+	FMOVQ 48(R3), F8
+	WORD $0x6e27dd07 // fmul v7.4s, v8.4s, v7.4s
+	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	FMOVQ 64(R0), F8
+	FMOVQ 80(R0), F9
+	FMOVQ 96(R0), F10
+	FMOVQ 112(R0), F11
+	WORD $0x6e24dd08 // fmul v8.4s, v8.4s, v4.4s
+	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
+	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	FMOVQ F8, 64(R0)
+	FMOVQ F9, 80(R0)
+	FMOVQ F10, 96(R0)
+	FMOVQ F11, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $128, R3
+	JMP l3
+
+l4:
+	JMP l2
+
+l1:
+	MOVD count+32(FP), R5
+
+l5:
+	CMP $1, R5
+	BLT l6
+	SUB $1, R5
+	FMOVQ 0(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	FMOVQ 48(R0), F3
+	FMOVQ 0(R1), F4
+	FMOVQ 16(R1), F5
+	FMOVQ 32(R1), F6
+	FMOVQ 48(R1), F7
+	ADD $0, R3, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
+	ADD $0, R3, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e25dd05 // fmul v5.4s, v8.4s, v5.4s
+	ADD $0, R3, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e26dd06 // fmul v6.4s, v8.4s, v6.4s
+	ADD $0, R3, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e27dd07 // fmul v7.4s, v8.4s, v7.4s
+	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	FMOVQ 64(R0), F8
+	FMOVQ 80(R0), F9
+	FMOVQ 96(R0), F10
+	FMOVQ 112(R0), F11
+	WORD $0x6e24dd08 // fmul v8.4s, v8.4s, v4.4s
+	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
+	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	FMOVQ F8, 64(R0)
+	FMOVQ F9, 80(R0)
+	FMOVQ F10, 96(R0)
+	FMOVQ F11, 112(R0)
 	ADD $128, R0
 	ADD $128, R1
 	ADD $16, R3
@@ -21659,8 +25776,8 @@ l5:
 l2:
 	RET
 
-// func stepSinSingleNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
-TEXT ·stepSinSingleNEON(SB), NOSPLIT, $0-80
+// func stepWaveSingleNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+TEXT ·stepWaveSingleNEON(SB), NOSPLIT, $0-80
 	MOVD state+0(FP), R0
 	MOVD z+16(FP), R1
 	MOVD constants+24(FP), R2
@@ -22159,6 +26276,12 @@ l3:
 	WORD $0x6e31dc42 // fmul v2.4s, v2.4s, v17.4s
 	WORD $0x6e32dc63 // fmul v3.4s, v3.4s, v18.4s
 	WORD $0x6e33dc84 // fmul v4.4s, v4.4s, v19.4s
+	ADD $248, R2, R15
+	VLD1R (R15), [V12.D2]
+	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
+	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
+	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
 	WORD $0x4ea1d500 // fsub v0.4s, v8.4s, v1.4s
 	WORD $0x4ea2d525 // fsub v5.4s, v9.4s, v2.4s
 	WORD $0x4ea3d546 // fsub v6.4s, v10.4s, v3.4s
@@ -22167,24 +26290,42 @@ l3:
 	WORD $0x4e22d529 // fadd v9.4s, v9.4s, v2.4s
 	WORD $0x4e23d54a // fadd v10.4s, v10.4s, v3.4s
 	WORD $0x4e24d56b // fadd v11.4s, v11.4s, v4.4s
-	ADD $32, R2, R15
+	ADD $256, R2, R15
+	VLD1R (R15), [V12.D2]
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	ADD $264, R2, R15
 	VLD1R (R15), [V12.D2]
 	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
 	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	ADD $0, R2, R15
-	VLD1R (R15), [V12.D2]
+	FMOVQ 64(R1), F12
+	FMOVQ 80(R1), F13
+	FMOVQ 96(R1), F14
+	FMOVQ 112(R1), F15
+	ADD $8, R4, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e2cde0c // fmul v12.4s, v16.4s, v12.4s
+	ADD $8, R4, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e2dde0d // fmul v13.4s, v16.4s, v13.4s
+	ADD $8, R4, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e2ede0e // fmul v14.4s, v16.4s, v14.4s
+	ADD $8, R4, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e2fde0f // fmul v15.4s, v16.4s, v15.4s
 	WORD $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
-	WORD $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
-	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
-	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
-	ADD $0, R2, R15
-	VLD1R (R15), [V12.D2]
+	WORD $0x6e2ddca5 // fmul v5.4s, v5.4s, v13.4s
+	WORD $0x6e2edcc6 // fmul v6.4s, v6.4s, v14.4s
+	WORD $0x6e2fdce7 // fmul v7.4s, v7.4s, v15.4s
 	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
-	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
-	WORD $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
-	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
+	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
+	WORD $0x6e2fdd6b // fmul v11.4s, v11.4s, v15.4s
 	FMOVQ 64(R0), F1
 	FMOVQ 80(R0), F2
 	FMOVQ 96(R0), F3
@@ -22207,6 +26348,1128 @@ l3:
 	JMP l1
 
 l2:
+	RET
+
+// func stepSignSingleNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+TEXT ·stepSignSingleNEON(SB), NOSPLIT, $0-80
+	MOVD state+0(FP), R0
+	MOVD z+16(FP), R1
+	MOVD constants+24(FP), R2
+	MOVD others+48(FP), R3
+	MOVD x+8(FP), R4
+	MOVD count+72(FP), R5
+	CMP $1, R5
+	BLT l3
+	SUB $1, R5
+	MOVD weight+32(FP), R15
+	VDUP R15, V0.D2
+	FMOVQ 0(R0), F1
+	FMOVQ 16(R0), F2
+	FMOVQ 32(R0), F3
+	FMOVQ 48(R0), F4
+	FMOVQ 64(R0), F5
+	FMOVQ 80(R0), F6
+	FMOVQ 96(R0), F7
+	FMOVQ 112(R0), F8
+	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	MOVD channels+64(FP), R6
+	CBZ R6, l4
+	MOVD own+40(FP), R7
+	MOVD R3, R8
+	MOVD stride+56(FP), R9
+
+l5:
+	ADD $0, R7, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 0(R8), F10
+	VFMLA V10.S4, V9.S4, V1.S4
+	FMOVQ 16(R8), F10
+	VFMLA V10.S4, V9.S4, V2.S4
+	FMOVQ 32(R8), F10
+	VFMLA V10.S4, V9.S4, V3.S4
+	FMOVQ 48(R8), F10
+	VFMLA V10.S4, V9.S4, V4.S4
+	ADD $8, R7
+	ADD R9<<3, R8
+	SUBS $1, R6
+	BNE l5
+
+l4:
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.S4, V5.S4, V31.S4
+	VORR V31.B16, V31.B16, V5.B16
+	VORR V2.B16, V2.B16, V31.B16
+	VFMLA V0.S4, V6.S4, V31.S4
+	VORR V31.B16, V31.B16, V6.B16
+	VORR V3.B16, V3.B16, V31.B16
+	VFMLA V0.S4, V7.S4, V31.S4
+	VORR V31.B16, V31.B16, V7.B16
+	VORR V4.B16, V4.B16, V31.B16
+	VFMLA V0.S4, V8.S4, V31.S4
+	VORR V31.B16, V31.B16, V8.B16
+	FMOVQ F5, 64(R0)
+	FMOVQ F6, 80(R0)
+	FMOVQ F7, 96(R0)
+	FMOVQ F8, 112(R0)
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F5
+	FMOVQ 32(R1), F6
+	FMOVQ 48(R1), F7
+	ADD $0, R4, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e20dd00 // fmul v0.4s, v8.4s, v0.4s
+	ADD $0, R4, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e25dd05 // fmul v5.4s, v8.4s, v5.4s
+	ADD $0, R4, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e26dd06 // fmul v6.4s, v8.4s, v6.4s
+	ADD $0, R4, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e27dd07 // fmul v7.4s, v8.4s, v7.4s
+	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	ADD $56, R2, R15
+	VLD1R (R15), [V0.D2]
+	WORD $0x4e20f421 // fmax v1.4s, v1.4s, v0.4s
+	WORD $0x4e20f442 // fmax v2.4s, v2.4s, v0.4s
+	WORD $0x4e20f463 // fmax v3.4s, v3.4s, v0.4s
+	WORD $0x4e20f484 // fmax v4.4s, v4.4s, v0.4s
+	ADD $16, R2, R15
+	VLD1R (R15), [V0.D2]
+	WORD $0x4ea0f421 // fmin v1.4s, v1.4s, v0.4s
+	WORD $0x4ea0f442 // fmin v2.4s, v2.4s, v0.4s
+	WORD $0x4ea0f463 // fmin v3.4s, v3.4s, v0.4s
+	WORD $0x4ea0f484 // fmin v4.4s, v4.4s, v0.4s
+	ADD $24, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x4ea1d500 // fsub v0.4s, v8.4s, v1.4s
+	WORD $0x4ea2d505 // fsub v5.4s, v8.4s, v2.4s
+	WORD $0x4ea3d506 // fsub v6.4s, v8.4s, v3.4s
+	WORD $0x4ea4d507 // fsub v7.4s, v8.4s, v4.4s
+	VORR V0.B16, V0.B16, V31.B16
+	VFMLA V1.S4, V0.S4, V31.S4
+	VORR V31.B16, V31.B16, V0.B16
+	VORR V5.B16, V5.B16, V31.B16
+	VFMLA V2.S4, V5.S4, V31.S4
+	VORR V31.B16, V31.B16, V5.B16
+	VORR V6.B16, V6.B16, V31.B16
+	VFMLA V3.S4, V6.S4, V31.S4
+	VORR V31.B16, V31.B16, V6.B16
+	VORR V7.B16, V7.B16, V31.B16
+	VFMLA V4.S4, V7.S4, V31.S4
+	VORR V31.B16, V31.B16, V7.B16
+	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	WORD $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
+	WORD $0x6ea1f8c6 // fsqrt v6.4s, v6.4s
+	WORD $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
+
+l1:
+	CMP $1, R5
+	BLT l2
+	SUB $1, R5
+	MOVD weight+32(FP), R15
+	VDUP R15, V8.D2
+	FMOVQ 128(R0), F9
+	FMOVQ 144(R0), F10
+	FMOVQ 160(R0), F11
+	FMOVQ 176(R0), F12
+	FMOVQ 192(R0), F13
+	FMOVQ 208(R0), F14
+	FMOVQ 224(R0), F15
+	FMOVQ 240(R0), F16
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd8c // fmul v12.4s, v12.4s, v8.4s
+	MOVD channels+64(FP), R6
+	CBZ R6, l6
+	MOVD own+40(FP), R7
+	MOVD R3, R8
+	MOVD stride+56(FP), R9
+
+l7:
+	ADD $0, R7, R15
+	VLD1R (R15), [V17.D2]
+	FMOVQ 64(R8), F18
+	VFMLA V18.S4, V17.S4, V9.S4
+	FMOVQ 80(R8), F18
+	VFMLA V18.S4, V17.S4, V10.S4
+	FMOVQ 96(R8), F18
+	VFMLA V18.S4, V17.S4, V11.S4
+	FMOVQ 112(R8), F18
+	VFMLA V18.S4, V17.S4, V12.S4
+	ADD $8, R7
+	ADD R9<<3, R8
+	SUBS $1, R6
+	BNE l7
+
+l6:
+	VORR V9.B16, V9.B16, V31.B16
+	VFMLA V8.S4, V13.S4, V31.S4
+	VORR V31.B16, V31.B16, V13.B16
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V8.S4, V14.S4, V31.S4
+	VORR V31.B16, V31.B16, V14.B16
+	VORR V11.B16, V11.B16, V31.B16
+	VFMLA V8.S4, V15.S4, V31.S4
+	VORR V31.B16, V31.B16, V15.B16
+	VORR V12.B16, V12.B16, V31.B16
+	VFMLA V8.S4, V16.S4, V31.S4
+	VORR V31.B16, V31.B16, V16.B16
+	FMOVQ F13, 192(R0)
+	FMOVQ F14, 208(R0)
+	FMOVQ F15, 224(R0)
+	FMOVQ F16, 240(R0)
+	FMOVQ 128(R1), F8
+	FMOVQ 144(R1), F13
+	FMOVQ 160(R1), F14
+	FMOVQ 176(R1), F15
+	ADD $0, R4, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e28de08 // fmul v8.4s, v16.4s, v8.4s
+	ADD $0, R4, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e2dde0d // fmul v13.4s, v16.4s, v13.4s
+	ADD $0, R4, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e2ede0e // fmul v14.4s, v16.4s, v14.4s
+	ADD $0, R4, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e2fde0f // fmul v15.4s, v16.4s, v15.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
+	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
+	WORD $0x6e2fdd8c // fmul v12.4s, v12.4s, v15.4s
+	ADD $56, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x4e28f529 // fmax v9.4s, v9.4s, v8.4s
+	WORD $0x4e28f54a // fmax v10.4s, v10.4s, v8.4s
+	WORD $0x4e28f56b // fmax v11.4s, v11.4s, v8.4s
+	WORD $0x4e28f58c // fmax v12.4s, v12.4s, v8.4s
+	ADD $16, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x4ea8f529 // fmin v9.4s, v9.4s, v8.4s
+	WORD $0x4ea8f54a // fmin v10.4s, v10.4s, v8.4s
+	WORD $0x4ea8f56b // fmin v11.4s, v11.4s, v8.4s
+	WORD $0x4ea8f58c // fmin v12.4s, v12.4s, v8.4s
+	ADD $24, R2, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x4ea9d608 // fsub v8.4s, v16.4s, v9.4s
+	WORD $0x4eaad60d // fsub v13.4s, v16.4s, v10.4s
+	WORD $0x4eabd60e // fsub v14.4s, v16.4s, v11.4s
+	WORD $0x4eacd60f // fsub v15.4s, v16.4s, v12.4s
+	VORR V8.B16, V8.B16, V31.B16
+	VFMLA V9.S4, V8.S4, V31.S4
+	VORR V31.B16, V31.B16, V8.B16
+	VORR V13.B16, V13.B16, V31.B16
+	VFMLA V10.S4, V13.S4, V31.S4
+	VORR V31.B16, V31.B16, V13.B16
+	VORR V14.B16, V14.B16, V31.B16
+	VFMLA V11.S4, V14.S4, V31.S4
+	VORR V31.B16, V31.B16, V14.B16
+	VORR V15.B16, V15.B16, V31.B16
+	VFMLA V12.S4, V15.S4, V31.S4
+	VORR V31.B16, V31.B16, V15.B16
+	WORD $0x6ea1f908 // fsqrt v8.4s, v8.4s
+	WORD $0x6ea1f9ad // fsqrt v13.4s, v13.4s
+	WORD $0x6ea1f9ce // fsqrt v14.4s, v14.4s
+	WORD $0x6ea1f9ef // fsqrt v15.4s, v15.4s
+	ADD $48, R2, R15
+	VLD1R (R15), [V16.D2]
+	VAND V16.B16, V1.B16, V17.B16
+	VAND V16.B16, V2.B16, V18.B16
+	VAND V16.B16, V3.B16, V19.B16
+	VAND V16.B16, V4.B16, V20.B16
+	WORD $0x4ea0d630 // fsub v16.4s, v17.4s, v0.4s
+	WORD $0x4ea5d655 // fsub v21.4s, v18.4s, v5.4s
+	WORD $0x4ea6d676 // fsub v22.4s, v19.4s, v6.4s
+	WORD $0x4ea7d697 // fsub v23.4s, v20.4s, v7.4s
+	WORD $0x4e20d631 // fadd v17.4s, v17.4s, v0.4s
+	WORD $0x4e25d652 // fadd v18.4s, v18.4s, v5.4s
+	WORD $0x4e26d673 // fadd v19.4s, v19.4s, v6.4s
+	WORD $0x4e27d694 // fadd v20.4s, v20.4s, v7.4s
+	ADD $24, R2, R15
+	VLD1R (R15), [V24.D2]
+	WORD $0x4eb8d631 // fsub v17.4s, v17.4s, v24.4s
+	WORD $0x4eb8d652 // fsub v18.4s, v18.4s, v24.4s
+	WORD $0x4eb8d673 // fsub v19.4s, v19.4s, v24.4s
+	WORD $0x4eb8d694 // fsub v20.4s, v20.4s, v24.4s
+	ADD $136, R2, R15
+	VLD1R (R15), [V24.D2]
+	ADD $136, R2, R15
+	VLD1R (R15), [V25.D2]
+	ADD $136, R2, R15
+	VLD1R (R15), [V26.D2]
+	ADD $136, R2, R15
+	VLD1R (R15), [V27.D2]
+	ADD $128, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.S4, V24.S4, V31.S4
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.S4, V25.S4, V31.S4
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.S4, V26.S4, V31.S4
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.S4, V27.S4, V31.S4
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $120, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.S4, V24.S4, V31.S4
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.S4, V25.S4, V31.S4
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.S4, V26.S4, V31.S4
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.S4, V27.S4, V31.S4
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $112, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.S4, V24.S4, V31.S4
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.S4, V25.S4, V31.S4
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.S4, V26.S4, V31.S4
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.S4, V27.S4, V31.S4
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $104, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V17.S4, V24.S4, V31.S4
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V18.S4, V25.S4, V31.S4
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V19.S4, V26.S4, V31.S4
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V20.S4, V27.S4, V31.S4
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $144, R2, R15
+	VLD1R (R15), [V28.D2]
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V16.S4, V24.S4, V31.S4
+	VORR V31.B16, V31.B16, V24.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V21.S4, V25.S4, V31.S4
+	VORR V31.B16, V31.B16, V25.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V22.S4, V26.S4, V31.S4
+	VORR V31.B16, V31.B16, V26.B16
+	VORR V28.B16, V28.B16, V31.B16
+	VFMLA V23.S4, V27.S4, V31.S4
+	VORR V31.B16, V31.B16, V27.B16
+	ADD $40, R2, R15
+	VLD1R (R15), [V16.D2]
+	VAND V16.B16, V1.B16, V17.B16
+	VAND V16.B16, V2.B16, V18.B16
+	VAND V16.B16, V3.B16, V19.B16
+	VAND V16.B16, V4.B16, V20.B16
+	VEOR V17.B16, V24.B16, V24.B16
+	VEOR V18.B16, V25.B16, V25.B16
+	VEOR V19.B16, V26.B16, V26.B16
+	VEOR V20.B16, V27.B16, V27.B16
+	ADD $0, R2, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x4e30d718 // fadd v24.4s, v24.4s, v16.4s
+	WORD $0x4e30d739 // fadd v25.4s, v25.4s, v16.4s
+	WORD $0x4e30d75a // fadd v26.4s, v26.4s, v16.4s
+	WORD $0x4e30d77b // fadd v27.4s, v27.4s, v16.4s
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	FMOVQ 64(R0), F1
+	FMOVQ 80(R0), F2
+	FMOVQ 96(R0), F3
+	FMOVQ 112(R0), F4
+	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	FMOVQ F24, 0(R0)
+	FMOVQ F25, 16(R0)
+	FMOVQ F26, 32(R0)
+	FMOVQ F27, 48(R0)
+	FMOVQ F1, 64(R0)
+	FMOVQ F2, 80(R0)
+	FMOVQ F3, 96(R0)
+	FMOVQ F4, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $64, R3
+	VORR V9.B16, V9.B16, V1.B16
+	VORR V8.B16, V8.B16, V0.B16
+	VORR V10.B16, V10.B16, V2.B16
+	VORR V13.B16, V13.B16, V5.B16
+	VORR V11.B16, V11.B16, V3.B16
+	VORR V14.B16, V14.B16, V6.B16
+	VORR V12.B16, V12.B16, V4.B16
+	VORR V15.B16, V15.B16, V7.B16
+	JMP l1
+
+l2:
+	ADD $48, R2, R15
+	VLD1R (R15), [V8.D2]
+	VAND V8.B16, V1.B16, V9.B16
+	VAND V8.B16, V2.B16, V10.B16
+	VAND V8.B16, V3.B16, V11.B16
+	VAND V8.B16, V4.B16, V12.B16
+	WORD $0x4ea0d528 // fsub v8.4s, v9.4s, v0.4s
+	WORD $0x4ea5d54d // fsub v13.4s, v10.4s, v5.4s
+	WORD $0x4ea6d56e // fsub v14.4s, v11.4s, v6.4s
+	WORD $0x4ea7d58f // fsub v15.4s, v12.4s, v7.4s
+	WORD $0x4e20d529 // fadd v9.4s, v9.4s, v0.4s
+	WORD $0x4e25d54a // fadd v10.4s, v10.4s, v5.4s
+	WORD $0x4e26d56b // fadd v11.4s, v11.4s, v6.4s
+	WORD $0x4e27d58c // fadd v12.4s, v12.4s, v7.4s
+	ADD $24, R2, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x4eb0d529 // fsub v9.4s, v9.4s, v16.4s
+	WORD $0x4eb0d54a // fsub v10.4s, v10.4s, v16.4s
+	WORD $0x4eb0d56b // fsub v11.4s, v11.4s, v16.4s
+	WORD $0x4eb0d58c // fsub v12.4s, v12.4s, v16.4s
+	ADD $136, R2, R15
+	VLD1R (R15), [V16.D2]
+	ADD $136, R2, R15
+	VLD1R (R15), [V17.D2]
+	ADD $136, R2, R15
+	VLD1R (R15), [V18.D2]
+	ADD $136, R2, R15
+	VLD1R (R15), [V19.D2]
+	ADD $128, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.S4, V16.S4, V31.S4
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.S4, V17.S4, V31.S4
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.S4, V18.S4, V31.S4
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.S4, V19.S4, V31.S4
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $120, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.S4, V16.S4, V31.S4
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.S4, V17.S4, V31.S4
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.S4, V18.S4, V31.S4
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.S4, V19.S4, V31.S4
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $112, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.S4, V16.S4, V31.S4
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.S4, V17.S4, V31.S4
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.S4, V18.S4, V31.S4
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.S4, V19.S4, V31.S4
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $104, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V9.S4, V16.S4, V31.S4
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V10.S4, V17.S4, V31.S4
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V11.S4, V18.S4, V31.S4
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V12.S4, V19.S4, V31.S4
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $144, R2, R15
+	VLD1R (R15), [V20.D2]
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V8.S4, V16.S4, V31.S4
+	VORR V31.B16, V31.B16, V16.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V13.S4, V17.S4, V31.S4
+	VORR V31.B16, V31.B16, V17.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V14.S4, V18.S4, V31.S4
+	VORR V31.B16, V31.B16, V18.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V15.S4, V19.S4, V31.S4
+	VORR V31.B16, V31.B16, V19.B16
+	ADD $40, R2, R15
+	VLD1R (R15), [V8.D2]
+	VAND V8.B16, V1.B16, V9.B16
+	VAND V8.B16, V2.B16, V10.B16
+	VAND V8.B16, V3.B16, V11.B16
+	VAND V8.B16, V4.B16, V12.B16
+	VEOR V9.B16, V16.B16, V16.B16
+	VEOR V10.B16, V17.B16, V17.B16
+	VEOR V11.B16, V18.B16, V18.B16
+	VEOR V12.B16, V19.B16, V19.B16
+	ADD $0, R2, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x4e28d610 // fadd v16.4s, v16.4s, v8.4s
+	WORD $0x4e28d631 // fadd v17.4s, v17.4s, v8.4s
+	WORD $0x4e28d652 // fadd v18.4s, v18.4s, v8.4s
+	WORD $0x4e28d673 // fadd v19.4s, v19.4s, v8.4s
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	FMOVQ 64(R0), F1
+	FMOVQ 80(R0), F2
+	FMOVQ 96(R0), F3
+	FMOVQ 112(R0), F4
+	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	FMOVQ F16, 0(R0)
+	FMOVQ F17, 16(R0)
+	FMOVQ F18, 32(R0)
+	FMOVQ F19, 48(R0)
+	FMOVQ F1, 64(R0)
+	FMOVQ F2, 80(R0)
+	FMOVQ F3, 96(R0)
+	FMOVQ F4, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $64, R3
+
+l3:
+	RET
+
+// func stepScaleSingleNEON(state *float64, x *float64, z *float64, constants *float64, weight float64, own *float64, others *float64, stride int, channels int, count int)
+TEXT ·stepScaleSingleNEON(SB), NOSPLIT, $0-80
+	MOVD state+0(FP), R0
+	MOVD z+16(FP), R1
+	MOVD constants+24(FP), R2
+	MOVD others+48(FP), R3
+	MOVD x+8(FP), R4
+	MOVD count+72(FP), R5
+
+l1:
+	CMP $1, R5
+	BLT l2
+	SUB $1, R5
+	MOVD weight+32(FP), R15
+	VDUP R15, V0.D2
+	FMOVQ 0(R0), F1
+	FMOVQ 16(R0), F2
+	FMOVQ 32(R0), F3
+	FMOVQ 48(R0), F4
+	FMOVQ 64(R0), F5
+	FMOVQ 80(R0), F6
+	FMOVQ 96(R0), F7
+	FMOVQ 112(R0), F8
+	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	MOVD channels+64(FP), R6
+	CBZ R6, l3
+	MOVD own+40(FP), R7
+	MOVD R3, R8
+	MOVD stride+56(FP), R9
+
+l4:
+	ADD $0, R7, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 0(R8), F10
+	VFMLA V10.S4, V9.S4, V1.S4
+	FMOVQ 16(R8), F10
+	VFMLA V10.S4, V9.S4, V2.S4
+	FMOVQ 32(R8), F10
+	VFMLA V10.S4, V9.S4, V3.S4
+	FMOVQ 48(R8), F10
+	VFMLA V10.S4, V9.S4, V4.S4
+	ADD $8, R7
+	ADD R9<<3, R8
+	SUBS $1, R6
+	BNE l4
+
+l3:
+	VORR V1.B16, V1.B16, V31.B16
+	VFMLA V0.S4, V5.S4, V31.S4
+	VORR V31.B16, V31.B16, V5.B16
+	VORR V2.B16, V2.B16, V31.B16
+	VFMLA V0.S4, V6.S4, V31.S4
+	VORR V31.B16, V31.B16, V6.B16
+	VORR V3.B16, V3.B16, V31.B16
+	VFMLA V0.S4, V7.S4, V31.S4
+	VORR V31.B16, V31.B16, V7.B16
+	VORR V4.B16, V4.B16, V31.B16
+	VFMLA V0.S4, V8.S4, V31.S4
+	VORR V31.B16, V31.B16, V8.B16
+	FMOVQ F5, 64(R0)
+	FMOVQ F6, 80(R0)
+	FMOVQ F7, 96(R0)
+	FMOVQ F8, 112(R0)
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F5
+	FMOVQ 32(R1), F6
+	FMOVQ 48(R1), F7
+	ADD $0, R4, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e20dd00 // fmul v0.4s, v8.4s, v0.4s
+	ADD $0, R4, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e25dd05 // fmul v5.4s, v8.4s, v5.4s
+	ADD $0, R4, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e26dd06 // fmul v6.4s, v8.4s, v6.4s
+	ADD $0, R4, R15
+	VLD1R (R15), [V8.D2]
+	WORD $0x6e27dd07 // fmul v7.4s, v8.4s, v7.4s
+	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	FMOVQ 64(R0), F8
+	FMOVQ 80(R0), F9
+	FMOVQ 96(R0), F10
+	FMOVQ 112(R0), F11
+	WORD $0x6e20dd08 // fmul v8.4s, v8.4s, v0.4s
+	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
+	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	FMOVQ F1, 0(R0)
+	FMOVQ F2, 16(R0)
+	FMOVQ F3, 32(R0)
+	FMOVQ F4, 48(R0)
+	FMOVQ F8, 64(R0)
+	FMOVQ F9, 80(R0)
+	FMOVQ F10, 96(R0)
+	FMOVQ F11, 112(R0)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $64, R3
+	JMP l1
+
+l2:
+	RET
+
+// func seriesSingleNEON(state *float64, x *float64, z *float64, weights *float64, xLast int, zLast int, xStep int, zStep int, terms int, squared int, count int, paired int)
+TEXT ·seriesSingleNEON(SB), NOSPLIT, $0-96
+	MOVD state+0(FP), R0
+	MOVD z+16(FP), R1
+	MOVD x+8(FP), R2
+	MOVD paired+88(FP), R3
+	CBZ R3, l1
+	MOVD count+80(FP), R4
+
+l3:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	FMOVQ 0(R2), F4
+	WORD $0x6e20dc80 // fmul v0.4s, v4.4s, v0.4s
+	FMOVQ 16(R2), F4
+	WORD $0x6e21dc81 // fmul v1.4s, v4.4s, v1.4s
+	FMOVQ 32(R2), F4
+	WORD $0x6e22dc82 // fmul v2.4s, v4.4s, v2.4s
+	FMOVQ 48(R2), F4
+	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
+	FMOVQ 0(R0), F4
+	FMOVQ 16(R0), F5
+	FMOVQ 32(R0), F6
+	FMOVQ 48(R0), F7
+	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	MOVD squared+72(FP), R5
+	CBZ R5, l4
+	WORD $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	WORD $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
+	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
+	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+
+l4:
+	MOVD weights+24(FP), R5
+	MOVD R2, R6
+	MOVD R1, R7
+	MOVD xLast+32(FP), R8
+	ADD R8<<3, R6
+	MOVD zLast+40(FP), R8
+	ADD R8<<3, R7
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	MOVD terms+64(FP), R8
+
+l5:
+	FMOVQ 0(R7), F12
+	FMOVQ 16(R7), F13
+	FMOVQ 32(R7), F14
+	FMOVQ 48(R7), F15
+	FMOVQ 0(R6), F16
+	WORD $0x6e2cde0c // fmul v12.4s, v16.4s, v12.4s
+	FMOVQ 16(R6), F16
+	WORD $0x6e2dde0d // fmul v13.4s, v16.4s, v13.4s
+	FMOVQ 32(R6), F16
+	WORD $0x6e2ede0e // fmul v14.4s, v16.4s, v14.4s
+	FMOVQ 48(R6), F16
+	WORD $0x6e2fde0f // fmul v15.4s, v16.4s, v15.4s
+	ADD $0, R5, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e30dd91 // fmul v17.4s, v12.4s, v16.4s
+	WORD $0x6e30ddb2 // fmul v18.4s, v13.4s, v16.4s
+	WORD $0x6e30ddd3 // fmul v19.4s, v14.4s, v16.4s
+	WORD $0x6e30ddf4 // fmul v20.4s, v15.4s, v16.4s
+	VORR V17.B16, V17.B16, V31.B16
+	VFMLA V0.S4, V4.S4, V31.S4
+	VORR V31.B16, V31.B16, V4.B16
+	VORR V18.B16, V18.B16, V31.B16
+	VFMLA V1.S4, V5.S4, V31.S4
+	VORR V31.B16, V31.B16, V5.B16
+	VORR V19.B16, V19.B16, V31.B16
+	VFMLA V2.S4, V6.S4, V31.S4
+	VORR V31.B16, V31.B16, V6.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V3.S4, V7.S4, V31.S4
+	VORR V31.B16, V31.B16, V7.B16
+	ADD $8, R5, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e30dd91 // fmul v17.4s, v12.4s, v16.4s
+	WORD $0x6e30ddb2 // fmul v18.4s, v13.4s, v16.4s
+	WORD $0x6e30ddd3 // fmul v19.4s, v14.4s, v16.4s
+	WORD $0x6e30ddf4 // fmul v20.4s, v15.4s, v16.4s
+	VORR V17.B16, V17.B16, V31.B16
+	VFMLA V0.S4, V8.S4, V31.S4
+	VORR V31.B16, V31.B16, V8.B16
+	VORR V18.B16, V18.B16, V31.B16
+	VFMLA V1.S4, V9.S4, V31.S4
+	VORR V31.B16, V31.B16, V9.B16
+	VORR V19.B16, V19.B16, V31.B16
+	VFMLA V2.S4, V10.S4, V31.S4
+	VORR V31.B16, V31.B16, V10.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V3.S4, V11.S4, V31.S4
+	VORR V31.B16, V31.B16, V11.B16
+	ADD $16, R5
+	ADD $-64, R6
+	ADD $-64, R7
+	SUBS $1, R8
+	BNE l5
+	FMOVQ 64(R1), F0
+	FMOVQ 80(R1), F1
+	FMOVQ 96(R1), F2
+	FMOVQ 112(R1), F3
+	FMOVQ 64(R2), F12
+	WORD $0x6e20dd80 // fmul v0.4s, v12.4s, v0.4s
+	FMOVQ 80(R2), F12
+	WORD $0x6e21dd81 // fmul v1.4s, v12.4s, v1.4s
+	FMOVQ 96(R2), F12
+	WORD $0x6e22dd82 // fmul v2.4s, v12.4s, v2.4s
+	FMOVQ 112(R2), F12
+	WORD $0x6e23dd83 // fmul v3.4s, v12.4s, v3.4s
+	FMOVQ 0(R0), F12
+	FMOVQ 16(R0), F13
+	FMOVQ 32(R0), F14
+	FMOVQ 48(R0), F15
+	VFMLA V4.S4, V12.S4, V0.S4
+	VFMLA V5.S4, V13.S4, V1.S4
+	VFMLA V6.S4, V14.S4, V2.S4
+	VFMLA V7.S4, V15.S4, V3.S4
+	FMOVQ 64(R0), F4
+	FMOVQ 80(R0), F5
+	FMOVQ 96(R0), F6
+	FMOVQ 112(R0), F7
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
+	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	FMOVQ F4, 64(R0)
+	FMOVQ F5, 80(R0)
+	FMOVQ F6, 96(R0)
+	FMOVQ F7, 112(R0)
+	ADD $128, R0
+	MOVD xStep+48(FP), R5
+	ADD R5<<3, R2
+	MOVD zStep+56(FP), R5
+	ADD R5<<3, R1
+	SUBS $1, R4
+	BNE l3
+	JMP l2
+
+l1:
+	MOVD count+80(FP), R4
+
+l6:
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e20dc80 // fmul v0.4s, v4.4s, v0.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e21dc81 // fmul v1.4s, v4.4s, v1.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e22dc82 // fmul v2.4s, v4.4s, v2.4s
+	ADD $0, R2, R15
+	VLD1R (R15), [V4.D2]
+	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
+	FMOVQ 0(R0), F4
+	FMOVQ 16(R0), F5
+	FMOVQ 32(R0), F6
+	FMOVQ 48(R0), F7
+	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	MOVD squared+72(FP), R5
+	CBZ R5, l7
+	WORD $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	WORD $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
+	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
+	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+
+l7:
+	MOVD weights+24(FP), R5
+	MOVD R2, R6
+	MOVD R1, R7
+	MOVD xLast+32(FP), R8
+	ADD R8<<3, R6
+	MOVD zLast+40(FP), R8
+	ADD R8<<3, R7
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	MOVD terms+64(FP), R8
+
+l8:
+	FMOVQ 0(R7), F12
+	FMOVQ 16(R7), F13
+	FMOVQ 32(R7), F14
+	FMOVQ 48(R7), F15
+	ADD $0, R6, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e2cde0c // fmul v12.4s, v16.4s, v12.4s
+	ADD $0, R6, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e2dde0d // fmul v13.4s, v16.4s, v13.4s
+	ADD $0, R6, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e2ede0e // fmul v14.4s, v16.4s, v14.4s
+	ADD $0, R6, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e2fde0f // fmul v15.4s, v16.4s, v15.4s
+	ADD $0, R5, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e30dd91 // fmul v17.4s, v12.4s, v16.4s
+	WORD $0x6e30ddb2 // fmul v18.4s, v13.4s, v16.4s
+	WORD $0x6e30ddd3 // fmul v19.4s, v14.4s, v16.4s
+	WORD $0x6e30ddf4 // fmul v20.4s, v15.4s, v16.4s
+	VORR V17.B16, V17.B16, V31.B16
+	VFMLA V0.S4, V4.S4, V31.S4
+	VORR V31.B16, V31.B16, V4.B16
+	VORR V18.B16, V18.B16, V31.B16
+	VFMLA V1.S4, V5.S4, V31.S4
+	VORR V31.B16, V31.B16, V5.B16
+	VORR V19.B16, V19.B16, V31.B16
+	VFMLA V2.S4, V6.S4, V31.S4
+	VORR V31.B16, V31.B16, V6.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V3.S4, V7.S4, V31.S4
+	VORR V31.B16, V31.B16, V7.B16
+	ADD $8, R5, R15
+	VLD1R (R15), [V16.D2]
+	WORD $0x6e30dd91 // fmul v17.4s, v12.4s, v16.4s
+	WORD $0x6e30ddb2 // fmul v18.4s, v13.4s, v16.4s
+	WORD $0x6e30ddd3 // fmul v19.4s, v14.4s, v16.4s
+	WORD $0x6e30ddf4 // fmul v20.4s, v15.4s, v16.4s
+	VORR V17.B16, V17.B16, V31.B16
+	VFMLA V0.S4, V8.S4, V31.S4
+	VORR V31.B16, V31.B16, V8.B16
+	VORR V18.B16, V18.B16, V31.B16
+	VFMLA V1.S4, V9.S4, V31.S4
+	VORR V31.B16, V31.B16, V9.B16
+	VORR V19.B16, V19.B16, V31.B16
+	VFMLA V2.S4, V10.S4, V31.S4
+	VORR V31.B16, V31.B16, V10.B16
+	VORR V20.B16, V20.B16, V31.B16
+	VFMLA V3.S4, V11.S4, V31.S4
+	VORR V31.B16, V31.B16, V11.B16
+	ADD $16, R5
+	ADD $-8, R6
+	ADD $-64, R7
+	SUBS $1, R8
+	BNE l8
+	FMOVQ 64(R1), F0
+	FMOVQ 80(R1), F1
+	FMOVQ 96(R1), F2
+	FMOVQ 112(R1), F3
+	ADD $8, R2, R15
+	VLD1R (R15), [V12.D2]
+	WORD $0x6e20dd80 // fmul v0.4s, v12.4s, v0.4s
+	ADD $8, R2, R15
+	VLD1R (R15), [V12.D2]
+	WORD $0x6e21dd81 // fmul v1.4s, v12.4s, v1.4s
+	ADD $8, R2, R15
+	VLD1R (R15), [V12.D2]
+	WORD $0x6e22dd82 // fmul v2.4s, v12.4s, v2.4s
+	ADD $8, R2, R15
+	VLD1R (R15), [V12.D2]
+	WORD $0x6e23dd83 // fmul v3.4s, v12.4s, v3.4s
+	FMOVQ 0(R0), F12
+	FMOVQ 16(R0), F13
+	FMOVQ 32(R0), F14
+	FMOVQ 48(R0), F15
+	VFMLA V4.S4, V12.S4, V0.S4
+	VFMLA V5.S4, V13.S4, V1.S4
+	VFMLA V6.S4, V14.S4, V2.S4
+	VFMLA V7.S4, V15.S4, V3.S4
+	FMOVQ 64(R0), F4
+	FMOVQ 80(R0), F5
+	FMOVQ 96(R0), F6
+	FMOVQ 112(R0), F7
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
+	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	FMOVQ F4, 64(R0)
+	FMOVQ F5, 80(R0)
+	FMOVQ F6, 96(R0)
+	FMOVQ F7, 112(R0)
+	ADD $128, R0
+	MOVD xStep+48(FP), R5
+	ADD R5<<3, R2
+	MOVD zStep+56(FP), R5
+	ADD R5<<3, R1
+	SUBS $1, R4
+	BNE l6
+
+l2:
+	RET
+
+// func cellProductSingleNEON(c *float64, ldc int, a *float64, aRow int, aTerm int, b *float64, terms int, rows int, accumulate int)
+TEXT ·cellProductSingleNEON(SB), NOSPLIT, $0-72
+	MOVD c+0(FP), R0
+	MOVD a+16(FP), R1
+	MOVD aTerm+32(FP), R2
+	MOVD accumulate+64(FP), R3
+	MOVD rows+56(FP), R4
+
+l1:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	VEOR V16.B16, V16.B16, V16.B16
+	VEOR V17.B16, V17.B16, V17.B16
+	VEOR V18.B16, V18.B16, V18.B16
+	VEOR V19.B16, V19.B16, V19.B16
+	VEOR V20.B16, V20.B16, V20.B16
+	VEOR V21.B16, V21.B16, V21.B16
+	VEOR V22.B16, V22.B16, V22.B16
+	VEOR V23.B16, V23.B16, V23.B16
+	MOVD R1, R5
+	MOVD b+40(FP), R6
+	MOVD terms+48(FP), R7
+
+l2:
+	FMOVQ 0(R5), F24
+	FMOVQ 16(R5), F25
+	FMOVQ 32(R5), F26
+	FMOVQ 48(R5), F27
+	FMOVQ 0(R6), F31
+	VFMLA V31.S4, V24.S4, V0.S4
+	FMOVQ 16(R6), F31
+	VFMLA V31.S4, V25.S4, V1.S4
+	FMOVQ 32(R6), F31
+	VFMLA V31.S4, V26.S4, V2.S4
+	FMOVQ 48(R6), F31
+	VFMLA V31.S4, V27.S4, V3.S4
+	FMOVQ 64(R6), F31
+	VFMLA V31.S4, V24.S4, V4.S4
+	FMOVQ 80(R6), F31
+	VFMLA V31.S4, V25.S4, V5.S4
+	FMOVQ 96(R6), F31
+	VFMLA V31.S4, V26.S4, V6.S4
+	FMOVQ 112(R6), F31
+	VFMLA V31.S4, V27.S4, V7.S4
+	FMOVQ 128(R6), F31
+	VFMLA V31.S4, V24.S4, V8.S4
+	FMOVQ 144(R6), F31
+	VFMLA V31.S4, V25.S4, V9.S4
+	FMOVQ 160(R6), F31
+	VFMLA V31.S4, V26.S4, V10.S4
+	FMOVQ 176(R6), F31
+	VFMLA V31.S4, V27.S4, V11.S4
+	FMOVQ 192(R6), F31
+	VFMLA V31.S4, V24.S4, V12.S4
+	FMOVQ 208(R6), F31
+	VFMLA V31.S4, V25.S4, V13.S4
+	FMOVQ 224(R6), F31
+	VFMLA V31.S4, V26.S4, V14.S4
+	FMOVQ 240(R6), F31
+	VFMLA V31.S4, V27.S4, V15.S4
+	FMOVQ 256(R6), F31
+	VFMLA V31.S4, V24.S4, V16.S4
+	FMOVQ 272(R6), F31
+	VFMLA V31.S4, V25.S4, V17.S4
+	FMOVQ 288(R6), F31
+	VFMLA V31.S4, V26.S4, V18.S4
+	FMOVQ 304(R6), F31
+	VFMLA V31.S4, V27.S4, V19.S4
+	FMOVQ 320(R6), F31
+	VFMLA V31.S4, V24.S4, V20.S4
+	FMOVQ 336(R6), F31
+	VFMLA V31.S4, V25.S4, V21.S4
+	FMOVQ 352(R6), F31
+	VFMLA V31.S4, V26.S4, V22.S4
+	FMOVQ 368(R6), F31
+	VFMLA V31.S4, V27.S4, V23.S4
+	ADD R2<<3, R5
+	ADD $384, R6
+	SUBS $1, R7
+	BNE l2
+	CBZ R3, l3
+	FMOVQ 0(R0), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R0), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 32(R0), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 48(R0), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 64(R0), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 80(R0), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 96(R0), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 112(R0), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 128(R0), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 144(R0), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 160(R0), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	FMOVQ 176(R0), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	FMOVQ 192(R0), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	FMOVQ 208(R0), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	FMOVQ 224(R0), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	FMOVQ 240(R0), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	FMOVQ 256(R0), F31
+	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
+	FMOVQ 272(R0), F31
+	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
+	FMOVQ 288(R0), F31
+	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
+	FMOVQ 304(R0), F31
+	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
+	FMOVQ 320(R0), F31
+	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
+	FMOVQ 336(R0), F31
+	WORD $0x4e3fd6b5 // fadd v21.4s, v21.4s, v31.4s
+	FMOVQ 352(R0), F31
+	WORD $0x4e3fd6d6 // fadd v22.4s, v22.4s, v31.4s
+	FMOVQ 368(R0), F31
+	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
+
+l3:
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 32(R0)
+	FMOVQ F3, 48(R0)
+	FMOVQ F4, 64(R0)
+	FMOVQ F5, 80(R0)
+	FMOVQ F6, 96(R0)
+	FMOVQ F7, 112(R0)
+	FMOVQ F8, 128(R0)
+	FMOVQ F9, 144(R0)
+	FMOVQ F10, 160(R0)
+	FMOVQ F11, 176(R0)
+	FMOVQ F12, 192(R0)
+	FMOVQ F13, 208(R0)
+	FMOVQ F14, 224(R0)
+	FMOVQ F15, 240(R0)
+	FMOVQ F16, 256(R0)
+	FMOVQ F17, 272(R0)
+	FMOVQ F18, 288(R0)
+	FMOVQ F19, 304(R0)
+	FMOVQ F20, 320(R0)
+	FMOVQ F21, 336(R0)
+	FMOVQ F22, 352(R0)
+	FMOVQ F23, 368(R0)
+	MOVD ldc+8(FP), R5
+	ADD R5<<3, R0
+	MOVD aRow+24(FP), R5
+	ADD R5<<3, R1
+	SUBS $1, R4
+	BNE l1
 	RET
 
 // func gatherSingleNEON(dst *float64, src *float64, offsets *int, weights *float64, taps int, step int, apart int, count int)

@@ -25,6 +25,9 @@ var portable = &Backend{
 	spans:           spansPortable,
 	signs:           signsPortable,
 	decay:           decayPortable,
+	kinkPartials:    kinkPartialsPortable,
+	pullBack:        pullBackPortable,
+	spreadProducts:  spreadProductsPortable,
 	double:          portableLanes[float64](),
 	single:          portableLanes[float32](),
 }

@@ -26,15 +26,7 @@ func (lanes Lanes) Step(state []float64, l *Layer) {
 	if channels > 0 {
 		own, others = &l.Inputs[0], l.OtherInputs.span(channels, count*Cell)
 	}
-	routine := lanes.routines.stepKink
-	switch l.Dual.form {
-	case erfForm:
-		routine = lanes.routines.stepErf
-	case geluForm:
-		routine = lanes.routines.stepGELU
-	case sinForm:
-		routine = lanes.routines.stepSin
-	}
+	_, routine := lanes.routines.of(l.Dual.form)
 	routine(&state[0], &l.Place[0], z, &l.Dual.constants[0], l.Weight, own, others, l.OtherInputs.Stride, channels, count)
 }
 

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"fastntk/ntkcore"
+	"fastntk/ntkcore/internal/blend"
 	"fastntk/ntkcore/internal/dataset"
 	"fastntk/ntkcore/internal/kept"
 	"fastntk/ntkcore/internal/linalg"
@@ -18,6 +19,14 @@ func Differentiable(job *ntkcore.Job, kernel ntkcore.Function, typical ntkcore.D
 	kernel = kept.Unwrap(kernel)
 	if analytic, ok := kernel.(ntkcore.Differentiable); ok {
 		return analytic
+	}
+	if mixture, ok := kernel.(*blend.Kernel); ok && mixture.IsPlainSum() {
+		var terms sumOfKernels
+		for _, source := range mixture.Sources {
+			terms.kernels = append(terms.kernels, Differentiable(job, source.Kernel, typical))
+			terms.weights = append(terms.weights, source.Parts[0].Weight)
+		}
+		return terms
 	}
 	return differences{kernel, stepsFor(job, typical)}
 }
@@ -121,6 +130,19 @@ func (d differences) RowGradients(job *ntkcore.Job, x, y ntkcore.Data, coefficie
 		return nil, err
 	}
 	return []float64{floats.Sum(unmoved)}, d.gradients(job, sums, x, dst)
+}
+
+func (d differences) GramGradients(job *ntkcore.Job, x ntkcore.Data, coefficients, dst []float64) ([]float64, error) {
+	job = job.Scope()
+	defer job.Release()
+	n := x.Len()
+	both := job.Floats(n * n)
+	for at := range both {
+		both[at] = coefficients[at] + coefficients[at%n*n+at/n]
+	}
+	sums, err := d.RowGradients(job, x, x, both, dst)
+	floats.Scale(0.5, sums)
+	return sums, err
 }
 
 func (d differences) DiagonalGradients(job *ntkcore.Job, x ntkcore.Data, dst []float64) error {

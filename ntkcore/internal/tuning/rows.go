@@ -40,11 +40,11 @@ func (l RowLoss) Evaluate(job *ntkcore.Job, x ntkcore.Data, byRows []float64) (R
 	if err != nil {
 		return RowSlopes{}, err
 	}
-	sums, err := solver.Differentiable(job, l.Prior.Kernel, x).RowGradients(job, x, x, slope.Data, byRows)
+	sums, err := solver.Differentiable(job, l.Prior.Kernel, x).GramGradients(job, x, slope.Data, byRows)
 	if err != nil {
 		return RowSlopes{}, err
 	}
-	floats.Scale(2*l.Prior.Amplitude, byRows) // each row is both arguments of the kernel
+	floats.Scale(l.Prior.Amplitude, byRows)
 	return RowSlopes{value, l.Prior.Amplitude * floats.Sum(sums), floats.Dot(noises, linalg.Diagonal(slope)[:len(noises)])}, nil
 }
 

@@ -123,12 +123,11 @@ func (l ScaleLoss) scaledRows(job *ntkcore.Job, x ntkcore.Data, scales []float64
 // logarithms of the scales and of the parts' amplitudes.
 func (l ScaleLoss) signalGradient(job *ntkcore.Job, prior gaussian.Prior, rows ntkcore.Data, slope linalg.Matrix, byScales, byParts []float64) error {
 	byRows := linalg.New(job, rows.Len(), rows.Features())
-	sums, err := solver.Differentiable(job, prior.Kernel, rows).RowGradients(job, rows, rows, slope.Data, byRows.Data)
+	sums, err := solver.Differentiable(job, prior.Kernel, rows).GramGradients(job, rows, slope.Data, byRows.Data)
 	if err != nil {
 		return err
 	}
-	// Each row is both arguments of the kernel.
-	floats.ScaleTo(byScales, 2*prior.Amplitude, linalg.ColumnProducts(byRows, linalg.Shaped(rows.Len(), rows.Features(), rows.Dense(job))))
+	floats.ScaleTo(byScales, prior.Amplitude, linalg.ColumnProducts(byRows, linalg.Shaped(rows.Len(), rows.Features(), rows.Dense(job))))
 	if !l.FreeSize {
 		floats.AddConst(-linalg.Mean(byScales), byScales)
 	}

@@ -77,13 +77,23 @@ def _skeleton(fields: Fields, given: Input) -> Network:
     network = Network.__new__(Network)
     network._steps = _described.steps(fields["nodes"])
     network._shape = tuple(given.shape)
+    if "width" in fields:
+        network._width = fields["width"]
+        network._widths = tuple(node.get("width", 0) for node in fields["nodes"])
     network._set_scales(fields["weight_std"], fields["bias_std"], None)
     return network
 
 
 def _serial(fields: Fields, _: Input) -> Network:
-    layers = _described.layers(fields["layers"], is_series=len(fields["shape"]) == 2)
-    return Network.serial(fields["shape"], layers, fields["weight_std"], fields["bias_std"])
+    return Network.serial(
+        fields["shape"],
+        _described.layers(fields["layers"], fields["shape"]),
+        fields["weight_std"],
+        fields["bias_std"],
+        ragged=fields.get("ragged", False),
+        parameterization="standard" if "width" in fields else "ntk",
+        width=fields.get("width"),
+    )
 
 
 def _graph(fields: Fields, given: Input) -> object:

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.gaussian_process.kernels import Kernel
 
 from .._native import tables
 from .._native.abi import Out
 from .._native.call import Arguments, call
 from .._util import checks, dask_arrays, memory
-from .._util.arrays import stored_width
+from .._util.arrays import dense, stored_width
 from .._util.typing import Data, Floats, Result, Rows
+from .gradients import WithInputGradient, native_gradient
 
 
 def checked_pair(X: Data, Y: Data | None) -> tuple[Rows, Rows | None]:
@@ -71,7 +71,7 @@ class Description(NamedTuple):
         return self.setup_work + entries * (self.entry_work + dot_product)
 
 
-class OwnKernel(Kernel):
+class OwnKernel(WithInputGradient):
     """One of fastntk's kernels, which can tell the estimators more than scikit-learn's do."""
 
     def _flatten(self, X: Data, name: str) -> Data:
@@ -143,6 +143,20 @@ class NativeKernel(OwnKernel):
         gram, derivatives = self._room_for(X.shape[0], columns, description.derivatives)
         self._fill(description, X, Y, gram, derivatives)
         return gram, derivatives
+
+    def _shaped_like(self, rows: Floats, X: Data) -> Data:
+        """Undo `_flatten` for other numbers."""
+        return rows.reshape(np.shape(X))
+
+    def _input_gradient(self, X: Data, Y: Data | None, W: Data | None) -> Data:
+        if not self.requires_vector_input:
+            return super()._input_gradient(X, Y, W)
+        X = dask_arrays.computed(X)
+        rows = dense(checks.rows(self._flatten(X, "X"), "X"))
+        others = None if Y is None else dense(checks.rows(self._flatten(Y, "Y"), "Y"))
+        checked_pair(rows, others)
+        kernel = self._describe(rows.shape[1]).arguments
+        return self._shaped_like(native_gradient("input_gradient", kernel, rows, others, W), X)
 
     def _sweep(self, description: Description, X: Rows, Y: Rows | None) -> Floats:
         """Return all outputs of a kernel that has one for each depth, for a checked pair."""

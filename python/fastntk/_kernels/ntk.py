@@ -48,6 +48,8 @@ class NeuralTangentKernel(NativeKernel):
     origin : array of shape (features,), optional
         A point that is subtracted from every row, before anything else. The kernel
         sees directions from it, so it should lie among the rows.
+    input_bias_bounds : pair of floats or "fixed", default="fixed"
+        The range in which a Gaussian process tunes an `input_bias` above 0. It then comes last in `theta`.
 
     References
     ----------
@@ -66,7 +68,9 @@ class NeuralTangentKernel(NativeKernel):
     True
     """
 
-    origin: Data | None = None  # for kernels that were pickled without it
+    # For kernels that were pickled without them.
+    origin: Data | None = None
+    input_bias_bounds: tuple[float, float] | str = "fixed"
 
     def __init__(
         self,
@@ -79,6 +83,7 @@ class NeuralTangentKernel(NativeKernel):
         feature_scales: Data | None = None,
         feature_scales_bounds: tuple[float, float] | str = (1e-3, 1e3),
         origin: Data | None = None,
+        input_bias_bounds: tuple[float, float] | str = "fixed",
     ) -> None:
         self.depth = depth
         self.bias = bias
@@ -88,6 +93,7 @@ class NeuralTangentKernel(NativeKernel):
         self.feature_scales = feature_scales
         self.feature_scales_bounds = feature_scales_bounds
         self.origin = origin
+        self.input_bias_bounds = input_bias_bounds
 
     @property
     def hyperparameter_bias(self) -> Hyperparameter:
@@ -101,10 +107,17 @@ class NeuralTangentKernel(NativeKernel):
         return Hyperparameter("feature_scales", "numeric", self.feature_scales_bounds, count)
 
     @property
+    def hyperparameter_input_bias(self) -> Hyperparameter:
+        """The specification of `input_bias`. One of 0 has no logarithm, so it counts as fixed."""
+        bounds = self.input_bias_bounds if self.input_bias else "fixed"
+        return Hyperparameter("input_bias", "numeric", bounds)
+
+    @property
     def hyperparameters(self) -> list[Hyperparameter]:
-        """The specifications of `bias` and, if there are any, of `feature_scales`."""
+        """The specifications of `bias`, of any `feature_scales`, and of an `input_bias` that is free."""
         scales = [] if self.feature_scales is None else [self.hyperparameter_feature_scales]
-        return [self.hyperparameter_bias, *scales]
+        input_bias = self.hyperparameter_input_bias
+        return [self.hyperparameter_bias, *scales, *([] if input_bias.fixed else [input_bias])]
 
     def __call__(
         self, X: Data, Y: Data | None = None, eval_gradient: bool = False, *, Z: Data | None = None
@@ -167,20 +180,27 @@ class NeuralTangentKernel(NativeKernel):
         return Description(arguments, 30, 3e4 * self.depth, derivatives=int(free_bias))
 
     def _matrices(self, X: Rows, Y: Rows | None, gradient: bool) -> tuple[Floats, Floats]:
-        if not gradient or self.feature_scales is None or self.hyperparameter_feature_scales.fixed:
+        free = [h.name for h in self.hyperparameters if not h.fixed] if gradient else []
+        if set(free) <= {"bias"}:
             return super()._matrices(X, Y, gradient)
         n, features = X.shape
+        scales = features if "feature_scales" in free else 0
         description = self._describe(features, gradient)
         memory.require(
-            8 * n * n * features,
+            8 * n * n * scales,
             "The gradient in every scale",
             "Use NTKRegressor(feature_scales='auto').",
         )
-        gram, derivatives = self._room_for(n, n, description.derivatives + features)
-        by_bias, by_scales = np.split(derivatives, [description.derivatives])
+        starts = np.cumsum([description.derivatives, scales, "input_bias" in free])
+        gram, derivatives = self._room_for(n, n, int(starts[-1]))
+        by_bias, *others = np.split(derivatives, starts[:-1])
         self._fill(description, X, None, gram, by_bias)
-        arguments = (*self._settings(features), *tables.rows(X), Out(by_scales))
-        call("scale_derivatives", *arguments, work=description.setup_work + 10 * by_scales.size)
+        for operation, own in zip(
+            ("scale_derivatives", "input_bias_derivative"), others, strict=True
+        ):
+            if len(own):
+                arguments = (*self._settings(features), *tables.rows(X), Out(own))
+                call(operation, *arguments, work=description.work(X, own.size))
         return gram, derivatives
 
     def _output_scale(self, features: int) -> float:

@@ -1,11 +1,15 @@
 """Any kernel, on rescaled features."""
 
+import math
+
 import numpy as np
 from scipy import sparse
 from sklearn.gaussian_process.kernels import Kernel
 
 from .._util import checks
+from .._util.arrays import dense
 from .._util.typing import Data, Floats, Result, Rows
+from .gradients import input_gradient
 from .wrapped import WrappedKernel
 
 
@@ -74,6 +78,11 @@ class ScaledKernel(WrappedKernel):
         """
         others = None if Y is None else self._scaled(Y)
         return self.kernel(self._scaled(X), others, eval_gradient=eval_gradient)
+
+    def _input_gradient(self, X: Data, Y: Data | None, W: Data | None) -> Floats:
+        scaled = dense(self._scaled(X))
+        gradient = input_gradient(self.kernel, scaled, None if Y is None else self._scaled(Y), W)
+        return gradient * self._scales(math.prod(scaled.shape[1:])).reshape(scaled.shape[1:])
 
     def diag(self, X: Data) -> Floats:
         """Return the diagonal of K(X), in time linear in n.

@@ -3,9 +3,10 @@
 from sklearn.gaussian_process.kernels import Hyperparameter, Kernel
 
 from .._util.typing import Floats
+from .gradients import WithInputGradient
 
 
-class WrappedKernel(Kernel):
+class WrappedKernel(WithInputGradient):
     """Its other parameters stay fixed."""
 
     kernel: Kernel

@@ -4,6 +4,7 @@ Setting `__module__` would do that too, but would hide the class's source from `
 """
 
 import copyreg
+import dataclasses
 import functools
 import importlib
 from collections.abc import Iterable
@@ -31,3 +32,13 @@ def by_public_path(module: str, names: Iterable[str]) -> None:
         value = getattr(importlib.import_module(module), name)
         if isinstance(value, type):
             copyreg.pickle(value, functools.partial(_reduce, module, name))
+
+
+def without_default_options(instance: Any) -> dict[str, object]:
+    """Return a dataclass's fields, but for the keyword-only ones that have their defaults.
+
+    So a new option changes neither the pickles that do not use it, nor the fingerprints in `gram` files.
+    """
+    options = {field.name: field.default for field in dataclasses.fields(instance) if field.kw_only}
+    fields = vars(instance).items()
+    return {name: value for name, value in fields if name not in options or value != options[name]}

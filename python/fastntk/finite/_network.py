@@ -12,10 +12,9 @@ from .._util.typing import Data, Floats, RandomState
 from ..networks import _graph
 from ..networks._equivalent import equivalent_network, network_inputs
 from ..networks._network import Network
-from ..networks._sampled_layers import NotFiniteError, SampledLayers
-from ..networks._serial import Shape, flattened
 from ._linearized import LinearizedNetwork
-from ._training import Trainable
+from ._serial import SampledLayers
+from ._training import NotFiniteError, Trainable
 
 
 class _Dense(NamedTuple):
@@ -30,6 +29,13 @@ class _Dense(NamedTuple):
         terms = zip(parents, self.weights, self.scales, strict=True)
         products = sum(scale * (parent @ weights) for parent, weights, scale in terms)
         return products + self.bias_scale * self.biases
+
+    def in_standard_form(self, growths: list[float]) -> "_Dense":
+        """Move the scales into the parameters, but for each parent's growth over its standard width."""
+        scales = [growth**-0.5 for growth in growths]
+        triples = zip(self.weights, self.scales, scales, strict=True)
+        weights = [own * old / new for own, old, new in triples]
+        return _Dense(weights, scales, self.bias_scale * self.biases, float(self.bias_scale > 0))
 
 
 #: Each step's values, and an output's derivatives with respect to each dense layer's result.
@@ -64,9 +70,7 @@ class FiniteNetwork(Trainable):
     """
 
     n_outputs = 1  # for networks that were pickled without it
-    # Only convolutional networks have these.
-    _convolutions: SampledLayers | None = None
-    _shape: Shape = ()
+    _convolutions: SampledLayers | None = None  # of a serial network
 
     def __init__(
         self,
@@ -88,10 +92,11 @@ class FiniteNetwork(Trainable):
         if not equivalent.output_scale:
             raise ValueError("No finite network has an infinite bias; use a large one.")
         network, self._output_scale, self._kernel = equivalent
+        if network._is_ragged and self.n_features == math.prod(network._shape):
+            self.n_features += 1  # for the length
         if network.n_features not in (None, self.n_features):
             raise ValueError(f"The network takes {network.n_features} features, not {n_features}.")
         if not network._steps:
-            self._shape = network._shape
             self._convolutions = SampledLayers(
                 network, width, self.n_outputs, checks.seed(random_state)
             )
@@ -132,10 +137,18 @@ class FiniteNetwork(Trainable):
                 biases=np.zeros(widths[index]) if from_kernel else normal(widths[index]),
                 bias_scale=network.bias_std if step.bias_std is None else step.bias_std,
             )
+            if network._width:
+                bases = [
+                    _graph.standard_width(self._steps, network._widths, p) for p in step.parents
+                ]
+                growths = [size / (base or size) for size, base in zip(inputs, bases, strict=True)]
+                layers[index] = layers[index].in_standard_form(growths)
         return layers
 
     def _rows(self, X: Data) -> Floats:
-        rows = checks.array(flattened(X, "X", self._shape) if self._shape else X, "X")
+        if self._convolutions:
+            X = self._convolutions._network._flatten(X, "X")
+        rows = checks.array(X, "X")
         if rows.shape[1] != self.n_features:
             raise ValueError(
                 f"X has {rows.shape[1]} features, but the network takes {self.n_features}."

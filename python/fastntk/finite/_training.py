@@ -8,12 +8,20 @@ import numpy as np
 from .._util import checks, memory
 from .._util.progress import Stages
 from .._util.typing import Data, Floats, Ints
-from ..networks._sampled_layers import NotFiniteError
 
 #: Training has diverged once the loss exceeds the initial loss by this factor.
 _DIVERGED = 1e8
 #: The same factor for the last step. It is lower, since an earlier rise may be temporary.
 _DIVERGED_AT_THE_END = 10
+
+
+class NotFiniteError(ValueError):
+    """A sampled network's output has overflowed."""
+
+    def __init__(self, *_: object) -> None:
+        super().__init__(
+            "The network's output is not finite; rescale the features or train more slowly."
+        )
 
 
 class TrainingPath(NamedTuple):

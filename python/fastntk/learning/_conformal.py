@@ -12,6 +12,7 @@ from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from .._kernels import structure
+from .._kernels.gradients import checked_weights, input_gradient
 from .._kernels.interface import adapt
 from .._kernels.wrapped import WrappedKernel
 from .._util import arrays, checks
@@ -166,6 +167,21 @@ class ConformalKernel(WrappedKernel):
             return np.multiply(factors, self.kernel(rows, others), out=factors)
         gram, derivatives = self.kernel(rows, others, eval_gradient=True)
         return factors * gram, factors[..., None] * derivatives
+
+    def _input_gradient(self, X: Data, Y: Data | None, W: Data | None) -> Floats:
+        rows = _rows(self.kernel, X, "X")
+        others = None if Y is None else _rows(self.kernel, Y, "Y")
+        left = self._factor_at(rows)
+        right = left if others is None else self._factor_at(others)
+        weights = checked_weights(W, len(left), len(right))
+        gradient = input_gradient(self.kernel, rows, others, weights * np.outer(left, right))
+        weighted = weights * self.kernel(rows, others)
+        by_factor = (weighted + weighted.T if others is None else weighted) @ right
+        centres = checks.array(self.centres, "centres")
+        moments = np.asarray(self.heights)[:, None] * centres
+        pulls = adapt(RBF(self.width)).product(rows, centres).times(moments)
+        gradient += by_factor[:, None] * (pulls - left[:, None] * rows) / self.width**2
+        return gradient.reshape(np.shape(X))
 
     def diag(self, X: Data) -> Floats:
         """Return the diagonal of K(X), in time linear in n.

@@ -13,10 +13,17 @@ from .._native.abi import Out
 from .._native.call import LONG, Arguments, call
 from .._native.host import Function
 from .._util import checks
+from .._util.pickling import without_default_options
 from .._util.typing import Data, Floats
 
-# In the order of network.ActivationKind, from 1. Callables follow, and then given duals.
-_NAMES = ("relu", "leaky_relu", "abs", "erf", "sin", "gelu", "tanh")
+# The numbers of network.ActivationKind.
+_KINDS = {"relu": 1, "leaky_relu": 2, "abs": 3, "erf": 4, "sin": 5, "gelu": 6, "tanh": 7}
+_KINDS |= {"sign": 10, "cos": 11, "rbf": 12, "exp": 13, "silu": 14}
+_CUSTOM, _BY_DUAL = 8, 9
+#: The names of those without a closed form.
+BY_SERIES = ("tanh", "silu")
+#: Describes no activation to the core.
+NO_ACTIVATION: Arguments = (0, 0.0, 1.0, 0.0)
 _SLOPES = {"relu": 0.0, "leaky_relu": 0.01, "abs": -1.0}
 
 
@@ -38,24 +45,38 @@ _SMOOTH = {
     "sin": _Smooth(np.sin, np.cos),
     "gelu": _Smooth(lambda u: u * special.ndtr(u), lambda u: special.ndtr(u) + u * _gaussian(u)),
     "tanh": _Smooth(np.tanh, lambda u: 1 - np.tanh(u) ** 2),
+    "sign": _Smooth(np.sign, np.zeros_like),
+    "cos": _Smooth(np.cos, lambda u: -np.sin(u)),
+    "rbf": _Smooth(
+        lambda u: math.sqrt(2) * np.sin(math.sqrt(2) * u + math.pi / 4),
+        lambda u: 2 * np.cos(math.sqrt(2) * u + math.pi / 4),
+    ),
+    "exp": _Smooth(np.exp, np.exp),
+    "silu": _Smooth(
+        lambda u: u * special.expit(u), lambda u: special.expit(u) * (1 + u * special.expit(-u))
+    ),
 }
 
 
 @dataclasses.dataclass(frozen=True)
 class Activation:
-    """The activation φ(u) = scale·function(u).
+    """The activation φ(u) = scale·function(rate·u).
 
     Parameters
     ----------
     function : str or callable
-        "relu", "leaky_relu", "abs", "erf", "sin" and "gelu" have closed forms. "tanh", and
-        any callable that maps an array to an array, go by a Hermite series.
+        "relu", "leaky_relu", "abs", "erf", "gelu", "sin", "cos", "exp", "sign" and "rbf" have
+        closed forms. "tanh", "silu" and any callable that maps an array to an array go by a
+        Hermite series. "rbf" is √2·sin(√2·u + π/4), which gives a Gaussian kernel. The derivative
+        of "sign" counts as 0, so the layers before it do not train.
     slope : float, optional
         For "leaky_relu", its slope below zero; by default 0.01.
     scale : float, default=1
         A positive factor.
     given_dual : callable, optional
         See `from_dual`.
+    rate : float, default=1
+        A positive factor on the argument.
 
     Examples
     --------
@@ -71,14 +92,17 @@ class Activation:
     slope: float | None = None
     scale: float = 1.0
     given_dual: Dual | None = dataclasses.field(default=None, repr=False)
+    rate: float = dataclasses.field(default=1.0, kw_only=True)
+
+    __getstate__ = without_default_options
 
     @classmethod
     def from_dual(
         cls, dual: Dual, function: Callable[[Floats], Floats] | None = None
     ) -> "Activation":
-        """Return an activation of dense networks and skeletons that is known by its dual.
+        """Return an activation that is known by its dual.
 
-        Its kernels are as exact as that formula, and about as slow as NumPy.
+        In dense networks and skeletons, its kernels are as exact as that formula, and about as slow as NumPy.
 
         Parameters
         ----------
@@ -86,7 +110,8 @@ class Activation:
             Does what `Activation.dual` does: from arrays p, q and c, it returns
             E[φ(u) φ(v)] and E[φ'(u) φ'(v)].
         function : callable, optional
-            φ itself, which only a `FiniteNetwork` needs.
+            φ itself. A `FiniteNetwork` needs it, and so do serial and recurrent networks, which take
+            its Hermite series.
 
         Returns
         -------
@@ -108,9 +133,9 @@ class Activation:
                 self.function is None or callable(self.function)
             ):
                 raise TypeError("A dual must be a callable, and so must any function beside it.")
-        elif not callable(self.function) and self.function not in _NAMES:
+        elif not callable(self.function) and self.function not in tuple(_KINDS):
             raise ValueError(
-                f"Unknown activation {self.function!r}; use a callable or one of: {', '.join(_NAMES)}."
+                f"Unknown activation {self.function!r}; use a callable or one of: {', '.join(_KINDS)}."
             )
         if self.slope is not None:
             if self.function != "leaky_relu":
@@ -118,6 +143,7 @@ class Activation:
             if not (isinstance(self.slope, numbers.Real) and -1 <= self.slope <= 1):
                 raise ValueError(f"slope must be a number from -1 to 1, not {self.slope!r}.")
         checks.real(self.scale, "scale", positive=True)
+        checks.real(self.rate, "rate", positive=True)
 
     @property
     def _kink(self) -> float | None:
@@ -152,7 +178,7 @@ class Activation:
         >>> Activation("abs")([-1, 2])
         array([1., 2.])
         """
-        return self.scale * self._unscaled(checks.floats(u, "u"))
+        return self.scale * self._unscaled(self.rate * checks.floats(u, "u"))
 
     def derivative(self, u: Data) -> Floats:
         """Return φ'(u); for a callable, by central differences, to about 1e-10.
@@ -173,10 +199,10 @@ class Activation:
         """
         u = checks.floats(u, "u")
         if self._kink is not None:
-            return self.scale * np.where(u > 0, 1.0, self._kink)
+            return self.scale * self.rate * np.where(u > 0, 1.0, self._kink)
         if not isinstance(self.function, str):
             return (self(u + 1e-5) - self(u - 1e-5)) / 2e-5
-        return self.scale * _SMOOTH[self.function].derivative(u)
+        return self.scale * self.rate * _SMOOTH[self.function].derivative(self.rate * u)
 
     def dual(self, p: Data, q: Data, c: Data) -> tuple[Floats, Floats]:
         """Return E[φ(u) φ(v)] and E[φ'(u) φ'(v)], for Gaussians u and v of mean 0.
@@ -233,14 +259,15 @@ class Activation:
     def _name(self) -> str:
         return str(getattr(self.function or self.given_dual, "__name__", self.function))
 
-    def _arguments(self) -> Arguments:
-        """Describe it to the core; see ntkcore/binding/networks.go."""
-        if self.given_dual is not None:
-            return (len(_NAMES) + 2, 0.0, float(self.scale), Function(self._evaluate_dual))
+    def _arguments(self, prefers_function: bool = False) -> Arguments:
+        """Describe it to the core, as `activation` in ntkcore/binding/networks.go reads it."""
+        factors = (float(self.scale), 0.0 if self.rate == 1 else float(self.rate))
+        if self.given_dual is not None and not (prefers_function and self.function):
+            return (_BY_DUAL, 0.0, *factors, Function(self._evaluate_dual))
         if not isinstance(self.function, str):
-            return (len(_NAMES) + 1, 0.0, float(self.scale), Function(self._evaluate))
+            return (_CUSTOM, 0.0, *factors, Function(self._evaluate))
         slope = self._kink if self.function == "leaky_relu" else 0.0
-        return (_NAMES.index(self.function) + 1, slope or 0.0, float(self.scale))
+        return (_KINDS[self.function], slope or 0.0, *factors)
 
     def _evaluate(self, points: Floats, result: Floats) -> None:
         values = np.asarray(self._unscaled(points.copy()), dtype=float)

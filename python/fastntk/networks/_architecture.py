@@ -2,10 +2,11 @@
 
 from .._util.once import once
 from .._util.typing import Data
+from . import _ragged
 from ._compiled import Compiled
 from ._graph import Step, hidden_depth
-from ._layers import SerialLayer, summary
-from ._serial import CompiledLayers, Shape, flattened
+from ._layer import SerialLayer, Shape, summary
+from ._serial import CompiledLayers, flattened
 
 
 class Architecture:
@@ -17,9 +18,15 @@ class Architecture:
     _steps: tuple[Step, ...] = ()
     _layers: tuple[SerialLayer, ...] = ()
     _shape: Shape = ()
+    _is_ragged = False
+    # In the standard parameterisation: the usual width; and of a skeleton, each step's own or 0.
+    _width = 0
+    _widths: tuple[int, ...] = ()
 
     def _flatten(self, X: Data, name: str) -> Data:
         """Return images as rows."""
+        if self._is_ragged:
+            return _ragged.padded(X, name, self._shape)
         # A local network leaves 2-D input to the kernel, which reports a wrong number of features.
         if not self._shape or (self._steps and len(getattr(X, "shape", ())) <= 2):
             return X
@@ -31,15 +38,20 @@ class Architecture:
 
     @once
     def _compiled_layers(self) -> CompiledLayers:
-        return CompiledLayers(self._shape, self._layers)
+        return CompiledLayers(self._shape, self._layers, self._is_ragged, self._width)
 
     @once
     def _compiled(self) -> Compiled:
-        return Compiled(self._steps)
+        return Compiled(self._steps, self._width, self._widths)
 
     @property
     def _label(self) -> str:
-        place = f" on {' × '.join(map(str, self._shape))}" if self._shape else ""
+        return self._layers_label + (", standard" if self._width else "")
+
+    @property
+    def _layers_label(self) -> str:
+        sides = ("up to " if self._is_ragged else "") + " × ".join(map(str, self._shape))
+        place = f" on {sides}" if self._shape else ""
         if not self._steps:
             return summary(self._layers) + place
         names = dict.fromkeys(step.activation._name for step in self._steps if step.activation)

@@ -8,14 +8,14 @@ import numpy as np
 from .._kernels.base import Description
 from .._native import tables
 from .._native.call import LONG, Arguments, Handle, call
-from ._activations import Activation
+from ._activations import BY_SERIES, Activation
 from ._graph import Step
 
 _KINDS = ("input", "dense", "sum")  # in the order of network.NodeKind
 
 
-def _nodes(steps: Sequence[Step]) -> Arguments:
-    """Describe the steps as `nodes` in ntkcore/binding/networks.go reads them."""
+def _nodes(steps: Sequence[Step], width: int, widths: Sequence[int]) -> Arguments:
+    """Describe the steps as `nodes` in ntkcore/binding/networks.go reads them, and then the width."""
     activations: list[Activation] = []
     words: list[int] = []
     for step in steps:
@@ -31,22 +31,25 @@ def _nodes(steps: Sequence[Step]) -> Arguments:
         tables.names(repr(step.name) for step in steps),
         np.array(words, np.int64),
         np.array([-1.0 if scale is None else scale for scale in scales]),
+        np.array(widths or [0] * len(steps), np.int64),
+        width,
     )
 
 
-def check(steps: Sequence[Step]) -> None:
+def check(steps: Sequence[Step], width: int, widths: Sequence[int]) -> None:
     """Raise unless the core takes these steps; for one, a sum needs independent Gaussian parents."""
-    call("check_network", *_nodes(steps), work=0)
+    call("check_network", *_nodes(steps, width, widths), work=0)
 
 
 class Compiled:
     """The compiled kernels of some steps. Compiling is slow, so the last few are cached."""
 
-    def __init__(self, steps: Sequence[Step]) -> None:
-        self._kernel = lru_cache(4)(partial(Handle, "new_network_kernel", *_nodes(steps), work=0))
+    def __init__(self, steps: Sequence[Step], width: int, widths: Sequence[int]) -> None:
+        nodes = _nodes(steps, width, widths)
+        self._kernel = lru_cache(4)(partial(Handle, "new_network_kernel", *nodes, work=0))
         functions = [step.activation.function for step in steps if step.activation]
         links = sum(len(step.parents) for step in steps)
-        self._entry_work = 300 * links + 1e4 * functions.count("tanh")
+        self._entry_work = 300 * links + 1e4 * sum(map(functions.count, BY_SERIES))
         self._setup_work = 1e5 * links if all(isinstance(f, str) for f in functions) else LONG
         self._depths = len(functions)
 

@@ -6,25 +6,37 @@ docs/model-file.md lists those fields.
 import json
 from typing import Any
 
+import numpy as np
+
 from .._native.call import call
 from .._native.host import Function
 from ._activations import Activation
+from ._attention import Attention
 from ._graph import Step
-from ._layers import AvgPool, Conv, Dense, Flatten, GlobalAvgPool, Residual, SerialLayer, Size
+from ._layer import SerialLayer, Shape, Size
+from ._layers import Conv, Dense, Dropout, Flatten, LayerNorm, Residual
+from ._pools import AvgPool, GlobalAvgPool, GlobalSumPool, SumPool
 
 Fields = dict[str, Any]
+
+_WITHOUT_FIELDS = {
+    "global_pool": GlobalAvgPool,
+    "global_sum_pool": GlobalSumPool,
+    "flatten": Flatten,
+}
 
 
 def activation(fields: Fields) -> Activation:
     """Return an activation. The identity is a leaky ReLU of slope 1."""
-    if fields["function"] == "identity":
-        return Activation("leaky_relu", 1.0, fields["scale"])
-    slope = fields["slope"] if fields["function"] == "leaky_relu" else None
-    return Activation(fields["function"], slope, fields["scale"])
+    function, slope = fields["function"], fields["slope"]
+    if function == "identity":
+        function, slope = "leaky_relu", 1.0
+    own_slope = slope if function == "leaky_relu" else None
+    return Activation(function, own_slope, fields["scale"], rate=fields.get("rate", 1.0))
 
 
 def _any_activation(fields: Fields) -> Activation | None:
-    is_absent = fields["function"] == "identity" and fields["scale"] == 1
+    is_absent = fields["function"] == "identity" and fields["scale"] == fields.get("rate", 1) == 1
     return None if is_absent else activation(fields)
 
 
@@ -44,38 +56,52 @@ def steps(nodes: list[Fields]) -> tuple[Step, ...]:
     )
 
 
-def layers(described: list[Fields] | None, is_series: bool) -> list[SerialLayer]:
-    """Return the layers of a convolutional network."""
-    return [_layer(fields, is_series) for fields in described or ()]
+def layers(described: list[Fields] | None, shape: Shape) -> list[SerialLayer]:
+    """Return the layers of a serial network for inputs of this shape."""
+    return [_layer(fields, shape) for fields in described or ()]
 
 
-def _layer(fields: Fields, is_series: bool) -> SerialLayer:
+def _layer(fields: Fields, shape: Shape) -> SerialLayer:
     def size(name: str) -> Size:
-        height, width = fields[name]
-        return width if is_series or height == width else (height, width)
+        sides = fields.get(name, [1])[-max(len(shape) - 1, 1) :]
+        return sides[0] if len(set(sides)) == 1 else tuple(sides)
 
-    scales = fields.get("weight_std"), fields.get("bias_std")
+    def given(*names: str) -> Fields:
+        return {name: fields[name] for name in names if name in fields}
+
+    weights = given("weight_std", "bias_std", "width")
+    if "activation" in fields:
+        weights["activation"] = _any_activation(fields["activation"])
     match fields["kind"]:
         case "conv":
-            own = _any_activation(fields["activation"])
-            return Conv(size("window"), size("stride"), fields["padding"], own, *scales)
+            sizes = size("window"), size("stride")
+            return Conv(*sizes, fields["padding"], dilation=size("dilation"), **weights)
         case "dense":
-            return Dense(_any_activation(fields["activation"]), *scales)
+            return Dense(**weights)
+        case "attention":
+            names = "score_std", "position_std", "position_decay", "positions_in_values"
+            return Attention(**weights, **given(*names))
         case "pool":
-            return AvgPool(size("window"), size("stride"))
-        case "global_pool":
-            return GlobalAvgPool()
-        case "flatten":
-            return Flatten()
+            return AvgPool(size("window"), size("stride"), **given("padding", "normalize_edges"))
+        case "sum_pool":
+            return SumPool(size("window"), size("stride"), **given("padding"))
+        case "layer_norm":
+            return LayerNorm(fields.get("epsilon", 0.0))
+        case "dropout":
+            return Dropout(keep=fields["keep"])
         case "block":
-            return Residual(layers(fields.get("layers"), is_series))
+            main, shortcut = (layers(fields.get(path), shape) for path in ("layers", "shortcut"))
+            return Residual(main, shortcut=shortcut)
         case "activation":
             return activation(fields["activation"])
+        case kind if kind in _WITHOUT_FIELDS:
+            return _WITHOUT_FIELDS[kind]()
     raise ValueError(f"The kind of layer {fields['kind']!r} is unknown.")
 
 
-def myrtle_layers(depth: int) -> list[SerialLayer]:
-    """Return the layers of the core's Myrtle network, or none if it lacks this depth."""
+def built_layers(builder: str, depth: int, shape: Shape) -> list[SerialLayer]:
+    """Return the layers of the core's "myrtle" or "wide residual" network, or none if it lacks this depth."""
     texts: list[str] = []
-    call("myrtle", depth, Function(texts.append), work=0)
-    return layers(json.loads(texts[0])["serial"]["layers"], is_series=False)
+    arguments = builder, depth, np.array(shape, np.int64), Function(texts.append)
+    call("built_network", *arguments, work=0)
+    return layers(json.loads(texts[0])["serial"]["layers"], shape)

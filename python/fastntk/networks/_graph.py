@@ -1,7 +1,7 @@
 """The nodes of a skeleton, and the checked list of steps that they become."""
 
 import dataclasses
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -184,6 +184,23 @@ def lower(nodes: Mapping[Hashable, Node]) -> tuple[Step, ...]:
         scales = node._own_scales() if isinstance(node, Layer) else (None, None)
         steps.append(Step(kind, name, indices, activation, None, *scales))
     return (*steps, Step("dense", "read-out", (len(steps) - 1,)))
+
+
+def widths_of(steps: Sequence[Step], width: object) -> tuple[int, ...]:
+    """Return that of each hidden dense layer and 0 for other steps, given one for all or for each name."""
+    widths = []
+    for step in steps[:-1]:
+        own = width.get(step.name) if isinstance(width, Mapping) else width
+        is_dense = step.kind == "dense"
+        widths.append(checks.whole(own, f"The width of layer {step.name!r}", 1) if is_dense else 0)
+    return (*widths, 0)
+
+
+def standard_width(steps: Sequence[Step], widths: Sequence[int], position: int) -> int:
+    """Return that of a step, or 0 for an input."""
+    while steps[position].kind == "sum":
+        position = steps[position].parents[0]
+    return widths[position]
 
 
 def hidden_depth(steps: Iterable[Step]) -> int:

@@ -2,12 +2,12 @@
 
 import numpy as np
 from numpy.typing import DTypeLike
-from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Hyperparameter
 
 from .._kernels.base import Description, Geometry, NativeKernel, checked_pair
 from .._util import checks
 from .._util.typing import Data, Floats, Rows
+from . import _ragged
 from ._architecture import Architecture
 
 Bounds = tuple[float, float] | str
@@ -36,8 +36,8 @@ class NetworkKernel(NativeKernel):
 
     Its hyperparameters are `bias_std` and `weight_std`, in that order in `theta`.
     A `bias_std` of 0 has no logarithm, so it counts as fixed. Layers with scales of
-    their own keep those. For convolutional networks and given duals, the gradient in
-    each costs two more matrices, in float64.
+    their own keep those. The gradients are exact and in float64, but for an
+    activation that is given by its dual, which takes central differences.
 
     Parameters
     ----------
@@ -100,10 +100,10 @@ class NetworkKernel(NativeKernel):
                 f"X has {features} features, but the network takes {self.network.n_features}."
             )
         dtype = dtype_name(self.dtype, self.network)
-        if self.network._layers and not gradient:
-            return self.network._compiled_layers.describe(self.kind, weight_std, bias_std, dtype)
         free = [h.name for h in self.hyperparameters if not h.fixed] if gradient else []
-        return self.network._compiled.describe(self.kind, weight_std, bias_std, free)
+        if self.network._steps and (gradient or not self.network._layers):
+            return self.network._compiled.describe(self.kind, weight_std, bias_std, free)
+        return self.network._compiled_layers.describe(self.kind, weight_std, bias_std, dtype, free)
 
     def at_every_depth(self, X: Data, Y: Data | None = None) -> Floats:
         """Return the kernel matrix of the network cut off after each activation, all from one pass.
@@ -139,29 +139,32 @@ class NetworkKernel(NativeKernel):
     def _flatten(self, X: Data, name: str) -> Data:
         return self.network._flatten(X, name)
 
+    def _shaped_like(self, rows: Floats, X: Data) -> Data:
+        if self.network._is_ragged:
+            return _ragged.shaped_like(rows, X, self.network._shape)
+        return super()._shaped_like(rows, X)
+
     def _wants_its_matrix_kept(self) -> bool:
         # Only a stored matrix can be corrected for float32's rounding errors.
         return dtype_name(self.dtype, self.network) == "float32"
 
     def _geometry(self, features: int) -> Geometry:
-        return Geometry(
-            scales_known=not self.network._shape
-        )  # pixels of low variance need no warning
+        has_pixels = len(self.network._shape) > 1  # whose low variance needs no warning
+        return Geometry(scales_known=not has_pixels)
 
     def _by_differences(self, X: Rows) -> tuple[Floats, Floats]:
         gram, derivatives = self._room_for(X.shape[0], X.shape[0], len(self.theta))
         gram[:] = self._matrices(X, None, False)[0]
-        precise = clone(self).set_params(dtype="float64")
         for derivative, step in zip(derivatives, _LOG_STEP * np.eye(len(self.theta)), strict=True):
             up, down = (
-                precise.clone_with_theta(self.theta + s)._matrices(X, None, False)[0]
+                self.clone_with_theta(self.theta + s)._matrices(X, None, False)[0]
                 for s in (step, -step)
             )
             derivative[:] = (up - down) / (2 * _LOG_STEP)
         return gram, derivatives
 
     def _matrices(self, X: Rows, Y: Rows | None, gradient: bool) -> tuple[Floats, Floats]:
-        if gradient and (not self.network._steps or self.network._has_given_dual):
+        if gradient and self.network._has_given_dual:
             return self._by_differences(X)
         gram, derivatives = super()._matrices(X, Y, gradient)
         # The core checks each row's own kernel, which bounds the matrix but not its derivatives.

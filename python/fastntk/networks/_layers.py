@@ -1,52 +1,42 @@
-"""The layers of a convolutional network."""
+"""The layers of a serial network, apart from pools and attention."""
 
 import dataclasses
-import itertools
 from collections.abc import Sequence
-from typing import TypeAlias
 
+from .._native.call import Arguments
 from .._util import checks
-from ._activations import Activation, ActivationLike, as_activation
-
-PADDINGS = ("same", "valid", "circular")  # in the order of network.Padding
-
-#: One length for all axes, or one for each.
-Size: TypeAlias = int | Sequence[int]
-
-
-def _checked_size(size: Size, name: str) -> Size:
-    if not isinstance(size, Sequence):
-        return checks.whole(size, name, 1)
-    return tuple(checks.whole(side, name, 1) for side in size)
-
-
-def _check_weighted(layer: "Conv | Dense") -> None:
-    if isinstance(layer.activation, int):
-        raise TypeError(
-            f"{layer.activation} is no activation. Every layer is infinitely wide, so leave the width out."
-        )
-    if layer.activation is not None:
-        object.__setattr__(layer, "activation", as_activation(layer.activation))
-    if layer.weight_std is not None:
-        checks.real(layer.weight_std, "weight_std", positive=True)
-    if layer.bias_std is not None:
-        checks.real(layer.bias_std, "bias_std")
+from ._activations import ActivationLike
+from ._layer import (
+    PADDINGS,
+    BaseLayer,
+    SerialLayer,
+    Shape,
+    Size,
+    WeightedLayer,
+    checked_layers,
+    layer_arguments,
+    size_arguments,
+    summary,
+)
 
 
 @dataclasses.dataclass(frozen=True)
-class Conv:
+class Conv(WeightedLayer):
     """A convolution with infinitely many channels, and then its activation.
 
     Parameters
     ----------
-    window : int or (height, width), default=3
-    stride : int or (height, width), default=1
+    window : int, or one for each axis, default=3
+    stride : int, or one for each axis, default=1
     padding : "same", "valid" or "circular", default="same"
         Zeros beyond the edge; no window beyond it; or the places of the other edge.
-    activation : str, Activation or None, default="relu"
-        Any with a closed form: "relu", "leaky_relu", "abs", "erf", "sin" or "gelu".
+    activation : str, callable, Activation or None, default="relu"
     weight_std, bias_std : float, optional
         This layer's own scales. By default it takes the network's.
+    dilation : int, or one for each axis, default=1
+        The distance between the places of a window.
+    width : int, optional
+        Its channels, in the standard parameterisation. By default it takes the network's.
 
     Examples
     --------
@@ -62,24 +52,33 @@ class Conv:
     activation: ActivationLike | None = "relu"
     weight_std: float | None = None
     bias_std: float | None = None
+    _: dataclasses.KW_ONLY
+    dilation: Size = 1
+    width: int | None = None
 
     def __post_init__(self) -> None:
-        padding = self.padding.lower() if isinstance(self.padding, str) else self.padding
-        if padding not in PADDINGS:
-            raise ValueError(f"padding must be one of {list(PADDINGS)}, not {self.padding!r}.")
-        object.__setattr__(self, "padding", padding)
-        object.__setattr__(self, "window", _checked_size(self.window, "window"))
-        object.__setattr__(self, "stride", _checked_size(self.stride, "stride"))
-        _check_weighted(self)
+        self._check_padding(self.padding)
+        self._check_sizes("window", "stride", "dilation")
+        self._check_weights()
+
+    def _arguments(self, shape: Shape) -> Arguments:
+        sizes = size_arguments(shape, self.window, self.stride, self.dilation)
+        return ("conv", *sizes, PADDINGS.index(self.padding), *self._weight_arguments())
+
+    def _details(self) -> list[object]:
+        sizes = {"stride": self.stride, "dilation": self.dilation}
+        unusual = [f"{name}={size}" for name, size in sizes.items() if size != 1]
+        padding = [] if self.padding == "same" else [self.padding]
+        return [self.window, *unusual, *padding, *self._activation_details("relu")]
 
 
 @dataclasses.dataclass(frozen=True)
-class Dense:
+class Dense(WeightedLayer):
     """A dense layer on the channels of each place, and then its activation.
 
     Parameters
     ----------
-    activation, weight_std, bias_std
+    activation, weight_std, bias_std, width
         As for `Conv`.
 
     Examples
@@ -93,57 +92,21 @@ class Dense:
     activation: ActivationLike | None = "relu"
     weight_std: float | None = None
     bias_std: float | None = None
+    _: dataclasses.KW_ONLY
+    width: int | None = None
 
     def __post_init__(self) -> None:
-        _check_weighted(self)
+        self._check_weights()
 
-    def _as_conv(self) -> Conv:
-        return Conv(1, 1, "valid", self.activation, self.weight_std, self.bias_std)
+    def _arguments(self, shape: Shape) -> Arguments:
+        return ("dense", *self._weight_arguments())
 
-
-@dataclasses.dataclass(frozen=True)
-class AvgPool:
-    """The mean over each window. The windows must cover the places exactly.
-
-    Parameters
-    ----------
-    window : int or (height, width), default=2
-    stride : int or (height, width), optional
-        By default the window.
-
-    Examples
-    --------
-    >>> from fastntk import Network
-    >>> from fastntk.networks import AvgPool, Conv, Flatten
-    >>> net = Network.serial((8, 8, 1), [Conv(3), AvgPool(2), Conv(3), Flatten()])
-    """
-
-    window: Size = 2
-    stride: Size | None = None
-
-    def __post_init__(self) -> None:
-        stride = self.window if self.stride is None else self.stride
-        object.__setattr__(self, "window", _checked_size(self.window, "window"))
-        object.__setattr__(self, "stride", _checked_size(stride, "stride"))
+    def _details(self) -> list[object]:
+        return self._activation_details("relu")
 
 
 @dataclasses.dataclass(frozen=True)
-class GlobalAvgPool:
-    """The mean over all places. It makes the kernel nearly blind to where a feature lies.
-
-    Examples
-    --------
-    >>> from fastntk import Network
-    >>> from fastntk.networks import Conv, GlobalAvgPool
-    >>> kernel = Network.serial((4, 1), [Conv(3, padding="circular"), GlobalAvgPool()]).ntk()
-    >>> gram = kernel([[1, 2, 0, 0], [0, 0, 1, 2]])
-    >>> bool(abs(gram[0, 1] - gram[0, 0]) < 1e-12)
-    True
-    """
-
-
-@dataclasses.dataclass(frozen=True)
-class Flatten:
+class Flatten(BaseLayer):
     """All places, as the channels of one.
 
     Examples
@@ -154,68 +117,108 @@ class Flatten:
     array([[12.5]])
     """
 
+    def _arguments(self, shape: Shape) -> Arguments:
+        return ("flatten",)
+
 
 @dataclasses.dataclass(frozen=True)
-class Residual:
-    """The block h + layers(h).
+class LayerNorm(BaseLayer):
+    """Divide each place by the deviation of its channels.
+
+    It must follow weights without an activation, or a sum of such, so that the channels have the mean 0.
+
+    Parameters
+    ----------
+    epsilon : float, default=1e-12
+        It is added to the variance.
+
+    Examples
+    --------
+    >>> from fastntk import Network
+    >>> from fastntk.networks import Dense, LayerNorm
+    >>> Network.serial((2,), [Dense(None), LayerNorm()]).nngp()([[3, 4], [0, 9]]).round(9)
+    array([[1. , 0.8],
+           [0.8, 1. ]])
+    """
+
+    epsilon: float = 1e-12
+
+    def __post_init__(self) -> None:
+        checks.real(self.epsilon, "epsilon")
+
+    def _arguments(self, shape: Shape) -> Arguments:
+        return ("layer norm", float(self.epsilon))
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Dropout(BaseLayer):
+    """Keep a random share of the units, and divide them by that share.
+
+    Equal items drop the same units, and all others do so independently. So it acts as a noise
+    on each item, which a prediction at a training item includes.
+
+    Parameters
+    ----------
+    keep : float
+        Above 0, and up to 1. It is neural-tangents' `rate`, and 1 - p in PyTorch.
+
+    Examples
+    --------
+    >>> from fastntk import Network
+    >>> from fastntk.networks import Dense, Dropout
+    >>> Network.serial((1,), [Dense("abs"), Dropout(keep=0.5)]).nngp()([[1], [-1]]).round(9)
+    array([[2., 1.],
+           [1., 2.]])
+    """
+
+    keep: float
+
+    def __post_init__(self) -> None:
+        if checks.real(self.keep, "keep", positive=True) > 1:
+            raise ValueError(f"keep is a share, and so must be at most 1, not {self.keep}.")
+
+    def _arguments(self, shape: Shape) -> Arguments:
+        return ("dropout", float(self.keep))
+
+    def _details(self) -> list[object]:
+        return [f"keep={self.keep:g}"]
+
+
+@dataclasses.dataclass(frozen=True)
+class Residual(BaseLayer):
+    """The block shortcut(h) + layers(h).
+
+    Both paths must give the same places. One must end with weights of its own that no
+    activation follows, since the two would otherwise depend on each other.
 
     Parameters
     ----------
     layers : list of layers
-        They must keep the places, and end with a `Conv` or a `Dense` without an
-        activation. An `Activation` is a layer too, wherever its input is Gaussian.
+        An `Activation` is a layer too, wherever its input is Gaussian.
+    shortcut : list of layers, optional
+        By default it gives h itself.
 
     Examples
     --------
     >>> from fastntk import Network
     >>> from fastntk.networks import Activation, Conv, GlobalAvgPool, Residual
     >>> relu, linear = Activation("relu"), Conv(3, activation=None)
-    >>> net = Network.serial((8, 8, 3), [linear, Residual([relu, linear]), relu, GlobalAvgPool()])
+    >>> halving = Residual([relu, Conv(3, 2), linear], shortcut=[Conv(1, 2, activation=None)])
+    >>> net = Network.serial((8, 8, 3), [linear, Residual([relu, linear]), halving, GlobalAvgPool()])
     """
 
-    layers: Sequence["SerialLayer"]
+    layers: Sequence[SerialLayer]
+    _: dataclasses.KW_ONLY
+    shortcut: Sequence[SerialLayer] = ()
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "layers", checked_layers(self.layers))
+        self._set("layers", checked_layers(self.layers))
+        self._set("shortcut", checked_layers(self.shortcut or (), "shortcut"))
 
+    def _arguments(self, shape: Shape) -> Arguments:
+        main, shortcut = (layer_arguments(path, shape) for path in (self.layers, self.shortcut))
+        return ("block", *main, *shortcut)
 
-SerialLayer = Conv | Dense | AvgPool | GlobalAvgPool | Flatten | Residual | Activation
-
-
-def checked_layers(layers: object) -> tuple[SerialLayer, ...]:
-    """Return a copy of a list of layers."""
-    if not isinstance(layers, Sequence):
-        raise TypeError(f"layers must be a list, not {layers!r}.")
-    for position, layer in enumerate(layers, 1):
-        if not isinstance(layer, SerialLayer):
-            raise TypeError(
-                f"Layer {position} must be a Conv, Dense, AvgPool, GlobalAvgPool, Flatten, "
-                f"Residual or Activation from fastntk.networks, not {layer!r}."
-            )
-    return tuple(layers)
-
-
-def summary(layers: Sequence[SerialLayer]) -> str:
-    """Name the layers in a line, with what differs from the defaults, and count repeats."""
-    runs = [(label, len(list(run))) for label, run in itertools.groupby(map(_label, layers))]
-    return ", ".join(label if count == 1 else f"{count} {label}" for label, count in runs)
-
-
-def _label(layer: SerialLayer) -> str:
-    if isinstance(layer, Activation):
-        return layer._name
-    details: list[object] = []
-    if isinstance(layer, Residual):
-        details.append(summary(layer.layers))
-    if isinstance(layer, Conv | AvgPool):
-        details.append(layer.window)
-        if layer.stride != (1 if isinstance(layer, Conv) else layer.window):
-            details.append(f"stride={layer.stride}")
-    if isinstance(layer, Conv) and layer.padding != "same":
-        details.append(layer.padding)
-    if isinstance(layer, Conv | Dense):
-        activation = "linear" if layer.activation is None else as_activation(layer.activation)._name
-        if activation != "relu":
-            details.append(activation)
-    name = type(layer).__name__
-    return f"{name}({', '.join(map(str, details))})" if details else name
+    def _details(self) -> list[object]:
+        shortcut = [f"shortcut=[{summary(self.shortcut)}]"] if self.shortcut else []
+        return [summary(self.layers), *shortcut]

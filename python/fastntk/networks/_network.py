@@ -17,16 +17,12 @@ from .._util.typing import Data, State
 from . import _compiled, _described
 from ._activations import ActivationLike, as_activation
 from ._architecture import Architecture
-from ._graph import Input, Layer, Node, Step, Sum, lower
+from ._graph import Input, Layer, Node, Step, Sum, lower, widths_of
 from ._graph_network import GraphNetwork
 from ._kernel import Bounds, NetworkKernel, dtype_name
-from ._layers import (
-    Conv,
-    Flatten,
-    GlobalAvgPool,
-    SerialLayer,
-    checked_layers,
-)
+from ._layer import SerialLayer, checked_layers
+from ._layers import Conv, Flatten
+from ._pools import GlobalAvgPool
 from ._recurrent import RecurrentNetwork
 from ._serial import checked_shape
 
@@ -47,6 +43,12 @@ class Network(Architecture):
         The scales of every dense layer.
     n_features : int, optional
         If given, data of any other width is refused.
+    parameterization : "ntk" or "standard", default="ntk"
+        In the standard one (Sohl-Dickstein et al., 2020), the scales are those of the first weights and
+        biases, as in PyTorch, and no factors on them. That changes the NTK alone. A `bias_std` of 0
+        then means no biases.
+    width : int or mapping, optional
+        For the standard parameterisation: the width of the finite network's layers, or of each by its name.
 
     Examples
     --------
@@ -73,9 +75,14 @@ class Network(Architecture):
         bias_std: float = 0.0,
         *,
         n_features: int | None = None,
+        parameterization: str = "ntk",
+        width: int | Mapping[Any, int] | None = None,
     ) -> None:
         self._steps = lower(nodes)
-        _compiled.check(self._steps)
+        if _is_standard(parameterization, width):
+            self._widths = widths_of(self._steps, width)
+            self._width = max(*self._widths, 1)
+        _compiled.check(self._steps, self._width, self._widths)
         self._set_scales(weight_std, bias_std, n_features)
 
     def _set_scales(self, weight_std: float, bias_std: float, n_features: int | None) -> None:
@@ -90,6 +97,9 @@ class Network(Architecture):
         activation: ActivationLike = "relu",
         weight_std: float | Sequence[float] = 1.0,
         bias_std: float | Sequence[float] = 0.0,
+        *,
+        parameterization: str = "ntk",
+        width: int | Sequence[int] | None = None,
     ) -> Network:
         """Return `depth` hidden layers and a read-out: `stax.serial(Dense, φ, ..., Dense)`.
 
@@ -99,6 +109,10 @@ class Network(Architecture):
         activation : str, callable or Activation, default="relu"
         weight_std, bias_std : float, or list of depth + 1 floats, default 1 and 0
             The scales of all layers, or of each. Of a list, only the last, the read-out's, can be tuned.
+        parameterization : "ntk" or "standard", default="ntk"
+            As for `Network`.
+        width : int, or list of depth ints, optional
+            Only for the standard parameterisation.
 
         Returns
         -------
@@ -117,7 +131,11 @@ class Network(Architecture):
         nodes: dict[int, Node] = {0: Input()}
         for k in range(depth):
             nodes[k + 1] = Layer([k], activation, weight_stds[k], bias_stds[k])
-        return cls(nodes, weight_std, bias_std)
+        given: Data = width
+        if np.ndim(given) and np.shape(given) != (depth,):
+            raise ValueError(f"width must be one number, or {depth}: one for each hidden layer.")
+        widths = dict(enumerate(np.ravel(given), 1)) if np.ndim(given) else given
+        return cls(nodes, weight_std, bias_std, parameterization=parameterization, width=widths)
 
     @classmethod
     def residual(
@@ -126,6 +144,9 @@ class Network(Architecture):
         activation: ActivationLike = "relu",
         weight_std: float = 1.0,
         bias_std: float = 0.0,
+        *,
+        parameterization: str = "ntk",
+        width: int | None = None,
     ) -> Network:
         """Return h = Dense(x), then `depth` blocks h ← h + Dense(φ(h)), then Dense(φ(h)).
 
@@ -136,6 +157,8 @@ class Network(Architecture):
         activation : str, callable or Activation, default="relu"
         weight_std, bias_std : float, default 1 and 0
             The scales of every dense layer.
+        parameterization, width
+            As for `Network`.
 
         Returns
         -------
@@ -154,7 +177,7 @@ class Network(Architecture):
             if k < depth:
                 nodes["branch", k] = Layer([("activation", k)])
                 nodes["sum", k + 1] = Sum([("sum", k), ("branch", k)])
-        return cls(nodes, weight_std, bias_std)
+        return cls(nodes, weight_std, bias_std, parameterization=parameterization, width=width)
 
     @classmethod
     def local(
@@ -243,16 +266,29 @@ class Network(Architecture):
         layers: Sequence[SerialLayer],
         weight_std: float = 1.0,
         bias_std: float = 0.0,
+        *,
+        ragged: bool = False,
+        parameterization: str = "ntk",
+        width: int | None = None,
     ) -> Network:
         """Return layers in a row, and a dense read-out after the last: `stax.serial(*layers, Dense(1))`.
 
         Parameters
         ----------
-        shape : (height, width, channels), or (steps, channels) for a series
-        layers : list of Conv, Dense, AvgPool, GlobalAvgPool, Flatten, Residual and Activation
-            From `fastntk.networks`. They must come down to one place.
+        shape : tuple of int
+            (height, width, channels) for images, (depth, height, width, channels) for volumes,
+            (steps, channels) for sequences, or (features,) for plain rows.
+        layers : list of layers
+            From `fastntk.networks`, such as `Conv`, `Attention` or `Residual`. They must come down to
+            one place.
         weight_std, bias_std : float, default 1 and 0
             The scales of the read-out, and of every layer without its own.
+        ragged : bool, default=False
+            Whether sequences may have fewer steps than the shape. The kernels then take a list of them,
+            and mask the missing steps. As a flattened row, a sequence is padded with zeros, and
+            followed by its number of steps.
+        parameterization, width
+            As for `Network`. A layer may have a width of its own.
 
         Returns
         -------
@@ -273,8 +309,13 @@ class Network(Architecture):
         network._layers = checked_layers(layers)
         if not network._layers:
             raise ValueError("layers is empty; it needs at least a Flatten or a GlobalAvgPool.")
-        network._set_scales(weight_std, bias_std, math.prod(network._shape))
-        network.ntk()._describe(math.prod(network._shape))  # checks each layer against its input
+        if checks.flag(ragged, "ragged"):
+            network._is_ragged = True
+        if _is_standard(parameterization, width):
+            network._width = checks.whole(width, "width", 1)
+        features = math.prod(network._shape) + network._is_ragged
+        network._set_scales(weight_std, bias_std, features)
+        network.ntk()._describe(features)  # checks each layer against its input
         return network
 
     @classmethod
@@ -346,9 +387,42 @@ class Network(Architecture):
         >>> kernel(np.ones((1, 32, 32, 3))).shape
         (1, 1)
         """
-        layers = _described.myrtle_layers(checks.whole(depth, "depth"))
+        layers = _described.built_layers(
+            "myrtle", checks.whole(depth, "depth"), checked_shape(shape)
+        )
         if not layers:
             raise ValueError(f"A Myrtle network has depth 5, 7 or 10, not {depth}.")
+        return cls.serial(shape, layers, weight_std, bias_std)
+
+    @classmethod
+    def wide_residual(
+        cls, shape: Sequence[int], blocks: int = 4, weight_std: float = 1.0, bias_std: float = 0.0
+    ) -> Network:
+        """Return a wide residual network (Zagoruyko and Komodakis, 2016), as neural-tangents has it.
+
+        After one convolution come three groups of ReLU blocks, and a global pool. Each group's first
+        block has a convolution for its shortcut, and those of the later groups have a stride of 2.
+
+        Parameters
+        ----------
+        shape, weight_std, bias_std
+            As for `serial`.
+        blocks : int, default=4
+            In each group; 4 gives the depth 28.
+
+        Returns
+        -------
+        Network
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from fastntk import Network
+        >>> Network.wide_residual((8, 8, 3), blocks=2).ntk()(np.ones((2, 8, 8, 3))).shape
+        (2, 2)
+        """
+        blocks = checks.whole(blocks, "blocks", 1, MAX_DEPTH)
+        layers = _described.built_layers("wide residual", blocks, checked_shape(shape))
         return cls.serial(shape, layers, weight_std, bias_std)
 
     @staticmethod
@@ -410,8 +484,7 @@ class Network(Architecture):
 
         Parameters
         ----------
-        activation : str or Activation, default="erf"
-            One with a closed form: "relu", "leaky_relu", "abs", "erf", "sin" or "gelu".
+        activation : str, callable or Activation, default="erf"
         weight_std, input_std, bias_std : float, default 1, 1 and 0.1
             A larger `weight_std` remembers longer.
         bidirectional : bool, default=False
@@ -513,6 +586,16 @@ class Network(Architecture):
         if self._steps:  # they define the network, and old pickles lack the layers and the shape
             state.update(_layers=(), _shape=())
         return state
+
+
+def _is_standard(parameterization: object, width: object) -> bool:
+    if parameterization not in ("ntk", "standard"):
+        raise ValueError(f"parameterization must be 'ntk' or 'standard', not {parameterization!r}.")
+    if parameterization == "standard" and width is None:
+        raise ValueError("The standard parameterisation depends on the layers' width; give that.")
+    if parameterization == "ntk" and width is not None:
+        raise ValueError("Only parameterization='standard' takes a width; leave it out.")
+    return parameterization == "standard"
 
 
 def _per_layer(scales: Data, name: str, depth: int) -> tuple[list[float | None], float]:

@@ -4,9 +4,10 @@ import dataclasses
 
 import numpy as np
 
+from .._kernels.gradients import native_gradient
 from .._native.call import Arguments
 from .._util import checks
-from .._util.typing import Data
+from .._util.typing import Data, Floats
 from ._activations import ActivationLike, as_activation
 from ._items import EncodedItem, ItemKernel, as_rows, finite_numbers, is_ntk
 
@@ -130,18 +131,22 @@ class RecurrentKernel(ItemKernel):
         counts = super()._flatten(X[:1], name).data[:2]
         return as_rows(np.hstack([np.tile(counts, (len(X), 1)), X.reshape(len(X), -1)]))
 
+    def _input_gradient(self, X: Data, Y: Data | None, W: Data | None) -> Data:
+        left, right = _regular(X, "X"), None if Y is None else _regular(Y, "Y")
+        channels = left[0, 0].size
+        if right is not None and right[0, 0].size != channels:
+            raise ValueError(f"X has {channels} channel(s), but Y has {right[0, 0].size}.")
+        rows = left.reshape(len(left), -1)
+        others = None if right is None else right.reshape(len(right), -1)
+        kernel = (*self._arguments()[1:], channels)
+        return native_gradient("sequence_gradient", kernel, rows, others, W).reshape(left.shape)
+
     def _arguments(self) -> Arguments:
-        activation = as_activation(self.activation)
-        if not isinstance(activation.function, str) or activation.function == "tanh":
-            raise ValueError(
-                "A recurrent network needs an activation with a closed form: relu, leaky_relu, "
-                "abs, sin, gelu or erf, which resembles tanh."
-            )
         if self.readout not in ("last", "mean"):
             raise ValueError(f"readout must be 'last' or 'mean', not {self.readout!r}.")
         return (
             "recurrent",
-            *activation._arguments(),
+            *as_activation(self.activation)._arguments(prefers_function=True),
             checks.real(self.weight_std, "weight_std", positive=True),
             checks.real(self.input_std, "input_std", positive=True),
             checks.real(self.bias_std, "bias_std"),
@@ -149,3 +154,16 @@ class RecurrentKernel(ItemKernel):
             self.readout == "mean",
             is_ntk(self.kind),
         )
+
+
+def _regular(X: Data, name: str) -> Floats:
+    """Return sequences of one length as an array."""
+    try:
+        values = finite_numbers(X, name)
+    except ValueError as error:
+        raise ValueError(f"{error}. A gradient takes sequences of one length at a time.") from None
+    if values.ndim not in (2, 3) or not values.size:
+        raise ValueError(
+            f"{name} has shape {values.shape}, but needs (n, steps, channels) or (n, steps)."
+        )
+    return values

@@ -51,6 +51,7 @@ func (f byAngle) loop(p *program, dualOf func(streams) dual, covariances func(st
 var (
 	kink = byAngle{dual.angleOf, dual.kinkAt}.loop
 	erf  = byAngle{dual.angleOf, dual.erfAt}.loop
+	sign = byAngle{dual.angleOf, dual.signAt}.loop
 )
 
 // angleOf consumes a covariance.
@@ -69,8 +70,8 @@ func (d dual) angleOf(cosine wide) angle {
 	return angle{cosine, sine}
 }
 
-// kinkAt consumes an angle.
-func (d dual) kinkAt(at angle) (product, gain wide) {
+// kinkGain returns c₀ + c₁·asin(cosine).
+func (d dual) kinkGain(at angle) (gain wide) {
 	terms := 11
 	if d.p.isSingle() {
 		terms = 5
@@ -91,6 +92,20 @@ func (d dual) kinkAt(at angle) (product, gain wide) {
 	d.op(xor, gain, gain, sign)
 	d.free(sign)
 	d.apply(add, gain, 0)
+	return gain
+}
+
+// signAt consumes an angle.
+func (d dual) signAt(at angle) (product, gain wide) {
+	product = d.kinkGain(at)
+	d.op(xor, at.sine, at.sine, at.sine)
+	d.free(at.cosine)
+	return product, at.sine
+}
+
+// kinkAt consumes an angle.
+func (d dual) kinkAt(at angle) (product, gain wide) {
+	gain = d.kinkGain(at)
 	d.apply(mul, at.sine, 1)
 	d.fma(at.sine, at.cosine, gain)
 	product = d.sides(mul, 1)

@@ -215,7 +215,7 @@ func (d dual) expm1(t wide) {
 	d.free(factor)
 }
 
-func sine(d dual, covariance wide) (product, gain wide) {
+func wave(d dual, covariance wide) (product, gain wide) {
 	mean := d.sides(add, 0)
 	rising := d.result(sub, covariance, mean)
 	falling := covariance
@@ -223,12 +223,21 @@ func sine(d dual, covariance wide) (product, gain wide) {
 	d.apply(xor, falling, signAt)
 	d.expm1(rising)
 	d.expm1(falling)
+	d.apply(mul, falling, mirrorAt)
 	product = mean
 	d.op(sub, product, rising, falling)
 	d.op(add, rising, rising, falling)
-	d.apply(add, rising, twoAt)
-	d.apply(mul, product, 0)
-	d.apply(mul, rising, 0)
-	d.free(falling)
+	d.apply(add, product, mirrorAt+1)
+	d.apply(add, rising, mirrorAt+2)
+	size := d.sides(mul, 1)
+	d.op(mul, product, product, size)
+	d.op(mul, rising, rising, size)
+	d.free(falling, size)
 	return product, rising
+}
+
+func scale(d dual, covariance wide) (product, gain wide) {
+	gain = d.sides(mul, 0)
+	d.op(mul, covariance, covariance, gain)
+	return covariance, gain
 }

@@ -18,6 +18,7 @@ const (
 	minusOneAt
 	rootSeriesAt
 	polynomialAt = rootSeriesAt + 3
+	mirrorAt     = polynomialAt + 18 // a wave's κ, then 1-κ and 1+κ
 )
 
 var laneRoutines = []routine{
@@ -27,11 +28,17 @@ var laneRoutines = []routine{
 	activation("kink", kink),
 	activation("erf", erf),
 	activation("gelu", byFormula(8, gelu)),
-	activation("sin", byFormula(6, sine)),
+	activation("wave", byFormula(6, wave)),
+	activation("sign", sign),
+	activation("scale", byFormula(4, scale)),
 	step("stepKink", kink),
 	step("stepErf", erf),
 	step("stepGELU", byFormula(8, gelu)),
-	step("stepSin", byFormula(6, sine)),
+	step("stepWave", byFormula(6, wave)),
+	step("stepSign", sign),
+	step("stepScale", byFormula(4, scale)),
+	series,
+	cellProduct,
 	gather,
 	matmul,
 	power,

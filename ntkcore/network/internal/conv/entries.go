@@ -1,8 +1,10 @@
 package conv
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -15,55 +17,66 @@ import (
 // Entries implements [ntkcore.Entries] on the goroutine of its Job, which supplies
 // the workers' memory. Each entry costs so much that all the rest goes by plain loops.
 type Entries struct {
-	Kernel    *Kernel
-	Output    Output
-	Job       *ntkcore.Job
-	X, Z      Images
-	Symmetric bool
+	loading   *loading
+	job       *ntkcore.Job
+	x, z      Images
+	symmetric bool
 }
 
-func (e Entries) Dims() (rows, columns int) { return e.X.Len(), e.Z.Len() }
-func (e Entries) Outputs() int              { return 1 }
-
-func (e Entries) fill(ctx context.Context, o ntkcore.Options, b tile.Block, dst []float64) error {
-	x, z := e.X.Slice(b.I, b.I+b.Rows), e.Z.Slice(b.J, b.J+b.Columns)
-	return e.Kernel.Fill(ctx, e.Job, o, e.Output, x, z, e.Symmetric && b.I == b.J, Block{dst, b.Columns})
+// Between returns the entries between two sets of images. A nil z stands for x.
+func (k *Kernel) Between(job *ntkcore.Job, x Images, z *Images) (Entries, error) {
+	e := Entries{job: job, x: x, z: *cmp.Or(z, &x), symmetric: z == nil}
+	var err error
+	e.loading, err = k.newLoading(job, max(e.x.reach, e.z.reach))
+	return e, err
 }
 
-func (e Entries) whole() tile.Block { return tile.Block{Rows: e.X.Len(), Columns: e.Z.Len()} }
+func (e Entries) Dims() (rows, columns int) { return e.x.Len(), e.z.Len() }
+func (e Entries) Outputs() int              { return e.loading.layers() }
+
+// fill writes a block of each of the first outputs.
+func (e Entries) fill(ctx context.Context, o ntkcore.Options, b tile.Block, dst ...[]float64) error {
+	x, z := e.x.Slice(b.I, b.I+b.Rows), e.z.Slice(b.J, b.J+b.Columns)
+	return e.loading.fill(ctx, e.job, o, x, z, e.symmetric && b.I == b.J, dst)
+}
+
+func (e Entries) whole() tile.Block { return tile.Block{Rows: e.x.Len(), Columns: e.z.Len()} }
 
 func (e Entries) Fill(ctx context.Context, o ntkcore.Options, gram, derivatives []float64) error {
-	err := errors.Join(fault.CheckSize("the result", gram, e.X.Len(), e.Z.Len()), fault.CheckSize("the gradient", derivatives, 0, 0))
+	err := errors.Join(fault.CheckSize("the result", gram, e.x.Len(), e.z.Len()), fault.CheckSize("the gradient", derivatives, e.Outputs()-1, len(gram)))
 	if err != nil {
 		return err
 	}
-	return e.fill(ctx, o, e.whole(), gram)
+	return e.fill(ctx, o, e.whole(), slices.AppendSeq([][]float64{gram}, slices.Chunk(derivatives, max(len(gram), 1)))...)
 }
 
 func (e Entries) Scan(ctx context.Context, o ntkcore.Options, visit func(ntkcore.Tile)) error {
 	const side = 256
-	values := make([]float64, min(side, e.X.Len())*min(side, e.Z.Len()))
+	outputs := make([][]float64, e.Outputs())
+	for k := range outputs {
+		outputs[k] = make([]float64, min(side, e.x.Len())*min(side, e.z.Len()))
+	}
 	for b := range e.whole().Split(side, side) {
-		if e.Symmetric && b.J > b.I {
+		if e.symmetric && b.J > b.I {
 			continue
 		}
-		if err := e.fill(ctx, o, b, values); err != nil {
+		if err := e.fill(ctx, o, b, outputs...); err != nil {
 			return err
 		}
-		visit(ntkcore.Tile{I: b.I, J: b.J, Rows: b.Rows, Columns: b.Columns, Stride: b.Columns, Outputs: [][]float64{values}})
+		visit(ntkcore.Tile{I: b.I, J: b.J, Rows: b.Rows, Columns: b.Columns, Stride: b.Columns, Outputs: outputs})
 	}
 	return nil
 }
 
 func (e Entries) Diagonal(ctx context.Context, o ntkcore.Options, dst []float64) error {
-	if err := fault.CheckSize("the result", dst, e.X.Len(), 1); err != nil {
+	if err := fault.CheckSize("the result", dst, e.x.Len(), 1); err != nil {
 		return err
 	}
-	return e.Kernel.Diagonal(ctx, e.Job, o, e.Output, e.X, dst)
+	return e.loading.diagonal(ctx, e.job, o, e.x, dst)
 }
 
 func (e Entries) Apply(ctx context.Context, o ntkcore.Options, t int, dst, v []float64) error {
-	if e.Symmetric {
+	if e.symmetric {
 		return e.ApplyBoth(ctx, o, t, dst, v, dst, v)
 	}
 	return e.ApplyBoth(ctx, o, t, dst, v, nil, nil)
@@ -71,11 +84,11 @@ func (e Entries) Apply(ctx context.Context, o ntkcore.Options, t int, dst, v []f
 
 // ApplyBoth is as for [engine.Matrix]. Without u it is Apply.
 func (e Entries) ApplyBoth(ctx context.Context, o ntkcore.Options, t int, dst, v, transposed, u []float64) error {
-	err := errors.Join(fault.CheckSize("the product", dst, e.X.Len(), t), fault.CheckSize("the factor", v, e.Z.Len(), t))
+	err := errors.Join(fault.CheckSize("the product", dst, e.x.Len(), t), fault.CheckSize("the factor", v, e.z.Len(), t))
 	if u != nil {
 		err = errors.Join(err,
-			fault.CheckSize("the transposed product", transposed, e.Z.Len(), t),
-			fault.CheckSize("the second factor", u, e.X.Len(), t))
+			fault.CheckSize("the transposed product", transposed, e.z.Len(), t),
+			fault.CheckSize("the second factor", u, e.x.Len(), t))
 	}
 	if err != nil {
 		return err
@@ -84,7 +97,7 @@ func (e Entries) ApplyBoth(ctx context.Context, o ntkcore.Options, t int, dst, v
 	clear(transposed)
 	row := func(values []float64, i int) []float64 { return values[i*t:][:t] }
 	return e.Scan(ctx, o, func(b ntkcore.Tile) {
-		both := u != nil && !(e.Symmetric && b.I == b.J)
+		both := u != nil && !(e.symmetric && b.I == b.J)
 		for i := range b.Rows {
 			for j, entry := range b.Row(0, i) {
 				floats.AddScaled(row(dst, b.I+i), entry, row(v, b.J+j))
@@ -97,11 +110,11 @@ func (e Entries) ApplyBoth(ctx context.Context, o ntkcore.Options, t int, dst, v
 }
 
 func (e Entries) FillGroups(ctx context.Context, o ntkcore.Options, size int, dst []float64) error {
-	if !e.Symmetric || size < 1 || size > engine.GroupSpan || e.X.Len()%engine.GroupSpan != 0 {
+	if !e.symmetric || size < 1 || size > engine.GroupSpan || e.x.Len()%engine.GroupSpan != 0 {
 		return fault.Invalid("groups need a symmetric matrix of whole spans of %d rows, and must fit in one", engine.GroupSpan)
 	}
 	perSpan := engine.GroupSpan / size
-	groups := e.X.Len() / engine.GroupSpan * perSpan
+	groups := e.x.Len() / engine.GroupSpan * perSpan
 	if err := fault.CheckSize("the result", dst, groups, size*size); err != nil {
 		return err
 	}

@@ -7,6 +7,8 @@
 // A pooled slice goes on as soon as it is complete, so no layer is ever held whole.
 // Offsets on which the result does not depend are never visited.
 //
+// Attention, or a pool inside a residual block, ties the offsets of its segment into one slice.
+//
 // Different images lie in the lanes of the vectors, so every slice runs at full width.
 package conv
 
@@ -16,102 +18,134 @@ import (
 	"fastntk/ntkcore/internal/simd"
 )
 
-// Model is a network that has been checked, and lowered to steps on two axes.
+// Axes is the number of a model's axes. An image has one place along the first, and a series along the first two.
+const Axes = 3
+
+// Places holds their number along each axis.
+type Places [Axes]int
+
+// Count returns that of all.
+func (p Places) Count() int { return p[0] * p[1] * p[2] }
+
+// Output chooses a kernel.
+type Output int
+
+const (
+	NNGP Output = iota
+	NTK
+)
+
+// Model is a network that has been checked, and lowered to steps.
 type Model struct {
 	Channels  int
 	Precision simd.Precision
+	Output    Output
+	// Shortest, unless 0, lets series be as short as this. Each row then ends with its number of steps.
+	Shortest int
+	// Tangents is the number of derivatives that come with the kernel. It is 0 in float32.
+	Tangents int
 	// The last segment has no pool, and ends with a single place.
 	Segments []Segment
 }
 
-// Segment is the steps between two pools.
+// Segment is the steps between two pools. Its value 0 is its input, and value k+1 the result of step k. The last one is pooled.
 type Segment struct {
-	Places [2]int // of its input, along each axis
+	Places Places // of its input
 	Steps  []Step
-	Pool   [2]Window // averages over all pairs of places in two windows
+
+	Pool       Windows
+	PoolWeight float64 // on the sum over all pairs of places in two windows
 }
 
-// StepKind says what a Step does before any activation.
-type StepKind int
-
-const (
-	Keep     StepKind = iota // nothing
-	Convolve                 // sum over the windows, and apply the affine map
-	Save                     // remember the state, for the matching Add
-	Add                      // add the remembered state; the steps between keep the places
-)
-
-// Step is one operation on a slice.
+// Step is a sum of terms, and then some maps.
 type Step struct {
-	Kind    StepKind
-	Windows [2]Window
-	Affine  *simd.Affine
-
-	Dual *simd.Dual // nil for no activation
-	// Partials is the same dual for one pair, with its derivatives.
-	Partials func(p, q, c float64) Partials
-	// CheckVariances is told the largest variance that enters the activation, for each image.
-	CheckVariances func(largest float64) error
+	Terms []Term
+	Maps  []Map
 }
+
+// Term is an affine map of the sums over the windows of an earlier value.
+type Term struct {
+	From    int
+	Windows Windows
+	Affine  Affine
+	// Tangents holds, for each of the model's derivatives, the map of those sums that it adds.
+	Tangents []Affine
+}
+
+// Affine is the map Σ' = Weight·Σ + Bias, Θ' = Weight·Θ + Tangent·Σ'.
+type Affine struct{ Weight, Bias, Tangent float64 }
+
+// linear returns the map without its bias.
+func (a Affine) linear() Affine { return Affine{a.Weight, 0, a.Tangent} }
 
 // Window is the geometry of a convolution or a pool along one axis. Output place p
-// sees Size input places from p·Stride - Before on.
+// sees Size input places, which lie Dilation apart from p·Stride - Before on.
 type Window struct {
-	In, Out              int // places
-	Size, Stride, Before int
-	Wraps                bool // places outside count round; otherwise they count as 0
+	In, Out                        int // places
+	Size, Stride, Dilation, Before int
+	Wraps                          bool // places outside count round; otherwise they count as 0
+	// Pools pairs each place of one window with all of the other, and not just with the same one. Its Dilation is 1.
+	Pools bool
+}
+
+// Windows has one for each axis.
+type Windows [Axes]Window
+
+// Identity returns the windows that leave these places as they are.
+func Identity(places Places) (windows Windows) {
+	for axis, count := range places {
+		windows[axis] = Window{In: count, Out: count, Size: 1, Stride: 1, Dilation: 1}
+	}
+	return windows
+}
+
+// Out returns the places after them.
+func (w Windows) Out() Places { return Places{w[0].Out, w[1].Out, w[2].Out} }
+
+// Size returns the number of places in one.
+func (w Windows) Size() int { return w[0].Size * w[1].Size * w[2].Size }
+
+// Source returns the input place of one tap of an output place, if there is one. All three count along the last axis first.
+func (w Windows) Source(place, tap int) (source int, exists bool) {
+	stride := 1
+	for _, window := range slices.Backward(w[:]) {
+		own, isInside := window.source(place%window.Out, tap%window.Size)
+		if !isInside {
+			return 0, false
+		}
+		source += stride * own
+		place, tap, stride = place/window.Out, tap/window.Size, stride*window.In
+	}
+	return source, true
 }
 
 // source returns the input place of tap a of output place p, if there is one.
 func (w Window) source(p, a int) (place int, exists bool) {
-	place = p*w.Stride + a - w.Before
+	place = p*w.Stride + a*w.Dilation - w.Before
 	if w.Wraps {
 		place = (place%w.In + w.In) % w.In
 	}
 	return place, place >= 0 && place < w.In
 }
 
-func (s Segment) hasActivation() bool {
-	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Dual != nil })
+// placesOf returns those of a value.
+func (s Segment) placesOf(value int) Places {
+	if value == 0 {
+		return s.Places
+	}
+	return s.Steps[value-1].Terms[0].Windows.Out()
 }
 
+// isGlobal reports whether its pool has one window, of all places.
 func (s Segment) isGlobal() bool {
-	return s.Pool[0].Size == s.Pool[0].In && s.Pool[1].Size == s.Pool[1].In
+	return !slices.ContainsFunc(s.Pool[:], func(w Window) bool { return w.Size != w.In || w.Out != 1 || w.Before != 0 })
 }
 
-// placesAt returns the number of places along an axis before each step, and after the last.
-func (s Segment) placesAt(axis int) []int {
-	places := []int{s.Places[axis]}
-	for k, step := range s.Steps {
-		places = append(places, places[k])
-		if step.Kind == Convolve {
-			places[k+1] = step.Windows[axis].Out
-		}
-	}
-	return places
+func (s Segment) hasMap(condition func(Map) bool) bool {
+	return slices.ContainsFunc(s.Steps, func(step Step) bool { return slices.ContainsFunc(step.Maps, condition) })
 }
 
-// An image's record holds scalars: its pixels, and then, for each activation in
-// turn, two numbers for each place.
-type recordLayout struct {
-	pixels, size int
-	tables       [][]int // per segment and step: where its numbers start
-}
-
-func (m Model) layOutRecord() recordLayout {
-	first := m.Segments[0].Places
-	layout := recordLayout{pixels: first[0] * first[1] * m.Channels}
-	layout.size = layout.pixels
-	for _, segment := range m.Segments {
-		rows, columns := segment.placesAt(0), segment.placesAt(1)
-		starts := make([]int, len(segment.Steps))
-		for k, step := range segment.Steps {
-			starts[k] = layout.size
-			if step.Dual != nil {
-				layout.size += 2 * rows[k+1] * columns[k+1]
-			}
-		}
-		layout.tables = append(layout.tables, starts)
-	}
-	return layout
+// isWhole reports whether its maps need all pairs of places at once.
+func (s Step) isWhole() bool {
+	return slices.ContainsFunc(s.Maps, func(m Map) bool { _, is := m.(*Attention); return is })
 }

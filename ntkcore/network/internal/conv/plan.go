@@ -6,59 +6,46 @@ import (
 	"fastntk/ntkcore/internal/simd"
 )
 
-// bundle is one axis of a slice, through all steps of a segment. A slice is the
-// product of a bundle of each axis.
-type bundle struct {
-	layouts []layout // before each step, and after the last
-	taps    []*taps  // per step that convolves
-	links   []link   // to the next segment
-	sources int      // how many bundles of the last segment link here
-}
-
-// link is what a bundle adds to one of the next segment.
-type link struct {
-	target int
-	taps   *taps // nil for a global pool
-}
-
 // stage is a segment's bundles, and the memory that its slices take.
 type stage struct {
 	Segment
-	bundles      [2][]*bundle
-	tables       []int // as in recordLayout
-	largest      int   // the words of a slice, at most
-	largestInput int
-	depth        int // of nested blocks
+	bundles [Axes][]*bundle
+
+	buffers      []int // of each value; one that is no longer needed leaves its buffer to a later one
+	bufferCount  int
+	words        []int // of each value in a slice, at most
+	inputLengths [Axes]int
 	mostOpen     int // input slices that are incomplete at once
 }
 
 // plan is the work for the offset 0 at the end of some segments.
 type plan struct {
 	stages []*stage
-	widest int // the pairs in a row of any slice
-	values int // the pairs that go through a step, in all
+	isOwn  bool // whether it takes images with themselves, to fill in their records for its last stage
+	widest int  // the pairs in a row of any slice
+	values int  // the pairs that go through a step, in all
 }
 
-func newPlan(segments []Segment, record recordLayout) *plan {
-	p := new(plan)
-	for s, segment := range segments {
-		p.stages = append(p.stages, &stage{Segment: segment, tables: record.tables[s]})
+func newPlan(segments []Segment, isOwn bool) *plan {
+	p := &plan{isOwn: isOwn}
+	for _, segment := range segments {
+		p.stages = append(p.stages, &stage{Segment: segment})
 	}
-	for axis := range 2 {
+	for axis := range Axes {
 		wanted := offsets{0}
-		for s := len(segments) - 1; s >= 0; s-- {
-			here := p.stages[s]
+		for s, here := range slices.Backward(p.stages) {
 			read := here.makeBundles(axis, wanted)
 			if s+1 < len(segments) {
 				here.link(axis, p.stages[s+1])
 			}
 			if s > 0 {
-				wanted = read.beforePool(segments[s-1].Pool[axis])
+				wanted = read.before(segments[s-1].Pool[axis])
 			}
 		}
 	}
-	for _, stage := range p.stages {
+	for s, stage := range p.stages {
 		p.measure(stage)
+		stage.assignBuffers(s == 0)
 	}
 	p.countOpenSlices()
 	return p
@@ -67,56 +54,32 @@ func newPlan(segments []Segment, record recordLayout) *plan {
 // makeBundles returns the offsets that they read.
 func (s *stage) makeBundles(axis int, wanted offsets) offsets {
 	var read []int
-	places := s.placesAt(axis)
-	for _, group := range bundlesOf(s.Steps, axis, wanted) {
-		b, levels := &bundle{taps: make([]*taps, len(s.Steps))}, trace(s.Steps, axis, group)
-		for k, level := range levels {
-			b.layouts = append(b.layouts, layOut(places[k], level))
-		}
-		last := -1 // the last step that convolved: a deep network repeats it
-		for k, step := range s.Steps {
-			if step.Kind != Convolve {
-				continue
-			}
-			if last >= 0 && step.Windows[axis] == s.Steps[last].Windows[axis] &&
-				slices.Equal(levels[k], levels[last]) && slices.Equal(levels[k+1], levels[last+1]) {
-				b.taps[k] = b.taps[last]
-			} else {
-				b.taps[k] = convolutionTaps(step.Windows[axis], b.layouts[k], b.layouts[k+1])
-			}
-			last = k
-		}
+	for _, group := range s.groupsOf(axis, wanted) {
+		b := s.newBundle(axis, group)
+		b.start = s.inputLengths[axis]
+		s.inputLengths[axis] += b.layouts[0].size
 		s.bundles[axis] = append(s.bundles[axis], b)
-		read = append(read, levels[0]...)
+		read = append(read, b.layouts[0].offsets...)
 	}
 	return setOf(read)
 }
 
 func (s *stage) link(axis int, next *stage) {
-	owners := map[int]int{} // of each offset that the next stage reads
-	for index, b := range next.bundles[axis] {
-		for _, d := range b.layouts[0].diagonals {
-			owners[d.offset] = index
+	owners := map[int]int{} // of each offset that this stage gives
+	for index, b := range s.bundles[axis] {
+		for _, offset := range b.layouts[len(s.Steps)].offsets {
+			owners[offset] = index
 		}
 	}
-	pool := s.Pool[axis]
-	for _, b := range s.bundles[axis] {
-		out := b.layouts[len(s.Steps)]
-		var targets []int
-		for _, d := range out.diagonals {
-			for offset := d.offset - pool.Size + 1; offset < d.offset+pool.Size; offset++ {
-				if offset%pool.Stride != 0 {
-					continue
-				}
-				if owner, found := owners[offset/pool.Stride]; found {
-					targets = append(targets, owner)
-				}
-			}
+	for index, target := range next.bundles[axis] {
+		var sources []int
+		for _, offset := range target.layouts[0].offsets.before(s.Pool[axis]) {
+			sources = append(sources, owners[offset])
 		}
-		for _, index := range setOf(targets) {
-			target, l := next.bundles[axis][index], link{target: index}
+		for _, source := range setOf(sources) {
+			b, l := s.bundles[axis][source], link{target: index}
 			if !s.isGlobal() {
-				l.taps = poolTaps(pool, out, target.layouts[0])
+				l.taps = windowTaps(s.Pool[axis], b.layouts[len(s.Steps)], target.layouts[0])
 			}
 			target.sources++
 			b.links = append(b.links, l)
@@ -125,52 +88,82 @@ func (s *stage) link(axis int, next *stage) {
 }
 
 func (p *plan) measure(s *stage) {
-	for level := range len(s.Steps) + 1 {
-		var longest, total [2]int
+	for value := range len(s.Steps) + 1 {
+		var longest, total Places
 		for axis, bundles := range s.bundles {
 			for _, b := range bundles {
-				longest[axis] = max(longest[axis], b.layouts[level].size)
-				total[axis] += b.layouts[level].size
+				longest[axis] = max(longest[axis], b.layouts[value].size)
+				total[axis] += b.layouts[value].size
 			}
 		}
-		s.largest = max(s.largest, longest[0]*longest[1]*simd.Pair)
-		if level == 0 {
-			s.largestInput = s.largest
+		s.words = append(s.words, longest.Count()*simd.Pair)
+		p.widest = max(p.widest, longest[Axes-1])
+		p.values += total.Count()
+		if value > 0 && s.Steps[value-1].isWhole() {
+			const productsPerValue = 8
+			p.values += total.Count() * s.placesOf(value).Count() / productsPerValue
 		}
-		p.widest = max(p.widest, longest[1])
-		p.values += total[0] * total[1]
-	}
-	depth := 0
-	for _, step := range s.Steps {
-		switch step.Kind {
-		case Save:
-			depth++
-		case Add:
-			depth--
-		}
-		s.depth = max(s.depth, depth)
 	}
 }
 
-// slice names a slice of a stage by its two bundles.
-type slice [2]int
+// assignBuffers gives the input the buffer 0, which later values may take only if the stage owns its input.
+func (s *stage) assignBuffers(ownsInput bool) {
+	lastReader := make([]int, len(s.Steps)+1)
+	for k, step := range s.Steps {
+		for _, term := range step.Terms {
+			lastReader[term.From] = k
+		}
+	}
+	var free []int
+	s.buffers, s.bufferCount = []int{0}, 1
+	for k, step := range s.Steps {
+		if len(free) == 0 {
+			free = append(free, s.bufferCount)
+			s.bufferCount++
+		}
+		s.buffers, free = append(s.buffers, free[len(free)-1]), free[:len(free)-1]
+		for _, term := range step.Terms {
+			buffer := s.buffers[term.From]
+			if lastReader[term.From] == k && (term.From > 0 || ownsInput) && !slices.Contains(free, buffer) {
+				free = append(free, buffer)
+			}
+		}
+	}
+}
 
-func (s *stage) bundlesOf(at slice) (down, across *bundle) {
-	return s.bundles[0][at[0]], s.bundles[1][at[1]]
+// slice names a slice of a stage by its bundles.
+type slice [Axes]int
+
+func (s *stage) bundlesOf(at slice) [Axes]*bundle {
+	return [Axes]*bundle{s.bundles[0][at[0]], s.bundles[1][at[1]], s.bundles[2][at[2]]}
 }
 
 // sources returns how many slices of the stage before add to this one.
 func (s *stage) sources(at slice) int {
-	down, across := s.bundlesOf(at)
-	return down.sources * across.sources
+	b := s.bundlesOf(at)
+	return b[0].sources * b[1].sources * b[2].sources
 }
 
-// slices yields those of the first stage row by row, an order in which few later ones are open at once.
-func (p *plan) slices(yield func(slice) bool) {
-	for i := range p.stages[0].bundles[0] {
-		for j := range p.stages[0].bundles[1] {
-			if !yield(slice{i, j}) {
-				return
+// slices yields them row by row, an order in which few of the next stage's are open at once.
+func (s *stage) slices(yield func(slice) bool) {
+	for i := range s.bundles[0] {
+		for j := range s.bundles[1] {
+			for k := range s.bundles[2] {
+				if !yield(slice{i, j, k}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// eachLink shows visit the slices of the next stage that one adds to, and how.
+func (s *stage) eachLink(at slice, visit func(target slice, by stencil)) {
+	b := s.bundlesOf(at)
+	for _, plane := range b[0].links {
+		for _, row := range b[1].links {
+			for _, column := range b[2].links {
+				visit(slice{plane.target, row.target, column.target}, stencil{plane.taps, row.taps, column.taps})
 			}
 		}
 	}
@@ -184,20 +177,17 @@ func (p *plan) countOpenSlices() {
 	}
 	var finish func(s int, at slice)
 	finish = func(s int, at slice) {
-		down, across := p.stages[s].bundlesOf(at)
-		for _, row := range down.links {
-			for _, column := range across.links {
-				next, target := p.stages[s+1], slice{row.target, column.target}
-				received[s+1][target]++
-				next.mostOpen = max(next.mostOpen, len(received[s+1]))
-				if received[s+1][target] == next.sources(target) {
-					finish(s+1, target)
-					delete(received[s+1], target)
-				}
+		p.stages[s].eachLink(at, func(target slice, _ stencil) {
+			next := p.stages[s+1]
+			received[s+1][target]++
+			next.mostOpen = max(next.mostOpen, len(received[s+1]))
+			if received[s+1][target] == next.sources(target) {
+				finish(s+1, target)
+				delete(received[s+1], target)
 			}
-		}
+		})
 	}
-	for at := range p.slices {
+	for at := range p.stages[0].slices {
 		finish(0, at)
 	}
 }

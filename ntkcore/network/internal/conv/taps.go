@@ -2,6 +2,7 @@ package conv
 
 import (
 	"slices"
+	"sync"
 
 	"fastntk/ntkcore/internal/simd"
 )
@@ -11,6 +12,9 @@ type taps struct {
 	runs   []run
 	across simd.Runs // the same, for the micro-kernel
 	isBox  bool      // whether each result sums its own position and those on either side
+
+	// transposed returns the taps that lead back.
+	transposed func() *taps
 }
 
 // run is count consecutive results. The k-th sums the positions first + k·step.
@@ -38,60 +42,88 @@ func (r *run) extend(positions []int) bool {
 	return true
 }
 
-// each calls visit for each result and each position that it sums.
-func (t *taps) each(visit func(to, from int)) {
-	first := 0
-	for _, r := range t.runs {
-		for _, position := range r.first {
-			for k := range r.count {
-				visit(first+k, position+k*r.step)
-			}
-		}
-		first += r.count
+// add appends a result.
+func (t *taps) add(positions []int) {
+	if len(t.runs) == 0 || !t.runs[len(t.runs)-1].extend(positions) {
+		t.runs = append(t.runs, run{count: 1, first: slices.Clone(positions)})
 	}
 }
 
-// tapsOf collects the positions that sources appends for each pair of a layout.
-func tapsOf(out layout, sources func(positions []int, p, q int) []int) *taps {
-	t := new(taps)
-	var positions []int
-	out.pairs(func(p, q int) {
-		positions = sources(positions[:0], p, q)
-		if len(t.runs) == 0 || !t.runs[len(t.runs)-1].extend(positions) {
-			t.runs = append(t.runs, run{count: 1, first: slices.Clone(positions)})
-		}
-	})
+// finish follows the last add. The taps read a layout of this size.
+func (t *taps) finish(size int) *taps {
 	for _, r := range t.runs {
 		t.across.Append(r.count, r.step, r.first, 1)
 	}
+	t.transposed = sync.OnceValue(func() *taps { return t.transpose(size) })
 	return t
 }
 
-// convolutionTaps pairs each place of one window with the same place of the other.
-func convolutionTaps(w Window, in, out layout) *taps {
-	t := tapsOf(out, func(positions []int, p, q int) []int {
+func (t *taps) transpose(size int) *taps {
+	if t.isBox {
+		return t
+	}
+	readers, to := make([][]int, size), 0
+	for _, r := range t.runs {
+		for k := range r.count {
+			for _, position := range r.first {
+				from := position + k*r.step
+				readers[from] = append(readers[from], to)
+			}
+			to++
+		}
+	}
+	back := new(taps)
+	for _, positions := range readers {
+		back.add(positions)
+	}
+	return back.finish(to)
+}
+
+// windowTaps returns those of a convolution or a pool, as far as the layout in holds its pairs.
+func windowTaps(w Window, in, out *layout) *taps {
+	sources := w.appendMatching
+	if w.Pools {
+		sources = w.appendAll
+	}
+	t := &taps{isBox: in == out && len(in.diagonals) == 1 && w == Window{In: w.In, Out: w.In, Size: 3, Stride: 1, Dilation: 1, Before: 1}}
+	var positions []int
+	out.pairs(func(p, q int) {
+		positions = sources(positions[:0], in, p, q)
+		t.add(positions)
+	})
+	return t.finish(in.size)
+}
+
+// appendMatching pairs each place of p's window with the same place of q's.
+func (w Window) appendMatching(positions []int, in *layout, p, q int) []int {
+	for a := range w.Size {
+		left, hasLeft := w.source(p, a)
+		right, hasRight := w.source(q, a)
+		if hasLeft && hasRight {
+			positions = append(positions, in.position(left, right))
+		}
+	}
+	return positions
+}
+
+// appendAll pairs all places of the two windows.
+func (w Window) appendAll(positions []int, in *layout, p, q int) []int {
+	for _, d := range in.diagonals {
 		for a := range w.Size {
 			left, hasLeft := w.source(p, a)
-			right, hasRight := w.source(q, a)
-			if hasLeft && hasRight {
-				positions = append(positions, in.position(left, right))
+			if !hasLeft || left < d.first || left >= d.first+d.count {
+				continue
+			}
+			b := left + d.offset - (q*w.Stride - w.Before)
+			if w.Wraps {
+				b = (b%w.In + w.In) % w.In
+			}
+			for ; b >= 0 && b < w.Size; b += w.In { // a window that wraps may meet a place again
+				if positions = append(positions, d.start+left-d.first); !w.Wraps {
+					break
+				}
 			}
 		}
-		return positions
-	})
-	t.isBox = w == Window{In: w.In, Out: w.In, Size: 3, Stride: 1, Before: 1} && len(in.diagonals) == 1
-	return t
-}
-
-// poolTaps pairs all places of the two windows, as far as the layout in holds them.
-func poolTaps(w Window, in, out layout) *taps {
-	return tapsOf(out, func(positions []int, p, q int) []int {
-		for _, d := range in.diagonals {
-			shift := d.offset - (q-p)*w.Stride
-			for a := max(-shift, 0); a < min(w.Size, w.Size-shift); a++ {
-				positions = append(positions, d.start+p*w.Stride+a-d.first)
-			}
-		}
-		return positions
-	})
+	}
+	return positions
 }

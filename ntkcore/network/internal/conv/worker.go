@@ -2,70 +2,96 @@ package conv
 
 import (
 	"context"
+	"slices"
 
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/simd"
+	"fastntk/ntkcore/network/internal/duals"
 )
 
 // worker runs a plan for one vector of pairs of images at a time.
 type worker struct {
 	*plan
-	ctx       context.Context
-	channels  int
-	precision simd.Precision
-	lanes     simd.Lanes
-	identity  *simd.Affine
-	poolMaps  []*simd.Affine // per stage
+	*loading
+	summer
+	duals.Work
+	ctx context.Context
 
-	sides  simd.Sides // the records of the two images, in each lane
-	result []float64  // a pair
-	// onVariances, unless nil, sees each row of the last stage before its activation.
-	onVariances func(step, row int, pairs []float64)
+	sides  simd.Sides // the loaded records of the two images, in each lane
+	result []float64  // a pair, and one for each tangent
+	maps   []Map      // of the current step
 
+	room      []float64 // for loadOne
 	memory    []stageMemory
-	row       []float64 // the sums down some rows
-	zeros     []float64 // a row
-	runs      simd.Runs
-	positions []int // 0, 1, 2, ...
+	records   [][]float64 // by site; only for derivatives
+	attention attentionMemory
+	// In a plan for images with themselves: by site, the largest variance in each lane.
+	variances [][]float64
 }
 
 // stageMemory is a worker's slices for one stage.
 type stageMemory struct {
-	work  [2][]float64
-	saved [][]float64
-	free  [][]float64
-	open  map[slice]openSlice
+	buffers [][]float64
+	values  []sheet // of the current slice
+	free    [][]float64
+	open    map[slice]openSlice
 }
 
 type openSlice struct {
-	pairs    []float64
+	buffer   []float64
 	received int
 }
 
-func newWorker(ctx context.Context, job *ntkcore.Job, model Model, p *plan, backend *simd.Backend) *worker {
+// newWorker returns one for values and any tangents or, if it keeps records, for the way back.
+func newWorker(ctx context.Context, job *ntkcore.Job, l *loading, p *plan, be *simd.Backend, keepsRecords bool) *worker {
+	rows := cutSlices(job, 2, p.widest*simd.Pair)
 	w := &worker{
-		plan:      p,
-		ctx:       ctx,
-		channels:  model.Channels,
-		precision: model.Precision,
-		lanes:     backend.Lanes(model.Precision),
-		identity:  model.Precision.Affine(1, 0, 0),
-		result:    make([]float64, simd.Pair),
-		row:       cutSlices(job, 1, p.widest*simd.Pair)[0],
-		zeros:     cutSlices(job, 1, p.widest*simd.Pair)[0],
+		plan: p, loading: l, ctx: ctx, Work: duals.Work{Backend: be},
+		summer:    summer{lanes: be.Lanes(l.model.Precision), identity: l.model.Precision.Affine(1, 0, 0), row: rows[0], zeros: rows[1]},
+		result:    make([]float64, l.layers()*simd.Pair),
+		room:      l.newRoom(job),
+		records:   make([][]float64, len(l.sites)),
+		variances: make([][]float64, len(l.sites)),
 	}
 	for _, s := range p.stages {
-		slices := cutSlices(job, 2+s.depth, s.largest)
-		w.memory = append(w.memory, stageMemory{
-			work:  [2][]float64(slices),
-			saved: slices[2:],
-			free:  cutSlices(job, s.mostOpen, s.largestInput),
-			open:  map[slice]openSlice{},
-		})
-		area := float64(s.Pool[0].Size * s.Pool[1].Size)
-		w.poolMaps = append(w.poolMaps, model.Precision.Affine(1/(area*area), 0, 0))
+		memory := stageMemory{
+			buffers: cutSlices(job, s.bufferCount, l.layers()*slices.Max(s.words)),
+			values:  make([]sheet, len(s.words)),
+			open:    map[slice]openSlice{},
+		}
+		if !keepsRecords {
+			memory.free = cutSlices(job, s.mostOpen, l.layers()*s.words[0])
+		}
+		w.memory = append(w.memory, memory)
 	}
+	w.allocateForMaps(job, keepsRecords)
 	return w
+}
+
+// allocateForMaps gives each stage's maps their records in one array, which all stages share. Tangents need only the current map's.
+func (w *worker) allocateForMaps(job *ntkcore.Job, keepsRecords bool) {
+	starts, size, attended := map[Map]int{}, 0, 0
+	for _, s := range w.stages {
+		next := 0
+		for k, step := range s.Steps {
+			for _, m := range step.Maps {
+				starts[m], size = next, max(size, next+m.recordWords(s.words[k+1]))
+				if keepsRecords {
+					next += m.recordWords(s.words[k+1])
+				}
+			}
+			if step.isWhole() {
+				attended = max(attended, s.placesOf(k+1).Count())
+			}
+		}
+	}
+	if keepsRecords || w.model.Tangents > 0 {
+		storage := job.Floats(size)
+		for m, start := range starts {
+			w.records[m.at().index] = storage[start:]
+		}
+	}
+	w.attention.allocate(job, attended)
 }
 
 // cutSlices returns count arrays that start on cache lines, as the job's do from some size on.
@@ -80,198 +106,140 @@ func cutSlices(job *ntkcore.Job, count, size int) [][]float64 {
 	return slices
 }
 
+// outputs returns how many of Σ and Θ count.
+func (w *worker) outputs() int {
+	if w.isOwn {
+		return 1
+	}
+	return 1 + int(w.model.Output)
+}
+
 // run leaves the kernels in w.result, unless the context ends.
 func (w *worker) run(sides simd.Sides) error {
 	w.sides = sides
-	for at := range w.slices {
-		if err := w.ctx.Err(); err != nil {
-			return err
+	for at := range w.stages[0].slices {
+		if w.finish(0, at, w.products(at)); w.ctx.Err() != nil {
+			return w.ctx.Err()
 		}
-		w.finish(0, at, w.products(at))
 	}
 	return nil
 }
 
-// sheet is a slice at one level: a row of pairs for each position down.
-type sheet struct {
-	down, across *layout
-	pairs        []float64
-}
-
-func (s *sheet) row(i int) []float64 {
-	width := s.across.size * simd.Pair
-	return s.pairs[i*width:][:width]
-}
-
-func (s *sheet) all() []float64 { return s.pairs[:s.down.size*s.across.size*simd.Pair] }
-
-// stretch returns one diagonal's pairs in row i, and the places in the two images where they start.
-func (s *sheet) stretch(i int, across *diagonal) (pairs []float64, left, right int) {
-	down := s.down.diagonalAt(i)
-	left = (down.first+i-down.start)*s.across.places + across.first
-	right = left + down.offset*s.across.places + across.offset
-	return s.pairs[(i*s.across.size+across.start)*simd.Pair:][:across.count*simd.Pair], left, right
-}
-
-// products returns the first stage's input.
+// products returns the buffer of the first stage's input.
 func (w *worker) products(at slice) []float64 {
-	down, across := w.stages[0].bundlesOf(at)
-	input := sheet{&down.layouts[0], &across.layouts[0], w.memory[0].work[1]}
-	for i := range input.down.size {
-		for d := range input.across.diagonals {
-			pairs, left, right := input.stretch(i, &input.across.diagonals[d])
-			w.lanes.Products(pairs, &w.sides, left*w.channels, right*w.channels, w.channels)
-		}
+	input, channels := sheetOf(w.stages[0].bundlesOf(at), 0, w.memory[0].buffers[0]), w.model.Channels
+	for t := range input.stretches(0, input.rows()) {
+		w.lanes.Products(t.of(&input), &w.sides, t.left*channels, t.right*channels, channels)
 	}
-	return input.pairs
+	clear(input.buffer[input.words() : w.layers()*input.words()])
+	return input.buffer
 }
 
-// activation is a step's dual, if it has one, and where its numbers start in the records.
-type activation struct {
-	dual        *simd.Dual
-	step, table int
-	watched     bool // by onVariances
+// arrange returns the sheets of a slice's values.
+func (w *worker) arrange(s int, at slice, input []float64) []sheet {
+	stage, memory := w.stages[s], &w.memory[s]
+	bundles := stage.bundlesOf(at)
+	for value := range memory.values {
+		memory.values[value] = sheetOf(bundles, value, memory.buffers[stage.buffers[value]])
+	}
+	memory.values[0].buffer = input
+	return memory.values
 }
 
-// finish takes a slice through the steps of stage s, which may overwrite it, and passes it on.
-func (w *worker) finish(s int, at slice, input []float64) {
-	stage, memory, isLast := w.stages[s], &w.memory[s], s == len(w.stages)-1
-	down, across := stage.bundlesOf(at)
-	state := sheet{&down.layouts[0], &across.layouts[0], input}
-	spare, depth := 0, 0
+// stencilOf returns that of one term of a step.
+func stencilOf(bundles [Axes]*bundle, step, term int) stencil {
+	return stencil{bundles[0].taps[step][term], bundles[1].taps[step][term], bundles[2].taps[step][term]}
+}
+
+// A mode says what a slice's way through the steps leaves besides its values.
+type mode int
+
+const (
+	plain     mode = iota
+	observing      // the images' records for this stage
+	recording      // the maps' records
+)
+
+// forward takes a slice through the steps of stage s, and returns its last value. It leaves off if the context ends.
+func (w *worker) forward(s int, at slice, input []float64, m mode) *sheet {
+	stage, values := w.stages[s], w.arrange(s, at, input)
+	bundles, withRecords := stage.bundlesOf(at), m == recording || w.model.Tangents > 0
 	for k := range stage.Steps {
-		step := &stage.Steps[k]
-		after := activation{step.Dual, k, stage.tables[k], isLast && w.onVariances != nil}
-		switch step.Kind {
-		case Convolve:
-			next := sheet{&down.layouts[k+1], &across.layouts[k+1], memory.work[spare]}
-			spare = 1 - spare
-			if down.taps[k].isBox && across.taps[k].isBox {
-				w.sumBoxes(&next, &state, step.Affine, &after)
+		step, result := &stage.Steps[k], &values[k+1]
+		isFused := m == plain && !withRecords && !step.isWhole()
+		for t := range step.Terms {
+			var visitor rowVisitor
+			if isFused && t == len(step.Terms)-1 {
+				w.maps, visitor = step.Maps, w
+			}
+			w.addTerm(result, &values[step.Terms[t].From], stencilOf(bundles, k, t), &step.Terms[t], t > 0, visitor)
+		}
+		for _, own := range step.Maps {
+			if isFused || w.ctx.Err() != nil {
+				break
+			}
+			if m == observing {
+				own.observe(w, result)
+			}
+			if withRecords {
+				own.record(w, result)
 			} else {
-				w.sumWindows(&next, &state, down.taps[k], across.taps[k], step.Affine, &after)
+				own.apply(w, result, 0, result.rows())
 			}
-			state = next
-			continue
-		case Save:
-			copy(memory.saved[depth], state.all())
-			depth++
-		case Add:
-			depth--
-			w.runs.Reset()
-			w.runs.Append(state.down.size*state.across.size, 1, w.firstPositions(1), 1)
-			w.lanes.Sums(state.pairs, memory.saved[depth], &w.runs, w.identity, true)
-		}
-		for i := range state.down.size {
-			w.activate(&state, i, &after)
 		}
 	}
-	if isLast {
-		copy(w.result, state.pairs)
-		return
-	}
-	for _, row := range down.links {
-		for _, column := range across.links {
-			w.pool(s, &state, row, column)
+	return &values[len(stage.Steps)]
+}
+
+func (w *worker) addTerm(dst, src *sheet, by stencil, term *Term, accumulate bool, visitor rowVisitor) {
+	w.sum(dst, src, by, term.Affine, accumulate, visitor)
+	for k := range w.model.Tangents {
+		w.sum(dst.layer(k+1), src.layer(k+1), by, term.Affine.linear(), accumulate, nil)
+		if term.Tangents != nil && term.Tangents[k] != (Affine{}) {
+			w.sum(dst.layer(k+1), src, by, term.Tangents[k], true, nil)
 		}
 	}
 }
 
-func (w *worker) activate(state *sheet, i int, a *activation) {
-	if a.dual == nil {
-		return
-	}
-	if a.watched {
-		w.onVariances(a.step, i, state.row(i))
-	}
-	for d := range state.across.diagonals {
-		pairs, left, right := state.stretch(i, &state.across.diagonals[d])
-		w.lanes.Activate(pairs, &w.sides, a.table+2*left, a.table+2*right, a.dual)
+func (w *worker) visitRow(s *sheet, i int) {
+	for _, m := range w.maps {
+		m.apply(w, s, i, i+1)
 	}
 }
 
-// planRowSums makes w.runs add up some rows of a sheet.
-func (w *worker) planRowSums(src *sheet, rows []int) {
-	w.runs.Reset()
-	w.runs.Append(src.across.size, 1, rows, src.across.size)
-}
-
-// sumWindows sums down and then across, since windows are separable. It activates each
-// row while that is in the first-level cache or, for a pool, which has no activation
-// at all, adds it to what dst holds.
-func (w *worker) sumWindows(dst, src *sheet, down, across *taps, affine *simd.Affine, after *activation) {
-	isPool, rowWords := after == nil, src.across.size*simd.Pair
-	i := 0
-	for _, r := range down.runs {
-		if isPool && len(r.first) == 0 {
-			i += r.count
-			continue
-		}
-		w.planRowSums(src, r.first)
-		for k := range r.count {
-			rows, sums := src.pairs[k*r.step*rowWords:], w.row
-			if len(r.first) == 1 {
-				sums = rows[r.first[0]*rowWords:]
-			} else {
-				w.lanes.Sums(sums, rows, &w.runs, w.identity, false)
-			}
-			w.lanes.Sums(dst.row(i), sums, &across.across, affine, isPool)
-			if !isPool {
-				w.activate(dst, i, after)
-			}
-			i++
-		}
+// finish takes a slice through stage s, and passes it on.
+func (w *worker) finish(s int, at slice, input []float64) {
+	switch isLast := s == len(w.stages)-1; {
+	case isLast && w.isOwn:
+		w.forward(s, at, input, observing)
+	case isLast:
+		copy(w.result, w.forward(s, at, input, plain).buffer)
+	default:
+		state := w.forward(s, at, input, plain)
+		w.stages[s].eachLink(at, func(target slice, by stencil) { w.passOn(s, state, target, by) })
 	}
 }
 
-// sumBoxes is sumWindows for padded 3 × 3 windows.
-func (w *worker) sumBoxes(dst, src *sheet, affine *simd.Affine, after *activation) {
-	rows := [3][]float64{w.zeros, src.row(0)}
-	for i := range dst.down.size {
-		rows[2] = w.zeros
-		if i+1 < src.down.size {
-			rows[2] = src.row(i + 1)
-		}
-		w.lanes.Boxes(dst.row(i), &rows, affine)
-		w.activate(dst, i, after)
-		rows[0], rows[1] = rows[1], rows[2]
-	}
-}
-
-func (w *worker) firstPositions(count int) []int {
-	for len(w.positions) < count {
-		w.positions = append(w.positions, len(w.positions))
-	}
-	return w.positions[:count]
-}
-
-// pool adds a finished slice of stage s to one of the next, and finishes that if it is then complete.
-func (w *worker) pool(s int, state *sheet, row, column link) {
-	next, memory, target := w.stages[s+1], &w.memory[s+1], slice{row.target, column.target}
-	down, across := next.bundlesOf(target)
+// passOn adds a finished slice of stage s to one of the next, and finishes that if it is then complete.
+func (w *worker) passOn(s int, state *sheet, target slice, by stencil) {
+	next, memory := w.stages[s+1], &w.memory[s+1]
 	open := memory.open[target]
 	if open.received == 0 {
-		open.pairs = memory.free[len(memory.free)-1]
+		open.buffer = memory.free[len(memory.free)-1]
 		memory.free = memory.free[:len(memory.free)-1]
 	}
-	pooled := sheet{&down.layouts[0], &across.layouts[0], open.pairs}
+	pooled := sheetOf(next.bundlesOf(target), 0, open.buffer)
 	if open.received == 0 {
-		clear(pooled.all())
+		clear(open.buffer[:w.layers()*pooled.words()])
 	}
-	if row.taps != nil {
-		w.sumWindows(&pooled, state, row.taps, column.taps, w.poolMaps[s], nil)
-	} else {
-		w.planRowSums(state, w.firstPositions(state.down.size))
-		w.lanes.Sums(w.row, state.pairs, &w.runs, w.identity, false)
-		w.runs.Reset()
-		w.runs.Append(1, 0, w.firstPositions(state.across.size), 1)
-		w.lanes.Sums(pooled.pairs, w.row, &w.runs, w.poolMaps[s], true)
+	for k := range w.layers() {
+		w.pool(pooled.layer(k), state.layer(k), by, w.stages[s].PoolWeight)
 	}
 	if open.received++; open.received < next.sources(target) {
 		memory.open[target] = open
 		return
 	}
-	w.finish(s+1, target, open.pairs)
+	w.finish(s+1, target, open.buffer)
 	delete(memory.open, target)
-	memory.free = append(memory.free, open.pairs)
+	memory.free = append(memory.free, open.buffer)
 }

@@ -25,13 +25,13 @@ func (t tiles) bundleSize(readings []reading) int {
 	}
 	longest := 0
 	for _, r := range readings {
-		longest = max(longest, len(r.numbers))
+		longest = max(longest, len(r.inputs)+len(r.places))
 	}
 	return simd.Cell * min(max(cacheWords/(simd.Cell*longest), 1), mostCells)
 }
 
 func (t tiles) FillTile(block ntkcore.Tile) {
-	w, share := newWorker(t.ctx, t.x.model, t.be), 1/float64(len(t.x.readings))
+	w, share := newWorker(t.ctx, t.x, t.be), 1/float64(len(t.x.readings))
 	for i := range block.Rows {
 		clear(block.Row(0, i))
 	}
@@ -58,7 +58,7 @@ func (t tiles) FillTile(block ntkcore.Tile) {
 }
 
 func (t tiles) Diagonal(dst []float64) {
-	w := newWorker(t.ctx, t.x.model, t.be)
+	w := newWorker(t.ctx, t.x, t.be)
 	clear(dst)
 	for _, readings := range t.x.readings {
 		for i := 0; i < len(readings) && t.ctx.Err() == nil; i++ {

@@ -6,6 +6,7 @@ import (
 
 	"fastntk/ntkcore/internal/simd"
 	"fastntk/ntkcore/internal/tile"
+	"fastntk/ntkcore/network/internal/duals"
 )
 
 // bundle is some readings side by side, aligned at their ends. For each step it has a slot
@@ -14,7 +15,7 @@ type bundle struct {
 	readings     []reading
 	steps, cells int
 	inputs       simd.View // as simd.Layer.OtherInputs
-	places       []float64 // as simd.Layer.Places
+	places       []float64 // the dual's numbers for each slot, as cells
 	masks        []float64 // pairs of 1 in the lanes that have begun, and else of 0
 	begun        int       // the step from which all readings have
 }
@@ -34,7 +35,8 @@ func (b *bundle) pack(readings []reading) {
 	b.cells = tile.Count(len(readings), simd.Cell)
 	count := b.steps * b.cells
 	b.inputs = simd.View{Data: zeroed(b.inputs.Data, readings[0].width*count*simd.Cell), Stride: count * simd.Cell}
-	b.places = zeroed(b.places, count*simd.Pair)
+	perPlace := len(readings[0].places) / readings[0].steps
+	b.places = zeroed(b.places, count*perPlace*simd.Cell)
 	if b.begun > 0 {
 		b.masks = zeroed(b.masks, count*simd.Pair)
 	}
@@ -45,9 +47,10 @@ func (b *bundle) pack(readings []reading) {
 			for channel, value := range inputs {
 				b.inputs.Data[channel*b.inputs.Stride+slot*simd.Cell+lane] = value
 			}
-			at := slot*simd.Pair + lane
-			b.places[at], b.places[at+simd.Cell] = numbers[0], numbers[1]
-			if b.begun > 0 {
+			for at, number := range numbers {
+				b.places[(slot*perPlace+at)*simd.Cell+lane] = number
+			}
+			if at := slot*simd.Pair + lane; b.begun > 0 {
 				b.masks[at], b.masks[at+simd.Cell] = 1, 1
 			}
 		}
@@ -57,26 +60,49 @@ func (b *bundle) pack(readings []reading) {
 // worker runs the recursion on one thread.
 type worker struct {
 	*Model
-	ctx           context.Context
-	be            *simd.Backend
+	ctx context.Context
+	duals.Work
+	rule          *duals.Rule
 	layer         simd.Layer
 	bundle        bundle
 	state, totals []float64
+	ones          []float64 // the places of a layer that leaves the dual to a series
 }
 
-func newWorker(ctx context.Context, m *Model, be *simd.Backend) *worker {
-	return &worker{Model: m, ctx: ctx, be: be, layer: simd.Layer{Dual: m.Dual, Weight: m.WeightStd * m.WeightStd}}
+func newWorker(ctx context.Context, s *Set, be *simd.Backend) *worker {
+	m := s.model
+	layer := simd.Layer{Dual: m.Dual.Closed, Weight: m.WeightStd * m.WeightStd}
+	if layer.Dual == nil {
+		layer.Dual, layer.Place = simd.Precision{}.Norm(0), [2]float64{1}
+	}
+	return &worker{Model: m, ctx: ctx, Work: duals.Work{Backend: be}, rule: s.rule, layer: layer}
+}
+
+// step takes states through the layer, whose inputs are set, with the numbers of the left side's place and of the right side's.
+func (w *worker) step(state, place, places []float64) {
+	l, lanes := &w.layer, w.Backend.Lanes(simd.Precision{})
+	if w.Dual.Closed != nil {
+		l.Place, l.Places = [2]float64(place), places
+		lanes.Step(state, l)
+		return
+	}
+	for len(w.ones) < len(state) {
+		w.ones = append(w.ones, 1)
+	}
+	l.Places = w.ones
+	lanes.Step(state, l)
+	w.rule.ApplySeriesAtOnePlace(lanes, state, &simd.Sides{X: place, Z: places})
 }
 
 func (w *worker) apply(op simd.Op, dst, src []float64) {
-	w.be.Binary(op, simd.View{Data: dst}, simd.View{Data: dst}, false, simd.View{Data: src}, 1, len(dst))
+	w.Backend.Binary(op, simd.View{Data: dst}, simd.View{Data: dst}, false, simd.View{Data: src}, 1, len(dst))
 }
 
 // findPlaces runs a reading against itself, in the first lane, and returns its largest variance and tangent kernel.
 // It rounds as a pair does, so equal readings keep a cosine of exactly 1.
 func (w *worker) findPlaces(r reading) (largest, tangent float64) {
-	l := &w.layer
-	w.state, l.Places = zeroed(w.state, simd.Pair), make([]float64, simd.Pair)
+	l, places := &w.layer, make([]float64, w.rule.Width()*simd.Cell)
+	w.state = zeroed(w.state, simd.Pair)
 	l.OtherInputs = simd.View{Data: make([]float64, r.width*simd.Cell), Stride: simd.Cell}
 	for t := 0; t < r.steps && largest <= w.LargestVariance; t++ {
 		inputs, place := r.step(t)
@@ -86,9 +112,11 @@ func (w *worker) findPlaces(r reading) (largest, tangent float64) {
 		}
 		variance := l.Variance(w.state[0])
 		largest = max(largest, variance)
-		place[0], place[1] = w.Dual.Place(variance)
-		l.Place, l.Places[0], l.Places[simd.Cell] = *place, place[0], place[1]
-		w.be.Lanes(simd.Precision{}).Step(w.state, l)
+		copy(place, w.Place(w.rule, variance))
+		for at, number := range place {
+			places[at*simd.Cell] = number
+		}
+		w.step(w.state, place, places)
 		tangent = max(tangent, w.state[simd.Cell])
 	}
 	return largest, tangent
@@ -99,8 +127,7 @@ func (w *worker) advance(state []float64, x reading, t, first int) {
 	b, l := &w.bundle, &w.layer
 	inputs, place := x.step(t)
 	l.Inputs, l.OtherInputs = inputs, b.inputs.At(0, first*simd.Cell)
-	l.Place, l.Places = *place, b.places[first*simd.Pair:]
-	w.be.Lanes(simd.Precision{}).Step(state, l)
+	w.step(state, place, b.places[first*len(place)*simd.Cell:])
 	if first < b.begun*b.cells {
 		w.apply(simd.Multiply, state, b.masks[first*simd.Pair:])
 	}
@@ -151,6 +178,6 @@ func (w *worker) addReadOuts(dst []float64, x reading, share float64) {
 		if w.MeanOverTime {
 			sum /= float64(x.steps) * float64(r.steps)
 		}
-		dst[k] += share * (w.WeightStd*w.WeightStd*sum + w.BiasStd*w.BiasStd)
+		dst[k] += share * (w.ReadOutWeight*sum + w.ReadOutBias)
 	}
 }

@@ -1,4 +1,4 @@
-"""The empirical NTK of a PyTorch model. PyTorch, from the extra `torch`, loads on first use."""
+"""The empirical NTK of a PyTorch model."""
 
 from __future__ import annotations
 
@@ -6,47 +6,38 @@ import copy
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from ._estimators.settings import read_bytes
-from ._kernels.base import OwnKernel
-from ._util import arrays, checks, memory
-from ._util.typing import Data, Floats, Result
-
-__all__ = ["EmpiricalKernel"]
+from .._estimators.settings import read_bytes
+from .._kernels.base import OwnKernel
+from .._kernels.gradients import checked_weights
+from .._util import arrays, checks, memory
+from .._util.typing import Data, Floats, Result
+from ._library import load
 
 #: Two blocks of gradients are held at a time, and making one takes about two more.
 _BLOCKS = 4
 _MOST_ROWS = 256  # per block, since the budget does not count activations
 
 
-def _torch() -> ModuleType:
-    try:
-        import torch
-    except ImportError as error:
-        raise ImportError("EmpiricalKernel needs PyTorch: pip install torch") from error
-    return torch
-
-
 @contextmanager
 def _with_autograd() -> Iterator[None]:
     """Leave any `torch.inference_mode` of the caller, in which some releases give gradients of zero."""
-    with _torch().inference_mode(False):
+    with load().inference_mode(False):
         yield
 
 
 def _checked(module: Any) -> Any:
-    if not isinstance(module, _torch().nn.Module):
+    if not isinstance(module, load().nn.Module):
         raise TypeError(f"module must be a torch.nn.Module, not a {type(module).__name__}.")
     return module
 
 
 def _layer_identity(layer: Any) -> list[object]:
     """Return one module's class, settings and tensors, without its children, its mode or its hooks."""
-    common = vars(_torch().nn.Module())
+    common = vars(load().nn.Module())
     settings = {name: value for name, value in vars(layer).items() if name not in common}
     parameters = dict(layer.named_parameters(recurse=False))
     return [type(layer), settings, parameters, dict(layer.named_buffers(recurse=False))]
@@ -57,7 +48,7 @@ class _Gradients:
 
     @_with_autograd()
     def __init__(self, module: Any, shape: tuple[int, ...], budget: float) -> None:
-        torch = _torch()
+        torch = load()
         self._module = copy.deepcopy(_checked(module)).to("cpu", torch.float64).eval()
         named = self._module.named_parameters()
         self._parameters = {name: value.detach() for name, value in named if value.requires_grad}
@@ -83,17 +74,32 @@ class _Gradients:
         self._rows = int(min(budget / per_row, _MOST_ROWS))
 
     def _outputs(self, parameters: dict[str, Any], row: Any) -> Any:
-        return _torch().func.functional_call(self._module, parameters, (row[None],)).reshape(-1)
+        return load().func.functional_call(self._module, parameters, (row[None],)).reshape(-1)
 
     def blocks(self, count: int) -> list[slice]:
         """Split `count` rows into blocks that fit the memory budget."""
         return [slice(first, first + self._rows) for first in range(0, count, self._rows)]
 
     @_with_autograd()
+    def slopes(self, X: Floats, pulls: list[Any]) -> Floats:
+        """Return the gradient in X of the sum of its matrices times these."""
+        torch = load()
+        with torch.enable_grad():
+            inputs = torch.tensor(X, requires_grad=True)
+            total: Any = sum(
+                (own * pull).sum() for own, pull in zip(self._of(inputs), pulls, strict=True)
+            )
+            if not total.requires_grad:  # a bias alone has constant gradients
+                return np.zeros(X.shape)
+            return torch.autograd.grad(total, inputs)[0].numpy()
+
+    @_with_autograd()
     def of(self, X: Floats) -> list[Any]:
         """Return a matrix for each parameter: each row's gradients of all outputs, side by side."""
-        torch = _torch()
-        inputs = torch.tensor(X).reshape(len(X), *self._shape)
+        return self._of(load().tensor(X))
+
+    def _of(self, X: Any) -> list[Any]:
+        torch, inputs = load(), X.reshape(len(X), *self._shape)
         of_row = torch.func.jacrev(self._outputs)
         try:
             found = torch.func.vmap(of_row, (None, 0))(self._parameters, inputs).values()
@@ -165,8 +171,22 @@ class EmpiricalKernel(OwnKernel):
             )
         return arrays.dense(checks.array(X, name, accept_sparse="csr", ensure_min_samples=0))
 
-    def _gradients(self, features: int) -> _Gradients:
-        budget = min(read_bytes(self.max_memory), memory.available_bytes())
+    def _input_gradient(self, X: Data, Y: Data | None, W: Data | None) -> Floats:
+        left = self._rows(X, "X")
+        right = left if Y is None else self._rows(Y, "Y")
+        weights = checked_weights(W, len(left), len(right))
+        factors = load().tensor(weights + weights.T if Y is None else weights)
+        gradients, result = self._gradients(left.shape[1], share=0.5), np.zeros(left.shape)
+        for rows in gradients.blocks(len(left) if len(right) else 0):
+            pulls: list[Any] = []
+            for columns in gradients.blocks(len(right)):
+                own = [factors[rows, columns] @ part for part in gradients.of(right[columns])]
+                pulls = [a + b for a, b in zip(pulls, own, strict=True)] if pulls else own
+            result[rows] = gradients.slopes(left[rows], pulls)
+        return _finite(result).reshape(np.shape(X))
+
+    def _gradients(self, features: int, share: float = 1.0) -> _Gradients:
+        budget = share * min(read_bytes(self.max_memory), memory.available_bytes())
         return _Gradients(self.module, self._shape() or (features,), budget)
 
     def __call__(self, X: Data, Y: Data | None = None, eval_gradient: bool = False) -> Result:
