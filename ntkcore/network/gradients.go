@@ -2,9 +2,13 @@ package network
 
 import (
 	"cmp"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/adjoint"
+	"fastntk/ntkcore/internal/engine"
 	"fastntk/ntkcore/internal/fault"
 	"fastntk/ntkcore/internal/simd"
 	"fastntk/ntkcore/network/internal/circuit"
@@ -66,8 +70,29 @@ func (k *Kernel) gradients(job *ntkcore.Job, x, y ntkcore.Data, weights adjoint.
 	if err != nil {
 		return 0, err
 	}
+	job = job.Scope()
+	defer job.Release()
+	if chain, isChain := k.asChain(); isChain && k.network.Nodes[0].Columns == nil {
+		left, right, err := denseRows(job, x, y, weights.Symmetric)
+		if err != nil {
+			return 0, err
+		}
+		// A chain's table is quicker, but takes a zero row to have no slope.
+		if !slices.Contains(left.Norms(), 0) {
+			sums, err := chain.Contract(job, left, right, weights, dst)
+			return floats.Sum(sums), err
+		}
+	}
 	side := circuit.Side{Groups: groups, Own: k.circuit(groups)}
 	return circuit.Network{Sides: [2]circuit.Side{side, side}, Circuits: []circuit.Circuit{side.Own}, IsNTK: !k.conjugate}.Gradients(job, x, y, weights, dst)
+}
+
+func denseRows(job *ntkcore.Job, x, y ntkcore.Data, areSame bool) (left, right *engine.Rows, err error) {
+	if left, err = engine.PrepareRows(job, x.AsDense(job), 0); err != nil || areSame {
+		return left, left, err
+	}
+	right, err = engine.PrepareRows(job, y.AsDense(job), 0)
+	return left, right, err
 }
 
 // explicitColumns is inputColumns, with all columns written out.

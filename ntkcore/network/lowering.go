@@ -43,7 +43,9 @@ type flow struct {
 	isGaussian bool // whether an activation's dual applies
 	// since, unless 0, says that each summand is odd in the weights of a layer with this number or a later one.
 	since int
-	width int // of the channels, for the standard parameterisation
+	// areEqual says that Θ is Σ, as after a first layer with weights, and after any linear map of that.
+	areEqual bool
+	width    int // of the channels, for the standard parameterisation
 
 	// Of a ragged network: for each place, the step that a series needs to have it; and whether the other places hold zeros.
 	origins  []int
@@ -255,7 +257,7 @@ func (l *lowering) join(ends [2]flow, first int) error {
 		}
 		terms = slices.Concat(terms, l.pending())
 	}
-	l.terms, l.isMasked = terms, false
+	l.terms, l.isMasked, l.areEqual = terms, false, main.areEqual && shortcut.areEqual
 	l.isGaussian, l.since = main.isGaussian && shortcut.isGaussian, min(main.since, shortcut.since)
 	l.origins = slices.Clone(main.origins)
 	for place, origin := range shortcut.origins {

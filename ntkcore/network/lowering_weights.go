@@ -63,6 +63,7 @@ func (l *lowering) addWeights(windows conv.Windows, w weights) error {
 	}
 	l.outline.add(outlineStep{kind: convolves, windows: windows, affine: l.terms[0].Affine})
 	l.weighted++
+	l.areEqual = !l.hasWeights && ofWeights.Tangent == 1 && l.Width == 0
 	l.hasWeights, l.isGaussian, l.since, l.width = true, true, l.weighted, cmp.Or(w.width, l.Width)
 	return nil
 }
@@ -106,7 +107,7 @@ func (a Attention) lower(l *lowering) error {
 	if err != nil {
 		return err
 	}
-	l.addMap(&conv.Attention{Score: cmp.Or(a.ScoreStd, 1), Positions: positions, InValues: a.PositionsInValues, Origins: l.origins})
+	l.addMap(&conv.Attention{Score: cmp.Or(a.ScoreStd, 1), Positions: positions, InValues: a.PositionsInValues, AreEqual: l.areEqual, Origins: l.origins})
 	l.outline.isExotic = true
 	if err := l.addWeights(conv.Identity(l.places), weights{a.WeightStd, a.BiasStd, a.Width, 2, false}); err != nil {
 		return err
@@ -174,7 +175,7 @@ func (a Activation) lower(l *lowering) error {
 	l.addMap(&conv.Activation{Dual: dual, CheckVariances: varianceCheck(l.name, a.largestVariance(l.Float32), l.Float32)})
 	l.outline.add(outlineStep{kind: activates, dual: dual.Closed})
 	l.outline.isExotic = l.outline.isExotic || dual.Closed == nil || a.rate() != 1
-	l.isGaussian, l.since = false, 0
+	l.isGaussian, l.areEqual, l.since = false, false, 0
 	return nil
 }
 

@@ -130,6 +130,13 @@ def test_a_ragged_sequence_has_the_kernel_of_its_own_length(rng):
         assert_allclose(np.asarray(ragged(form)), want, rtol=1e-10)
 
 
+def test_many_channels_give_the_kernel_of_few(rng):
+    X = rng.normal(size=(10, 7, 2))
+    few, many = (Network.serial((7, channels), TRANSFORMER).ntk() for channels in (2, 40))
+    assert_allclose(many(np.tile(X, 20)), few(X), rtol=1e-10)
+    assert_allclose(20 * many.input_gradient(np.tile(X, 20))[..., :2], few.input_gradient(X))
+
+
 def test_dropout_sees_equal_items_wherever_they_lie(rng):
     kernel = CASES["dropout"][0].ntk()
     X = rng.normal(size=(20, 5, 6, 2))

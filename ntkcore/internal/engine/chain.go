@@ -35,6 +35,16 @@ type chainKey string
 
 // Matrix is as for ReLU; the derivative is in log WeightStd.
 func (c Chain) Matrix(x, y *Rows, gradient bool) (*Matrix, error) {
+	f, err := c.formula(x, y)
+	if err != nil {
+		return nil, err
+	}
+	return f.matrix(gradient)
+}
+
+func (c Chain) key() chainKey { return chainKey(fmt.Sprint(c.Slopes, c.Conjugate)) }
+
+func (c Chain) formula(x, y *Rows) (*radial, error) {
 	if x == nil || x.features == 0 || len(c.Slopes) > MaxDepth || !(c.WeightStd > 0) {
 		return nil, fault.Invalid("a chain needs rows with features, at most %d layers and a positive WeightStd", MaxDepth)
 	}
@@ -48,10 +58,9 @@ func (c Chain) Matrix(x, y *Rows, gradient bool) (*Matrix, error) {
 		size = 1
 	}
 	f := &radial{x: x, y: y, scale: scale, weights: [4]float64{size, 0, 2 * layers * size, 0}}
-	key := chainKey(fmt.Sprint(c.Slopes, c.Conjugate))
 	normalized := func(gap float64) (float64, float64) { return c.recursion(gap) / size, 0 }
-	f.table = table.Cached(key, func() table.Func { return table.Sketch(normalized, 1/layers) })
-	return f.matrix(gradient)
+	f.table = table.Cached(c.key(), func() table.Func { return table.Sketch(normalized, 1/layers) })
+	return f, nil
 }
 
 // recursion returns the kernel, scaled so that every layer has variance 1.
@@ -71,4 +80,28 @@ func (c Chain) recursion(gap float64) float64 {
 		return cosine
 	}
 	return ntk
+}
+
+// slope returns the derivative of recursion in the angle, and 0.
+func (c Chain) slope(gap float64) (float64, float64) {
+	sine := func(gap float64) float64 { return 2 * math.Sqrt(math.Abs(gap)*(1-math.Abs(gap))) }
+	ntk, ofNTK, ofCosine := math.Copysign(1, gap)-2*gap, -sine(gap), -sine(gap)
+	speed := 1.0 // the current angle's derivative
+	for _, slope := range c.Slopes {
+		near, derivative := kink(slope, gap)
+		norm, bend := 2/(1+slope*slope), (1-slope)*(1-slope)/(2*math.Pi)
+		ofCosine *= norm * derivative
+		ofNTK = norm*(ofNTK*derivative-ntk*bend*speed) + ofCosine
+		ntk = norm*ntk*derivative + 1 - 2*near
+		if gap = near; near > 0.5 {
+			gap = -math.Abs(1 - near)
+		}
+		if sine(gap) > 0 {
+			speed = -ofCosine / sine(gap)
+		}
+	}
+	if c.Conjugate {
+		return ofCosine, 0
+	}
+	return ofNTK, 0
 }

@@ -21,6 +21,7 @@ var avx2 = &Backend{
 	signs:           signsAVX2,
 	decay:           decayAVX2,
 	kinkPartials:    kinkPartialsAVX2,
+	geluPartials:    geluPartialsAVX2,
 	pullBack:        pullBackAVX2,
 	spreadProducts:  spreadProductsAVX2,
 	double: laneRoutines{
@@ -153,6 +154,11 @@ func decayAVX2(value *float64, slope *float64, src *float64, rate float64, squar
 //
 //go:noescape
 func kinkPartialsAVX2(dst *float64, in *float64, out *float64, x *float64, z *float64, square float64, cusp float64, count int, paired int)
+
+// geluPartialsAVX2 implements Backend.geluPartials, which states its needs.
+//
+//go:noescape
+func geluPartialsAVX2(dst *float64, in *float64, out *float64, x *float64, z *float64, factor float64, least float64, count int, paired int)
 
 // pullBackAVX2 implements Backend.pullBack, which states its needs.
 //

@@ -3641,154 +3641,649 @@ l2:
 // func kinkPartialsAVX2(dst *float64, in *float64, out *float64, x *float64, z *float64, square float64, cusp float64, count int, paired int)
 // Requires: AVX, AVX2
 TEXT ·kinkPartialsAVX2(SB), NOSPLIT, $0-72
-	MOVQ         dst+0(FP), BX
-	MOVQ         in+8(FP), CX
-	MOVQ         out+16(FP), DX
-	MOVQ         z+32(FP), SI
-	VBROADCASTSD square+40(FP), Y0
-	VBROADCASTSD cusp+48(FP), Y1
-	MOVQ         $0x7fffffffffffffff, AX
-	VMOVQ        AX, X2
-	VBROADCASTSD X2, Y2
-	MOVQ         $0xbfe0000000000000, AX
-	VMOVQ        AX, X3
-	VBROADCASTSD X3, Y3
-	MOVQ         x+24(FP), DI
-	MOVQ         paired+64(FP), R8
-	TESTQ        R8, R8
-	JZ           l1
-	MOVQ         count+56(FP), R9
+	MOVQ  dst+0(FP), BX
+	MOVQ  in+8(FP), CX
+	MOVQ  out+16(FP), DX
+	MOVQ  z+32(FP), SI
+	MOVQ  x+24(FP), DI
+	MOVQ  paired+64(FP), R8
+	TESTQ R8, R8
+	JZ    l1
+	MOVQ  count+56(FP), R9
 
 l3:
-	VMOVUPD   (CX), Y4
-	VMOVUPD   64(DX), Y5
-	VMOVUPD   (DX), Y6
-	VMOVUPD   Y5, (BX)
-	VMULPD    Y4, Y5, Y5
-	VSUBPD    Y5, Y6, Y6
-	VXORPD    Y5, Y5, Y5
-	VANDPD    Y2, Y4, Y7
-	VMULPD    Y1, Y7, Y7
-	VDIVPD    Y6, Y0, Y8
-	VCMPPD    $0x11, Y6, Y7, Y15
-	VBLENDVPD Y15, Y8, Y5, Y5
-	VMOVUPD   Y5, 64(BX)
-	VMULPD    Y4, Y5, Y5
-	VMULPD    Y3, Y5, Y5
-	VMULPD    Y3, Y6, Y6
-	VANDPD    Y2, Y6, Y6
-	VMOVUPD   (DI), Y9
-	VMOVUPD   (SI), Y10
-	VMULPD    Y9, Y9, Y9
-	VMULPD    Y6, Y9, Y8
-	VMOVUPD   Y8, 128(BX)
-	VMULPD    Y5, Y9, Y9
-	VMOVUPD   Y9, 192(BX)
-	VMULPD    Y10, Y10, Y10
-	VMULPD    Y6, Y10, Y8
-	VMOVUPD   Y8, 256(BX)
-	VMULPD    Y5, Y10, Y10
-	VMOVUPD   Y10, 320(BX)
-	VMOVUPD   32(CX), Y4
-	VMOVUPD   96(DX), Y5
-	VMOVUPD   32(DX), Y6
-	VMOVUPD   Y5, 32(BX)
-	VMULPD    Y4, Y5, Y5
-	VSUBPD    Y5, Y6, Y6
-	VXORPD    Y5, Y5, Y5
-	VANDPD    Y2, Y4, Y7
-	VMULPD    Y1, Y7, Y7
-	VDIVPD    Y6, Y0, Y8
-	VCMPPD    $0x11, Y6, Y7, Y15
-	VBLENDVPD Y15, Y8, Y5, Y5
-	VMOVUPD   Y5, 96(BX)
-	VMULPD    Y4, Y5, Y5
-	VMULPD    Y3, Y5, Y5
-	VMULPD    Y3, Y6, Y6
-	VANDPD    Y2, Y6, Y6
-	VMOVUPD   32(DI), Y9
-	VMOVUPD   32(SI), Y10
-	VMULPD    Y9, Y9, Y9
-	VMULPD    Y6, Y9, Y8
-	VMOVUPD   Y8, 160(BX)
-	VMULPD    Y5, Y9, Y9
-	VMOVUPD   Y9, 224(BX)
-	VMULPD    Y10, Y10, Y10
-	VMULPD    Y6, Y10, Y8
-	VMOVUPD   Y8, 288(BX)
-	VMULPD    Y5, Y10, Y10
-	VMOVUPD   Y10, 352(BX)
-	ADDQ      $+384, BX
-	ADDQ      $+128, CX
-	ADDQ      $+128, DX
-	ADDQ      $+128, SI
-	ADDQ      $+128, DI
-	DECQ      R9
-	JNZ       l3
-	JMP       l2
+	VMOVUPD      (CX), Y0
+	VMOVUPD      64(DX), Y1
+	VMOVUPD      (DX), Y2
+	VMULPD       Y0, Y1, Y3
+	VSUBPD       Y3, Y2, Y2
+	VMOVUPD      Y1, (BX)
+	VBROADCASTSD cusp+48(FP), Y1
+	VBROADCASTSD square+40(FP), Y4
+	MOVQ         $0x7fffffffffffffff, AX
+	VMOVQ        AX, X5
+	VBROADCASTSD X5, Y5
+	VXORPD       Y3, Y3, Y3
+	VMULPD       Y0, Y1, Y1
+	VANDPD       Y5, Y1, Y1
+	VDIVPD       Y2, Y4, Y4
+	VCMPPD       $0x11, Y2, Y1, Y15
+	VBLENDVPD    Y15, Y4, Y3, Y3
+	MOVQ         $0xbfe0000000000000, AX
+	VMOVQ        AX, X6
+	VBROADCASTSD X6, Y6
+	VMULPD       Y3, Y0, Y0
+	VMOVUPD      Y3, 64(BX)
+	VMULPD       Y6, Y0, Y0
+	VMULPD       Y6, Y2, Y2
+	VANDPD       Y5, Y2, Y2
+	VMOVUPD      (DI), Y3
+	VMOVUPD      (SI), Y7
+	VMULPD       Y3, Y3, Y3
+	VMULPD       Y2, Y3, Y8
+	VMOVUPD      Y8, 128(BX)
+	VMULPD       Y0, Y3, Y3
+	VMOVUPD      Y3, 192(BX)
+	VMULPD       Y7, Y7, Y7
+	VMULPD       Y2, Y7, Y3
+	VMOVUPD      Y3, 256(BX)
+	VMULPD       Y0, Y7, Y7
+	VMOVUPD      Y7, 320(BX)
+	VMOVUPD      32(CX), Y0
+	VMOVUPD      96(DX), Y1
+	VMOVUPD      32(DX), Y2
+	VMULPD       Y0, Y1, Y3
+	VSUBPD       Y3, Y2, Y2
+	VMOVUPD      Y1, 32(BX)
+	VBROADCASTSD cusp+48(FP), Y1
+	VBROADCASTSD square+40(FP), Y4
+	MOVQ         $0x7fffffffffffffff, AX
+	VMOVQ        AX, X5
+	VBROADCASTSD X5, Y5
+	VXORPD       Y3, Y3, Y3
+	VMULPD       Y0, Y1, Y1
+	VANDPD       Y5, Y1, Y1
+	VDIVPD       Y2, Y4, Y4
+	VCMPPD       $0x11, Y2, Y1, Y15
+	VBLENDVPD    Y15, Y4, Y3, Y3
+	MOVQ         $0xbfe0000000000000, AX
+	VMOVQ        AX, X6
+	VBROADCASTSD X6, Y6
+	VMULPD       Y3, Y0, Y0
+	VMOVUPD      Y3, 96(BX)
+	VMULPD       Y6, Y0, Y0
+	VMULPD       Y6, Y2, Y2
+	VANDPD       Y5, Y2, Y2
+	VMOVUPD      32(DI), Y3
+	VMOVUPD      32(SI), Y7
+	VMULPD       Y3, Y3, Y3
+	VMULPD       Y2, Y3, Y8
+	VMOVUPD      Y8, 160(BX)
+	VMULPD       Y0, Y3, Y3
+	VMOVUPD      Y3, 224(BX)
+	VMULPD       Y7, Y7, Y7
+	VMULPD       Y2, Y7, Y3
+	VMOVUPD      Y3, 288(BX)
+	VMULPD       Y0, Y7, Y7
+	VMOVUPD      Y7, 352(BX)
+	ADDQ         $+384, BX
+	ADDQ         $+128, CX
+	ADDQ         $+128, DX
+	ADDQ         $+128, SI
+	ADDQ         $+128, DI
+	DECQ         R9
+	JNZ          l3
+	JMP          l2
 
 l1:
 	MOVQ count+56(FP), R9
 
 l4:
-	VMOVUPD      (CX), Y4
-	VMOVUPD      64(DX), Y5
-	VMOVUPD      (DX), Y6
-	VMOVUPD      Y5, (BX)
-	VMULPD       Y4, Y5, Y5
-	VSUBPD       Y5, Y6, Y6
-	VXORPD       Y5, Y5, Y5
-	VANDPD       Y2, Y4, Y7
-	VMULPD       Y1, Y7, Y7
-	VDIVPD       Y6, Y0, Y8
-	VCMPPD       $0x11, Y6, Y7, Y15
-	VBLENDVPD    Y15, Y8, Y5, Y5
-	VMOVUPD      Y5, 64(BX)
-	VMULPD       Y4, Y5, Y5
-	VMULPD       Y3, Y5, Y5
-	VMULPD       Y3, Y6, Y6
-	VANDPD       Y2, Y6, Y6
-	VBROADCASTSD (DI), Y9
-	VMOVUPD      (SI), Y10
-	VMULPD       Y9, Y9, Y9
-	VMULPD       Y6, Y9, Y8
+	VMOVUPD      (CX), Y0
+	VMOVUPD      64(DX), Y1
+	VMOVUPD      (DX), Y2
+	VMULPD       Y0, Y1, Y3
+	VSUBPD       Y3, Y2, Y2
+	VMOVUPD      Y1, (BX)
+	VBROADCASTSD cusp+48(FP), Y1
+	VBROADCASTSD square+40(FP), Y4
+	MOVQ         $0x7fffffffffffffff, AX
+	VMOVQ        AX, X5
+	VBROADCASTSD X5, Y5
+	VXORPD       Y3, Y3, Y3
+	VMULPD       Y0, Y1, Y1
+	VANDPD       Y5, Y1, Y1
+	VDIVPD       Y2, Y4, Y4
+	VCMPPD       $0x11, Y2, Y1, Y15
+	VBLENDVPD    Y15, Y4, Y3, Y3
+	MOVQ         $0xbfe0000000000000, AX
+	VMOVQ        AX, X6
+	VBROADCASTSD X6, Y6
+	VMULPD       Y3, Y0, Y0
+	VMOVUPD      Y3, 64(BX)
+	VMULPD       Y6, Y0, Y0
+	VMULPD       Y6, Y2, Y2
+	VANDPD       Y5, Y2, Y2
+	VBROADCASTSD (DI), Y3
+	VMOVUPD      (SI), Y7
+	VMULPD       Y3, Y3, Y3
+	VMULPD       Y2, Y3, Y8
 	VMOVUPD      Y8, 128(BX)
-	VMULPD       Y5, Y9, Y9
-	VMOVUPD      Y9, 192(BX)
-	VMULPD       Y10, Y10, Y10
-	VMULPD       Y6, Y10, Y8
-	VMOVUPD      Y8, 256(BX)
-	VMULPD       Y5, Y10, Y10
-	VMOVUPD      Y10, 320(BX)
-	VMOVUPD      32(CX), Y4
-	VMOVUPD      96(DX), Y5
-	VMOVUPD      32(DX), Y6
-	VMOVUPD      Y5, 32(BX)
-	VMULPD       Y4, Y5, Y5
-	VSUBPD       Y5, Y6, Y6
-	VXORPD       Y5, Y5, Y5
-	VANDPD       Y2, Y4, Y7
-	VMULPD       Y1, Y7, Y7
-	VDIVPD       Y6, Y0, Y8
-	VCMPPD       $0x11, Y6, Y7, Y15
-	VBLENDVPD    Y15, Y8, Y5, Y5
-	VMOVUPD      Y5, 96(BX)
-	VMULPD       Y4, Y5, Y5
-	VMULPD       Y3, Y5, Y5
-	VMULPD       Y3, Y6, Y6
-	VANDPD       Y2, Y6, Y6
-	VBROADCASTSD (DI), Y9
-	VMOVUPD      32(SI), Y10
-	VMULPD       Y9, Y9, Y9
-	VMULPD       Y6, Y9, Y8
+	VMULPD       Y0, Y3, Y3
+	VMOVUPD      Y3, 192(BX)
+	VMULPD       Y7, Y7, Y7
+	VMULPD       Y2, Y7, Y3
+	VMOVUPD      Y3, 256(BX)
+	VMULPD       Y0, Y7, Y7
+	VMOVUPD      Y7, 320(BX)
+	VMOVUPD      32(CX), Y0
+	VMOVUPD      96(DX), Y1
+	VMOVUPD      32(DX), Y2
+	VMULPD       Y0, Y1, Y3
+	VSUBPD       Y3, Y2, Y2
+	VMOVUPD      Y1, 32(BX)
+	VBROADCASTSD cusp+48(FP), Y1
+	VBROADCASTSD square+40(FP), Y4
+	MOVQ         $0x7fffffffffffffff, AX
+	VMOVQ        AX, X5
+	VBROADCASTSD X5, Y5
+	VXORPD       Y3, Y3, Y3
+	VMULPD       Y0, Y1, Y1
+	VANDPD       Y5, Y1, Y1
+	VDIVPD       Y2, Y4, Y4
+	VCMPPD       $0x11, Y2, Y1, Y15
+	VBLENDVPD    Y15, Y4, Y3, Y3
+	MOVQ         $0xbfe0000000000000, AX
+	VMOVQ        AX, X6
+	VBROADCASTSD X6, Y6
+	VMULPD       Y3, Y0, Y0
+	VMOVUPD      Y3, 96(BX)
+	VMULPD       Y6, Y0, Y0
+	VMULPD       Y6, Y2, Y2
+	VANDPD       Y5, Y2, Y2
+	VBROADCASTSD (DI), Y3
+	VMOVUPD      32(SI), Y7
+	VMULPD       Y3, Y3, Y3
+	VMULPD       Y2, Y3, Y8
 	VMOVUPD      Y8, 160(BX)
-	VMULPD       Y5, Y9, Y9
-	VMOVUPD      Y9, 224(BX)
-	VMULPD       Y10, Y10, Y10
-	VMULPD       Y6, Y10, Y8
-	VMOVUPD      Y8, 288(BX)
-	VMULPD       Y5, Y10, Y10
-	VMOVUPD      Y10, 352(BX)
+	VMULPD       Y0, Y3, Y3
+	VMOVUPD      Y3, 224(BX)
+	VMULPD       Y7, Y7, Y7
+	VMULPD       Y2, Y7, Y3
+	VMOVUPD      Y3, 288(BX)
+	VMULPD       Y0, Y7, Y7
+	VMOVUPD      Y7, 352(BX)
+	ADDQ         $+384, BX
+	ADDQ         $+128, CX
+	ADDQ         $+128, DX
+	ADDQ         $+128, SI
+	ADDQ         $+16, DI
+	DECQ         R9
+	JNZ          l4
+
+l2:
+	VZEROUPPER
+	RET
+
+// func geluPartialsAVX2(dst *float64, in *float64, out *float64, x *float64, z *float64, factor float64, least float64, count int, paired int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·geluPartialsAVX2(SB), NOSPLIT, $0-72
+	MOVQ  dst+0(FP), BX
+	MOVQ  in+8(FP), CX
+	MOVQ  out+16(FP), DX
+	MOVQ  z+32(FP), SI
+	MOVQ  x+24(FP), DI
+	MOVQ  paired+64(FP), R8
+	TESTQ R8, R8
+	JZ    l1
+	MOVQ  count+56(FP), R9
+
+l3:
+	VMOVUPD      (DI), Y0
+	VMOVUPD      (SI), Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPD      64(DI), Y1
+	VMOVUPD      64(SI), Y2
+	VMULPD       Y2, Y1, Y1
+	VMULPD       Y0, Y1, Y1
+	VMOVUPD      (CX), Y2
+	VMULPD       Y0, Y2, Y2
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X3
+	VBROADCASTSD X3, Y3
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X4
+	VBROADCASTSD X4, Y4
+	VSUBPD       Y2, Y3, Y3
+	VADDPD       Y2, Y4, Y4
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD least+48(FP), Y4
+	VMAXPD       Y4, Y3, Y3
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X4
+	VBROADCASTSD X4, Y4
+	VSQRTPD      Y3, Y5
+	VDIVPD       Y5, Y4, Y4
+	VMULPD       Y4, Y2, Y6
+	VMULPD       Y6, Y6, Y7
+	VMULPD       Y0, Y0, Y8
+	MOVQ         $0x4008000000000000, AX
+	VMOVQ        AX, X9
+	VBROADCASTSD X9, Y9
+	VMULPD       Y7, Y9, Y9
+	MOVQ         $0x4000000000000000, AX
+	VMOVQ        AX, X10
+	VBROADCASTSD X10, Y10
+	VADDPD       Y10, Y9, Y9
+	VFMADD213PD  Y3, Y8, Y9
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X10
+	VBROADCASTSD X10, Y10
+	VADDPD       Y10, Y9, Y9
+	VSUBPD       Y1, Y9, Y9
+	VMULPD       Y2, Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Y2
+	VDIVPD       Y0, Y2, Y2
+	VMULPD       Y2, Y1, Y1
+	VMULPD       Y2, Y5, Y5
+	MOVQ         $0x4000000000000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Y2
+	VADDPD       Y2, Y7, Y7
+	VMULPD       Y0, Y7, Y7
+	VSUBPD       Y7, Y1, Y1
+	VMULPD       Y4, Y1, Y1
+	MOVQ         $0x3fe0000000000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Y2
+	VMULPD       Y2, Y1, Y1
+	VMULPD       Y4, Y4, Y3
+	MOVQ         $0x3fe0000000000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Y2
+	VFMADD231PD  Y2, Y9, Y8
+	VMULPD       Y3, Y8, Y8
+	VMULPD       Y6, Y8, Y8
+	VMULPD       Y0, Y9, Y9
+	VMULPD       Y3, Y9, Y9
+	VMULPD       Y4, Y9, Y9
+	VBROADCASTSD factor+40(FP), Y0
+	VMULPD       Y0, Y9, Y9
+	VMULPD       Y0, Y1, Y1
+	VMULPD       Y0, Y5, Y5
+	VMULPD       Y0, Y8, Y8
+	VMULPD       Y0, Y6, Y6
+	VMOVUPD      Y9, 64(BX)
+	VMOVUPD      64(DX), Y0
+	VMOVUPD      Y0, (BX)
+	VMOVUPD      (DI), Y0
+	VMOVUPD      (SI), Y2
+	VMULPD       Y0, Y0, Y0
+	VMULPD       Y5, Y0, Y3
+	VMULPD       Y6, Y0, Y4
+	VADDPD       Y1, Y3, Y3
+	VMULPD       Y0, Y3, Y3
+	VMOVUPD      Y3, 128(BX)
+	VADDPD       Y8, Y4, Y4
+	VMULPD       Y0, Y4, Y4
+	MOVQ         $0x8000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Y0
+	VXORPD       Y0, Y4, Y4
+	VMOVUPD      Y4, 192(BX)
+	VMULPD       Y2, Y2, Y2
+	VMULPD       Y5, Y2, Y0
+	VMULPD       Y6, Y2, Y3
+	VADDPD       Y1, Y0, Y0
+	VMULPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 256(BX)
+	VADDPD       Y8, Y3, Y3
+	VMULPD       Y2, Y3, Y3
+	MOVQ         $0x8000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Y0
+	VXORPD       Y0, Y3, Y3
+	VMOVUPD      Y3, 320(BX)
+	VMOVUPD      32(DI), Y0
+	VMOVUPD      32(SI), Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPD      96(DI), Y1
+	VMOVUPD      96(SI), Y2
+	VMULPD       Y2, Y1, Y1
+	VMULPD       Y0, Y1, Y1
+	VMOVUPD      32(CX), Y2
+	VMULPD       Y0, Y2, Y2
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X3
+	VBROADCASTSD X3, Y3
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X4
+	VBROADCASTSD X4, Y4
+	VSUBPD       Y2, Y3, Y3
+	VADDPD       Y2, Y4, Y4
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD least+48(FP), Y4
+	VMAXPD       Y4, Y3, Y3
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X4
+	VBROADCASTSD X4, Y4
+	VSQRTPD      Y3, Y5
+	VDIVPD       Y5, Y4, Y4
+	VMULPD       Y4, Y2, Y6
+	VMULPD       Y6, Y6, Y7
+	VMULPD       Y0, Y0, Y8
+	MOVQ         $0x4008000000000000, AX
+	VMOVQ        AX, X9
+	VBROADCASTSD X9, Y9
+	VMULPD       Y7, Y9, Y9
+	MOVQ         $0x4000000000000000, AX
+	VMOVQ        AX, X10
+	VBROADCASTSD X10, Y10
+	VADDPD       Y10, Y9, Y9
+	VFMADD213PD  Y3, Y8, Y9
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X10
+	VBROADCASTSD X10, Y10
+	VADDPD       Y10, Y9, Y9
+	VSUBPD       Y1, Y9, Y9
+	VMULPD       Y2, Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Y2
+	VDIVPD       Y0, Y2, Y2
+	VMULPD       Y2, Y1, Y1
+	VMULPD       Y2, Y5, Y5
+	MOVQ         $0x4000000000000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Y2
+	VADDPD       Y2, Y7, Y7
+	VMULPD       Y0, Y7, Y7
+	VSUBPD       Y7, Y1, Y1
+	VMULPD       Y4, Y1, Y1
+	MOVQ         $0x3fe0000000000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Y2
+	VMULPD       Y2, Y1, Y1
+	VMULPD       Y4, Y4, Y3
+	MOVQ         $0x3fe0000000000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Y2
+	VFMADD231PD  Y2, Y9, Y8
+	VMULPD       Y3, Y8, Y8
+	VMULPD       Y6, Y8, Y8
+	VMULPD       Y0, Y9, Y9
+	VMULPD       Y3, Y9, Y9
+	VMULPD       Y4, Y9, Y9
+	VBROADCASTSD factor+40(FP), Y0
+	VMULPD       Y0, Y9, Y9
+	VMULPD       Y0, Y1, Y1
+	VMULPD       Y0, Y5, Y5
+	VMULPD       Y0, Y8, Y8
+	VMULPD       Y0, Y6, Y6
+	VMOVUPD      Y9, 96(BX)
+	VMOVUPD      96(DX), Y0
+	VMOVUPD      Y0, 32(BX)
+	VMOVUPD      32(DI), Y0
+	VMOVUPD      32(SI), Y2
+	VMULPD       Y0, Y0, Y0
+	VMULPD       Y5, Y0, Y3
+	VMULPD       Y6, Y0, Y4
+	VADDPD       Y1, Y3, Y3
+	VMULPD       Y0, Y3, Y3
+	VMOVUPD      Y3, 160(BX)
+	VADDPD       Y8, Y4, Y4
+	VMULPD       Y0, Y4, Y4
+	MOVQ         $0x8000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Y0
+	VXORPD       Y0, Y4, Y4
+	VMOVUPD      Y4, 224(BX)
+	VMULPD       Y2, Y2, Y2
+	VMULPD       Y5, Y2, Y0
+	VMULPD       Y6, Y2, Y3
+	VADDPD       Y1, Y0, Y0
+	VMULPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 288(BX)
+	VADDPD       Y8, Y3, Y3
+	VMULPD       Y2, Y3, Y3
+	MOVQ         $0x8000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Y0
+	VXORPD       Y0, Y3, Y3
+	VMOVUPD      Y3, 352(BX)
+	ADDQ         $+384, BX
+	ADDQ         $+128, CX
+	ADDQ         $+128, DX
+	ADDQ         $+128, SI
+	ADDQ         $+128, DI
+	DECQ         R9
+	JNZ          l3
+	JMP          l2
+
+l1:
+	MOVQ count+56(FP), R9
+
+l4:
+	VBROADCASTSD (DI), Y0
+	VMOVUPD      (SI), Y1
+	VMULPD       Y1, Y0, Y0
+	VBROADCASTSD 8(DI), Y1
+	VMOVUPD      64(SI), Y2
+	VMULPD       Y2, Y1, Y1
+	VMULPD       Y0, Y1, Y1
+	VMOVUPD      (CX), Y2
+	VMULPD       Y0, Y2, Y2
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X3
+	VBROADCASTSD X3, Y3
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X4
+	VBROADCASTSD X4, Y4
+	VSUBPD       Y2, Y3, Y3
+	VADDPD       Y2, Y4, Y4
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD least+48(FP), Y4
+	VMAXPD       Y4, Y3, Y3
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X4
+	VBROADCASTSD X4, Y4
+	VSQRTPD      Y3, Y5
+	VDIVPD       Y5, Y4, Y4
+	VMULPD       Y4, Y2, Y6
+	VMULPD       Y6, Y6, Y7
+	VMULPD       Y0, Y0, Y8
+	MOVQ         $0x4008000000000000, AX
+	VMOVQ        AX, X9
+	VBROADCASTSD X9, Y9
+	VMULPD       Y7, Y9, Y9
+	MOVQ         $0x4000000000000000, AX
+	VMOVQ        AX, X10
+	VBROADCASTSD X10, Y10
+	VADDPD       Y10, Y9, Y9
+	VFMADD213PD  Y3, Y8, Y9
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X10
+	VBROADCASTSD X10, Y10
+	VADDPD       Y10, Y9, Y9
+	VSUBPD       Y1, Y9, Y9
+	VMULPD       Y2, Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Y2
+	VDIVPD       Y0, Y2, Y2
+	VMULPD       Y2, Y1, Y1
+	VMULPD       Y2, Y5, Y5
+	MOVQ         $0x4000000000000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Y2
+	VADDPD       Y2, Y7, Y7
+	VMULPD       Y0, Y7, Y7
+	VSUBPD       Y7, Y1, Y1
+	VMULPD       Y4, Y1, Y1
+	MOVQ         $0x3fe0000000000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Y2
+	VMULPD       Y2, Y1, Y1
+	VMULPD       Y4, Y4, Y3
+	MOVQ         $0x3fe0000000000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Y2
+	VFMADD231PD  Y2, Y9, Y8
+	VMULPD       Y3, Y8, Y8
+	VMULPD       Y6, Y8, Y8
+	VMULPD       Y0, Y9, Y9
+	VMULPD       Y3, Y9, Y9
+	VMULPD       Y4, Y9, Y9
+	VBROADCASTSD factor+40(FP), Y0
+	VMULPD       Y0, Y9, Y9
+	VMULPD       Y0, Y1, Y1
+	VMULPD       Y0, Y5, Y5
+	VMULPD       Y0, Y8, Y8
+	VMULPD       Y0, Y6, Y6
+	VMOVUPD      Y9, 64(BX)
+	VMOVUPD      64(DX), Y0
+	VMOVUPD      Y0, (BX)
+	VBROADCASTSD (DI), Y0
+	VMOVUPD      (SI), Y2
+	VMULPD       Y0, Y0, Y0
+	VMULPD       Y5, Y0, Y3
+	VMULPD       Y6, Y0, Y4
+	VADDPD       Y1, Y3, Y3
+	VMULPD       Y0, Y3, Y3
+	VMOVUPD      Y3, 128(BX)
+	VADDPD       Y8, Y4, Y4
+	VMULPD       Y0, Y4, Y4
+	MOVQ         $0x8000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Y0
+	VXORPD       Y0, Y4, Y4
+	VMOVUPD      Y4, 192(BX)
+	VMULPD       Y2, Y2, Y2
+	VMULPD       Y5, Y2, Y0
+	VMULPD       Y6, Y2, Y3
+	VADDPD       Y1, Y0, Y0
+	VMULPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 256(BX)
+	VADDPD       Y8, Y3, Y3
+	VMULPD       Y2, Y3, Y3
+	MOVQ         $0x8000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Y0
+	VXORPD       Y0, Y3, Y3
+	VMOVUPD      Y3, 320(BX)
+	VBROADCASTSD (DI), Y0
+	VMOVUPD      32(SI), Y1
+	VMULPD       Y1, Y0, Y0
+	VBROADCASTSD 8(DI), Y1
+	VMOVUPD      96(SI), Y2
+	VMULPD       Y2, Y1, Y1
+	VMULPD       Y0, Y1, Y1
+	VMOVUPD      32(CX), Y2
+	VMULPD       Y0, Y2, Y2
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X3
+	VBROADCASTSD X3, Y3
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X4
+	VBROADCASTSD X4, Y4
+	VSUBPD       Y2, Y3, Y3
+	VADDPD       Y2, Y4, Y4
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD least+48(FP), Y4
+	VMAXPD       Y4, Y3, Y3
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X4
+	VBROADCASTSD X4, Y4
+	VSQRTPD      Y3, Y5
+	VDIVPD       Y5, Y4, Y4
+	VMULPD       Y4, Y2, Y6
+	VMULPD       Y6, Y6, Y7
+	VMULPD       Y0, Y0, Y8
+	MOVQ         $0x4008000000000000, AX
+	VMOVQ        AX, X9
+	VBROADCASTSD X9, Y9
+	VMULPD       Y7, Y9, Y9
+	MOVQ         $0x4000000000000000, AX
+	VMOVQ        AX, X10
+	VBROADCASTSD X10, Y10
+	VADDPD       Y10, Y9, Y9
+	VFMADD213PD  Y3, Y8, Y9
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X10
+	VBROADCASTSD X10, Y10
+	VADDPD       Y10, Y9, Y9
+	VSUBPD       Y1, Y9, Y9
+	VMULPD       Y2, Y2, Y2
+	VSUBPD       Y2, Y1, Y1
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Y2
+	VDIVPD       Y0, Y2, Y2
+	VMULPD       Y2, Y1, Y1
+	VMULPD       Y2, Y5, Y5
+	MOVQ         $0x4000000000000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Y2
+	VADDPD       Y2, Y7, Y7
+	VMULPD       Y0, Y7, Y7
+	VSUBPD       Y7, Y1, Y1
+	VMULPD       Y4, Y1, Y1
+	MOVQ         $0x3fe0000000000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Y2
+	VMULPD       Y2, Y1, Y1
+	VMULPD       Y4, Y4, Y3
+	MOVQ         $0x3fe0000000000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Y2
+	VFMADD231PD  Y2, Y9, Y8
+	VMULPD       Y3, Y8, Y8
+	VMULPD       Y6, Y8, Y8
+	VMULPD       Y0, Y9, Y9
+	VMULPD       Y3, Y9, Y9
+	VMULPD       Y4, Y9, Y9
+	VBROADCASTSD factor+40(FP), Y0
+	VMULPD       Y0, Y9, Y9
+	VMULPD       Y0, Y1, Y1
+	VMULPD       Y0, Y5, Y5
+	VMULPD       Y0, Y8, Y8
+	VMULPD       Y0, Y6, Y6
+	VMOVUPD      Y9, 96(BX)
+	VMOVUPD      96(DX), Y0
+	VMOVUPD      Y0, 32(BX)
+	VBROADCASTSD (DI), Y0
+	VMOVUPD      32(SI), Y2
+	VMULPD       Y0, Y0, Y0
+	VMULPD       Y5, Y0, Y3
+	VMULPD       Y6, Y0, Y4
+	VADDPD       Y1, Y3, Y3
+	VMULPD       Y0, Y3, Y3
+	VMOVUPD      Y3, 160(BX)
+	VADDPD       Y8, Y4, Y4
+	VMULPD       Y0, Y4, Y4
+	MOVQ         $0x8000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Y0
+	VXORPD       Y0, Y4, Y4
+	VMOVUPD      Y4, 224(BX)
+	VMULPD       Y2, Y2, Y2
+	VMULPD       Y5, Y2, Y0
+	VMULPD       Y6, Y2, Y3
+	VADDPD       Y1, Y0, Y0
+	VMULPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 288(BX)
+	VADDPD       Y8, Y3, Y3
+	VMULPD       Y2, Y3, Y3
+	MOVQ         $0x8000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Y0
+	VXORPD       Y0, Y3, Y3
+	VMOVUPD      Y3, 352(BX)
 	ADDQ         $+384, BX
 	ADDQ         $+128, CX
 	ADDQ         $+128, DX

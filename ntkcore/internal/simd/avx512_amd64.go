@@ -21,6 +21,7 @@ var avx512 = &Backend{
 	signs:           signsAVX512,
 	decay:           decayAVX512,
 	kinkPartials:    kinkPartialsAVX512,
+	geluPartials:    geluPartialsAVX512,
 	pullBack:        pullBackAVX512,
 	spreadProducts:  spreadProductsAVX512,
 	double: laneRoutines{
@@ -153,6 +154,11 @@ func decayAVX512(value *float64, slope *float64, src *float64, rate float64, squ
 //
 //go:noescape
 func kinkPartialsAVX512(dst *float64, in *float64, out *float64, x *float64, z *float64, square float64, cusp float64, count int, paired int)
+
+// geluPartialsAVX512 implements Backend.geluPartials, which states its needs.
+//
+//go:noescape
+func geluPartialsAVX512(dst *float64, in *float64, out *float64, x *float64, z *float64, factor float64, least float64, count int, paired int)
 
 // pullBackAVX512 implements Backend.pullBack, which states its needs.
 //

@@ -2145,96 +2145,359 @@ l2:
 // func kinkPartialsAVX512(dst *float64, in *float64, out *float64, x *float64, z *float64, square float64, cusp float64, count int, paired int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·kinkPartialsAVX512(SB), NOSPLIT, $0-72
-	MOVQ         dst+0(FP), BX
-	MOVQ         in+8(FP), CX
-	MOVQ         out+16(FP), DX
-	MOVQ         z+32(FP), SI
-	VBROADCASTSD square+40(FP), Z0
-	VBROADCASTSD cusp+48(FP), Z1
-	MOVQ         $0x7fffffffffffffff, AX
-	VMOVQ        AX, X2
-	VBROADCASTSD X2, Z2
-	MOVQ         $0xbfe0000000000000, AX
-	VMOVQ        AX, X3
-	VBROADCASTSD X3, Z3
-	MOVQ         x+24(FP), DI
-	MOVQ         paired+64(FP), R8
-	TESTQ        R8, R8
-	JZ           l1
-	MOVQ         count+56(FP), R9
+	MOVQ  dst+0(FP), BX
+	MOVQ  in+8(FP), CX
+	MOVQ  out+16(FP), DX
+	MOVQ  z+32(FP), SI
+	MOVQ  x+24(FP), DI
+	MOVQ  paired+64(FP), R8
+	TESTQ R8, R8
+	JZ    l1
+	MOVQ  count+56(FP), R9
 
 l3:
-	VMOVUPD (CX), Z4
-	VMOVUPD 64(DX), Z5
-	VMOVUPD (DX), Z6
-	VMOVUPD Z5, (BX)
-	VMULPD  Z4, Z5, Z5
-	VSUBPD  Z5, Z6, Z6
-	VXORPD  Z5, Z5, Z5
-	VANDPD  Z2, Z4, Z7
-	VMULPD  Z1, Z7, Z7
-	VDIVPD  Z6, Z0, Z8
-	VCMPPD  $0x11, Z6, Z7, K1
-	VMOVAPD Z8, K1, Z5
-	VMOVUPD Z5, 64(BX)
-	VMULPD  Z4, Z5, Z5
-	VMULPD  Z3, Z5, Z5
-	VMULPD  Z3, Z6, Z6
-	VANDPD  Z2, Z6, Z6
-	VMOVUPD (DI), Z9
-	VMOVUPD (SI), Z10
-	VMULPD  Z9, Z9, Z9
-	VMULPD  Z6, Z9, Z8
-	VMOVUPD Z8, 128(BX)
-	VMULPD  Z5, Z9, Z9
-	VMOVUPD Z9, 192(BX)
-	VMULPD  Z10, Z10, Z10
-	VMULPD  Z6, Z10, Z8
-	VMOVUPD Z8, 256(BX)
-	VMULPD  Z5, Z10, Z10
-	VMOVUPD Z10, 320(BX)
-	ADDQ    $+384, BX
-	ADDQ    $+128, CX
-	ADDQ    $+128, DX
-	ADDQ    $+128, SI
-	ADDQ    $+128, DI
-	DECQ    R9
-	JNZ     l3
-	JMP     l2
+	VMOVUPD      (CX), Z0
+	VMOVUPD      64(DX), Z1
+	VMOVUPD      (DX), Z2
+	VMULPD       Z0, Z1, Z3
+	VSUBPD       Z3, Z2, Z2
+	VMOVUPD      Z1, (BX)
+	VBROADCASTSD cusp+48(FP), Z1
+	VBROADCASTSD square+40(FP), Z4
+	MOVQ         $0x7fffffffffffffff, AX
+	VMOVQ        AX, X5
+	VBROADCASTSD X5, Z5
+	VXORPD       Z3, Z3, Z3
+	VMULPD       Z0, Z1, Z1
+	VANDPD       Z5, Z1, Z1
+	VDIVPD       Z2, Z4, Z4
+	VCMPPD       $0x11, Z2, Z1, K1
+	VMOVAPD      Z4, K1, Z3
+	MOVQ         $0xbfe0000000000000, AX
+	VMOVQ        AX, X6
+	VBROADCASTSD X6, Z6
+	VMULPD       Z3, Z0, Z0
+	VMOVUPD      Z3, 64(BX)
+	VMULPD       Z6, Z0, Z0
+	VMULPD       Z6, Z2, Z2
+	VANDPD       Z5, Z2, Z2
+	VMOVUPD      (DI), Z3
+	VMOVUPD      (SI), Z7
+	VMULPD       Z3, Z3, Z3
+	VMULPD       Z2, Z3, Z8
+	VMOVUPD      Z8, 128(BX)
+	VMULPD       Z0, Z3, Z3
+	VMOVUPD      Z3, 192(BX)
+	VMULPD       Z7, Z7, Z7
+	VMULPD       Z2, Z7, Z3
+	VMOVUPD      Z3, 256(BX)
+	VMULPD       Z0, Z7, Z7
+	VMOVUPD      Z7, 320(BX)
+	ADDQ         $+384, BX
+	ADDQ         $+128, CX
+	ADDQ         $+128, DX
+	ADDQ         $+128, SI
+	ADDQ         $+128, DI
+	DECQ         R9
+	JNZ          l3
+	JMP          l2
 
 l1:
 	MOVQ count+56(FP), R9
 
 l4:
-	VMOVUPD      (CX), Z4
-	VMOVUPD      64(DX), Z5
-	VMOVUPD      (DX), Z6
-	VMOVUPD      Z5, (BX)
-	VMULPD       Z4, Z5, Z5
-	VSUBPD       Z5, Z6, Z6
-	VXORPD       Z5, Z5, Z5
-	VANDPD       Z2, Z4, Z7
-	VMULPD       Z1, Z7, Z7
-	VDIVPD       Z6, Z0, Z8
-	VCMPPD       $0x11, Z6, Z7, K1
-	VMOVAPD      Z8, K1, Z5
-	VMOVUPD      Z5, 64(BX)
-	VMULPD       Z4, Z5, Z5
-	VMULPD       Z3, Z5, Z5
-	VMULPD       Z3, Z6, Z6
-	VANDPD       Z2, Z6, Z6
-	VBROADCASTSD (DI), Z9
-	VMOVUPD      (SI), Z10
-	VMULPD       Z9, Z9, Z9
-	VMULPD       Z6, Z9, Z8
+	VMOVUPD      (CX), Z0
+	VMOVUPD      64(DX), Z1
+	VMOVUPD      (DX), Z2
+	VMULPD       Z0, Z1, Z3
+	VSUBPD       Z3, Z2, Z2
+	VMOVUPD      Z1, (BX)
+	VBROADCASTSD cusp+48(FP), Z1
+	VBROADCASTSD square+40(FP), Z4
+	MOVQ         $0x7fffffffffffffff, AX
+	VMOVQ        AX, X5
+	VBROADCASTSD X5, Z5
+	VXORPD       Z3, Z3, Z3
+	VMULPD       Z0, Z1, Z1
+	VANDPD       Z5, Z1, Z1
+	VDIVPD       Z2, Z4, Z4
+	VCMPPD       $0x11, Z2, Z1, K1
+	VMOVAPD      Z4, K1, Z3
+	MOVQ         $0xbfe0000000000000, AX
+	VMOVQ        AX, X6
+	VBROADCASTSD X6, Z6
+	VMULPD       Z3, Z0, Z0
+	VMOVUPD      Z3, 64(BX)
+	VMULPD       Z6, Z0, Z0
+	VMULPD       Z6, Z2, Z2
+	VANDPD       Z5, Z2, Z2
+	VBROADCASTSD (DI), Z3
+	VMOVUPD      (SI), Z7
+	VMULPD       Z3, Z3, Z3
+	VMULPD       Z2, Z3, Z8
 	VMOVUPD      Z8, 128(BX)
-	VMULPD       Z5, Z9, Z9
-	VMOVUPD      Z9, 192(BX)
-	VMULPD       Z10, Z10, Z10
-	VMULPD       Z6, Z10, Z8
-	VMOVUPD      Z8, 256(BX)
-	VMULPD       Z5, Z10, Z10
-	VMOVUPD      Z10, 320(BX)
+	VMULPD       Z0, Z3, Z3
+	VMOVUPD      Z3, 192(BX)
+	VMULPD       Z7, Z7, Z7
+	VMULPD       Z2, Z7, Z3
+	VMOVUPD      Z3, 256(BX)
+	VMULPD       Z0, Z7, Z7
+	VMOVUPD      Z7, 320(BX)
+	ADDQ         $+384, BX
+	ADDQ         $+128, CX
+	ADDQ         $+128, DX
+	ADDQ         $+128, SI
+	ADDQ         $+16, DI
+	DECQ         R9
+	JNZ          l4
+
+l2:
+	VZEROUPPER
+	RET
+
+// func geluPartialsAVX512(dst *float64, in *float64, out *float64, x *float64, z *float64, factor float64, least float64, count int, paired int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·geluPartialsAVX512(SB), NOSPLIT, $0-72
+	MOVQ  dst+0(FP), BX
+	MOVQ  in+8(FP), CX
+	MOVQ  out+16(FP), DX
+	MOVQ  z+32(FP), SI
+	MOVQ  x+24(FP), DI
+	MOVQ  paired+64(FP), R8
+	TESTQ R8, R8
+	JZ    l1
+	MOVQ  count+56(FP), R9
+
+l3:
+	VMOVUPD      (DI), Z0
+	VMOVUPD      (SI), Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD      64(DI), Z1
+	VMOVUPD      64(SI), Z2
+	VMULPD       Z2, Z1, Z1
+	VMULPD       Z0, Z1, Z1
+	VMOVUPD      (CX), Z2
+	VMULPD       Z0, Z2, Z2
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X3
+	VBROADCASTSD X3, Z3
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X4
+	VBROADCASTSD X4, Z4
+	VSUBPD       Z2, Z3, Z3
+	VADDPD       Z2, Z4, Z4
+	VMULPD       Z4, Z3, Z3
+	VBROADCASTSD least+48(FP), Z4
+	VMAXPD       Z4, Z3, Z3
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X4
+	VBROADCASTSD X4, Z4
+	VSQRTPD      Z3, Z5
+	VDIVPD       Z5, Z4, Z4
+	VMULPD       Z4, Z2, Z6
+	VMULPD       Z6, Z6, Z7
+	VMULPD       Z0, Z0, Z8
+	MOVQ         $0x4008000000000000, AX
+	VMOVQ        AX, X9
+	VBROADCASTSD X9, Z9
+	VMULPD       Z7, Z9, Z9
+	MOVQ         $0x4000000000000000, AX
+	VMOVQ        AX, X10
+	VBROADCASTSD X10, Z10
+	VADDPD       Z10, Z9, Z9
+	VFMADD213PD  Z3, Z8, Z9
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X10
+	VBROADCASTSD X10, Z10
+	VADDPD       Z10, Z9, Z9
+	VSUBPD       Z1, Z9, Z9
+	VMULPD       Z2, Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Z2
+	VDIVPD       Z0, Z2, Z2
+	VMULPD       Z2, Z1, Z1
+	VMULPD       Z2, Z5, Z5
+	MOVQ         $0x4000000000000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Z2
+	VADDPD       Z2, Z7, Z7
+	VMULPD       Z0, Z7, Z7
+	VSUBPD       Z7, Z1, Z1
+	VMULPD       Z4, Z1, Z1
+	MOVQ         $0x3fe0000000000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Z2
+	VMULPD       Z2, Z1, Z1
+	VMULPD       Z4, Z4, Z3
+	MOVQ         $0x3fe0000000000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Z2
+	VFMADD231PD  Z2, Z9, Z8
+	VMULPD       Z3, Z8, Z8
+	VMULPD       Z6, Z8, Z8
+	VMULPD       Z0, Z9, Z9
+	VMULPD       Z3, Z9, Z9
+	VMULPD       Z4, Z9, Z9
+	VBROADCASTSD factor+40(FP), Z0
+	VMULPD       Z0, Z9, Z9
+	VMULPD       Z0, Z1, Z1
+	VMULPD       Z0, Z5, Z5
+	VMULPD       Z0, Z8, Z8
+	VMULPD       Z0, Z6, Z6
+	VMOVUPD      Z9, 64(BX)
+	VMOVUPD      64(DX), Z0
+	VMOVUPD      Z0, (BX)
+	VMOVUPD      (DI), Z0
+	VMOVUPD      (SI), Z2
+	VMULPD       Z0, Z0, Z0
+	VMULPD       Z5, Z0, Z3
+	VMULPD       Z6, Z0, Z4
+	VADDPD       Z1, Z3, Z3
+	VMULPD       Z0, Z3, Z3
+	VMOVUPD      Z3, 128(BX)
+	VADDPD       Z8, Z4, Z4
+	VMULPD       Z0, Z4, Z4
+	MOVQ         $0x8000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Z0
+	VXORPD       Z0, Z4, Z4
+	VMOVUPD      Z4, 192(BX)
+	VMULPD       Z2, Z2, Z2
+	VMULPD       Z5, Z2, Z0
+	VMULPD       Z6, Z2, Z3
+	VADDPD       Z1, Z0, Z0
+	VMULPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 256(BX)
+	VADDPD       Z8, Z3, Z3
+	VMULPD       Z2, Z3, Z3
+	MOVQ         $0x8000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Z0
+	VXORPD       Z0, Z3, Z3
+	VMOVUPD      Z3, 320(BX)
+	ADDQ         $+384, BX
+	ADDQ         $+128, CX
+	ADDQ         $+128, DX
+	ADDQ         $+128, SI
+	ADDQ         $+128, DI
+	DECQ         R9
+	JNZ          l3
+	JMP          l2
+
+l1:
+	MOVQ count+56(FP), R9
+
+l4:
+	VBROADCASTSD (DI), Z0
+	VMOVUPD      (SI), Z1
+	VMULPD       Z1, Z0, Z0
+	VBROADCASTSD 8(DI), Z1
+	VMOVUPD      64(SI), Z2
+	VMULPD       Z2, Z1, Z1
+	VMULPD       Z0, Z1, Z1
+	VMOVUPD      (CX), Z2
+	VMULPD       Z0, Z2, Z2
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X3
+	VBROADCASTSD X3, Z3
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X4
+	VBROADCASTSD X4, Z4
+	VSUBPD       Z2, Z3, Z3
+	VADDPD       Z2, Z4, Z4
+	VMULPD       Z4, Z3, Z3
+	VBROADCASTSD least+48(FP), Z4
+	VMAXPD       Z4, Z3, Z3
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X4
+	VBROADCASTSD X4, Z4
+	VSQRTPD      Z3, Z5
+	VDIVPD       Z5, Z4, Z4
+	VMULPD       Z4, Z2, Z6
+	VMULPD       Z6, Z6, Z7
+	VMULPD       Z0, Z0, Z8
+	MOVQ         $0x4008000000000000, AX
+	VMOVQ        AX, X9
+	VBROADCASTSD X9, Z9
+	VMULPD       Z7, Z9, Z9
+	MOVQ         $0x4000000000000000, AX
+	VMOVQ        AX, X10
+	VBROADCASTSD X10, Z10
+	VADDPD       Z10, Z9, Z9
+	VFMADD213PD  Z3, Z8, Z9
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X10
+	VBROADCASTSD X10, Z10
+	VADDPD       Z10, Z9, Z9
+	VSUBPD       Z1, Z9, Z9
+	VMULPD       Z2, Z2, Z2
+	VSUBPD       Z2, Z1, Z1
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Z2
+	VDIVPD       Z0, Z2, Z2
+	VMULPD       Z2, Z1, Z1
+	VMULPD       Z2, Z5, Z5
+	MOVQ         $0x4000000000000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Z2
+	VADDPD       Z2, Z7, Z7
+	VMULPD       Z0, Z7, Z7
+	VSUBPD       Z7, Z1, Z1
+	VMULPD       Z4, Z1, Z1
+	MOVQ         $0x3fe0000000000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Z2
+	VMULPD       Z2, Z1, Z1
+	VMULPD       Z4, Z4, Z3
+	MOVQ         $0x3fe0000000000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Z2
+	VFMADD231PD  Z2, Z9, Z8
+	VMULPD       Z3, Z8, Z8
+	VMULPD       Z6, Z8, Z8
+	VMULPD       Z0, Z9, Z9
+	VMULPD       Z3, Z9, Z9
+	VMULPD       Z4, Z9, Z9
+	VBROADCASTSD factor+40(FP), Z0
+	VMULPD       Z0, Z9, Z9
+	VMULPD       Z0, Z1, Z1
+	VMULPD       Z0, Z5, Z5
+	VMULPD       Z0, Z8, Z8
+	VMULPD       Z0, Z6, Z6
+	VMOVUPD      Z9, 64(BX)
+	VMOVUPD      64(DX), Z0
+	VMOVUPD      Z0, (BX)
+	VBROADCASTSD (DI), Z0
+	VMOVUPD      (SI), Z2
+	VMULPD       Z0, Z0, Z0
+	VMULPD       Z5, Z0, Z3
+	VMULPD       Z6, Z0, Z4
+	VADDPD       Z1, Z3, Z3
+	VMULPD       Z0, Z3, Z3
+	VMOVUPD      Z3, 128(BX)
+	VADDPD       Z8, Z4, Z4
+	VMULPD       Z0, Z4, Z4
+	MOVQ         $0x8000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Z0
+	VXORPD       Z0, Z4, Z4
+	VMOVUPD      Z4, 192(BX)
+	VMULPD       Z2, Z2, Z2
+	VMULPD       Z5, Z2, Z0
+	VMULPD       Z6, Z2, Z3
+	VADDPD       Z1, Z0, Z0
+	VMULPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 256(BX)
+	VADDPD       Z8, Z3, Z3
+	VMULPD       Z2, Z3, Z3
+	MOVQ         $0x8000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Z0
+	VXORPD       Z0, Z3, Z3
+	VMOVUPD      Z3, 320(BX)
 	ADDQ         $+384, BX
 	ADDQ         $+128, CX
 	ADDQ         $+128, DX

@@ -55,6 +55,8 @@ type Backend struct {
 	decay func(value, slope, src *float64, rate float64, squarings, groups int)
 	// kinkPartials is Partials for a kink whose c₁² is square. It takes a pair for the cusp if Σ' - Σ·gain ≤ cusp·|Σ|.
 	kinkPartials func(dst, in, out, x, z *float64, square, cusp float64, count, paired int)
+	// geluPartials is Partials for a GELU whose c₁ is factor. No squared cosine counts as less than least.
+	geluPartials func(dst, in, out, x, z *float64, factor, least float64, count, paired int)
 	// pullBack is PullBack on count pairs.
 	pullBack func(adjoint, in, out, partials, byP, byQ *float64, count int)
 	// spreadProducts is SpreadProducts on count pairs. Where paired is set, x holds cells, and else scalars.
@@ -107,4 +109,8 @@ func (v View) span(rows, columns int) *float64 {
 	return &v.Data[0]
 }
 
-func start(v []float64, n int) *float64 { return View{Data: v}.span(1, n) }
+// start is span for one row.
+func start(v []float64, n int) *float64 {
+	_ = v[n-1]
+	return &v[0]
+}

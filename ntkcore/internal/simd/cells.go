@@ -19,11 +19,17 @@ func (m Cells) At(i, j int) *[Cell]float64 {
 	return (*[Cell]float64)(m.Data[i*m.RowStep+j*m.ColumnStep:])
 }
 
+// CopyCell copies the first cell of src to dst.
+func CopyCell(dst, src []float64) {
+	cell := *(*[Cell]float64)(src) // by way of a variable, it takes no call
+	*(*[Cell]float64)(dst) = cell
+}
+
 // CellWork is scratch space for MultiplyCells.
 type CellWork [cellTermsPerPass * BlockCells * Cell]float64
 
 // MultiplyCells sets (or adds to) c, which is rows × columns, the product of a and b in each lane.
-// The cells of a row of c lie side by side, and it has room for whole blocks.
+// The cells of a row of c lie side by side, and it has room for whole blocks, whose spare columns get any numbers.
 func (l Lanes) MultiplyCells(c, a, b Cells, rows, columns, terms int, accumulate bool, work *CellWork) {
 	if c.ColumnStep != Cell || min(rows, columns, terms) < 1 || min(c.RowStep, a.RowStep, a.ColumnStep) < 0 {
 		panic("simd: bad matrices")
@@ -36,8 +42,13 @@ func (l Lanes) MultiplyCells(c, a, b Cells, rows, columns, terms int, accumulate
 		}
 		for j := 0; j < columns; j += BlockCells {
 			for term := range count {
-				for column := range BlockCells {
-					*(*[Cell]float64)(work[(term*BlockCells+column)*Cell:]) = *b.At(k+term, min(j+column, columns-1))
+				packed, from := work[term*BlockCells*Cell:][:BlockCells*Cell], b.Data[(k+term)*b.RowStep+j*b.ColumnStep:]
+				if present := min(BlockCells, columns-j); b.ColumnStep == Cell {
+					copy(packed, from[:present*Cell])
+				} else {
+					for column := range present {
+						CopyCell(packed[column*Cell:], from[column*b.ColumnStep:])
+					}
 				}
 			}
 			_ = c.At(rows-1, j+BlockCells-1)

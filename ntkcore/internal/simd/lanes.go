@@ -117,6 +117,23 @@ func interleave[T float](dst []float64, sources [][]float64) {
 	}
 }
 
+// Deinterleave is the opposite of Interleave, for the lanes that have a target.
+func (p Precision) Deinterleave(targets [][]float64, src []float64) {
+	const chunk = 128
+	for first, count := 0, len(src)/Cell; first < count; first += chunk {
+		for lane, target := range targets {
+			for k := first; k < min(first+chunk, count); k++ {
+				if !p.Single {
+					target[k] = src[k*Cell+lane]
+					continue
+				}
+				half := math.Float64bits(src[k*Cell+lane/2]) >> (lane % 2 * 32) & math.MaxUint32
+				target[k] = math.Float64frombits(half<<32 | half)
+			}
+		}
+	}
+}
+
 // Lanes is the routines of one back end at one precision.
 type Lanes struct {
 	Precision
@@ -156,11 +173,12 @@ func (s *Sides) At(left, right, lane int) (x, z float64) {
 
 // span returns the start of this many numbers on each side, from the left-th and the right-th on.
 func (s *Sides) span(left, right, numbers int) (x, z *float64, paired int) {
-	z = &s.Z[right*Cell : (right+numbers)*Cell : len(s.Z)][0]
+	words := 1
 	if s.Paired {
-		return &s.X[left*Cell : (left+numbers)*Cell : len(s.X)][0], z, 1
+		words, paired = Cell, 1
 	}
-	return &s.X[left : left+numbers : len(s.X)][0], z, 0
+	_, _ = s.X[(left+numbers)*words-1], s.Z[(right+numbers)*Cell-1]
+	return &s.X[left*words], &s.Z[right*Cell], paired
 }
 
 // Products sets each pair of dst to a dot product and a tangent kernel of 0. Each
@@ -223,9 +241,9 @@ func (l Lanes) Sums(dst, src []float64, runs *Runs, affine *Affine, accumulate b
 
 // Boxes is Sums for the usual window, in one pass: each pair of dst comes from the
 // pairs of three rows at its own place and on either side. Beyond their ends lie zeros.
-func (l Lanes) Boxes(dst []float64, rows *[3][]float64, affine *Affine) {
+func (l Lanes) Boxes(dst, above, row, below []float64, affine *Affine) {
 	n := len(dst)
-	l.routines.boxes(&dst[0], start(rows[0], n), start(rows[1], n), start(rows[2], n), n/Pair, &affine[0])
+	l.routines.boxes(&dst[0], start(above, n), start(row, n), start(below, n), n/Pair, &affine[0])
 }
 
 // Activate takes each pair of state through a dual. The sides hold, for each place,

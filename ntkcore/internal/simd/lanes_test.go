@@ -55,7 +55,7 @@ func TestLanesMatchThePortableOnes(t *testing.T) {
 			for k := range rows {
 				rows[k] = randomCells(p, 2*count, -1, 1, uint64(5+k))
 			}
-			l.Boxes(state, &rows, p.Affine(0.3, 0.2, 0.5))
+			l.Boxes(state, rows[0], rows[1], rows[2], p.Affine(0.3, 0.2, 0.5))
 		})
 		checkLanes(t, "gather", count, func(l Lanes, p Precision, state []float64) {
 			weights := []float64{p.Scalar(0.5), p.Scalar(-0.2), p.Scalar(0.9)}

@@ -21,6 +21,7 @@ var neon = &Backend{
 	signs:           signsNEON,
 	decay:           decayNEON,
 	kinkPartials:    kinkPartialsNEON,
+	geluPartials:    geluPartialsNEON,
 	pullBack:        pullBackNEON,
 	spreadProducts:  spreadProductsNEON,
 	double: laneRoutines{
@@ -153,6 +154,11 @@ func decayNEON(value *float64, slope *float64, src *float64, rate float64, squar
 //
 //go:noescape
 func kinkPartialsNEON(dst *float64, in *float64, out *float64, x *float64, z *float64, square float64, cusp float64, count int, paired int)
+
+// geluPartialsNEON implements Backend.geluPartials, which states its needs.
+//
+//go:noescape
+func geluPartialsNEON(dst *float64, in *float64, out *float64, x *float64, z *float64, factor float64, least float64, count int, paired int)
 
 // pullBackNEON implements Backend.pullBack, which states its needs.
 //

@@ -5984,136 +5984,160 @@ TEXT ·kinkPartialsNEON(SB), NOSPLIT, $0-72
 	MOVD in+8(FP), R1
 	MOVD out+16(FP), R2
 	MOVD z+32(FP), R3
-	MOVD square+40(FP), R15
-	VDUP R15, V0.D2
-	MOVD cusp+48(FP), R15
-	VDUP R15, V1.D2
-	MOVD $0x7fffffffffffffff, R15
-	VDUP R15, V2.D2
-	MOVD $0xbfe0000000000000, R15
-	VDUP R15, V3.D2
 	MOVD x+24(FP), R4
 	MOVD paired+64(FP), R5
 	CBZ R5, l1
 	MOVD count+56(FP), R6
 
 l3:
-	FMOVQ 0(R1), F4
-	FMOVQ 64(R2), F5
-	FMOVQ 0(R2), F6
-	FMOVQ F5, 0(R0)
-	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	WORD $0x4ee5d4c6 // fsub v6.2d, v6.2d, v5.2d
-	VEOR V5.B16, V5.B16, V5.B16
-	VAND V2.B16, V4.B16, V7.B16
-	WORD $0x6e61dce7 // fmul v7.2d, v7.2d, v1.2d
-	WORD $0x6e66fc08 // fdiv v8.2d, v0.2d, v6.2d
-	WORD $0x6ee7e4df // fcmgt v31.2d, v6.2d, v7.2d
-	VBIT V31.B16, V8.B16, V5.B16
-	FMOVQ F5, 64(R0)
-	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
-	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
-	VAND V2.B16, V6.B16, V6.B16
-	FMOVQ 0(R4), F9
-	FMOVQ 0(R3), F10
-	WORD $0x6e69dd29 // fmul v9.2d, v9.2d, v9.2d
-	WORD $0x6e66dd28 // fmul v8.2d, v9.2d, v6.2d
+	FMOVQ 0(R1), F0
+	FMOVQ 64(R2), F1
+	FMOVQ 0(R2), F2
+	WORD $0x6e60dc23 // fmul v3.2d, v1.2d, v0.2d
+	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
+	FMOVQ F1, 0(R0)
+	MOVD cusp+48(FP), R15
+	VDUP R15, V1.D2
+	MOVD square+40(FP), R15
+	VDUP R15, V4.D2
+	MOVD $0x7fffffffffffffff, R15
+	VDUP R15, V5.D2
+	VEOR V3.B16, V3.B16, V3.B16
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	VAND V5.B16, V1.B16, V1.B16
+	WORD $0x6e62fc84 // fdiv v4.2d, v4.2d, v2.2d
+	WORD $0x6ee1e45f // fcmgt v31.2d, v2.2d, v1.2d
+	VBIT V31.B16, V4.B16, V3.B16
+	MOVD $0xbfe0000000000000, R15
+	VDUP R15, V6.D2
+	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
+	FMOVQ F3, 64(R0)
+	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	VAND V5.B16, V2.B16, V2.B16
+	FMOVQ 0(R4), F3
+	FMOVQ 0(R3), F7
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	WORD $0x6e62dc68 // fmul v8.2d, v3.2d, v2.2d
 	FMOVQ F8, 128(R0)
-	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
-	FMOVQ F9, 192(R0)
-	WORD $0x6e6add4a // fmul v10.2d, v10.2d, v10.2d
-	WORD $0x6e66dd48 // fmul v8.2d, v10.2d, v6.2d
-	FMOVQ F8, 256(R0)
-	WORD $0x6e65dd4a // fmul v10.2d, v10.2d, v5.2d
-	FMOVQ F10, 320(R0)
-	FMOVQ 16(R1), F4
-	FMOVQ 80(R2), F5
-	FMOVQ 16(R2), F6
-	FMOVQ F5, 16(R0)
-	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	WORD $0x4ee5d4c6 // fsub v6.2d, v6.2d, v5.2d
-	VEOR V5.B16, V5.B16, V5.B16
-	VAND V2.B16, V4.B16, V7.B16
-	WORD $0x6e61dce7 // fmul v7.2d, v7.2d, v1.2d
-	WORD $0x6e66fc08 // fdiv v8.2d, v0.2d, v6.2d
-	WORD $0x6ee7e4df // fcmgt v31.2d, v6.2d, v7.2d
-	VBIT V31.B16, V8.B16, V5.B16
-	FMOVQ F5, 80(R0)
-	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
-	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
-	VAND V2.B16, V6.B16, V6.B16
-	FMOVQ 16(R4), F9
-	FMOVQ 16(R3), F10
-	WORD $0x6e69dd29 // fmul v9.2d, v9.2d, v9.2d
-	WORD $0x6e66dd28 // fmul v8.2d, v9.2d, v6.2d
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	FMOVQ F3, 192(R0)
+	WORD $0x6e67dce7 // fmul v7.2d, v7.2d, v7.2d
+	WORD $0x6e62dce3 // fmul v3.2d, v7.2d, v2.2d
+	FMOVQ F3, 256(R0)
+	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
+	FMOVQ F7, 320(R0)
+	FMOVQ 16(R1), F0
+	FMOVQ 80(R2), F1
+	FMOVQ 16(R2), F2
+	WORD $0x6e60dc23 // fmul v3.2d, v1.2d, v0.2d
+	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
+	FMOVQ F1, 16(R0)
+	MOVD cusp+48(FP), R15
+	VDUP R15, V1.D2
+	MOVD square+40(FP), R15
+	VDUP R15, V4.D2
+	MOVD $0x7fffffffffffffff, R15
+	VDUP R15, V5.D2
+	VEOR V3.B16, V3.B16, V3.B16
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	VAND V5.B16, V1.B16, V1.B16
+	WORD $0x6e62fc84 // fdiv v4.2d, v4.2d, v2.2d
+	WORD $0x6ee1e45f // fcmgt v31.2d, v2.2d, v1.2d
+	VBIT V31.B16, V4.B16, V3.B16
+	MOVD $0xbfe0000000000000, R15
+	VDUP R15, V6.D2
+	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
+	FMOVQ F3, 80(R0)
+	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	VAND V5.B16, V2.B16, V2.B16
+	FMOVQ 16(R4), F3
+	FMOVQ 16(R3), F7
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	WORD $0x6e62dc68 // fmul v8.2d, v3.2d, v2.2d
 	FMOVQ F8, 144(R0)
-	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
-	FMOVQ F9, 208(R0)
-	WORD $0x6e6add4a // fmul v10.2d, v10.2d, v10.2d
-	WORD $0x6e66dd48 // fmul v8.2d, v10.2d, v6.2d
-	FMOVQ F8, 272(R0)
-	WORD $0x6e65dd4a // fmul v10.2d, v10.2d, v5.2d
-	FMOVQ F10, 336(R0)
-	FMOVQ 32(R1), F4
-	FMOVQ 96(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ F5, 32(R0)
-	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	WORD $0x4ee5d4c6 // fsub v6.2d, v6.2d, v5.2d
-	VEOR V5.B16, V5.B16, V5.B16
-	VAND V2.B16, V4.B16, V7.B16
-	WORD $0x6e61dce7 // fmul v7.2d, v7.2d, v1.2d
-	WORD $0x6e66fc08 // fdiv v8.2d, v0.2d, v6.2d
-	WORD $0x6ee7e4df // fcmgt v31.2d, v6.2d, v7.2d
-	VBIT V31.B16, V8.B16, V5.B16
-	FMOVQ F5, 96(R0)
-	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
-	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
-	VAND V2.B16, V6.B16, V6.B16
-	FMOVQ 32(R4), F9
-	FMOVQ 32(R3), F10
-	WORD $0x6e69dd29 // fmul v9.2d, v9.2d, v9.2d
-	WORD $0x6e66dd28 // fmul v8.2d, v9.2d, v6.2d
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	FMOVQ F3, 208(R0)
+	WORD $0x6e67dce7 // fmul v7.2d, v7.2d, v7.2d
+	WORD $0x6e62dce3 // fmul v3.2d, v7.2d, v2.2d
+	FMOVQ F3, 272(R0)
+	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
+	FMOVQ F7, 336(R0)
+	FMOVQ 32(R1), F0
+	FMOVQ 96(R2), F1
+	FMOVQ 32(R2), F2
+	WORD $0x6e60dc23 // fmul v3.2d, v1.2d, v0.2d
+	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
+	FMOVQ F1, 32(R0)
+	MOVD cusp+48(FP), R15
+	VDUP R15, V1.D2
+	MOVD square+40(FP), R15
+	VDUP R15, V4.D2
+	MOVD $0x7fffffffffffffff, R15
+	VDUP R15, V5.D2
+	VEOR V3.B16, V3.B16, V3.B16
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	VAND V5.B16, V1.B16, V1.B16
+	WORD $0x6e62fc84 // fdiv v4.2d, v4.2d, v2.2d
+	WORD $0x6ee1e45f // fcmgt v31.2d, v2.2d, v1.2d
+	VBIT V31.B16, V4.B16, V3.B16
+	MOVD $0xbfe0000000000000, R15
+	VDUP R15, V6.D2
+	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
+	FMOVQ F3, 96(R0)
+	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	VAND V5.B16, V2.B16, V2.B16
+	FMOVQ 32(R4), F3
+	FMOVQ 32(R3), F7
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	WORD $0x6e62dc68 // fmul v8.2d, v3.2d, v2.2d
 	FMOVQ F8, 160(R0)
-	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
-	FMOVQ F9, 224(R0)
-	WORD $0x6e6add4a // fmul v10.2d, v10.2d, v10.2d
-	WORD $0x6e66dd48 // fmul v8.2d, v10.2d, v6.2d
-	FMOVQ F8, 288(R0)
-	WORD $0x6e65dd4a // fmul v10.2d, v10.2d, v5.2d
-	FMOVQ F10, 352(R0)
-	FMOVQ 48(R1), F4
-	FMOVQ 112(R2), F5
-	FMOVQ 48(R2), F6
-	FMOVQ F5, 48(R0)
-	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	WORD $0x4ee5d4c6 // fsub v6.2d, v6.2d, v5.2d
-	VEOR V5.B16, V5.B16, V5.B16
-	VAND V2.B16, V4.B16, V7.B16
-	WORD $0x6e61dce7 // fmul v7.2d, v7.2d, v1.2d
-	WORD $0x6e66fc08 // fdiv v8.2d, v0.2d, v6.2d
-	WORD $0x6ee7e4df // fcmgt v31.2d, v6.2d, v7.2d
-	VBIT V31.B16, V8.B16, V5.B16
-	FMOVQ F5, 112(R0)
-	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
-	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
-	VAND V2.B16, V6.B16, V6.B16
-	FMOVQ 48(R4), F9
-	FMOVQ 48(R3), F10
-	WORD $0x6e69dd29 // fmul v9.2d, v9.2d, v9.2d
-	WORD $0x6e66dd28 // fmul v8.2d, v9.2d, v6.2d
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	FMOVQ F3, 224(R0)
+	WORD $0x6e67dce7 // fmul v7.2d, v7.2d, v7.2d
+	WORD $0x6e62dce3 // fmul v3.2d, v7.2d, v2.2d
+	FMOVQ F3, 288(R0)
+	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
+	FMOVQ F7, 352(R0)
+	FMOVQ 48(R1), F0
+	FMOVQ 112(R2), F1
+	FMOVQ 48(R2), F2
+	WORD $0x6e60dc23 // fmul v3.2d, v1.2d, v0.2d
+	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
+	FMOVQ F1, 48(R0)
+	MOVD cusp+48(FP), R15
+	VDUP R15, V1.D2
+	MOVD square+40(FP), R15
+	VDUP R15, V4.D2
+	MOVD $0x7fffffffffffffff, R15
+	VDUP R15, V5.D2
+	VEOR V3.B16, V3.B16, V3.B16
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	VAND V5.B16, V1.B16, V1.B16
+	WORD $0x6e62fc84 // fdiv v4.2d, v4.2d, v2.2d
+	WORD $0x6ee1e45f // fcmgt v31.2d, v2.2d, v1.2d
+	VBIT V31.B16, V4.B16, V3.B16
+	MOVD $0xbfe0000000000000, R15
+	VDUP R15, V6.D2
+	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
+	FMOVQ F3, 112(R0)
+	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	VAND V5.B16, V2.B16, V2.B16
+	FMOVQ 48(R4), F3
+	FMOVQ 48(R3), F7
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	WORD $0x6e62dc68 // fmul v8.2d, v3.2d, v2.2d
 	FMOVQ F8, 176(R0)
-	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
-	FMOVQ F9, 240(R0)
-	WORD $0x6e6add4a // fmul v10.2d, v10.2d, v10.2d
-	WORD $0x6e66dd48 // fmul v8.2d, v10.2d, v6.2d
-	FMOVQ F8, 304(R0)
-	WORD $0x6e65dd4a // fmul v10.2d, v10.2d, v5.2d
-	FMOVQ F10, 368(R0)
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	FMOVQ F3, 240(R0)
+	WORD $0x6e67dce7 // fmul v7.2d, v7.2d, v7.2d
+	WORD $0x6e62dce3 // fmul v3.2d, v7.2d, v2.2d
+	FMOVQ F3, 304(R0)
+	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
+	FMOVQ F7, 368(R0)
 	ADD $384, R0
 	ADD $128, R1
 	ADD $128, R2
@@ -6127,126 +6151,1006 @@ l1:
 	MOVD count+56(FP), R6
 
 l4:
-	FMOVQ 0(R1), F4
-	FMOVQ 64(R2), F5
-	FMOVQ 0(R2), F6
-	FMOVQ F5, 0(R0)
-	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	WORD $0x4ee5d4c6 // fsub v6.2d, v6.2d, v5.2d
-	VEOR V5.B16, V5.B16, V5.B16
-	VAND V2.B16, V4.B16, V7.B16
-	WORD $0x6e61dce7 // fmul v7.2d, v7.2d, v1.2d
-	WORD $0x6e66fc08 // fdiv v8.2d, v0.2d, v6.2d
-	WORD $0x6ee7e4df // fcmgt v31.2d, v6.2d, v7.2d
-	VBIT V31.B16, V8.B16, V5.B16
-	FMOVQ F5, 64(R0)
-	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
-	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
-	VAND V2.B16, V6.B16, V6.B16
+	FMOVQ 0(R1), F0
+	FMOVQ 64(R2), F1
+	FMOVQ 0(R2), F2
+	WORD $0x6e60dc23 // fmul v3.2d, v1.2d, v0.2d
+	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
+	FMOVQ F1, 0(R0)
+	MOVD cusp+48(FP), R15
+	VDUP R15, V1.D2
+	MOVD square+40(FP), R15
+	VDUP R15, V4.D2
+	MOVD $0x7fffffffffffffff, R15
+	VDUP R15, V5.D2
+	VEOR V3.B16, V3.B16, V3.B16
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	VAND V5.B16, V1.B16, V1.B16
+	WORD $0x6e62fc84 // fdiv v4.2d, v4.2d, v2.2d
+	WORD $0x6ee1e45f // fcmgt v31.2d, v2.2d, v1.2d
+	VBIT V31.B16, V4.B16, V3.B16
+	MOVD $0xbfe0000000000000, R15
+	VDUP R15, V6.D2
+	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
+	FMOVQ F3, 64(R0)
+	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	VAND V5.B16, V2.B16, V2.B16
 	ADD $0, R4, R15
-	VLD1R (R15), [V9.D2]
-	FMOVQ 0(R3), F10
-	WORD $0x6e69dd29 // fmul v9.2d, v9.2d, v9.2d
-	WORD $0x6e66dd28 // fmul v8.2d, v9.2d, v6.2d
+	VLD1R (R15), [V3.D2]
+	FMOVQ 0(R3), F7
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	WORD $0x6e62dc68 // fmul v8.2d, v3.2d, v2.2d
 	FMOVQ F8, 128(R0)
-	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
-	FMOVQ F9, 192(R0)
-	WORD $0x6e6add4a // fmul v10.2d, v10.2d, v10.2d
-	WORD $0x6e66dd48 // fmul v8.2d, v10.2d, v6.2d
-	FMOVQ F8, 256(R0)
-	WORD $0x6e65dd4a // fmul v10.2d, v10.2d, v5.2d
-	FMOVQ F10, 320(R0)
-	FMOVQ 16(R1), F4
-	FMOVQ 80(R2), F5
-	FMOVQ 16(R2), F6
-	FMOVQ F5, 16(R0)
-	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	WORD $0x4ee5d4c6 // fsub v6.2d, v6.2d, v5.2d
-	VEOR V5.B16, V5.B16, V5.B16
-	VAND V2.B16, V4.B16, V7.B16
-	WORD $0x6e61dce7 // fmul v7.2d, v7.2d, v1.2d
-	WORD $0x6e66fc08 // fdiv v8.2d, v0.2d, v6.2d
-	WORD $0x6ee7e4df // fcmgt v31.2d, v6.2d, v7.2d
-	VBIT V31.B16, V8.B16, V5.B16
-	FMOVQ F5, 80(R0)
-	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
-	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
-	VAND V2.B16, V6.B16, V6.B16
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	FMOVQ F3, 192(R0)
+	WORD $0x6e67dce7 // fmul v7.2d, v7.2d, v7.2d
+	WORD $0x6e62dce3 // fmul v3.2d, v7.2d, v2.2d
+	FMOVQ F3, 256(R0)
+	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
+	FMOVQ F7, 320(R0)
+	FMOVQ 16(R1), F0
+	FMOVQ 80(R2), F1
+	FMOVQ 16(R2), F2
+	WORD $0x6e60dc23 // fmul v3.2d, v1.2d, v0.2d
+	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
+	FMOVQ F1, 16(R0)
+	MOVD cusp+48(FP), R15
+	VDUP R15, V1.D2
+	MOVD square+40(FP), R15
+	VDUP R15, V4.D2
+	MOVD $0x7fffffffffffffff, R15
+	VDUP R15, V5.D2
+	VEOR V3.B16, V3.B16, V3.B16
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	VAND V5.B16, V1.B16, V1.B16
+	WORD $0x6e62fc84 // fdiv v4.2d, v4.2d, v2.2d
+	WORD $0x6ee1e45f // fcmgt v31.2d, v2.2d, v1.2d
+	VBIT V31.B16, V4.B16, V3.B16
+	MOVD $0xbfe0000000000000, R15
+	VDUP R15, V6.D2
+	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
+	FMOVQ F3, 80(R0)
+	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	VAND V5.B16, V2.B16, V2.B16
 	ADD $0, R4, R15
-	VLD1R (R15), [V9.D2]
-	FMOVQ 16(R3), F10
-	WORD $0x6e69dd29 // fmul v9.2d, v9.2d, v9.2d
-	WORD $0x6e66dd28 // fmul v8.2d, v9.2d, v6.2d
+	VLD1R (R15), [V3.D2]
+	FMOVQ 16(R3), F7
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	WORD $0x6e62dc68 // fmul v8.2d, v3.2d, v2.2d
 	FMOVQ F8, 144(R0)
-	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
-	FMOVQ F9, 208(R0)
-	WORD $0x6e6add4a // fmul v10.2d, v10.2d, v10.2d
-	WORD $0x6e66dd48 // fmul v8.2d, v10.2d, v6.2d
-	FMOVQ F8, 272(R0)
-	WORD $0x6e65dd4a // fmul v10.2d, v10.2d, v5.2d
-	FMOVQ F10, 336(R0)
-	FMOVQ 32(R1), F4
-	FMOVQ 96(R2), F5
-	FMOVQ 32(R2), F6
-	FMOVQ F5, 32(R0)
-	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	WORD $0x4ee5d4c6 // fsub v6.2d, v6.2d, v5.2d
-	VEOR V5.B16, V5.B16, V5.B16
-	VAND V2.B16, V4.B16, V7.B16
-	WORD $0x6e61dce7 // fmul v7.2d, v7.2d, v1.2d
-	WORD $0x6e66fc08 // fdiv v8.2d, v0.2d, v6.2d
-	WORD $0x6ee7e4df // fcmgt v31.2d, v6.2d, v7.2d
-	VBIT V31.B16, V8.B16, V5.B16
-	FMOVQ F5, 96(R0)
-	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
-	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
-	VAND V2.B16, V6.B16, V6.B16
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	FMOVQ F3, 208(R0)
+	WORD $0x6e67dce7 // fmul v7.2d, v7.2d, v7.2d
+	WORD $0x6e62dce3 // fmul v3.2d, v7.2d, v2.2d
+	FMOVQ F3, 272(R0)
+	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
+	FMOVQ F7, 336(R0)
+	FMOVQ 32(R1), F0
+	FMOVQ 96(R2), F1
+	FMOVQ 32(R2), F2
+	WORD $0x6e60dc23 // fmul v3.2d, v1.2d, v0.2d
+	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
+	FMOVQ F1, 32(R0)
+	MOVD cusp+48(FP), R15
+	VDUP R15, V1.D2
+	MOVD square+40(FP), R15
+	VDUP R15, V4.D2
+	MOVD $0x7fffffffffffffff, R15
+	VDUP R15, V5.D2
+	VEOR V3.B16, V3.B16, V3.B16
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	VAND V5.B16, V1.B16, V1.B16
+	WORD $0x6e62fc84 // fdiv v4.2d, v4.2d, v2.2d
+	WORD $0x6ee1e45f // fcmgt v31.2d, v2.2d, v1.2d
+	VBIT V31.B16, V4.B16, V3.B16
+	MOVD $0xbfe0000000000000, R15
+	VDUP R15, V6.D2
+	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
+	FMOVQ F3, 96(R0)
+	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	VAND V5.B16, V2.B16, V2.B16
 	ADD $0, R4, R15
-	VLD1R (R15), [V9.D2]
-	FMOVQ 32(R3), F10
-	WORD $0x6e69dd29 // fmul v9.2d, v9.2d, v9.2d
-	WORD $0x6e66dd28 // fmul v8.2d, v9.2d, v6.2d
+	VLD1R (R15), [V3.D2]
+	FMOVQ 32(R3), F7
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	WORD $0x6e62dc68 // fmul v8.2d, v3.2d, v2.2d
 	FMOVQ F8, 160(R0)
-	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
-	FMOVQ F9, 224(R0)
-	WORD $0x6e6add4a // fmul v10.2d, v10.2d, v10.2d
-	WORD $0x6e66dd48 // fmul v8.2d, v10.2d, v6.2d
-	FMOVQ F8, 288(R0)
-	WORD $0x6e65dd4a // fmul v10.2d, v10.2d, v5.2d
-	FMOVQ F10, 352(R0)
-	FMOVQ 48(R1), F4
-	FMOVQ 112(R2), F5
-	FMOVQ 48(R2), F6
-	FMOVQ F5, 48(R0)
-	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	WORD $0x4ee5d4c6 // fsub v6.2d, v6.2d, v5.2d
-	VEOR V5.B16, V5.B16, V5.B16
-	VAND V2.B16, V4.B16, V7.B16
-	WORD $0x6e61dce7 // fmul v7.2d, v7.2d, v1.2d
-	WORD $0x6e66fc08 // fdiv v8.2d, v0.2d, v6.2d
-	WORD $0x6ee7e4df // fcmgt v31.2d, v6.2d, v7.2d
-	VBIT V31.B16, V8.B16, V5.B16
-	FMOVQ F5, 112(R0)
-	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
-	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
-	VAND V2.B16, V6.B16, V6.B16
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	FMOVQ F3, 224(R0)
+	WORD $0x6e67dce7 // fmul v7.2d, v7.2d, v7.2d
+	WORD $0x6e62dce3 // fmul v3.2d, v7.2d, v2.2d
+	FMOVQ F3, 288(R0)
+	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
+	FMOVQ F7, 352(R0)
+	FMOVQ 48(R1), F0
+	FMOVQ 112(R2), F1
+	FMOVQ 48(R2), F2
+	WORD $0x6e60dc23 // fmul v3.2d, v1.2d, v0.2d
+	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
+	FMOVQ F1, 48(R0)
+	MOVD cusp+48(FP), R15
+	VDUP R15, V1.D2
+	MOVD square+40(FP), R15
+	VDUP R15, V4.D2
+	MOVD $0x7fffffffffffffff, R15
+	VDUP R15, V5.D2
+	VEOR V3.B16, V3.B16, V3.B16
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	VAND V5.B16, V1.B16, V1.B16
+	WORD $0x6e62fc84 // fdiv v4.2d, v4.2d, v2.2d
+	WORD $0x6ee1e45f // fcmgt v31.2d, v2.2d, v1.2d
+	VBIT V31.B16, V4.B16, V3.B16
+	MOVD $0xbfe0000000000000, R15
+	VDUP R15, V6.D2
+	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
+	FMOVQ F3, 112(R0)
+	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	VAND V5.B16, V2.B16, V2.B16
 	ADD $0, R4, R15
-	VLD1R (R15), [V9.D2]
-	FMOVQ 48(R3), F10
-	WORD $0x6e69dd29 // fmul v9.2d, v9.2d, v9.2d
-	WORD $0x6e66dd28 // fmul v8.2d, v9.2d, v6.2d
+	VLD1R (R15), [V3.D2]
+	FMOVQ 48(R3), F7
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	WORD $0x6e62dc68 // fmul v8.2d, v3.2d, v2.2d
 	FMOVQ F8, 176(R0)
-	WORD $0x6e65dd29 // fmul v9.2d, v9.2d, v5.2d
-	FMOVQ F9, 240(R0)
-	WORD $0x6e6add4a // fmul v10.2d, v10.2d, v10.2d
-	WORD $0x6e66dd48 // fmul v8.2d, v10.2d, v6.2d
-	FMOVQ F8, 304(R0)
-	WORD $0x6e65dd4a // fmul v10.2d, v10.2d, v5.2d
-	FMOVQ F10, 368(R0)
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	FMOVQ F3, 240(R0)
+	WORD $0x6e67dce7 // fmul v7.2d, v7.2d, v7.2d
+	WORD $0x6e62dce3 // fmul v3.2d, v7.2d, v2.2d
+	FMOVQ F3, 304(R0)
+	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
+	FMOVQ F7, 368(R0)
+	ADD $384, R0
+	ADD $128, R1
+	ADD $128, R2
+	ADD $128, R3
+	ADD $16, R4
+	SUBS $1, R6
+	BNE l4
+
+l2:
+	RET
+
+// func geluPartialsNEON(dst *float64, in *float64, out *float64, x *float64, z *float64, factor float64, least float64, count int, paired int)
+TEXT ·geluPartialsNEON(SB), NOSPLIT, $0-72
+	MOVD dst+0(FP), R0
+	MOVD in+8(FP), R1
+	MOVD out+16(FP), R2
+	MOVD z+32(FP), R3
+	MOVD x+24(FP), R4
+	MOVD paired+64(FP), R5
+	CBZ R5, l1
+	MOVD count+56(FP), R6
+
+l3:
+	FMOVQ 0(R4), F0
+	FMOVQ 0(R3), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ 64(R4), F1
+	FMOVQ 64(R3), F2
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	FMOVQ 0(R1), F2
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V3.D2
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V4.D2
+	WORD $0x4ee2d463 // fsub v3.2d, v3.2d, v2.2d
+	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	MOVD least+48(FP), R15
+	VDUP R15, V4.D2
+	WORD $0x4e64f463 // fmax v3.2d, v3.2d, v4.2d
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V4.D2
+	WORD $0x6ee1f865 // fsqrt v5.2d, v3.2d
+	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
+	WORD $0x6e64dc46 // fmul v6.2d, v2.2d, v4.2d
+	WORD $0x6e66dcc7 // fmul v7.2d, v6.2d, v6.2d
+	WORD $0x6e60dc08 // fmul v8.2d, v0.2d, v0.2d
+	MOVD $0x4008000000000000, R15
+	VDUP R15, V9.D2
+	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
+	MOVD $0x4000000000000000, R15
+	VDUP R15, V10.D2
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
+	VORR V3.B16, V3.B16, V31.B16
+	VFMLA V8.D2, V9.D2, V31.D2
+	VORR V31.B16, V31.B16, V9.B16
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V10.D2
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
+	WORD $0x4ee1d529 // fsub v9.2d, v9.2d, v1.2d
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V2.D2
+	WORD $0x6e60fc42 // fdiv v2.2d, v2.2d, v0.2d
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	MOVD $0x4000000000000000, R15
+	VDUP R15, V2.D2
+	WORD $0x4e62d4e7 // fadd v7.2d, v7.2d, v2.2d
+	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
+	WORD $0x4ee7d421 // fsub v1.2d, v1.2d, v7.2d
+	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V2.D2
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V2.D2
+	VFMLA V2.D2, V9.D2, V8.D2
+	WORD $0x6e63dd08 // fmul v8.2d, v8.2d, v3.2d
+	WORD $0x6e66dd08 // fmul v8.2d, v8.2d, v6.2d
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e63dd29 // fmul v9.2d, v9.2d, v3.2d
+	WORD $0x6e64dd29 // fmul v9.2d, v9.2d, v4.2d
+	MOVD factor+40(FP), R15
+	VDUP R15, V0.D2
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	WORD $0x6e60dca5 // fmul v5.2d, v5.2d, v0.2d
+	WORD $0x6e60dd08 // fmul v8.2d, v8.2d, v0.2d
+	WORD $0x6e60dcc6 // fmul v6.2d, v6.2d, v0.2d
+	FMOVQ F9, 64(R0)
+	FMOVQ 64(R2), F0
+	FMOVQ F0, 0(R0)
+	FMOVQ 0(R4), F0
+	FMOVQ 0(R3), F2
+	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	WORD $0x6e65dc03 // fmul v3.2d, v0.2d, v5.2d
+	WORD $0x6e66dc04 // fmul v4.2d, v0.2d, v6.2d
+	WORD $0x4e61d463 // fadd v3.2d, v3.2d, v1.2d
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	FMOVQ F3, 128(R0)
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	MOVD $0x8000000000000000, R15
+	VDUP R15, V0.D2
+	VEOR V0.B16, V4.B16, V4.B16
+	FMOVQ F4, 192(R0)
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x6e65dc40 // fmul v0.2d, v2.2d, v5.2d
+	WORD $0x6e66dc43 // fmul v3.2d, v2.2d, v6.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	FMOVQ F0, 256(R0)
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
+	MOVD $0x8000000000000000, R15
+	VDUP R15, V0.D2
+	VEOR V0.B16, V3.B16, V3.B16
+	FMOVQ F3, 320(R0)
+	FMOVQ 16(R4), F0
+	FMOVQ 16(R3), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ 80(R4), F1
+	FMOVQ 80(R3), F2
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	FMOVQ 16(R1), F2
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V3.D2
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V4.D2
+	WORD $0x4ee2d463 // fsub v3.2d, v3.2d, v2.2d
+	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	MOVD least+48(FP), R15
+	VDUP R15, V4.D2
+	WORD $0x4e64f463 // fmax v3.2d, v3.2d, v4.2d
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V4.D2
+	WORD $0x6ee1f865 // fsqrt v5.2d, v3.2d
+	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
+	WORD $0x6e64dc46 // fmul v6.2d, v2.2d, v4.2d
+	WORD $0x6e66dcc7 // fmul v7.2d, v6.2d, v6.2d
+	WORD $0x6e60dc08 // fmul v8.2d, v0.2d, v0.2d
+	MOVD $0x4008000000000000, R15
+	VDUP R15, V9.D2
+	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
+	MOVD $0x4000000000000000, R15
+	VDUP R15, V10.D2
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
+	VORR V3.B16, V3.B16, V31.B16
+	VFMLA V8.D2, V9.D2, V31.D2
+	VORR V31.B16, V31.B16, V9.B16
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V10.D2
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
+	WORD $0x4ee1d529 // fsub v9.2d, v9.2d, v1.2d
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V2.D2
+	WORD $0x6e60fc42 // fdiv v2.2d, v2.2d, v0.2d
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	MOVD $0x4000000000000000, R15
+	VDUP R15, V2.D2
+	WORD $0x4e62d4e7 // fadd v7.2d, v7.2d, v2.2d
+	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
+	WORD $0x4ee7d421 // fsub v1.2d, v1.2d, v7.2d
+	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V2.D2
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V2.D2
+	VFMLA V2.D2, V9.D2, V8.D2
+	WORD $0x6e63dd08 // fmul v8.2d, v8.2d, v3.2d
+	WORD $0x6e66dd08 // fmul v8.2d, v8.2d, v6.2d
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e63dd29 // fmul v9.2d, v9.2d, v3.2d
+	WORD $0x6e64dd29 // fmul v9.2d, v9.2d, v4.2d
+	MOVD factor+40(FP), R15
+	VDUP R15, V0.D2
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	WORD $0x6e60dca5 // fmul v5.2d, v5.2d, v0.2d
+	WORD $0x6e60dd08 // fmul v8.2d, v8.2d, v0.2d
+	WORD $0x6e60dcc6 // fmul v6.2d, v6.2d, v0.2d
+	FMOVQ F9, 80(R0)
+	FMOVQ 80(R2), F0
+	FMOVQ F0, 16(R0)
+	FMOVQ 16(R4), F0
+	FMOVQ 16(R3), F2
+	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	WORD $0x6e65dc03 // fmul v3.2d, v0.2d, v5.2d
+	WORD $0x6e66dc04 // fmul v4.2d, v0.2d, v6.2d
+	WORD $0x4e61d463 // fadd v3.2d, v3.2d, v1.2d
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	FMOVQ F3, 144(R0)
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	MOVD $0x8000000000000000, R15
+	VDUP R15, V0.D2
+	VEOR V0.B16, V4.B16, V4.B16
+	FMOVQ F4, 208(R0)
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x6e65dc40 // fmul v0.2d, v2.2d, v5.2d
+	WORD $0x6e66dc43 // fmul v3.2d, v2.2d, v6.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	FMOVQ F0, 272(R0)
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
+	MOVD $0x8000000000000000, R15
+	VDUP R15, V0.D2
+	VEOR V0.B16, V3.B16, V3.B16
+	FMOVQ F3, 336(R0)
+	FMOVQ 32(R4), F0
+	FMOVQ 32(R3), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ 96(R4), F1
+	FMOVQ 96(R3), F2
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	FMOVQ 32(R1), F2
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V3.D2
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V4.D2
+	WORD $0x4ee2d463 // fsub v3.2d, v3.2d, v2.2d
+	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	MOVD least+48(FP), R15
+	VDUP R15, V4.D2
+	WORD $0x4e64f463 // fmax v3.2d, v3.2d, v4.2d
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V4.D2
+	WORD $0x6ee1f865 // fsqrt v5.2d, v3.2d
+	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
+	WORD $0x6e64dc46 // fmul v6.2d, v2.2d, v4.2d
+	WORD $0x6e66dcc7 // fmul v7.2d, v6.2d, v6.2d
+	WORD $0x6e60dc08 // fmul v8.2d, v0.2d, v0.2d
+	MOVD $0x4008000000000000, R15
+	VDUP R15, V9.D2
+	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
+	MOVD $0x4000000000000000, R15
+	VDUP R15, V10.D2
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
+	VORR V3.B16, V3.B16, V31.B16
+	VFMLA V8.D2, V9.D2, V31.D2
+	VORR V31.B16, V31.B16, V9.B16
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V10.D2
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
+	WORD $0x4ee1d529 // fsub v9.2d, v9.2d, v1.2d
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V2.D2
+	WORD $0x6e60fc42 // fdiv v2.2d, v2.2d, v0.2d
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	MOVD $0x4000000000000000, R15
+	VDUP R15, V2.D2
+	WORD $0x4e62d4e7 // fadd v7.2d, v7.2d, v2.2d
+	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
+	WORD $0x4ee7d421 // fsub v1.2d, v1.2d, v7.2d
+	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V2.D2
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V2.D2
+	VFMLA V2.D2, V9.D2, V8.D2
+	WORD $0x6e63dd08 // fmul v8.2d, v8.2d, v3.2d
+	WORD $0x6e66dd08 // fmul v8.2d, v8.2d, v6.2d
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e63dd29 // fmul v9.2d, v9.2d, v3.2d
+	WORD $0x6e64dd29 // fmul v9.2d, v9.2d, v4.2d
+	MOVD factor+40(FP), R15
+	VDUP R15, V0.D2
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	WORD $0x6e60dca5 // fmul v5.2d, v5.2d, v0.2d
+	WORD $0x6e60dd08 // fmul v8.2d, v8.2d, v0.2d
+	WORD $0x6e60dcc6 // fmul v6.2d, v6.2d, v0.2d
+	FMOVQ F9, 96(R0)
+	FMOVQ 96(R2), F0
+	FMOVQ F0, 32(R0)
+	FMOVQ 32(R4), F0
+	FMOVQ 32(R3), F2
+	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	WORD $0x6e65dc03 // fmul v3.2d, v0.2d, v5.2d
+	WORD $0x6e66dc04 // fmul v4.2d, v0.2d, v6.2d
+	WORD $0x4e61d463 // fadd v3.2d, v3.2d, v1.2d
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	FMOVQ F3, 160(R0)
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	MOVD $0x8000000000000000, R15
+	VDUP R15, V0.D2
+	VEOR V0.B16, V4.B16, V4.B16
+	FMOVQ F4, 224(R0)
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x6e65dc40 // fmul v0.2d, v2.2d, v5.2d
+	WORD $0x6e66dc43 // fmul v3.2d, v2.2d, v6.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	FMOVQ F0, 288(R0)
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
+	MOVD $0x8000000000000000, R15
+	VDUP R15, V0.D2
+	VEOR V0.B16, V3.B16, V3.B16
+	FMOVQ F3, 352(R0)
+	FMOVQ 48(R4), F0
+	FMOVQ 48(R3), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ 112(R4), F1
+	FMOVQ 112(R3), F2
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	FMOVQ 48(R1), F2
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V3.D2
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V4.D2
+	WORD $0x4ee2d463 // fsub v3.2d, v3.2d, v2.2d
+	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	MOVD least+48(FP), R15
+	VDUP R15, V4.D2
+	WORD $0x4e64f463 // fmax v3.2d, v3.2d, v4.2d
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V4.D2
+	WORD $0x6ee1f865 // fsqrt v5.2d, v3.2d
+	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
+	WORD $0x6e64dc46 // fmul v6.2d, v2.2d, v4.2d
+	WORD $0x6e66dcc7 // fmul v7.2d, v6.2d, v6.2d
+	WORD $0x6e60dc08 // fmul v8.2d, v0.2d, v0.2d
+	MOVD $0x4008000000000000, R15
+	VDUP R15, V9.D2
+	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
+	MOVD $0x4000000000000000, R15
+	VDUP R15, V10.D2
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
+	VORR V3.B16, V3.B16, V31.B16
+	VFMLA V8.D2, V9.D2, V31.D2
+	VORR V31.B16, V31.B16, V9.B16
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V10.D2
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
+	WORD $0x4ee1d529 // fsub v9.2d, v9.2d, v1.2d
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V2.D2
+	WORD $0x6e60fc42 // fdiv v2.2d, v2.2d, v0.2d
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	MOVD $0x4000000000000000, R15
+	VDUP R15, V2.D2
+	WORD $0x4e62d4e7 // fadd v7.2d, v7.2d, v2.2d
+	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
+	WORD $0x4ee7d421 // fsub v1.2d, v1.2d, v7.2d
+	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V2.D2
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V2.D2
+	VFMLA V2.D2, V9.D2, V8.D2
+	WORD $0x6e63dd08 // fmul v8.2d, v8.2d, v3.2d
+	WORD $0x6e66dd08 // fmul v8.2d, v8.2d, v6.2d
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e63dd29 // fmul v9.2d, v9.2d, v3.2d
+	WORD $0x6e64dd29 // fmul v9.2d, v9.2d, v4.2d
+	MOVD factor+40(FP), R15
+	VDUP R15, V0.D2
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	WORD $0x6e60dca5 // fmul v5.2d, v5.2d, v0.2d
+	WORD $0x6e60dd08 // fmul v8.2d, v8.2d, v0.2d
+	WORD $0x6e60dcc6 // fmul v6.2d, v6.2d, v0.2d
+	FMOVQ F9, 112(R0)
+	FMOVQ 112(R2), F0
+	FMOVQ F0, 48(R0)
+	FMOVQ 48(R4), F0
+	FMOVQ 48(R3), F2
+	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	WORD $0x6e65dc03 // fmul v3.2d, v0.2d, v5.2d
+	WORD $0x6e66dc04 // fmul v4.2d, v0.2d, v6.2d
+	WORD $0x4e61d463 // fadd v3.2d, v3.2d, v1.2d
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	FMOVQ F3, 176(R0)
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	MOVD $0x8000000000000000, R15
+	VDUP R15, V0.D2
+	VEOR V0.B16, V4.B16, V4.B16
+	FMOVQ F4, 240(R0)
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x6e65dc40 // fmul v0.2d, v2.2d, v5.2d
+	WORD $0x6e66dc43 // fmul v3.2d, v2.2d, v6.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	FMOVQ F0, 304(R0)
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
+	MOVD $0x8000000000000000, R15
+	VDUP R15, V0.D2
+	VEOR V0.B16, V3.B16, V3.B16
+	FMOVQ F3, 368(R0)
+	ADD $384, R0
+	ADD $128, R1
+	ADD $128, R2
+	ADD $128, R3
+	ADD $128, R4
+	SUBS $1, R6
+	BNE l3
+	JMP l2
+
+l1:
+	MOVD count+56(FP), R6
+
+l4:
+	ADD $0, R4, R15
+	VLD1R (R15), [V0.D2]
+	FMOVQ 0(R3), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	ADD $8, R4, R15
+	VLD1R (R15), [V1.D2]
+	FMOVQ 64(R3), F2
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	FMOVQ 0(R1), F2
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V3.D2
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V4.D2
+	WORD $0x4ee2d463 // fsub v3.2d, v3.2d, v2.2d
+	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	MOVD least+48(FP), R15
+	VDUP R15, V4.D2
+	WORD $0x4e64f463 // fmax v3.2d, v3.2d, v4.2d
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V4.D2
+	WORD $0x6ee1f865 // fsqrt v5.2d, v3.2d
+	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
+	WORD $0x6e64dc46 // fmul v6.2d, v2.2d, v4.2d
+	WORD $0x6e66dcc7 // fmul v7.2d, v6.2d, v6.2d
+	WORD $0x6e60dc08 // fmul v8.2d, v0.2d, v0.2d
+	MOVD $0x4008000000000000, R15
+	VDUP R15, V9.D2
+	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
+	MOVD $0x4000000000000000, R15
+	VDUP R15, V10.D2
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
+	VORR V3.B16, V3.B16, V31.B16
+	VFMLA V8.D2, V9.D2, V31.D2
+	VORR V31.B16, V31.B16, V9.B16
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V10.D2
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
+	WORD $0x4ee1d529 // fsub v9.2d, v9.2d, v1.2d
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V2.D2
+	WORD $0x6e60fc42 // fdiv v2.2d, v2.2d, v0.2d
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	MOVD $0x4000000000000000, R15
+	VDUP R15, V2.D2
+	WORD $0x4e62d4e7 // fadd v7.2d, v7.2d, v2.2d
+	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
+	WORD $0x4ee7d421 // fsub v1.2d, v1.2d, v7.2d
+	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V2.D2
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V2.D2
+	VFMLA V2.D2, V9.D2, V8.D2
+	WORD $0x6e63dd08 // fmul v8.2d, v8.2d, v3.2d
+	WORD $0x6e66dd08 // fmul v8.2d, v8.2d, v6.2d
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e63dd29 // fmul v9.2d, v9.2d, v3.2d
+	WORD $0x6e64dd29 // fmul v9.2d, v9.2d, v4.2d
+	MOVD factor+40(FP), R15
+	VDUP R15, V0.D2
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	WORD $0x6e60dca5 // fmul v5.2d, v5.2d, v0.2d
+	WORD $0x6e60dd08 // fmul v8.2d, v8.2d, v0.2d
+	WORD $0x6e60dcc6 // fmul v6.2d, v6.2d, v0.2d
+	FMOVQ F9, 64(R0)
+	FMOVQ 64(R2), F0
+	FMOVQ F0, 0(R0)
+	ADD $0, R4, R15
+	VLD1R (R15), [V0.D2]
+	FMOVQ 0(R3), F2
+	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	WORD $0x6e65dc03 // fmul v3.2d, v0.2d, v5.2d
+	WORD $0x6e66dc04 // fmul v4.2d, v0.2d, v6.2d
+	WORD $0x4e61d463 // fadd v3.2d, v3.2d, v1.2d
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	FMOVQ F3, 128(R0)
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	MOVD $0x8000000000000000, R15
+	VDUP R15, V0.D2
+	VEOR V0.B16, V4.B16, V4.B16
+	FMOVQ F4, 192(R0)
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x6e65dc40 // fmul v0.2d, v2.2d, v5.2d
+	WORD $0x6e66dc43 // fmul v3.2d, v2.2d, v6.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	FMOVQ F0, 256(R0)
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
+	MOVD $0x8000000000000000, R15
+	VDUP R15, V0.D2
+	VEOR V0.B16, V3.B16, V3.B16
+	FMOVQ F3, 320(R0)
+	ADD $0, R4, R15
+	VLD1R (R15), [V0.D2]
+	FMOVQ 16(R3), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	ADD $8, R4, R15
+	VLD1R (R15), [V1.D2]
+	FMOVQ 80(R3), F2
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	FMOVQ 16(R1), F2
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V3.D2
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V4.D2
+	WORD $0x4ee2d463 // fsub v3.2d, v3.2d, v2.2d
+	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	MOVD least+48(FP), R15
+	VDUP R15, V4.D2
+	WORD $0x4e64f463 // fmax v3.2d, v3.2d, v4.2d
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V4.D2
+	WORD $0x6ee1f865 // fsqrt v5.2d, v3.2d
+	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
+	WORD $0x6e64dc46 // fmul v6.2d, v2.2d, v4.2d
+	WORD $0x6e66dcc7 // fmul v7.2d, v6.2d, v6.2d
+	WORD $0x6e60dc08 // fmul v8.2d, v0.2d, v0.2d
+	MOVD $0x4008000000000000, R15
+	VDUP R15, V9.D2
+	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
+	MOVD $0x4000000000000000, R15
+	VDUP R15, V10.D2
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
+	VORR V3.B16, V3.B16, V31.B16
+	VFMLA V8.D2, V9.D2, V31.D2
+	VORR V31.B16, V31.B16, V9.B16
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V10.D2
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
+	WORD $0x4ee1d529 // fsub v9.2d, v9.2d, v1.2d
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V2.D2
+	WORD $0x6e60fc42 // fdiv v2.2d, v2.2d, v0.2d
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	MOVD $0x4000000000000000, R15
+	VDUP R15, V2.D2
+	WORD $0x4e62d4e7 // fadd v7.2d, v7.2d, v2.2d
+	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
+	WORD $0x4ee7d421 // fsub v1.2d, v1.2d, v7.2d
+	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V2.D2
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V2.D2
+	VFMLA V2.D2, V9.D2, V8.D2
+	WORD $0x6e63dd08 // fmul v8.2d, v8.2d, v3.2d
+	WORD $0x6e66dd08 // fmul v8.2d, v8.2d, v6.2d
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e63dd29 // fmul v9.2d, v9.2d, v3.2d
+	WORD $0x6e64dd29 // fmul v9.2d, v9.2d, v4.2d
+	MOVD factor+40(FP), R15
+	VDUP R15, V0.D2
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	WORD $0x6e60dca5 // fmul v5.2d, v5.2d, v0.2d
+	WORD $0x6e60dd08 // fmul v8.2d, v8.2d, v0.2d
+	WORD $0x6e60dcc6 // fmul v6.2d, v6.2d, v0.2d
+	FMOVQ F9, 80(R0)
+	FMOVQ 80(R2), F0
+	FMOVQ F0, 16(R0)
+	ADD $0, R4, R15
+	VLD1R (R15), [V0.D2]
+	FMOVQ 16(R3), F2
+	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	WORD $0x6e65dc03 // fmul v3.2d, v0.2d, v5.2d
+	WORD $0x6e66dc04 // fmul v4.2d, v0.2d, v6.2d
+	WORD $0x4e61d463 // fadd v3.2d, v3.2d, v1.2d
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	FMOVQ F3, 144(R0)
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	MOVD $0x8000000000000000, R15
+	VDUP R15, V0.D2
+	VEOR V0.B16, V4.B16, V4.B16
+	FMOVQ F4, 208(R0)
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x6e65dc40 // fmul v0.2d, v2.2d, v5.2d
+	WORD $0x6e66dc43 // fmul v3.2d, v2.2d, v6.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	FMOVQ F0, 272(R0)
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
+	MOVD $0x8000000000000000, R15
+	VDUP R15, V0.D2
+	VEOR V0.B16, V3.B16, V3.B16
+	FMOVQ F3, 336(R0)
+	ADD $0, R4, R15
+	VLD1R (R15), [V0.D2]
+	FMOVQ 32(R3), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	ADD $8, R4, R15
+	VLD1R (R15), [V1.D2]
+	FMOVQ 96(R3), F2
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	FMOVQ 32(R1), F2
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V3.D2
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V4.D2
+	WORD $0x4ee2d463 // fsub v3.2d, v3.2d, v2.2d
+	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	MOVD least+48(FP), R15
+	VDUP R15, V4.D2
+	WORD $0x4e64f463 // fmax v3.2d, v3.2d, v4.2d
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V4.D2
+	WORD $0x6ee1f865 // fsqrt v5.2d, v3.2d
+	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
+	WORD $0x6e64dc46 // fmul v6.2d, v2.2d, v4.2d
+	WORD $0x6e66dcc7 // fmul v7.2d, v6.2d, v6.2d
+	WORD $0x6e60dc08 // fmul v8.2d, v0.2d, v0.2d
+	MOVD $0x4008000000000000, R15
+	VDUP R15, V9.D2
+	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
+	MOVD $0x4000000000000000, R15
+	VDUP R15, V10.D2
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
+	VORR V3.B16, V3.B16, V31.B16
+	VFMLA V8.D2, V9.D2, V31.D2
+	VORR V31.B16, V31.B16, V9.B16
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V10.D2
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
+	WORD $0x4ee1d529 // fsub v9.2d, v9.2d, v1.2d
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V2.D2
+	WORD $0x6e60fc42 // fdiv v2.2d, v2.2d, v0.2d
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	MOVD $0x4000000000000000, R15
+	VDUP R15, V2.D2
+	WORD $0x4e62d4e7 // fadd v7.2d, v7.2d, v2.2d
+	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
+	WORD $0x4ee7d421 // fsub v1.2d, v1.2d, v7.2d
+	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V2.D2
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V2.D2
+	VFMLA V2.D2, V9.D2, V8.D2
+	WORD $0x6e63dd08 // fmul v8.2d, v8.2d, v3.2d
+	WORD $0x6e66dd08 // fmul v8.2d, v8.2d, v6.2d
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e63dd29 // fmul v9.2d, v9.2d, v3.2d
+	WORD $0x6e64dd29 // fmul v9.2d, v9.2d, v4.2d
+	MOVD factor+40(FP), R15
+	VDUP R15, V0.D2
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	WORD $0x6e60dca5 // fmul v5.2d, v5.2d, v0.2d
+	WORD $0x6e60dd08 // fmul v8.2d, v8.2d, v0.2d
+	WORD $0x6e60dcc6 // fmul v6.2d, v6.2d, v0.2d
+	FMOVQ F9, 96(R0)
+	FMOVQ 96(R2), F0
+	FMOVQ F0, 32(R0)
+	ADD $0, R4, R15
+	VLD1R (R15), [V0.D2]
+	FMOVQ 32(R3), F2
+	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	WORD $0x6e65dc03 // fmul v3.2d, v0.2d, v5.2d
+	WORD $0x6e66dc04 // fmul v4.2d, v0.2d, v6.2d
+	WORD $0x4e61d463 // fadd v3.2d, v3.2d, v1.2d
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	FMOVQ F3, 160(R0)
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	MOVD $0x8000000000000000, R15
+	VDUP R15, V0.D2
+	VEOR V0.B16, V4.B16, V4.B16
+	FMOVQ F4, 224(R0)
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x6e65dc40 // fmul v0.2d, v2.2d, v5.2d
+	WORD $0x6e66dc43 // fmul v3.2d, v2.2d, v6.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	FMOVQ F0, 288(R0)
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
+	MOVD $0x8000000000000000, R15
+	VDUP R15, V0.D2
+	VEOR V0.B16, V3.B16, V3.B16
+	FMOVQ F3, 352(R0)
+	ADD $0, R4, R15
+	VLD1R (R15), [V0.D2]
+	FMOVQ 48(R3), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	ADD $8, R4, R15
+	VLD1R (R15), [V1.D2]
+	FMOVQ 112(R3), F2
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	FMOVQ 48(R1), F2
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V3.D2
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V4.D2
+	WORD $0x4ee2d463 // fsub v3.2d, v3.2d, v2.2d
+	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
+	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
+	MOVD least+48(FP), R15
+	VDUP R15, V4.D2
+	WORD $0x4e64f463 // fmax v3.2d, v3.2d, v4.2d
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V4.D2
+	WORD $0x6ee1f865 // fsqrt v5.2d, v3.2d
+	WORD $0x6e65fc84 // fdiv v4.2d, v4.2d, v5.2d
+	WORD $0x6e64dc46 // fmul v6.2d, v2.2d, v4.2d
+	WORD $0x6e66dcc7 // fmul v7.2d, v6.2d, v6.2d
+	WORD $0x6e60dc08 // fmul v8.2d, v0.2d, v0.2d
+	MOVD $0x4008000000000000, R15
+	VDUP R15, V9.D2
+	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
+	MOVD $0x4000000000000000, R15
+	VDUP R15, V10.D2
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
+	VORR V3.B16, V3.B16, V31.B16
+	VFMLA V8.D2, V9.D2, V31.D2
+	VORR V31.B16, V31.B16, V9.B16
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V10.D2
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
+	WORD $0x4ee1d529 // fsub v9.2d, v9.2d, v1.2d
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V2.D2
+	WORD $0x6e60fc42 // fdiv v2.2d, v2.2d, v0.2d
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	MOVD $0x4000000000000000, R15
+	VDUP R15, V2.D2
+	WORD $0x4e62d4e7 // fadd v7.2d, v7.2d, v2.2d
+	WORD $0x6e60dce7 // fmul v7.2d, v7.2d, v0.2d
+	WORD $0x4ee7d421 // fsub v1.2d, v1.2d, v7.2d
+	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V2.D2
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	WORD $0x6e64dc83 // fmul v3.2d, v4.2d, v4.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V2.D2
+	VFMLA V2.D2, V9.D2, V8.D2
+	WORD $0x6e63dd08 // fmul v8.2d, v8.2d, v3.2d
+	WORD $0x6e66dd08 // fmul v8.2d, v8.2d, v6.2d
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e63dd29 // fmul v9.2d, v9.2d, v3.2d
+	WORD $0x6e64dd29 // fmul v9.2d, v9.2d, v4.2d
+	MOVD factor+40(FP), R15
+	VDUP R15, V0.D2
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e60dc21 // fmul v1.2d, v1.2d, v0.2d
+	WORD $0x6e60dca5 // fmul v5.2d, v5.2d, v0.2d
+	WORD $0x6e60dd08 // fmul v8.2d, v8.2d, v0.2d
+	WORD $0x6e60dcc6 // fmul v6.2d, v6.2d, v0.2d
+	FMOVQ F9, 112(R0)
+	FMOVQ 112(R2), F0
+	FMOVQ F0, 48(R0)
+	ADD $0, R4, R15
+	VLD1R (R15), [V0.D2]
+	FMOVQ 48(R3), F2
+	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	WORD $0x6e65dc03 // fmul v3.2d, v0.2d, v5.2d
+	WORD $0x6e66dc04 // fmul v4.2d, v0.2d, v6.2d
+	WORD $0x4e61d463 // fadd v3.2d, v3.2d, v1.2d
+	WORD $0x6e60dc63 // fmul v3.2d, v3.2d, v0.2d
+	FMOVQ F3, 176(R0)
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	MOVD $0x8000000000000000, R15
+	VDUP R15, V0.D2
+	VEOR V0.B16, V4.B16, V4.B16
+	FMOVQ F4, 240(R0)
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x6e65dc40 // fmul v0.2d, v2.2d, v5.2d
+	WORD $0x6e66dc43 // fmul v3.2d, v2.2d, v6.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	FMOVQ F0, 304(R0)
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
+	MOVD $0x8000000000000000, R15
+	VDUP R15, V0.D2
+	VEOR V0.B16, V3.B16, V3.B16
+	FMOVQ F3, 368(R0)
 	ADD $384, R0
 	ADD $128, R1
 	ADD $128, R2

@@ -27,9 +27,12 @@ type (
 // the sides are as for [Lanes.Activate]. At a cusp, or a variance of 0, they are the means of the slopes on either side.
 func (be *Backend) Partials(dst, in, out []float64, sides *Sides, left, right int, dual *Dual) {
 	count, c1 := len(in)/Pair, dual.constants[1]
-	if dual.form == kinkForm {
-		x, z, paired := sides.span(left, right, 2*count)
+	switch x, z, paired := sides.span(left, right, 2*count); dual.form {
+	case kinkForm:
 		be.kinkPartials(start(dst, count*PartialWords), &in[0], start(out, len(in)), x, z, c1*c1, c1*cuspSine, count, paired)
+		return
+	case geluForm:
+		be.geluPartials(start(dst, count*PartialWords), &in[0], start(out, len(in)), x, z, c1, 2*dual.precision.epsilon(), count, paired)
 		return
 	}
 	var scalars pairOfCells
@@ -45,8 +48,6 @@ func (be *Backend) Partials(dst, in, out []float64, sides *Sides, left, right in
 		switch dual.form {
 		case erfForm:
 			dual.erfPartials(own, c, result, x, z)
-		case geluForm:
-			dual.geluPartials(own, c, result, x, z)
 		case waveForm:
 			dual.wavePartials(own, result)
 		case signForm:
@@ -124,17 +125,17 @@ func normPartials(dst *partialSet, result, x, z *pairOfCells) {
 	}
 }
 
-// geluPartials takes the formulas of [Precision.GELU] as functions of c, of the area (1+p)(1+q), and of the sum 1/(1+p) + 1/(1+q).
-func (d *Dual) geluPartials(dst *partialSet, c *lanes, result, x, z *pairOfCells) {
-	c1, least := d.constants[1], 2*d.precision.epsilon()
-	for lane := range Cell {
-		shrink := x[lane] * z[lane]
-		size, perArea := shrink*x[Cell+lane]*z[Cell+lane], shrink*shrink
-		sine := c[lane] * shrink
-		square := (1 - sine) * (1 + sine)
-		if square < least {
-			square = least
-		}
+// geluPartialsPortable takes the formulas of [Precision.GELU] as functions of c, of the area (1+p)(1+q), and of the sum 1/(1+p) + 1/(1+q).
+func geluPartialsPortable(partials, in, out, x, z *float64, c1, least float64, count, paired int) {
+	for k := range count * Cell {
+		i, lane := k/Cell, k%Cell
+		dst := cells[float64](wordAt(partials, i*PartialWords), PartialWords/Cell)
+		left, right := sidesAt[float64](x, z, 2*i, lane, paired)
+		leftSize, rightSize := sidesAt[float64](x, z, 2*i+1, lane, paired)
+		shrink := left * right
+		size, perArea := shrink*leftSize*rightSize, shrink*shrink
+		sine := *wordAt(in, i*Pair+lane) * shrink
+		square := max((1-sine)*(1+sine), least)
 		secant := 1 / math.Sqrt(square)
 		tangent := sine * secant
 		gainByTangent := square + 1 - size + perArea*(2+3*tangent*tangent)
@@ -144,8 +145,8 @@ func (d *Dual) geluPartials(dst *partialSet, c *lanes, result, x, z *pairOfCells
 		gainByArea := -c1 * tangent * secant * secant * (gainByTangent/2 + perArea)
 		productBySum, gainBySum := -c1*cosineOverShrink, c1*tangent
 
-		left, right := x[lane]*x[lane], z[lane]*z[lane]
-		dst[ProductByC+lane], dst[GainByC+lane] = result[Cell+lane], c1*gainByTangent*shrink*secant*secant*secant
+		left, right = left*left, right*right
+		dst[ProductByC+lane], dst[GainByC+lane] = *wordAt(out, i*Pair+Cell+lane), c1*gainByTangent*shrink*secant*secant*secant
 		dst[ProductByP+lane], dst[GainByP+lane] = left*(productByArea-left*productBySum), left*(gainByArea-left*gainBySum)
 		dst[ProductByQ+lane], dst[GainByQ+lane] = right*(productByArea-right*productBySum), right*(gainByArea-right*gainBySum)
 	}

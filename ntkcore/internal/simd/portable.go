@@ -26,6 +26,7 @@ var portable = &Backend{
 	signs:           signsPortable,
 	decay:           decayPortable,
 	kinkPartials:    kinkPartialsPortable,
+	geluPartials:    geluPartialsPortable,
 	pullBack:        pullBackPortable,
 	spreadProducts:  spreadProductsPortable,
 	double:          portableLanes[float64](),

@@ -61,7 +61,6 @@ func newCrossing(job *ntkcore.Job, be *simd.Backend, n Network, sides [2]*rows, 
 // add is an [adjoint.Member].
 func (c *crossing) add(task tile.Block, rows, columns simd.View) error {
 	for b := range task.Split(tile.Size, tile.Size) {
-		c.resize(b.Columns)
 		c.weights.Tile(c.Backend, c.factors, b)
 		byColumns := adjoint.From(columns, b.J-task.J, 0)
 		for strip := range b.Split(c.height, tile.Size) {
@@ -107,6 +106,9 @@ func (c *crossing) addStrip(circuit Circuit, b tile.Block, factors, rows, column
 		}
 	})
 	for i := range b.Rows {
+		if c.resize(b.Columns); c.weights.Symmetric {
+			c.resize(min(max(b.I+i-b.J+1, 1), b.Columns))
+		}
 		inputs := c.forward(circuit, b, i)
 		c.backward(circuit, b, i, inputs, factors.At(i, 0).Data, rows.Row(i, c.left.slopeWidth))
 	}
@@ -155,7 +157,7 @@ func (c *crossing) backward(circuit Circuit, b tile.Block, i, inputs int, factor
 	}
 	values := c.spare.Row(0, c.words/2)
 	c.copyCells(numbers(values), cells(c.row(last), output))
-	slopes[valueSlot] += floats.Dot(values[:b.Columns], factors[:b.Columns])
+	slopes[valueSlot] += floats.Dot(values, factors[:len(values)])
 	c.set(last, 1-output, factors)
 	clear(c.written)
 	for k := last; k >= 0; k-- {
@@ -168,7 +170,9 @@ func (c *crossing) backward(circuit Circuit, b tile.Block, i, inputs int, factor
 		}
 		if c.spread(k, node); node.isInput() {
 			inputs--
-			c.copyCells(numbers(c.productsOf(inputs).At(i, 0).Data), cells(c.row(k), 1))
+			slopes := c.productsOf(inputs).Row(i, tile.Pad(b.Columns, simd.Panel))
+			c.copyCells(numbers(slopes), cells(c.row(k), 1))
+			clear(slopes[len(values):])
 		}
 	}
 }

@@ -16,6 +16,7 @@ type pass struct {
 	lanes   simd.Lanes
 	words   int // in use, of each row
 	each    simd.Runs
+	linear  simd.Affine
 	storage []float64
 	written []bool // whether each node has an adjoint yet
 }
@@ -71,8 +72,8 @@ func (p *pass) sum(k int, node *Node) {
 // spread is the transpose of sum.
 func (p *pass) spread(k int, node *Node) {
 	for _, term := range node.Terms {
-		linear := simd.Affine{term.Affine[0], 0, term.Affine[2]}
-		p.lanes.Sums(p.row(term.From), p.row(k), &p.each, &linear, p.written[term.From])
+		p.linear = simd.Affine{term.Affine[0], 0, term.Affine[2]}
+		p.lanes.Sums(p.row(term.From), p.row(k), &p.each, &p.linear, p.written[term.From])
 		p.written[term.From] = true
 	}
 }

@@ -5,9 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"fastntk/ntkcore"
 	"fastntk/ntkcore/internal/simd"
-	"fastntk/ntkcore/internal/tile"
 )
 
 // Attention takes Σ to G·Σ·G′ᵀ, and Θ likewise. An image's weights G, which its record holds,
@@ -18,44 +16,18 @@ type Attention struct {
 	// Positions, unless nil, is the covariance of the places' embeddings. InValues adds it to Σ and Θ too.
 	Positions []float64
 	InValues  bool
+	// AreEqual says that Θ is Σ before it, as after a first layer with weights. That halves its work.
+	AreEqual bool
 	// Origins, unless nil, has the step of a series that each place needs. A shorter series leaves that place out.
 	Origins []int
-}
-
-// attentionMemory is a worker's matrices of all pairs of places.
-type attentionMemory struct {
-	matrices [][]float64
-	work     *simd.CellWork
-}
-
-// Their uses. The last three are for derivatives.
-const (
-	leftWeights = iota
-	valuesMatrix
-	mixedMatrix // from the left
-	resultMatrix
-	leftTangent
-	valuesTangent
-	mixedTangent
-	matrixCount
-)
-
-func matrixWords(places int) int { return places * tile.Pad(places, simd.BlockCells) * simd.Cell }
-
-func (m *attentionMemory) allocate(job *ntkcore.Job, places int) {
-	if places > 0 {
-		m.matrices, m.work = cutSlices(job, matrixCount, matrixWords(places)), new(simd.CellWork)
-	}
 }
 
 func (a *Attention) numbers() int        { return a.places * a.places }
 func (a *Attention) recordWords(int) int { return 4 * matrixWords(a.places) }
 
-func (a *Attention) view(storage []float64) simd.Cells {
-	return simd.Cells{Data: storage, RowStep: matrixWords(a.places) / a.places, ColumnStep: simd.Cell}
-}
+func (a *Attention) view(storage []float64) simd.Cells { return matrixOf(storage, a.places) }
 
-func (a *Attention) matrix(w *worker, use int) simd.Cells { return a.view(w.attention.matrices[use]) }
+func (a *Attention) matrix(w *worker, use int) simd.Cells { return a.view(w.matrices.storage[use]) }
 
 // recorded returns the values of Σ or Θ, and those mixed from the left.
 func (a *Attention) recorded(w *worker, output int) (values, mixed simd.Cells) {
@@ -77,28 +49,9 @@ func (a *Attention) weights(w *worker, layer int) (left, right simd.Cells) {
 		left = a.matrix(w, leftTangent)
 	}
 	for p := range a.places {
-		for q, word := range w.sides.X[layer*w.size+a.table+p*a.places:][:a.places] {
-			*left.At(p, q) = [simd.Cell]float64{word, word, word, word, word, word, word, word}
-		}
+		toAllLanes(left.Data[p*left.RowStep:], w.sides.X[layer*w.size+a.table+p*a.places:][:a.places])
 	}
 	return left, right
-}
-
-// eachCell shows visit the first or the second cell of each pair of a sheet, beside its place in a matrix.
-func eachCell(s *sheet, which int, matrix simd.Cells, visit func(inSheet, inMatrix *[simd.Cell]float64)) {
-	for t := range s.stretches(0, s.rows()) {
-		for k := range t.words / simd.Pair {
-			visit((*[simd.Cell]float64)(s.buffer[t.first+k*simd.Pair+which*simd.Cell:]), matrix.At(t.left+k, t.right+k))
-		}
-	}
-}
-
-func gather(dst simd.Cells, s *sheet, which int) {
-	eachCell(s, which, dst, func(inSheet, inMatrix *[simd.Cell]float64) { *inMatrix = *inSheet })
-}
-
-func scatter(s *sheet, which int, src simd.Cells) {
-	eachCell(s, which, src, func(inSheet, inMatrix *[simd.Cell]float64) { *inSheet = *inMatrix })
 }
 
 // multiply sets (or adds to) dst the product of two matrices. It leaves off if the context ends.
@@ -106,7 +59,7 @@ func (a *Attention) multiply(w *worker, dst, left, right simd.Cells, accumulate 
 	const band = 32 * simd.BlockCells
 	for j := 0; j < a.places && w.ctx.Err() == nil; j += band {
 		columns := func(m simd.Cells) simd.Cells { m.Data = m.Data[j*m.ColumnStep:]; return m }
-		w.lanes.MultiplyCells(columns(dst), left, columns(right), a.places, min(band, a.places-j), a.places, accumulate, w.attention.work)
+		w.lanes.MultiplyCells(columns(dst), left, columns(right), a.places, min(band, a.places-j), a.places, accumulate, w.matrices.work)
 	}
 }
 
@@ -169,6 +122,23 @@ func (a *Attention) throughSoftmax(dst, src, weights simd.Cells) {
 	}
 }
 
+// distinct returns how many of Σ and Θ it has to work on.
+func (a *Attention) distinct(w *worker) int {
+	if a.AreEqual {
+		return 1
+	}
+	return w.outputs()
+}
+
+// store writes Σ or Θ to a sheet, and if they are equal both.
+func (a *Attention) store(s *sheet, output int, src simd.Cells) {
+	if a.AreEqual {
+		scatter(s, 0, 2, src)
+	} else {
+		scatter(s, output, 1, src)
+	}
+}
+
 // mix takes Σ or Θ through both sides' weights, by way of two matrices.
 func (a *Attention) mix(w *worker, s *sheet, output int, left, right, values, mixed simd.Cells) {
 	gather(values, s, output)
@@ -179,19 +149,19 @@ func (a *Attention) mix(w *worker, s *sheet, output int, left, right, values, mi
 	}
 	a.multiply(w, mixed, left, values, false)
 	a.multiply(w, a.matrix(w, resultMatrix), mixed, right.T(), false)
-	scatter(s, output, a.matrix(w, resultMatrix))
+	a.store(s, output, a.matrix(w, resultMatrix))
 }
 
 func (a *Attention) apply(w *worker, s *sheet, _, _ int) {
 	left, right := a.weights(w, 0)
-	for output := range w.outputs() {
+	for output := range a.distinct(w) {
 		a.mix(w, s, output, left, right, a.matrix(w, valuesMatrix), a.matrix(w, mixedMatrix))
 	}
 }
 
 func (a *Attention) record(w *worker, s *sheet) {
 	left, right := a.weights(w, 0)
-	for output := range w.outputs() {
+	for output := range a.distinct(w) {
 		values, mixed := a.recorded(w, output)
 		a.mix(w, s, output, left, right, values, mixed)
 		for layer := 1; layer < w.layers(); layer++ {
@@ -202,7 +172,7 @@ func (a *Attention) record(w *worker, s *sheet) {
 			a.multiply(w, ofMixed, ofLeft, values, true)
 			a.multiply(w, ofResult, ofMixed, right.T(), false)
 			a.multiply(w, ofResult, mixed, ofRight.T(), true)
-			scatter(s.layer(layer), output, ofResult)
+			a.store(s.layer(layer), output, ofResult)
 		}
 	}
 }
@@ -220,19 +190,29 @@ func (a *Attention) back(w *walker, adjoints *sheet) {
 			floats.Add(slopes.Data[p*slopes.RowStep:][:slopes.RowStep], spare.Data[p*spare.RowStep:][:slopes.RowStep])
 		}
 	}
-	for output := range w.outputs() {
+	for pairs := adjoints.buffer[:adjoints.words()]; a.AreEqual && len(pairs) > 0; pairs = pairs[simd.Pair:] {
+		pair := (*[simd.Pair]float64)(pairs)
+		for lane := range simd.Cell {
+			pair[lane], pair[simd.Cell+lane] = 0, pair[lane]+pair[simd.Cell+lane]
+		}
+	}
+	for output := range a.distinct(w.worker) {
 		values, mixed := a.recorded(w.worker, output)
 		gather(byResult, adjoints, 1-output)
 		a.multiply(w.worker, byMixed, byResult, right, false)
 		addSlopes(0, byMixed, values.T())
 		addSlopes(1, byResult.T(), mixed)
 		a.multiply(w.worker, spare, left.T(), byMixed, false)
-		scatter(adjoints, 1-output, spare)
+		scatter(adjoints, 1-output, 1, spare)
 	}
 }
 
 func (a *Attention) backToVariances(w *walker, adjoints *sheet) {
 	byCovariances := a.matrix(w.worker, resultMatrix)
 	a.throughSoftmax(byCovariances, a.inPanel(w.worker, w.slopes[0], 0), a.inPanel(w.worker, w.sides.Z, 0))
-	eachCell(adjoints, 1, byCovariances, func(inSheet, inMatrix *[simd.Cell]float64) { floats.Add(inSheet[:], inMatrix[:]) })
+	for t := range adjoints.stretches(0, adjoints.rows()) {
+		for k := range t.words / simd.Pair {
+			floats.Add(adjoints.buffer[t.first+k*simd.Pair+simd.Cell:][:simd.Cell], byCovariances.At(t.left+k, t.right+k)[:])
+		}
+	}
 }

@@ -110,12 +110,7 @@ func (k *Kernel) observe(job *ntkcore.Job, images Images, reach float64) (float6
 				return err
 			}
 		}
-		for lane := range own.Len() {
-			record := own.record(lane)
-			for at := k.pixels + 1; at < len(record); at++ {
-				record[at] = k.model.Precision.Scalar(k.model.Precision.Get(panel[at*simd.Cell:], lane))
-			}
-		}
+		k.model.Precision.Deinterleave(slices.Collect(slices.Chunk(own.records, own.size)), panel[:own.size*simd.Cell])
 		return nil
 	})
 	return slices.Max(largest), err

@@ -46,16 +46,23 @@ func (a *Activation) numbers() int              { return 2 * a.places }
 func (a *Activation) recordWords(words int) int { return 2 * words }
 
 func (a *Activation) observe(w *worker, s *sheet) {
-	lanes, rule := w.lanes.Lanes(), w.rules[a.index]
+	precision, lanes, rule := w.lanes.Precision, w.lanes.Lanes(), w.rules[a.index]
 	largest := make([]float64, lanes)
 	w.variances[a.index] = largest
 	for place, word := range s.samePlaces {
+		numbers, variances := w.sides.Z[(w.starts[a.index]+place*rule.Width())*simd.Cell:], s.buffer[word:]
 		for lane := range lanes {
-			variance := w.lanes.Get(s.buffer[word:], lane)
+			variance := precision.Get(variances, lane)
 			if !(variance <= largest[lane]) {
 				largest[lane] = max(largest[lane], variance)
 			}
-			w.setNumbers(w.sides.Z, lane, w.starts[a.index]+place*rule.Width(), w.Place(rule, variance))
+			if rule.Closed == nil {
+				w.setNumbers(numbers, lane, 0, w.Place(rule, variance))
+				continue
+			}
+			first, second := rule.Closed.Place(max(variance, 0))
+			precision.Set(numbers, lane, first)
+			precision.Set(numbers[simd.Cell:], lane, second)
 		}
 		for k := range w.layers() {
 			if k > 0 || rule.Closed == nil {

@@ -10,6 +10,7 @@ import (
 type stage struct {
 	Segment
 	bundles [Axes][]*bundle
+	isWhole bool // whether any step is
 
 	buffers      []int // of each value; one that is no longer needed leaves its buffer to a later one
 	bufferCount  int
@@ -29,7 +30,7 @@ type plan struct {
 func newPlan(segments []Segment, isOwn bool) *plan {
 	p := &plan{isOwn: isOwn}
 	for _, segment := range segments {
-		p.stages = append(p.stages, &stage{Segment: segment})
+		p.stages = append(p.stages, &stage{Segment: segment, isWhole: slices.ContainsFunc(segment.Steps, Step.isWhole)})
 	}
 	for axis := range Axes {
 		wanted := offsets{0}
@@ -129,6 +130,11 @@ func (s *stage) assignBuffers(ownsInput bool) {
 			}
 		}
 	}
+}
+
+// hasWholeInput reports whether attention has tied all pairs of its input's places into one slice.
+func (s *stage) hasWholeInput() bool {
+	return s.isWhole && s.words[0] == s.Places.Count()*s.Places.Count()*simd.Pair
 }
 
 // slice names a slice of a stage by its bundles.

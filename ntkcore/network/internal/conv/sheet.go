@@ -6,21 +6,31 @@ import "fastntk/ntkcore/internal/simd"
 type sheet struct {
 	planes, down, across *layout
 	buffer               []float64
+	width                int // the words of a row
 }
 
 func sheetOf(bundles [Axes]*bundle, value int, buffer []float64) sheet {
-	return sheet{bundles[0].layouts[value], bundles[1].layouts[value], bundles[2].layouts[value], buffer}
+	s := sheet{buffer: buffer}
+	s.setLayouts(&bundles, value)
+	return s
 }
 
-func (s *sheet) rows() int     { return s.planes.size * s.down.size }
-func (s *sheet) rowWords() int { return s.across.size * simd.Pair }
-func (s *sheet) words() int    { return s.rows() * s.rowWords() }
+func (s *sheet) setLayouts(bundles *[Axes]*bundle, value int) {
+	s.planes, s.down, s.across = bundles[0].layouts[value], bundles[1].layouts[value], bundles[2].layouts[value]
+	s.width = s.across.size * simd.Pair
+}
 
-func (s *sheet) row(i int) []float64 { return s.buffer[i*s.rowWords():][:s.rowWords()] }
+func (s *sheet) rows() int  { return s.planes.size * s.down.size }
+func (s *sheet) words() int { return s.rows() * s.width }
+
+func (s *sheet) row(i int) []float64 { return s.buffer[i*s.width:][:s.width] }
 
 // layer returns the sheet itself for 0, and else one of its tangents.
 func (s *sheet) layer(k int) *sheet {
-	return &sheet{s.planes, s.down, s.across, s.buffer[k*s.words():]}
+	if k == 0 {
+		return s
+	}
+	return &sheet{s.planes, s.down, s.across, s.buffer[k*s.words():], s.width}
 }
 
 // stretch is the pairs of one diagonal in one row.
@@ -48,6 +58,14 @@ func (s *sheet) stretches(first, end int) func(yield func(stretch) bool) {
 
 // placesOfRow returns those at which a row of each image starts.
 func (s *sheet) placesOfRow(i int) (left, right int) {
+	if d := &s.down.diagonals[0]; i < d.count && s.planes.places == 1 { // as is usual
+		left = (d.first + i) * s.across.places
+		return left, left + d.offset*s.across.places
+	}
+	return s.placesOfAnyRow(i)
+}
+
+func (s *sheet) placesOfAnyRow(i int) (left, right int) {
 	if s.planes.places > 1 {
 		left, right = s.planes.pairAt(i / s.down.size)
 		i %= s.down.size

@@ -11,12 +11,20 @@ func (t stencil) transposed() stencil {
 
 // summer adds up windows on one thread.
 type summer struct {
-	lanes    simd.Lanes
-	identity *simd.Affine
-	row      []float64 // the sums down some rows
-	zeros    []float64 // a row
-	runs     simd.Runs
-	sources  []int // the rows that one row sums
+	lanes     simd.Lanes
+	identity  *simd.Affine
+	row       []float64 // the sums down some rows
+	zeros     []float64 // a row
+	runs      simd.Runs
+	affine    simd.Affine
+	positions []int // 0, 1, 2 and so on
+	sources   []int // the rows that one row sums
+}
+
+// affineOf returns the scalars of a map, which last until the next call.
+func (w *summer) affineOf(a Affine) *simd.Affine {
+	w.affine = simd.Affine{w.lanes.Scalar(a.Weight), w.lanes.Scalar(a.Bias), w.lanes.Scalar(a.Tangent)}
+	return &w.affine
 }
 
 // rowVisitor sees each row of a sum while that is in the first-level cache.
@@ -24,23 +32,23 @@ type rowVisitor interface{ visitRow(s *sheet, i int) }
 
 // sum sets (or adds to) dst the affine map of the sums over the windows of src. The visitor may be nil.
 func (w *summer) sum(dst, src *sheet, by stencil, a Affine, accumulate bool, visitor rowVisitor) {
-	affine := simd.Affine{w.lanes.Scalar(a.Weight), w.lanes.Scalar(a.Bias), w.lanes.Scalar(a.Tangent)}
+	affine := w.affineOf(a)
 	switch {
 	case a.Weight == 0:
 		w.runs.Reset()
 		w.runs.Append(dst.across.size, 0, nil, 1)
 		for i := range dst.rows() {
-			if w.lanes.Sums(dst.row(i), w.zeros, &w.runs, &affine, accumulate); visitor != nil {
+			if w.lanes.Sums(dst.row(i), w.zeros, &w.runs, affine, accumulate); visitor != nil {
 				visitor.visitRow(dst, i)
 			}
 		}
 	case !accumulate && by[1].isBox && by[2].isBox && src.planes.places == 1 && dst.planes.places == 1:
-		w.sumBoxes(dst, src, &affine, visitor)
+		w.sumBoxes(dst, src, affine, visitor)
 	default:
 		plane := 0
 		for _, r := range by[0].runs {
 			for k := range r.count {
-				w.sumPlane(dst, plane, src, r.first, k*r.step, by, &affine, accumulate, visitor)
+				w.sumPlane(dst, plane, src, r.first, k*r.step, by, affine, accumulate, visitor)
 				plane++
 			}
 		}
@@ -49,7 +57,7 @@ func (w *summer) sum(dst, src *sheet, by stencil, a Affine, accumulate bool, vis
 
 // sumPlane makes one plane of dst, from the planes of src at shift + sources. It sums down and then across, since windows are separable.
 func (w *summer) sumPlane(dst *sheet, plane int, src *sheet, planes []int, shift int, by stencil, affine *simd.Affine, accumulate bool, visitor rowVisitor) {
-	i, rowWords := plane*dst.down.size, src.rowWords()
+	i, rowWords := plane*dst.down.size, src.width
 	for _, r := range by[1].runs {
 		w.sources = w.sources[:0]
 		for _, source := range planes {
@@ -83,26 +91,25 @@ func (w *summer) sumPlane(dst *sheet, plane int, src *sheet, planes []int, shift
 
 // sumBoxes is for padded 3 × 3 windows.
 func (w *summer) sumBoxes(dst, src *sheet, affine *simd.Affine, visitor rowVisitor) {
-	rows := [3][]float64{w.zeros, src.row(0)}
+	above, row := w.zeros, src.buffer
 	for i := range dst.down.size {
-		rows[2] = w.zeros
+		below := w.zeros
 		if i+1 < src.down.size {
-			rows[2] = src.row(i + 1)
+			below = row[src.width:]
 		}
-		if w.lanes.Boxes(dst.row(i), &rows, affine); visitor != nil {
+		if w.lanes.Boxes(dst.row(i), above, row, below, affine); visitor != nil {
 			visitor.visitRow(dst, i)
 		}
-		rows[0], rows[1] = rows[1], rows[2]
+		above, row = row, below
 	}
 }
 
 // firstPositions returns 0, 1, 2 and so on.
 func (w *summer) firstPositions(count int) []int {
-	w.sources = w.sources[:0]
-	for position := range count {
-		w.sources = append(w.sources, position)
+	for len(w.positions) < count {
+		w.positions = append(w.positions, len(w.positions))
 	}
-	return w.sources
+	return w.positions[:count]
 }
 
 // pool adds to dst the weighted sums over the windows of src.
@@ -116,7 +123,7 @@ func (w *summer) pool(dst, src *sheet, by stencil, weight float64) {
 	w.lanes.Sums(w.row, src.buffer, &w.runs, w.identity, false)
 	w.runs.Reset()
 	w.runs.Append(1, 0, w.firstPositions(src.across.size), 1)
-	w.lanes.Sums(dst.buffer, w.row, &w.runs, &simd.Affine{w.lanes.Scalar(weight)}, true)
+	w.lanes.Sums(dst.buffer, w.row, &w.runs, w.affineOf(Affine{Weight: weight}), true)
 }
 
 // unpool is the transpose of pool.
@@ -127,5 +134,5 @@ func (w *summer) unpool(dst, src *sheet, by stencil, weight float64, accumulate 
 	}
 	w.runs.Reset()
 	w.runs.Append(dst.words()/simd.Pair, 0, w.firstPositions(1), 1)
-	w.lanes.Sums(dst.buffer, src.buffer, &w.runs, &simd.Affine{w.lanes.Scalar(weight)}, accumulate)
+	w.lanes.Sums(dst.buffer, src.buffer, &w.runs, w.affineOf(Affine{Weight: weight}), accumulate)
 }

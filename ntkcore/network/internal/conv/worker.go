@@ -20,11 +20,12 @@ type worker struct {
 	sides  simd.Sides // the loaded records of the two images, in each lane
 	result []float64  // a pair, and one for each tangent
 	maps   []Map      // of the current step
+	usual  usualVisitor
 
-	room      []float64 // for loadOne
-	memory    []stageMemory
-	records   [][]float64 // by site; only for derivatives
-	attention attentionMemory
+	room     []float64 // for loadOne
+	memory   []stageMemory
+	records  [][]float64 // by site; only for derivatives
+	matrices matrices
 	// In a plan for images with themselves: by site, the largest variance in each lane.
 	variances [][]float64
 }
@@ -62,6 +63,9 @@ func newWorker(ctx context.Context, job *ntkcore.Job, l *loading, p *plan, be *s
 		if !keepsRecords {
 			memory.free = cutSlices(job, s.mostOpen, l.layers()*s.words[0])
 		}
+		for value, buffer := range s.buffers {
+			memory.values[value].buffer = memory.buffers[buffer]
+		}
 		w.memory = append(w.memory, memory)
 	}
 	w.allocateForMaps(job, keepsRecords)
@@ -91,7 +95,10 @@ func (w *worker) allocateForMaps(job *ntkcore.Job, keepsRecords bool) {
 			w.records[m.at().index] = storage[start:]
 		}
 	}
-	w.attention.allocate(job, attended)
+	if first := w.stages[0]; first.hasWholeInput() {
+		attended = max(attended, first.Places.Count())
+	}
+	w.matrices.allocate(job, attended)
 }
 
 // cutSlices returns count arrays that start on cache lines, as the job's do from some size on.
@@ -128,8 +135,12 @@ func (w *worker) run(sides simd.Sides) error {
 // products returns the buffer of the first stage's input.
 func (w *worker) products(at slice) []float64 {
 	input, channels := sheetOf(w.stages[0].bundlesOf(at), 0, w.memory[0].buffers[0]), w.model.Channels
-	for t := range input.stretches(0, input.rows()) {
-		w.lanes.Products(t.of(&input), &w.sides, t.left*channels, t.right*channels, channels)
+	if w.stages[0].hasWholeInput() && channels >= manyChannels {
+		w.allProducts(&input)
+	} else {
+		for t := range input.stretches(0, input.rows()) {
+			w.lanes.Products(t.of(&input), &w.sides, t.left*channels, t.right*channels, channels)
+		}
 	}
 	clear(input.buffer[input.words() : w.layers()*input.words()])
 	return input.buffer
@@ -140,7 +151,7 @@ func (w *worker) arrange(s int, at slice, input []float64) []sheet {
 	stage, memory := w.stages[s], &w.memory[s]
 	bundles := stage.bundlesOf(at)
 	for value := range memory.values {
-		memory.values[value] = sheetOf(bundles, value, memory.buffers[stage.buffers[value]])
+		memory.values[value].setLayouts(&bundles, value)
 	}
 	memory.values[0].buffer = input
 	return memory.values
@@ -170,7 +181,7 @@ func (w *worker) forward(s int, at slice, input []float64, m mode) *sheet {
 		for t := range step.Terms {
 			var visitor rowVisitor
 			if isFused && t == len(step.Terms)-1 {
-				w.maps, visitor = step.Maps, w
+				visitor = w.visitorOf(step, result)
 			}
 			w.addTerm(result, &values[step.Terms[t].From], stencilOf(bundles, k, t), &step.Terms[t], t > 0, visitor)
 		}
@@ -207,6 +218,33 @@ func (w *worker) visitRow(s *sheet, i int) {
 	}
 }
 
+// visitorOf returns the one that applies a step's maps to the rows of its result.
+func (w *worker) visitorOf(step *Step, s *sheet) rowVisitor {
+	if len(step.Maps) == 0 {
+		return nil
+	}
+	a, isActivation := step.Maps[0].(*Activation)
+	if !isActivation || a.Dual.Closed == nil || len(step.Maps) > 1 || s.planes.places > 1 || len(s.down.diagonals)+len(s.across.diagonals) > 2 {
+		w.maps = step.Maps
+		return w
+	}
+	left, right := s.placesOfRow(0)
+	d := &s.across.diagonals[0]
+	w.usual = usualVisitor{w, a.Dual.Closed, a.table + 2*(left+d.first), a.table + 2*(right+d.first+d.offset), 2 * s.across.places}
+	return &w.usual
+}
+
+// usualVisitor applies one closed form to a sheet of one offset. It is the innermost loop of most networks.
+type usualVisitor struct {
+	worker            *worker
+	dual              *simd.Dual
+	left, right, step int // where the first row's numbers start, and how far on the next one's do
+}
+
+func (v *usualVisitor) visitRow(s *sheet, i int) {
+	v.worker.lanes.Activate(s.row(i), &v.worker.sides, v.left+i*v.step, v.right+i*v.step, v.dual)
+}
+
 // finish takes a slice through stage s, and passes it on.
 func (w *worker) finish(s int, at slice, input []float64) {
 	switch isLast := s == len(w.stages)-1; {
@@ -228,7 +266,8 @@ func (w *worker) passOn(s int, state *sheet, target slice, by stencil) {
 		open.buffer = memory.free[len(memory.free)-1]
 		memory.free = memory.free[:len(memory.free)-1]
 	}
-	pooled := sheetOf(next.bundlesOf(target), 0, open.buffer)
+	pooled := &memory.values[0]
+	*pooled = sheetOf(next.bundlesOf(target), 0, open.buffer)
 	if open.received == 0 {
 		clear(open.buffer[:w.layers()*pooled.words()])
 	}
