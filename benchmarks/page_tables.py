@@ -63,8 +63,21 @@ TABLES = {
     "fitting": Table(("fitting", "latency"), "case", _TIMES),
     "optimization": Table(
         ("optimization",),
-        "model",
-        {"median regret": "{median regret}", "quartiles": "{lower quartile} and {upper quartile}"},
+        "median regret",
+        {model: f"{{{model}}}" for model in ("smooth network", "Matérn 5/2", "random search")},
+    ),
+    "layers": Table(
+        ("layers",),
+        "an entry of",
+        _TIMES | {"extra memory": "{memory}", "the baseline's": "{baseline memory}"},
+    ),
+    "gradients": Table(
+        ("gradients",), "kernel", {"against Y": "{against Y}", "both sides": "{both sides}"}
+    ),
+    "distillation": Table(
+        ("distillation",),
+        "test accuracy",
+        {"class means": "{class means}", "learned images": "{learned images} in {time}"},
     ),
     "accuracy": Table(
         ("regression", "classification"),

@@ -16,7 +16,7 @@ import jax
 import numpy as np
 
 jax.config.update("jax_enable_x64", True)
-from neural_tangents import stax  # noqa: E402
+from neural_tangents import predict, stax  # noqa: E402
 from peer_images import Layer, conv, dense  # noqa: E402
 
 MASK = 1000.0
@@ -135,17 +135,23 @@ def values() -> dict[str, object]:
             found = stax.serial(*layers)[2](X, None, mask_constant=mask)
             cases[name] = {"nngp": found.nngp.tolist(), "ntk": found.ntk.tolist()}
     inputs = {kind: X.tolist() for kind, X in inputs.items()}
-    return {"inputs": inputs, "lengths": LENGTHS, "cases": cases}
+    names = [name for module in (stax, predict) for name in dir(module) if name[0] != "_"]
+    return {"names": names, "inputs": inputs, "lengths": LENGTHS, "cases": cases}
+
+
+def peak_bytes() -> int:
+    return 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 def times(name: str, path: str) -> dict[str, object]:
-    """Time a network at its best of several sizes of block, and return the memory up to that size."""
+    """Time a network at its best size of block, and return the memory that it has added by then."""
     layers, sizes = {
         "wide residual": (wide_residual(4), (1, 2, 4)),
         "transformer": (transformer(), (8, 16, 32, 64)),
     }[name]
     items, least = np.load(path), np.inf
     best: dict[str, object] = {}
+    start_bytes = peak_bytes()
     compiled = jax.jit(partial(stax.serial(*layers)[2], get="ntk"))
     for size in sizes:
         X, Y = items[:size], items[size : 2 * size]
@@ -154,8 +160,11 @@ def times(name: str, path: str) -> dict[str, object]:
             gram = compiled(X, Y).block_until_ready()
             if (seconds := (time.perf_counter() - start) / size**2) < least:
                 least = seconds
-                peak = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-                best = {"seconds": seconds, "gram": gram.tolist(), "bytes": peak}
+                best = {
+                    "seconds": seconds,
+                    "gram": gram.tolist(),
+                    "bytes": peak_bytes() - start_bytes,
+                }
     return best
 
 

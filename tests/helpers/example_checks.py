@@ -29,9 +29,16 @@ def numbers(output, pattern):
 
 @check
 def bayesian_optimization(output):
-    ntk, matern, random = numbers(output, "median regret {}")
-    assert 0 <= ntk < random / 2
-    assert 0 <= matern < random / 2
+    regrets = numbers(output, "median regret {}")
+    for network, matern, random in (regrets[:3], regrets[3:]):
+        assert 0 <= network < random / 20
+        assert 0 <= matern < random / 20
+
+
+@check
+def distillation(output):
+    means, learned = numbers(output, ": {}%")
+    assert learned > means + 3
 
 
 @check
