@@ -66,7 +66,7 @@ test-torch:
 	.venv-torch/bin/pytest -q tests/torch
 
 # make bench lists the suites. make bench SUITES="kernel fitting" runs some, and SUITES=--all every one.
-bench: .venv/.installed $(if $(filter networks images --all,$(SUITES)),peer)
+bench: .venv/.installed $(if $(filter networks images layers --all,$(SUITES)),peer)
 	$(if $(SUITES),$(BIN)/pip install -q -r benchmarks/requirements.txt)
 	$(BIN)/python -m benchmarks $(if $(SUITES),$(SUITES) --docs)
 

@@ -7,7 +7,7 @@
 //	net := network.FullyConnected(3, network.Activation{Kind: network.Erf}, 1.5, 0.1)
 //	gram, err := ntkcore.Gram(ctx, net.NTK(), x, nil)
 //
-// For images and series, describe a [Serial], or take one from [Convolutional] or [Myrtle].
+// For images, volumes and series, describe a [Serial], or take one from [Convolutional], [Myrtle] or [WideResidual].
 // [GraphNetwork] and [Recurrent] give kernels of graphs and of sequences.
 //
 // # The recursion
@@ -38,7 +38,7 @@
 // without biases whose activations are linear on each side of zero needs no
 // program: it is an [engine.Chain], whose entries cost the same at any depth.
 //
-// [Tanh] and [Custom] go by a Hermite series of up to 1,024 terms, more for larger
+// [Tanh], [SiLU] and [Custom] go by a Hermite series of up to 1,024 terms, more for larger
 // variances. It is accurate to about 1e-8, and warns above 1e-6. Where two sets of
 // rows need different lengths, Against prepares the one with the shorter again.
 package network

@@ -273,7 +273,7 @@ def test_the_repr_shows_the_layers():
 def test_an_unknown_layer_is_not_taken_for_a_pool():
     network = pickle.loads(pickle.dumps(Network.convolutional((4, 1), 1)))  # not yet compiled
     network._layers = (Conv(3), "max pool")
-    with pytest.raises(TypeError, match="Layer 2 must be a layer.*'max pool'"):
+    with pytest.raises(TypeError, match=r"Layer 2 must be a layer.*'max pool'"):
         network.ntk()(np.eye(4))
-    with pytest.raises(TypeError, match="Layer 2 must be a layer.*'max pool'"):
+    with pytest.raises(TypeError, match=r"Layer 2 must be a layer.*'max pool'"):
         FiniteNetwork(network, 4, 3)

@@ -1,6 +1,7 @@
 """The layers of serial networks against neural-tangents, sampled networks and finite differences."""
 
 import pickle
+import re
 
 import dask.array as da
 import fastntk
@@ -22,6 +23,7 @@ from fastntk.networks import (
 )
 from layer_cases import ACTIVATIONS, CASES, INPUTS, LINEAR, PEER, RELU, TRANSFORMER, case
 from numpy.testing import assert_allclose, assert_array_equal
+from paths import ROOT
 from sklearn.base import clone
 
 SERIAL = [name for name in CASES if not name.endswith("rows")]
@@ -147,6 +149,11 @@ def test_dropout_sees_equal_items_wherever_they_lie(rng):
 def test_new_options_leave_the_fingerprints_of_gram_files_alone():
     state = pickle.dumps(Network.serial((4, 1), [LINEAR, Residual([LINEAR]), AvgPool(4)]))
     assert not any(name in state for name in (b"dilation", b"shortcut", b"width", b"rate"))
+
+
+def test_the_page_on_moving_over_accounts_for_every_public_name():
+    words = re.findall(r"\w+", (ROOT / "docs/neural-tangents.md").read_text(encoding="utf-8"))
+    assert not set(PEER["names"]) - set(words)
 
 
 def images(*layers, **options):
