@@ -21,7 +21,7 @@ func (k *SerialKernel) Layerwise() (layerwise.Blueprint, error) {
 	inFloat32 := k.network
 	inFloat32.Float32 = true
 	l, err := inFloat32.lower(k.output, 0)
-	if err != nil || l.outline.isExotic || !l.outline.isPooled() {
+	if err != nil || l.outline.doesMore || !l.outline.isPooled() {
 		return nil, err
 	}
 	return imageBlueprint{k, l.model, l.outline}, nil

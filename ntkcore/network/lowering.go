@@ -34,18 +34,18 @@ type lowering struct {
 // flow is the state after a layer.
 type flow struct {
 	// Its value is the sum of some terms that are in no step yet, or else one of the current segment's.
-	terms  []conv.Term
-	value  int
-	isOwn  bool // whether that value is the last step's, and no other path reads it
-	places conv.Places
+	terms        []conv.Term
+	value        int
+	ownsLastStep bool // whether that value is the last step's, and no other path reads it
+	places       conv.Places
 
 	hasWeights bool // whether the channels are infinitely many yet
 	isGaussian bool // whether an activation's dual applies
-	// since, unless 0, says that each summand is odd in the weights of a layer with this number or a later one.
-	since int
-	// areEqual says that Θ is Σ, as after a first layer with weights, and after any linear map of that.
-	areEqual bool
-	width    int // of the channels, for the standard parameterisation
+	// oddSince, unless 0, says that each summand is odd in the weights of a layer with this number or a later one.
+	oddSince int
+	// ntkIsNNGP says that Θ is Σ, as after a first layer with weights, and after any linear map of that.
+	ntkIsNNGP bool
+	width     int // of the channels, for the standard parameterisation
 
 	// Of a ragged network: for each place, the step that a series needs to have it; and whether the other places hold zeros.
 	origins  []int
@@ -71,7 +71,7 @@ func (s Serial) lower(output conv.Output, derivatives Derivatives) (*lowering, e
 		Channels: channels, Precision: simd.Precision{Single: s.Float32}, Output: output,
 		Tangents: len(l.derivatives), Segments: []conv.Segment{{Places: l.image}},
 	}
-	l.outline.isExotic = s.Ragged || s.Width > 0
+	l.outline.doesMore = s.Ragged || s.Width > 0
 	if err := l.lowerAll("layer ", s.Layers); err != nil {
 		return nil, err
 	}
@@ -105,7 +105,7 @@ func (s Serial) validateShape() error {
 	case len(s.Layers) == 0:
 		return fault.Invalid("the network has no layers; if it comes from a builder, check the depth")
 	case s.Ragged && len(sides) != 1:
-		return fault.Invalid("only a series can be ragged, with the shape (steps, channels), not %v", s.Shape)
+		return fault.Invalid("only a sequence can be ragged, with the shape (steps, channels), not %v", s.Shape)
 	}
 	return validateWidth(s.Width)
 }
@@ -152,13 +152,13 @@ func (l *lowering) pending() []conv.Term {
 func (l *lowering) settle() int {
 	if len(l.terms) > 0 {
 		l.segment().Steps = append(l.segment().Steps, conv.Step{Terms: l.terms})
-		l.terms, l.value, l.isOwn = nil, len(l.segment().Steps), true
+		l.terms, l.value, l.ownsLastStep = nil, len(l.segment().Steps), true
 	}
 	return l.value
 }
 
 func (l *lowering) addMap(m conv.Map) {
-	if !l.isOwn {
+	if !l.ownsLastStep {
 		l.terms = l.pending()
 	}
 	last := l.settle()
@@ -195,7 +195,8 @@ func (l *lowering) mask(toMean bool) {
 		factors := make([]float64, len(origins))
 		present, _ := slices.BinarySearch(origins, length)
 		for place := range present {
-			if factors[place] = 1; toMean {
+			factors[place] = 1
+			if toMean {
 				factors[place] = float64(len(origins)) / float64(present)
 			}
 		}
@@ -214,16 +215,17 @@ func (b Block) lower(l *lowering) error {
 		return l.errorf("is a residual block without layers")
 	}
 	l.settle()
-	l.isOwn = false
+	l.ownsLastStep = false
 	start := l.flow
-	l.outline.isExotic = l.outline.isExotic || len(b.Shortcut) > 0
+	l.outline.doesMore = l.outline.doesMore || len(b.Shortcut) > 0
 	l.outline.add(outlineStep{kind: opens})
 
 	l.inBlocks++
 	var ends [2]flow
+	prefixes := [2]string{name + ".", name + "'s shortcut layer "}
 	for k, path := range [][]SerialLayer{b.Layers, b.Shortcut} {
 		l.flow = start
-		if err := l.lowerAll(name+[]string{".", "'s shortcut "}[k], path); err != nil {
+		if err := l.lowerAll(prefixes[k], path); err != nil {
 			return err
 		}
 		ends[k] = l.flow
@@ -240,7 +242,7 @@ func (l *lowering) join(ends [2]flow, first int) error {
 	switch {
 	case !main.hasWeights || !shortcut.hasWeights:
 		return l.errorf("is a residual block on the input's own channels; put a Conv or a Dense before it")
-	case max(main.since, shortcut.since) < first:
+	case max(main.oddSince, shortcut.oddSince) < first:
 		return l.errorf("is a residual block whose two paths depend on each other; " +
 			"one must end with a Conv, a Dense or an Attention without an activation")
 	case main.places != shortcut.places:
@@ -251,14 +253,14 @@ func (l *lowering) join(ends [2]flow, first int) error {
 	}
 	var terms []conv.Term
 	for _, end := range ends {
-		l.flow, l.isOwn = end, false
+		l.flow, l.ownsLastStep = end, false
 		if !slices.Equal(main.origins, shortcut.origins) {
 			l.mask(false)
 		}
 		terms = slices.Concat(terms, l.pending())
 	}
-	l.terms, l.isMasked, l.areEqual = terms, false, main.areEqual && shortcut.areEqual
-	l.isGaussian, l.since = main.isGaussian && shortcut.isGaussian, min(main.since, shortcut.since)
+	l.terms, l.isMasked, l.ntkIsNNGP = terms, false, main.ntkIsNNGP && shortcut.ntkIsNNGP
+	l.isGaussian, l.oddSince = main.isGaussian && shortcut.isGaussian, min(main.oddSince, shortcut.oddSince)
 	l.origins = slices.Clone(main.origins)
 	for place, origin := range shortcut.origins {
 		l.origins[place] = min(l.origins[place], origin)

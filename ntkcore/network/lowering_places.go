@@ -108,7 +108,7 @@ func (p AvgPool) lower(l *lowering) error {
 	if p.NormalizeEdges {
 		factors := edgeFactors(windows)
 		l.addMap(&conv.Scaling{Factors: func(int) []float64 { return factors }})
-		l.outline.isExotic = true
+		l.outline.doesMore = true
 	}
 	return nil
 }
@@ -161,7 +161,7 @@ func (l *lowering) poolWindows(window, stride Size, padding *Padding) (conv.Wind
 func (l *lowering) pool(windows conv.Windows, factor float64) {
 	from, weight := l.slide(windows), factor*factor
 	isPadded := slices.ContainsFunc(windows[:], func(w conv.Window) bool { return (w.Out-1)*w.Stride+w.Size > w.In })
-	l.outline.isExotic = l.outline.isExotic || isPadded || l.inBlocks > 0
+	l.outline.doesMore = l.outline.doesMore || isPadded || l.inBlocks > 0
 	l.outline.add(outlineStep{kind: pools, windows: windows, affine: conv.Affine{Weight: factor}})
 	if l.inBlocks > 0 {
 		l.terms = []conv.Term{{From: from, Windows: windows, Affine: conv.Affine{Weight: weight}}}
@@ -169,5 +169,5 @@ func (l *lowering) pool(windows conv.Windows, factor float64) {
 	}
 	l.segment().Pool, l.segment().PoolWeight = windows, weight
 	l.model.Segments = append(l.model.Segments, conv.Segment{Places: l.places})
-	l.value, l.isOwn = 0, false
+	l.value, l.ownsLastStep = 0, false
 }

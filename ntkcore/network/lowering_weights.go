@@ -63,8 +63,8 @@ func (l *lowering) addWeights(windows conv.Windows, w weights) error {
 	}
 	l.outline.add(outlineStep{kind: convolves, windows: windows, affine: l.terms[0].Affine})
 	l.weighted++
-	l.areEqual = !l.hasWeights && ofWeights.Tangent == 1 && l.Width == 0
-	l.hasWeights, l.isGaussian, l.since, l.width = true, true, l.weighted, cmp.Or(w.width, l.Width)
+	l.ntkIsNNGP = !l.hasWeights && ofWeights.Tangent == 1 && l.Width == 0
+	l.hasWeights, l.isGaussian, l.oddSince, l.width = true, true, l.weighted, cmp.Or(w.width, l.Width)
 	return nil
 }
 
@@ -107,8 +107,8 @@ func (a Attention) lower(l *lowering) error {
 	if err != nil {
 		return err
 	}
-	l.addMap(&conv.Attention{Score: cmp.Or(a.ScoreStd, 1), Positions: positions, InValues: a.PositionsInValues, AreEqual: l.areEqual, Origins: l.origins})
-	l.outline.isExotic = true
+	l.addMap(&conv.Attention{Score: cmp.Or(a.ScoreStd, 1), Positions: positions, InValues: a.PositionsInValues, AreEqual: l.ntkIsNNGP, Origins: l.origins})
+	l.outline.doesMore = true
 	if err := l.addWeights(conv.Identity(l.places), weights{a.WeightStd, a.BiasStd, a.Width, 2, false}); err != nil {
 		return err
 	}
@@ -174,8 +174,8 @@ func (a Activation) lower(l *lowering) error {
 	l.scale(a.rate() * a.rate())
 	l.addMap(&conv.Activation{Dual: dual, CheckVariances: varianceCheck(l.name, a.largestVariance(l.Float32), l.Float32)})
 	l.outline.add(outlineStep{kind: activates, dual: dual.Closed})
-	l.outline.isExotic = l.outline.isExotic || dual.Closed == nil || a.rate() != 1
-	l.isGaussian, l.areEqual, l.since = false, false, 0
+	l.outline.doesMore = l.outline.doesMore || dual.Closed == nil || a.rate() != 1
+	l.isGaussian, l.ntkIsNNGP, l.oddSince = false, false, 0
 	return nil
 }
 
@@ -183,12 +183,12 @@ func (n LayerNorm) lower(l *lowering) error {
 	switch {
 	case !(n.Epsilon >= 0) || math.IsInf(n.Epsilon, 0):
 		return l.errorf("needs a finite epsilon of at least 0, not %g", n.Epsilon)
-	case l.since == 0:
+	case l.oddSince == 0:
 		return l.errorf("is a LayerNorm whose input's channels do not have the mean 0; %s", needsWeights)
 	}
 	check := varianceCheck(l.name, Activation{}.largestVariance(l.Float32), l.Float32)
 	l.addMap(&conv.Activation{Dual: &duals.Dual{Closed: l.model.Precision.Norm(n.Epsilon)}, CheckVariances: check})
-	l.outline.isExotic = true
+	l.outline.doesMore = true
 	return nil
 }
 
@@ -200,7 +200,7 @@ func (d Dropout) lower(l *lowering) error {
 		return l.errorf("is a Dropout on the input's own channels, which are too few to average out; put a Conv or a Dense before it")
 	case d.Keep < 1:
 		l.addMap(&conv.Dropout{Keep: d.Keep})
-		l.isGaussian, l.outline.isExotic = false, true
+		l.isGaussian, l.outline.doesMore = false, true
 	}
 	return nil
 }

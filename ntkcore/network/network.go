@@ -18,7 +18,7 @@ type Network struct {
 	BiasStd   float64 // at least 0
 
 	// Width, unless 0, chooses the standard parameterisation (Sohl-Dickstein et al., 2020), in which the scales are those
-	// of the first weights and biases, and no factors on them. It is that of every Layer without its own, in the finite network that the
+	// of the initial weights and biases, and no factors on them. It is that of every Layer without its own, in the finite network that the
 	// NTK stands for. A BiasStd of 0 then means that there are no biases.
 	Width int
 }

@@ -11,7 +11,7 @@ import (
 // outline lists what a Serial does, as far as package layerwise can follow it.
 type outline struct {
 	steps    []outlineStep
-	isExotic bool // whether it does anything else
+	doesMore bool // whether it does anything else
 }
 
 type outlineKind int

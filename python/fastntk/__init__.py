@@ -8,6 +8,7 @@ from ._config import __version__, show_config
 from ._estimators.classifier import NTKClassifier
 from ._estimators.features import NTKFeatures
 from ._estimators.regressor import NTKRegressor
+from ._kernels.gradients import input_gradient
 from ._kernels.gram import gram
 from ._kernels.ntk import NeuralTangentKernel
 from ._kernels.operator import kernel_operator
@@ -39,6 +40,7 @@ __all__ = [
     "TabularRegressor",
     "__version__",
     "gram",
+    "input_gradient",
     "kernel_operator",
     "load",
     "show_config",

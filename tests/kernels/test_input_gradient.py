@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-from fastntk import Network, NeuralTangentKernel, NTKRegressor, ScaledKernel
-from fastntk._kernels.gradients import input_gradient
+from fastntk import Network, NeuralTangentKernel, NTKRegressor, ScaledKernel, input_gradient
 from fastntk.learning import ConformalKernel
-from fastntk.networks import Activation
+from fastntk.networks import Activation, Conv, GlobalAvgPool
 from layer_cases import CASES, INPUTS
 from network_cases import NETWORKS
 from numpy.testing import assert_allclose, assert_array_equal
@@ -158,3 +157,21 @@ def test_bad_input_is_named(kernel, arguments, cause):
 def test_graphs_have_no_gradient():
     with pytest.raises(TypeError, match="no arrays"):
         Network.graph().ntk().input_gradient([np.ones((2, 2))])
+
+
+def test_sums_of_kernels_on_unequal_sequences(rng):
+    kernel = Network.serial((5, 1), [Conv(), GlobalAvgPool()], ragged=True).ntk()
+    sequences = [rng.normal(size=(steps, 1)) for steps in (2, 5)]
+    found = input_gradient(2 * kernel + kernel + WhiteKernel(), sequences)
+    for got, single in zip(found, kernel.input_gradient(sequences), strict=True):
+        assert_allclose(got, 3 * single)
+
+
+def test_sparse_weights(rng):
+    X = rng.normal(size=(3, 4))
+    assert_array_equal(NTK.input_gradient(X, W=sparse.eye(3)), NTK.input_gradient(X, W=np.eye(3)))
+
+
+def test_a_root_at_zero_is_named():
+    with pytest.raises(ValueError, match=r"power 0\.5 has no slope"):
+        input_gradient(Network.dense().ntk() ** 0.5, [[0.0, 0.0], [1.0, 2.0]])

@@ -99,8 +99,9 @@ def test_a_given_dual_is_the_limit_of_its_function():
     assert convergence(net, X[:5], (64, 4096), n_draws=10).errors[-1] < 0.1
     with pytest.raises(ValueError, match="only by its dual"):
         FiniteNetwork(Network.dense(1, Activation.from_dual(square_dual)), 3, 4)(X)
-    with pytest.raises(ValueError, match="closed form"):
-        Network.serial((3, 1), [Conv(activation=square), Flatten()])
+    dual_alone = Activation.from_dual(square_dual)
+    with pytest.raises(ValueError, match="function"):
+        Network.serial((3, 1), [Conv(activation=dual_alone), Flatten()])
 
 
 def test_a_bad_dual_is_reported():

@@ -58,3 +58,26 @@ def test_a_loss_falls_in_float32():
 def test_only_a_kernel_will_do():
     with pytest.raises(TypeError, match="scikit-learn kernel"):
         differentiable(Network.dense())
+
+
+def test_lists_of_unequal_sequences():
+    function = differentiable(2 * CASES["attention"]()[0] + WhiteKernel())
+    source = np.random.default_rng(0)
+    items = [torch.tensor(source.normal(size=(n, 2)), requires_grad=True) for n in (2, 4, 3)]
+    assert torch.autograd.gradcheck(lambda *own: function(own), items)
+    assert torch.autograd.gradcheck(lambda a, b, c: function([a], [b, c]), items)
+
+
+def test_the_functional_gradient_equals_backward():
+    function = differentiable(Network.dense(2, "erf").ntk())
+    X = torch.tensor([[1.0, 2.0], [0.5, -1.0]], requires_grad=True)
+    function(X).logdet().backward()
+    torch.testing.assert_close(torch.func.grad(lambda x: function(x).logdet())(X), X.grad)
+
+
+def test_further_derivatives_raise():
+    function, X = differentiable(Network.dense(2, "erf").ntk()), torch.eye(2)
+    with pytest.raises(NotImplementedError, match="first derivatives"):
+        torch.autograd.functional.hessian(lambda x: function(x).sum() + x.square().sum(), X)
+    with pytest.raises(NotImplementedError, match="first derivatives"):
+        torch.autograd.functional.jvp(function, X, X)

@@ -1,6 +1,7 @@
 """The gradient of Σ W·K(X, Y) in X, for any scikit-learn kernel."""
 
 import numpy as np
+from scipy import sparse
 from sklearn.gaussian_process.kernels import (
     ConstantKernel,
     Exponentiation,
@@ -58,31 +59,85 @@ class WithInputGradient(Kernel):
         return input_gradient(self, X, Y, W)
 
 
-def input_gradient(kernel: Kernel, X: Data, Y: Data | None, W: Data | None) -> Data:
-    """As the method, for sums, products and powers too. Other kernels than ours take central differences."""
+def input_gradient(kernel: Kernel, X: Data, Y: Data | None = None, W: Data | None = None) -> Data:
+    """Return the gradient of Σ W[i, j]·kernel(X[i], Y[j]) in X, for any scikit-learn kernel.
+
+    This is the method `input_gradient` of fastntk's kernels, for their sums, products and powers too.
+    Any other kernel takes central differences, at two matrices for each feature.
+
+    Parameters
+    ----------
+    kernel : scikit-learn kernel
+    X : array of shape (n, d), or of n images or sequences
+    Y : array of m such, optional
+        It stays still. By default it is X, which then moves on both sides.
+    W : array of shape (n, m), optional
+        By default all are 1.
+
+    Returns
+    -------
+    ndarray in the shape of X
+        For sequences of unequal length, a list.
+
+    Examples
+    --------
+    >>> from fastntk import Network, input_gradient
+    >>> input_gradient(10 * Network.dense(depth=0).nngp(), [[1.0, 2.0]], [[4.0, 6.0]])
+    array([[20., 30.]])
+    """
+    if not isinstance(kernel, Kernel):
+        raise TypeError(f"kernel must be a scikit-learn kernel, such as net.ntk(), not {kernel!r}.")
+    gradient = _gradient(kernel, X, Y, W)
+    return np.zeros(np.shape(X)) if gradient is None else gradient
+
+
+def _gradient(kernel: Kernel, X: Data, Y: Data | None, W: Data | None) -> Data | None:
+    """Return None for a kernel that does not depend on X."""
     has_our_formula = type(kernel).__call__.__module__.partition(".")[0] == "fastntk"
     if isinstance(kernel, WithInputGradient) and has_our_formula:
         return kernel._input_gradient(X, Y, W)
-    X = checks.floats(X, "X")
-    W = checked_weights(W, len(X), len(X) if Y is None else np.shape(Y)[0])
+    W = checked_weights(W, _count(X), _count(X if Y is None else Y))
     if type(kernel) in (ConstantKernel, WhiteKernel):
-        return np.zeros(X.shape)
+        return None
     if type(kernel) is Sum:
-        return input_gradient(kernel.k1, X, Y, W) + input_gradient(kernel.k2, X, Y, W)
+        return _added(_gradient(kernel.k1, X, Y, W), _gradient(kernel.k2, X, Y, W))
     if type(kernel) is Product:
         first = _of_factor(kernel.k1, kernel.k2, X, Y, W)
-        return first + _of_factor(kernel.k2, kernel.k1, X, Y, W)
+        return _added(first, _of_factor(kernel.k2, kernel.k1, X, Y, W))
     if type(kernel) is Exponentiation:
-        slopes = kernel.exponent * kernel.kernel(X, Y) ** (kernel.exponent - 1)
-        return input_gradient(kernel.kernel, X, Y, W * slopes)
+        return _gradient(kernel.kernel, X, Y, W * _slopes_of_power(kernel, X, Y))
+    X = checks.floats(X, "X")
     return _by_differences(kernel, X, *((X, W + W.T) if Y is None else (Y, W)))
 
 
-def _of_factor(kernel: Kernel, other: Kernel, X: Floats, Y: Data | None, W: Floats) -> Data:
+def _count(items: Data) -> int:
+    return items.shape[0] if sparse.issparse(items) else len(items)
+
+
+def _added(first: Data | None, second: Data | None) -> Data | None:
+    if first is None or second is None:
+        return second if first is None else first
+    if isinstance(first, list):
+        return [one + other for one, other in zip(first, second, strict=True)]
+    return first + second
+
+
+def _of_factor(kernel: Kernel, other: Kernel, X: Data, Y: Data | None, W: Floats) -> Data | None:
     if type(kernel) is ConstantKernel:
-        return np.zeros(X.shape)
+        return None
     factors = other.constant_value if type(other) is ConstantKernel else other(X, Y)
-    return input_gradient(kernel, X, Y, W * factors)
+    return _gradient(kernel, X, Y, W * factors)
+
+
+def _slopes_of_power(power: Exponentiation, X: Data, Y: Data | None) -> Floats:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        slopes = power.exponent * power.kernel(X, Y) ** (power.exponent - 1)
+    if not np.isfinite(slopes).all():
+        raise ValueError(
+            f"The power {power.exponent} has no slope where its kernel is 0 or negative, as at a "
+            "zero row; add a constant to that kernel."
+        )
+    return slopes
 
 
 def _by_differences(kernel: Kernel, X: Floats, Y: Data, W: Floats) -> Floats:
@@ -100,6 +155,9 @@ def checked_weights(W: Data | None, rows: int, columns: int) -> Floats:
     if W is None:
         memory.require(8 * rows * columns, "The default W", "Pass fewer rows at a time.")
         return np.ones((rows, columns))
+    if sparse.issparse(W):
+        memory.require(8 * rows * columns, "W as a dense array", "Pass fewer rows at a time.")
+        W = W.toarray()
     weights = checks.floats(W, "W")
     if weights.shape != (rows, columns):
         raise ValueError(

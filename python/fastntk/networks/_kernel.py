@@ -101,7 +101,9 @@ class NetworkKernel(NativeKernel):
             )
         dtype = dtype_name(self.dtype, self.network)
         free = [h.name for h in self.hyperparameters if not h.fixed] if gradient else []
-        if self.network._steps and (gradient or not self.network._layers):
+        # Dense layers in a row are also steps, whose derivatives are the quicker.
+        goes_by_steps = self.network._steps and (gradient or not self.network._layers)
+        if goes_by_steps:
             return self.network._compiled.describe(self.kind, weight_std, bias_std, free)
         return self.network._compiled_layers.describe(self.kind, weight_std, bias_std, dtype, free)
 

@@ -44,7 +44,7 @@ class Network(Architecture):
     n_features : int, optional
         If given, data of any other width is refused.
     parameterization : "ntk" or "standard", default="ntk"
-        In the standard one (Sohl-Dickstein et al., 2020), the scales are those of the first weights and
+        In the standard one (Sohl-Dickstein et al., 2020), the scales are those of the initial weights and
         biases, as in PyTorch, and no factors on them. That changes the NTK alone. A `bias_std` of 0
         then means no biases.
     width : int or mapping, optional

@@ -64,9 +64,9 @@ def _remedy(given: Shape, shape: Shape, name: str) -> str:
     return "Resize the data, or give the network their shape."
 
 
-def _build(network: Arguments, *settings: float | bool) -> Description:
-    values, derivatives = np.empty(1), sum(map(bool, settings[-2:]))
-    kernel = Handle("new_serial_kernel", *network, *settings, Out(values))
+def _build(network: Arguments, settings: Arguments, wanted: tuple[bool, bool]) -> Description:
+    values, derivatives = np.empty(1), sum(wanted)
+    kernel = Handle("new_serial_kernel", *network, *settings, *wanted, Out(values))
     work = _WORK_PER_VALUE * float(values[0])
     calls_back = any(isinstance(argument, Function) for argument in network)
     return Description(("network", kernel), work, LONG if calls_back else 0, derivatives)
@@ -79,11 +79,11 @@ class CompiledLayers:
         self, shape: Shape, layers: Sequence[SerialLayer], ragged: bool, width: int
     ) -> None:
         network = (np.array(shape, np.int64), *layer_arguments(layers, shape), ragged, width)
-        self._built = lru_cache(4)(lambda *settings: _build(network, *settings))
+        self._built = lru_cache(4)(lambda settings, wanted: _build(network, settings, wanted))
 
     def describe(
         self, kind: str, weight_std: float, bias_std: float, dtype: str, free: Sequence[str]
     ) -> Description:
         """Describe the "ntk" or the "nngp" with derivatives in the `free` scales; a bad layer raises."""
         wanted = ("bias_std" in free, "weight_std" in free)
-        return self._built(weight_std, bias_std, dtype == "float32", kind == "ntk", *wanted)
+        return self._built((weight_std, bias_std, dtype == "float32", kind == "ntk"), wanted)
