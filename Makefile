@@ -3,8 +3,13 @@ BIN := $(CURDIR)/.venv/bin
 SIMD := ntkcore/internal/simd
 QEMU := $(shell command -v qemu-aarch64-static || command -v qemu-aarch64)
 GO_SOURCES := go.mod go.sum $(shell find cabi ntkcore -type f ! -name '*_test.go')
+RELEASE := .venv-release/bin/python
+FOREIGN := bash tests/platforms/foreign.sh
+# NumPy 1 cannot open the random generators that NumPy 2 pickled in some stored samples.
+WITH_NUMPY_1 := not (format_1 or format-1-wide or format-2)
 
-.PHONY: demo test lint test-go test-python test-install test-torch test-versions docs wheel bench peer generate
+.PHONY: demo test lint test-go test-python docs wheels bench peer generate
+.PHONY: test-install test-reproducible test-platforms test-windows test-torch test-versions
 
 demo: .venv/.installed
 	$(BIN)/python examples/quickstart.py
@@ -41,22 +46,37 @@ docs: .venv/.installed
 	MPLBACKEND=Agg $(BIN)/sphinx-build -q -W --keep-going docs build/html
 	@echo "Open build/html/index.html"
 
-# auditwheel tags the wheel for the oldest glibc that it can run on.
-wheel: .venv/.installed
-	rm -rf dist
-	$(BIN)/python -m build --quiet
-ifeq ($(shell uname),Linux)
-	PATH="$(BIN):$$PATH" auditwheel repair --wheel-dir dist dist/*-linux_*.whl
-	rm dist/*-linux_*.whl
-endif
+wheels: .venv-release/.installed
+	$(RELEASE) -m release.wheels dist
+	$(RELEASE) -m release.inspection dist
 
-test-install: wheel
+test-install: wheels .venv/.installed
 	bash tests/check_install.sh
 
+# Build again in other folders, with empty caches.
+test-reproducible: wheels
+	rm -rf build/again
+	GOCACHE=$(CURDIR)/build/again/go ZIG_GLOBAL_CACHE_DIR=$(CURDIR)/build/again/zig $(RELEASE) -m release.wheels build/again
+	$(RELEASE) -m release.inspection build/again >build/again/libraries.txt
+	$(RELEASE) -m release.inspection dist | diff - build/again/libraries.txt
+
+# Windows takes NumPy 1, whose integers have 32 bits there.
+test-platforms: wheels .venv/.installed
+	rm -rf build/exchange
+	$(BIN)/python tests/platforms/exchange.py write build/exchange
+	$(FOREIGN) win-64 install test 'numpy<2'
+	$(FOREIGN) win-64 python tests/platforms/exchange.py check build/exchange
+	$(FOREIGN) win-64 python -m pytest -q -n 2 tests/kernels/test_gram.py tests/files tests/native
+	$(FOREIGN) linux-aarch64 install chem networkx
+	$(FOREIGN) linux-aarch64 python tests/platforms/exchange.py check build/exchange
+
+test-windows: wheels
+	$(FOREIGN) win-64 install test 'numpy<2'
+	OPENBLAS_NUM_THREADS=1 $(FOREIGN) win-64 python -m pytest -q -n 2 --dist worksteal -k "$(WITH_NUMPY_1)"
+
 # The oldest Python with the oldest dependencies that pyproject.toml allows, and the newest of all.
-# NumPy 1 cannot open the random generators that NumPy 2 pickled in some stored samples.
-test-versions: wheel
-	bash tests/check_versions.sh 3.10 lowest-direct -k "not (format_1 or format-1-wide or format-2)"
+test-versions: wheels .venv/.installed
+	bash tests/check_versions.sh 3.10 lowest-direct -k "$(WITH_NUMPY_1)"
 	bash tests/check_versions.sh 3.14 highest
 
 # PyPI's PyTorch for Linux brings gigabytes of CUDA, so this takes conda-forge's build for CPUs.
@@ -78,7 +98,12 @@ peer:
 generate:
 	cd $(SIMD)/_gen && go run . ..
 
-.venv/.installed: pyproject.toml setup.py $(GO_SOURCES)
+.venv-release/.installed: release/requirements.txt
+	test -x $(RELEASE) || $(PYTHON) -m venv .venv-release
+	$(RELEASE) -m pip install -q -r $<
+	touch $@
+
+.venv/.installed: pyproject.toml setup.py release/library.py $(GO_SOURCES)
 	@command -v go >/dev/null || { echo "fastntk needs Go 1.26 or later: get it from https://go.dev/dl/"; exit 1; }
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -e '.[dev]'

@@ -1,55 +1,24 @@
-"""Build the Go core as a shared library and place it in the package."""
+"""Place the Go core in the package, and the Go modules in the sdist."""
 
-import os
-import re
-import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 from setuptools import Distribution, setup
 from setuptools.command.bdist_wheel import bdist_wheel
 from setuptools.command.build_py import build_py
+from setuptools.command.sdist import sdist
 from setuptools.errors import ExecError
 
-ROOT = Path(__file__).resolve().parent
-SUFFIX = {"darwin": ".dylib", "win32": ".dll"}.get(sys.platform, ".so")
+sys.path.insert(0, str(Path(__file__).resolve().parent))
 
-
-GO_ARCHITECTURES = {"arm64": "arm64", "x86_64": "amd64"}
-
-
-def go_environment() -> dict[str, str]:
-    """Return the variables for `go build`. On macOS, ARCHFLAGS may ask for another processor."""
-    environment = {**os.environ, "CGO_ENABLED": "1"}
-    wanted = set(re.findall(r"-arch\s+(\S+)", os.environ.get("ARCHFLAGS", "")))
-    if sys.platform != "darwin" or not wanted:
-        return environment
-    if len(wanted) > 1 or not wanted <= GO_ARCHITECTURES.keys():
-        raise ExecError(
-            "Go builds for one processor: set ARCHFLAGS to -arch arm64 or -arch x86_64."
-        )
-    return {**environment, "GOARCH": GO_ARCHITECTURES[wanted.pop()]}
+from release import library, platforms
 
 
 class BuildWithGo(build_py):
     def run(self) -> None:
-        go = shutil.which("go")
-        if go is None:
-            raise ExecError(
-                "Building fastntk needs Go 1.26 or later, and `go` is not on the PATH. Get it from "
-                "https://go.dev/dl/, or with `brew install go` or `conda install -c conda-forge go`."
-            )
         super().run()
-        base = ROOT / "python" if self.editable_mode else Path(self.build_lib).resolve()
-        target = base / "fastntk" / "_native" / f"libfastntk{SUFFIX}"
-        flags = ["-buildmode=c-shared", "-buildvcs=false", "-trimpath", "-ldflags=-s -w"]
-        command = [go, "build", *flags, "-o", str(target), "./cabi"]
-        if subprocess.run(command, cwd=ROOT, env=go_environment(), check=False).returncode:
-            raise ExecError(
-                "`go build` failed; see above. It needs Go 1.26 or later and a C compiler."
-            )
-        target.with_suffix(".h").unlink()
+        base = library.ROOT / "python" if self.editable_mode else Path(self.build_lib).resolve()
+        library.build(base / "fastntk" / "_native")
 
 
 class PlatformDistribution(Distribution):
@@ -61,10 +30,23 @@ class AnyPythonWheel(bdist_wheel):
     """The library is loaded by ctypes, so one wheel serves every Python 3."""
 
     def get_tag(self) -> tuple[str, str, str]:
-        return "py3", "none", super().get_tag()[2]
+        requested = library.requested_platform()
+        return "py3", "none", requested.tag if requested else super().get_tag()[2]
 
+
+class VendoredSdist(sdist):
+    def make_release_tree(self, base_dir: str, files: list[str]) -> None:
+        super().make_release_tree(base_dir, files)
+        library.vendor_modules(Path(base_dir))
+
+
+try:
+    needs_zig = library.platform_for_zig() is not None
+except ExecError as error:
+    sys.exit(str(error))
 
 setup(
     distclass=PlatformDistribution,
-    cmdclass={"build_py": BuildWithGo, "bdist_wheel": AnyPythonWheel},
+    cmdclass={"build_py": BuildWithGo, "bdist_wheel": AnyPythonWheel, "sdist": VendoredSdist},
+    setup_requires=[platforms.ZIG_REQUIREMENT] if needs_zig else [],
 )

@@ -27,7 +27,7 @@ def run_python(tmp_path):
 
     def run(source, **environment):
         script = tmp_path / "script.py"
-        script.write_text(textwrap.dedent(source))
+        script.write_text(textwrap.dedent(source), encoding="utf-8")
         done = subprocess.run(
             [sys.executable, str(script)],
             env={**os.environ, **environment},

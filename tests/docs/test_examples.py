@@ -8,27 +8,12 @@ import pages
 import public
 import pytest
 from example_checks import CHECKS
-from paths import ROOT
-
-#: The imports and variables that the README's first table assumes.
-GIVEN = """
-import networkx, numpy, pandas
-from fastntk import *
-from sklearn.gaussian_process import GaussianProcessRegressor
-rng = numpy.random.default_rng(0)
-X, X_new = rng.normal(size=(2, 30, 3))
-y, labels = X[:, 0], ["a", "b"] * 2
-frame, new = pandas.DataFrame(X), pandas.DataFrame(X_new)
-images, new_images = rng.normal(size=(2, 4, 32, 32, 3))
-series, new_series = rng.normal(size=(2, 4, 50))
-smiles, solubilities = ["CO", "CCCO", "c1ccccc1"], [1.6, 0.6, -1.6]
-graphs = new_graphs = [make(n) for n in (4, 5) for make in (networkx.path_graph, networkx.star_graph)]
-"""
+from paths import ROOT, needs_go
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
 def test_example(run_python, tmp_path, path):
-    source = path.read_text()
+    source = path.read_text(encoding="utf-8")
     output = run_python(source, MPLBACKEND="Agg")
     CHECKS[path.stem](output)
     assert not re.search(r"\b(nan|False)\b", output)
@@ -44,12 +29,12 @@ def test_the_code_of_a_page(run_python, tmp_path, page):
 
 
 def test_the_readmes_table(run_python):
-    cells = re.findall(r"\| `([^|]*<br>[^|]*)` \|", (ROOT / "README.md").read_text())
-    code = "\n".join(cells).replace("`<br>`", "\n")
+    code = pages.readme_table()
     assert len(code.splitlines()) == 3 * 3 + 4 * 2
-    assert run_python(GIVEN + code + "\nprint('done')") == "done\n"
+    assert run_python(pages.GIVEN + code + "\nprint('done')") == "done\n"
 
 
+@needs_go
 def test_the_go_programs(tmp_path):
     def run(program):
         (tmp_path / "main.go").write_text(program)
@@ -62,7 +47,7 @@ def test_the_go_programs(tmp_path):
 
 
 def test_the_reference_lists_every_module():
-    listed = (ROOT / "docs/reference.rst").read_text().split()
+    listed = (ROOT / "docs/reference.rst").read_text(encoding="utf-8").split()
     assert {module.__name__ for module in public.MODULES if module.__all__} <= set(listed)
 
 

@@ -1,10 +1,10 @@
 """Dask arrays, on a cluster of processes on loopback."""
 
 import os
-import signal
 
 import dask.array as da
 import numpy as np
+import psutil
 import pytest
 from distributed import Client, LocalCluster
 from fastntk import NeuralTangentKernel, NTKClassifier, NTKRegressor, kernel_operator
@@ -66,7 +66,7 @@ def test_a_solve_survives_a_killed_worker_and_sends_the_rows_once(client, monkey
         passes.append(V)
         if len(passes) == 3:
             holder = max(client.has_what().items(), key=lambda item: len(item[1]))[0]
-            os.kill(client.run(os.getpid)[holder], signal.SIGKILL)
+            psutil.Process(client.run(os.getpid)[holder]).kill()
         return multiply(self, V)
 
     monkeypatch.setattr(cluster.ClusterProduct, "times", kill_in_the_third_pass)

@@ -1,6 +1,5 @@
 """Memory limits hold. NumPy allocates the core's large arrays too, so tracemalloc sees them."""
 
-import sys
 import tracemalloc
 
 import numpy as np
@@ -74,7 +73,6 @@ def test_a_finite_network_goes_by_blocks_or_refuses(rng):
         network.ntk(X[:1], np.zeros((10**7, 2)))
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
 def test_ctrl_c_does_not_wait_for_an_eigendecomposition(run_python):
     """The interrupt must arrive while the decomposition is still running."""
     output = run_python("""
@@ -86,7 +84,7 @@ def test_ctrl_c_does_not_wait_for_an_eigendecomposition(run_python):
         eigh, finished = np.linalg.eigh, []
 
         def interrupted(matrix):
-            threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
+            threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
             finished.append(eigh(matrix))
 
         np.linalg.eigh = interrupted

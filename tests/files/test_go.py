@@ -10,8 +10,10 @@ import pytest
 from fastntk import Network, NTKClassifier, NTKRegressor, TabularClassifier, TabularRegressor
 from numpy.testing import assert_allclose
 from offers import classes_of, offers
-from paths import ROOT
+from paths import ROOT, needs_go
 from smooth_problem import A, B, y
+
+pytestmark = needs_go
 
 FRAME, PRICES = offers(120, 0)
 LABELS = np.array(["low", "middle", "high"])[np.digitize(y, [-0.5, 0.5])]

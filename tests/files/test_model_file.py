@@ -181,7 +181,7 @@ def test_a_cut_file_and_a_pickle_are_named(path):
 
 @pytest.mark.parametrize("folder", sorted(STORED.glob("model-file-*")), ids=lambda path: path.name)
 def test_stored_files_still_open(folder):
-    stored = json.loads((folder / "predictions.json").read_text())
+    stored = json.loads((folder / "predictions.json").read_text(encoding="utf-8"))
     assert set(stored) == {path.stem for path in folder.glob("*.ntk")}
     for name, sample in stored.items():
         model, rows = fastntk.load(folder / f"{name}.ntk"), sample["rows"]

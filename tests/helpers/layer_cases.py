@@ -22,7 +22,7 @@ from fastntk.networks import (
 )
 from paths import STORED
 
-PEER = json.loads((STORED / "neural_tangents_layers.json").read_text())
+PEER = json.loads((STORED / "neural_tangents_layers.json").read_text(encoding="utf-8"))
 INPUTS = {kind: np.array(values) for kind, values in PEER["inputs"].items()}
 INPUTS["ragged"] = [x[:n] for x, n in zip(INPUTS["sequences"], PEER["lengths"], strict=True)]
 

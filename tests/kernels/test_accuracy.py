@@ -66,7 +66,9 @@ def test_rows_whose_squares_leave_float64():
 
 
 def test_the_go_tests_hold_the_oracles_values():
-    stored = json.loads((ROOT / "ntkcore/internal/engine/testdata/mpmath.json").read_text())
+    stored = json.loads(
+        (ROOT / "ntkcore/internal/engine/testdata/mpmath.json").read_text(encoding="utf-8")
+    )
     for kept, fresh in zip(stored, oracle.go_cases(), strict=True):
         assert_allclose(kept["Want"], fresh["Want"], rtol=1e-14)
 

@@ -4,7 +4,6 @@ import collections
 import errno
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import threading
@@ -59,8 +58,8 @@ def test_bad_out(out):
 
 
 KILLED = """
-import os, signal, sys
-import numpy as np
+import sys
+import numpy as np, psutil
 from counting import Costly
 from fastntk import gram
 
@@ -68,7 +67,7 @@ class Fatal(list):
     def append(self, entries):
         if len(self) == 11:
             print(sum(self[1:]), flush=True)  # the first call is a trial of one entry
-            os.kill(os.getpid(), signal.SIGKILL)
+            psutil.Process().kill()
         super().append(entries)
 
 Costly.calls = Fatal()
@@ -85,7 +84,8 @@ def test_resumes_after_a_kill(tmp_path):
         capture_output=True,
         timeout=180,
     )
-    assert child.returncode == -signal.SIGKILL, child.stderr
+    assert child.returncode, "it was not killed"
+    assert not child.stderr
     assert np.isnan(np.load(path)).any()
     spent()
     assert_array_equal(gram(Costly(), X, out=path), PLAIN(X))
@@ -210,6 +210,7 @@ def interrupted(action):
     return Interrupted()
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows deletes no open file")
 def test_a_run_whose_file_is_replaced_returns_its_own_matrix(tmp_path):
     path = tmp_path / "K.npy"
 
@@ -264,6 +265,6 @@ def test_a_file_system_without_locks_or_links(tmp_path, monkeypatch):
     def refuse(*_):
         raise OSError(errno.ENOSYS, "Function not implemented")
 
-    monkeypatch.setattr("fcntl.flock", refuse)
+    monkeypatch.setattr("msvcrt.locking" if sys.platform == "win32" else "fcntl.flock", refuse)
     monkeypatch.setattr(os, "link", refuse)
     assert_allclose(gram(RBF(), X, out=tmp_path / "K.npy"), RBF()(X))

@@ -79,12 +79,11 @@ def test_many_python_threads(rng):
         assert_array_equal(gram, NeuralTangentKernel(200 + i % 7)(X))
 
 
-@linux_only
 def test_ctrl_c_stops_the_work(run_python):
     """The call would take minutes; `make bench` measures how soon it stops."""
     output = run_python(
         """
-        import os, signal, threading, time, numpy as np
+        import signal, threading, time, numpy as np
         from fastntk import Network, NeuralTangentKernel
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -93,7 +92,7 @@ def test_ctrl_c_stops_the_work(run_python):
         def interrupt():
             while not any(t.name == "fastntk" for t in threading.enumerate()):
                 pass
-            os.kill(os.getpid(), signal.SIGINT)
+            signal.raise_signal(signal.SIGINT)
 
         threading.Thread(target=interrupt).start()
         try:
@@ -285,7 +284,7 @@ def test_no_argument_crashes_an_operation(rng, monkeypatch, tmp_path):
     with monkeypatch.context() as patch:
         patch.setattr(call, "_run", record)
         use_every_operation(rng, tmp_path)
-    source = (ROOT / "ntkcore/binding/doc.go").read_text()
+    source = (ROOT / "ntkcore/binding/doc.go").read_text(encoding="utf-8")
     assert set(calls) | {"backends", "release"} == set(re.findall(r'"(\w+)": +\w+,', source))
 
     calls.pop("release", None)

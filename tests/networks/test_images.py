@@ -30,7 +30,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import WhiteKernel
 from sklearn.svm import SVC
 
-PEER = json.loads((STORED / "neural_tangents_images.json").read_text())
+PEER = json.loads((STORED / "neural_tangents_images.json").read_text(encoding="utf-8"))
 SHAPE = (8, 12, 2)
 RELU = Activation("relu")
 

@@ -17,7 +17,7 @@ from sklearn.base import clone
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 
-PEER = json.loads((STORED / "neural_tangents.json").read_text())
+PEER = json.loads((STORED / "neural_tangents.json").read_text(encoding="utf-8"))
 X = np.random.default_rng(0).normal(size=(150, 4))
 X[1:4] = X[0], -X[0], 0 * X[0]
 X.flags.writeable = False

@@ -22,7 +22,7 @@ needs_data = pytest.mark.skipif(not (DATA / "concrete.csv").exists(), reason="no
 
 def run(out, *arguments):
     main(["--out", str(out), "--jobs", "1", *map(str, arguments)])
-    header, *rows = csv.reader((out / "results.csv").read_text().splitlines())
+    header, *rows = csv.reader((out / "results.csv").read_text(encoding="utf-8").splitlines())
     assert tuple(header) == COLUMNS
     return {Key(*row[:-1]): float(row[-1]) for row in rows}
 
@@ -40,7 +40,7 @@ def test_table_4_1_the_scans_and_the_curve(tmp_path):
     assert verdicts(values) == ["match"] * (8 + 2 + 24 + 27)
     scan = Key("Fig4.2", "random_pairs", "sphere", "no", "6", "ntk_vs_laplace", "length_scale_mean")
     assert values[scan] == pytest.approx(1.0524863948, rel=1e-9)
-    page = (tmp_path / "report.html").read_text()
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert page.count("data:image/png") == 3
     assert "Lencevicius" in page
     assert "a farther one in 0" in page
@@ -116,7 +116,9 @@ def test_offline_the_rest_runs(tmp_path, monkeypatch):
     monkeypatch.setattr(_real_data, "fetch_openml", offline)
     values = run(tmp_path, "--only", "fire", "friedman1-sphere-clean-ntk2-xy")
     assert verdicts(values) == ["match"] * 2
-    assert "The fire data set was left out" in (tmp_path / "report.html").read_text()
+    assert "The fire data set was left out" in (tmp_path / "report.html").read_text(
+        encoding="utf-8"
+    )
 
 
 class Reply(io.BytesIO):
@@ -174,7 +176,7 @@ def test_a_wrong_file_is_named(tmp_path, capsys, text, cause):
 
 @needs_data
 def test_spreadsheet_forms_are_read_and_sorting_is_refused(tmp_path):
-    header, *lines = (DATA / "forestfires.csv").read_text().splitlines()
+    header, *lines = (DATA / "forestfires.csv").read_text(encoding="utf-8").splitlines()
     path, european = tmp_path / "forestfires.csv", str.maketrans(",.", ";,")
     path.write_text("\r\n".join(["Fires", "", header, *lines, ""]).translate(european), "utf-16")
     assert np.array_equal(_real_data.read("fire", tmp_path), _real_data.read("fire", DATA))

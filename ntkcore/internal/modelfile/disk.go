@@ -42,7 +42,10 @@ func (f File) Save(ctx context.Context, path string) error {
 	if err := cmp.Or(draft.Sync(), draft.Close(), ctx.Err()); err != nil {
 		return err
 	}
-	return os.Rename(draft.Name(), path)
+	if err := os.Rename(draft.Name(), path); err != nil {
+		return fmt.Errorf("cannot replace %s, which stays as it was (%w). Close any program that has it open, or save under another name", path, errors.Unwrap(err))
+	}
+	return nil
 }
 
 // Load reads the file at a path, and passes it to open. Any error of either names the path.

@@ -7,16 +7,15 @@ import mmap
 import os
 import shutil
 import struct
-import sys
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from .._util import memory
+from .._util import file_lock, memory
 from .._util.typing import Floats
 from .._util.warn import warn
 from . import fingerprint
@@ -59,7 +58,10 @@ def opened(path: Path, matrix: Matrix, side: int) -> Iterator["GramFile"]:
     with _open(path) as file:
         found = _read_trailer(path, file)
         _require_match(path, found, wanted)
-        with _locked(path, file):
+        waits = (
+            f"Another run of gram is using {path}; this one waits for it, and does what is left."
+        )
+        with file_lock.locked(file, before_waiting=lambda: warn(waits)):
             yield GramFile(path, file, matrix, found.side)
 
 
@@ -70,32 +72,6 @@ def _open(path: Path) -> BinaryIO:
         return path.open("r+b")
     except OSError:  # a finished file need not be writable
         return path.open("rb")
-
-
-@contextmanager
-def _locked(path: Path, file: BinaryIO) -> Iterator[None]:
-    """Wait for any other run that writes the file.
-
-    Where the system has no locks, both runs go on, and write the same values.
-    """
-    if sys.platform == "win32":
-        yield
-        return
-    import fcntl
-
-    kind = fcntl.LOCK_EX if file.writable() else fcntl.LOCK_SH
-    try:
-        fcntl.flock(file, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        warn(f"Another run of gram is using {path}; this one waits for it, and does what is left.")
-        fcntl.flock(file, kind)
-    except OSError:
-        pass
-    try:
-        yield
-    finally:
-        with suppress(OSError):
-            fcntl.flock(file, fcntl.LOCK_UN)  # closing is not enough while a memory map lives
 
 
 class GramFile(Target):

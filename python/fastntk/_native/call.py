@@ -131,6 +131,9 @@ def _run(
             argument = built.number
         elif isinstance(argument, host.Function):
             argument = argument.number
+        elif isinstance(argument, np.ndarray) and argument.dtype == np.int32:
+            argument = argument.astype(np.int64)  # NumPy 1's integers have 32 bits on Windows
+            owned.append(argument)
         words.append(abi.encode(argument))
     export = library.entry()
 

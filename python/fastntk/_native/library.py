@@ -34,8 +34,8 @@ def _load_original() -> ctypes.CDLL:
         return ctypes.CDLL(str(PATH))
     except OSError as error:
         raise ImportError(
-            f"fastntk cannot load its native library: {error}. Build it with `pip install .` in "
-            "the source folder. Systems with musl, such as Alpine, cannot load Go libraries."
+            f"fastntk cannot load its native library: {error}. Install fastntk again, with "
+            "this Python. Systems with musl, such as Alpine, cannot load Go libraries."
         ) from error
 
 

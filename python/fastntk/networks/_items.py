@@ -41,7 +41,7 @@ def as_rows(encodings: Sequence[Floats] | Floats) -> Rows:
         each = [np.flatnonzero(numbers) for numbers in encodings]
         values = np.concatenate([[], *map(np.take, encodings, each)])
         columns = np.concatenate([np.arange(0), *each])
-        counts = np.fromiter(map(len, each), int)
+        counts = np.fromiter(map(len, each), np.int64)
     starts = np.concatenate([[0], np.cumsum(counts)])
     return sparse.csr_array((values, columns, starts), shape=(len(encodings), WIDTH))
 

@@ -28,7 +28,7 @@ _STORED_FITS = {Case("fire", "sphere", True, 2): [0.074979, 192.7234, 0.937068]}
 @cache
 def figures() -> dict[Key, str]:
     """Return the figures as printed; "~0" and "~1" stand for "approximately"."""
-    lines = (files(__package__) / "published.csv").read_text().splitlines()
+    lines = (files(__package__) / "published.csv").read_text(encoding="utf-8").splitlines()
     return {Key(*row[:-1]): row[-1] for row in csv.reader(lines[1:])}
 
 

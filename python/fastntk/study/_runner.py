@@ -27,7 +27,7 @@ def _stamp(table: Floats | None) -> list[object]:
 def stored(case: Case, folder: Path, table: Floats | None = None) -> Outcome | None:
     """Return a case's outcome, unless it is missing, damaged, or from other code or data."""
     try:
-        outcome: Outcome = json.loads((folder / f"{case.name}.json").read_text())
+        outcome: Outcome = json.loads((folder / f"{case.name}.json").read_text(encoding="utf-8"))
         version, total = outcome["stamp"]
     except (OSError, ValueError, KeyError, TypeError):
         return None

@@ -1,0 +1,1 @@
+"""Build the native library, the wheels and the sdist, and inspect them."""
