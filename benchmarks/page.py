@@ -9,7 +9,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from . import storage
-from .catalog import SUITES
 from .figures import Figure, quantity
 from .page_tables import TABLES, Table
 
@@ -29,47 +28,15 @@ def with_current_tables(text: str) -> str:
 
 
 def _block(name: str) -> str:
-    if name == "machines":
-        text = _machines()
-    else:
-        table = TABLES[name]
-        text = f"{_figures(table)}\n\n{_caption(table)}"
-    return f"<!-- table: {name} -->\n\n{text}\n\n<!-- end -->"
+    table = TABLES[name]
+    suites = ", ".join(f"`{suite}`" for suite in table.suites)
+    return f"<!-- table: {name} -->\n\n{_figures(table)}\n\nFrom {suites}.\n\n<!-- end -->"
 
 
 def _markdown(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = ["| " + " | ".join(cells) + " |" for cells in (titles, *rows)]
     lines.insert(1, "|" + "---|" * len(titles))
     return "\n".join(lines)
-
-
-def _results(suites: Iterable[str]) -> list[storage.Result]:
-    return [result for result in map(storage.read, suites) if result]
-
-
-def _machine_names() -> dict[storage.Machine, str]:
-    """Give each machine a letter, in the order of the catalog."""
-    machines = dict.fromkeys(result.machine for result in _results(SUITES))
-    return {machine: chr(ord("A") + index) for index, machine in enumerate(machines)}
-
-
-def _machines() -> str:
-    rows = []
-    for machine, name in _machine_names().items():
-        hardware = f"{machine.processor}, {machine.cores} cores, {machine.memory_gb} GB"
-        rows.append([name, hardware, f"`{machine.backend}`", machine.blas, machine.software])
-    return _markdown(["machine", "hardware", "back end", "BLAS", "software"], rows)
-
-
-def _caption(table: Table) -> str:
-    """Name the table's suites, with the machine and the commit of each."""
-    machine_names = _machine_names()
-    suites_by_origin: dict[str, list[str]] = {}
-    for result in _results(table.suites):
-        origin = f"machine {machine_names[result.machine]}, commit {result.commit}"
-        suites_by_origin.setdefault(origin, []).append(f"`{result.suite}`")
-    parts = [f"{', '.join(suites)} ({origin})" for origin, suites in suites_by_origin.items()]
-    return f"From {'; '.join(parts)}."
 
 
 def _figures(table: Table) -> str:
@@ -79,7 +46,7 @@ def _figures(table: Table) -> str:
     for case in table.cases or cases:
         cells = [_cell(templates, cases.get(case, {})) for templates in table.columns.values()]
         if any(cells):
-            rows[case] = _with_lowest_in_bold(cells) if table.bold_lowest else cells
+            rows[case] = cells
         elif table.cases:
             raise ValueError(f"{table.suites} have no figures for the row {case!r}.")
     for index, title in enumerate(table.columns):
@@ -99,8 +66,3 @@ def _cell(templates: str, figures: dict[str, Figure]) -> str:
         if all(measure in figures for measure, _ in _FIELD.findall(template)):
             return _FIELD.sub(fill, template)
     return ""
-
-
-def _with_lowest_in_bold(cells: list[str]) -> list[str]:
-    lowest = min(cells, key=lambda cell: float(cell.replace(",", "")))
-    return [f"**{cell}**" if cell == lowest else cell for cell in cells]

@@ -38,7 +38,7 @@ def _estimator(kind: str, description: Description) -> type[StoredEstimator]:
 def load(path: Path) -> Result:
     """Return the fitted estimator that its `save` method, or `Save` in Go, wrote to a file.
 
-    Unlike a pickle, the file runs no code. See docs/model-file.md.
+    Unlike a pickle, the file runs no code.
 
     Parameters
     ----------

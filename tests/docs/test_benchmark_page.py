@@ -32,7 +32,7 @@ def test_the_tables_are_up_to_date(text):
 
 def test_the_page_has_every_table(text):
     names = re.findall(r"<!-- table: (.+?) -->", text)
-    assert sorted(names) == sorted([*page_tables.TABLES, "machines"])
+    assert sorted(names) == sorted(page_tables.TABLES)
 
 
 def test_the_data_files_are_those_of_the_catalog():

@@ -2,7 +2,10 @@
 
 import inspect
 import pickle
+import re
+from pathlib import Path
 
+import fastntk
 import matplotlib.pyplot as plt
 import public
 import pytest
@@ -35,6 +38,12 @@ def test_the_examples(member):
     plt.switch_backend("Agg")
     assert public.failed_examples(member) == ""
     plt.close("all")
+
+
+def test_the_package_points_to_no_page_that_it_lacks():
+    sources = list(Path(fastntk.__file__).parent.rglob("*.py"))
+    assert sources
+    assert [path for path in sources if re.search(r"\w\.md\b", path.read_text("utf-8"))] == []
 
 
 @each_member

@@ -53,6 +53,8 @@ def problems():
     yield "table's classes", TabularClassifier(), table, quantity
     for kind, (make, Regressor, Classifier) in KINDS.items():
         items, shares = make(12, 0)
+        if kind != "graphs":  # their last bits differ between platforms, and choose the samples
+            items = items.round(6)
         if kind == "images":  # each pixel is slow under emulation
             items = items[:, 2:7, 2:7]
         yield kind, Regressor(), items, shares

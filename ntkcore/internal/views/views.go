@@ -2,7 +2,7 @@
 //
 // A row holds several views of its item side by side, such as an image whitened and as it is.
 // Each kernel of the blend takes one of them. Those of the linear kernels come last, since landmarks can do without them.
-// docs/blends.md has the networks.
+// docs/methods.md has the networks.
 package views
 
 import (

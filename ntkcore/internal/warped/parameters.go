@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// The spreads of the priors, in the logarithms. They were chosen on 41 public tables; see docs/tables.md.
+// The spreads of the priors, in the logarithms. They were chosen on 41 public tables; see docs/methods.md.
 const (
 	wholeSpread = 2.0 // of what all columns share
 	// Of a column: in all parts together, and in each alone.

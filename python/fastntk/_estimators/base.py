@@ -52,12 +52,13 @@ PARAMETERS = """Parameters
         and the noise are fitted, and so is the weight of each term of a sum; `depth`,
         `input_bias` and `bias` must keep their defaults.
         With "precomputed", X is the kernel's matrix: (n, n) in `fit`, and (m, n) in
-        predictions. See docs/gram.md. With a kernel of graphs or sequences, X is a list of those.
+        predictions; `gram` computes one. With a kernel of graphs or sequences, X is a list of those.
     tune_kernel : bool, default=False
         Whether to tune the hyperparameters of `kernel` too, within their bounds and
         from their given values, on up to 2,000 rows.
     solver : "auto", "cholesky", "iterative" or "neighbors", default="auto"
-        Exact; exact in the mean; or from each row's neighbours. See docs/scaling.md.
+        Exact; exact in the mean; or from each row's neighbours. "auto" takes the first up to 10,000
+        rows, and the second up to 50,000, or 200,000 with over 20 features, as the memory allows.
     max_memory : None, int or str, default=None
         A budget for the fit beyond the data, in bytes or like "2GB". The memory
         that is available always limits it too.

@@ -57,7 +57,7 @@ class NTKClassifier(ClassifierMixin, NTKEstimator):
     One Gaussian process regresses on the indicators of all classes. A softmax,
     fitted to its leave-one-out predictions, turns the scores into probabilities.
     Features are rescaled only if some drown others, so standardise them first.
-    See docs/estimators.md.
+    For a raw table, take `TabularClassifier`.
 
     {parameters}
     classes_ : the sorted labels.

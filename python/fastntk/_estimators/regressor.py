@@ -80,7 +80,7 @@ class NTKRegressor(MultiOutputMixin, RegressorMixin, NTKEstimator):
 
     Whatever is "auto" maximises the evidence. Targets are normalised inside, and
     several targets share one kernel if their noises are alike. Features are rescaled
-    only if some drown others, so standardise them first. See docs/estimators.md.
+    only if some drown others, so standardise them first. For a raw table, take `TabularRegressor`.
 
     {parameters}
     outliers_ : ndarray

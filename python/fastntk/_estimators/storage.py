@@ -68,7 +68,6 @@ class StoredEstimator(PickledEstimator):
 
         The file holds the training rows. The path gets either the whole file, or keeps what it
         had. A model on a product of kernels, or on one from outside fastntk, needs a pickle.
-        See docs/model-file.md.
 
         Parameters
         ----------

@@ -43,7 +43,7 @@ def _vector(values: list[float] | None) -> Floats | None:
 
 
 def described(description: Fields, given: Input | None = None) -> Kernel:
-    """Return the kernel with this description; see docs/model-file.md."""
+    """Return the kernel that these fields of a model's description stand for."""
     given = given or Input()
     ((kind, fields),) = description.items()
     if kind == "precomputed":

@@ -23,7 +23,7 @@ def gram(
     """Compute `kernel(X, Y)` by blocks, so that long work can be watched and resumed.
 
     Without Y, only one triangle is computed. If X or Y is a Dask array, the blocks run
-    on Dask's current cluster or scheduler. See docs/gram.md.
+    on Dask's current cluster or scheduler.
 
     Parameters
     ----------

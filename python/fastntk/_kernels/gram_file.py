@@ -1,4 +1,7 @@
-"""A .npy file that is filled by blocks, and knows which are done. docs/gram.md has the format."""
+"""A .npy file that is filled by blocks, and knows which are done.
+
+After the matrix come a trailer, and one flag for each block.
+"""
 
 import errno
 import io

@@ -18,7 +18,7 @@ MAX_DEPTH = 10_000
 class NeuralTangentKernel(NativeKernel):
     """The neural tangent kernel of an infinitely wide, fully connected ReLU network.
 
-    With `a` and `b` two functions of the cosine of the rows x and z (docs/kernel.md)::
+    With `a` and `b` two functions of the cosine of the rows x and z::
 
         Θ(x, z) = |x| |z| a(cosine) + bias² b(cosine)
         k(x, z) = Θ / ((depth + 1) (1 + bias²))

@@ -1,6 +1,6 @@
 """A fitted model of the core, held as its description.
 
-That is the JSON of docs/model-file.md, with a NumPy array in the place of each reference to one.
+That is a model file's JSON, with a NumPy array in the place of each reference to one.
 Pickles and model files both store it. The core opens it without copying its arrays.
 """
 

@@ -21,7 +21,7 @@ class TabularClassifier(CalibratedClassifier, TabularEstimator):
     It learns a warp and a weight for each column, inside a kernel that a Gaussian process
     then uses. Numbers, amounts, categories, dates, free text and empty cells are all
     welcome, and columns are matched by name. `explain` gives each prediction's reasons.
-    See docs/tables.md.
+    `feature_kinds_` says what each column was taken for.
 
     {parameters}
     classes_ : the sorted labels.

@@ -26,7 +26,7 @@ class TabularRegressor(CalibratedRegressor, TabularEstimator):
     It learns a warp and a weight for each column, inside a kernel that a Gaussian process
     then uses. Numbers, amounts, categories, dates, free text and empty cells are all
     welcome, and columns are matched by name. `explain` gives each prediction's reasons.
-    See docs/tables.md.
+    `feature_kinds_` says what each column was taken for.
 
     {parameters}
     estimated_forecast_error_ : float

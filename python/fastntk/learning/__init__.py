@@ -1,4 +1,4 @@
-"""Learn a kernel from the data, by moving or by magnifying them. See docs/learning.md."""
+"""Learn a kernel from the data, by moving or by magnifying them."""
 
 from .._util.pickling import by_public_path as _by_public_path
 from ._conformal import ConformalKernel

@@ -31,7 +31,7 @@ class KernelFlow(RowMover):
 
     Each step lowers ρ on a batch: the share of yᵀK⁻¹y that is lost with a random half of its rows.
     The step is the kernel's interpolant of the batch's moves, so any new row can follow it.
-    Standardise the features first. See docs/learning.md.
+    Standardise the features first.
 
     Parameters
     ----------
@@ -103,7 +103,7 @@ class KernelFlow(RowMover):
         X : array of shape (n, d)
         y : array of shape (n,) or (n, t)
             Text and booleans are classes, and floats are values. Integers are whichever
-            the rows suggest; see docs/learning.md.
+            the rows suggest; `y.astype(str)` or `y.astype(float)` forces either.
 
         Returns
         -------

@@ -142,7 +142,7 @@ class NeuralFeatureMap(RowMover):
     The map is a multiple of x plus one tanh layer, and starts as the identity. It finds the
     few directions that a target depends on. Held-out rows say how long to train, and unless
     they gain clearly, the rows stay as they are.
-    Standardise the features first. See docs/learning.md.
+    Standardise the features first.
 
     Parameters
     ----------
@@ -220,7 +220,7 @@ class NeuralFeatureMap(RowMover):
         X : array of shape (n, d)
         y : array of shape (n,) or (n, t)
             Text and booleans are classes, and floats are values. Integers are whichever
-            the rows suggest; see docs/learning.md.
+            the rows suggest; `y.astype(str)` or `y.astype(float)` forces either.
         X_unlabeled : array of shape (m, d), optional
             Rows without targets, which the map should keep near the labelled ones. Scale them as X.
 

@@ -1,4 +1,4 @@
-"""Describe a network once, and get its kernels. See docs/networks.md, images.md and graphs.md."""
+"""Describe a network once, and get its kernels. Start from the builders of `Network`."""
 
 from .._util.pickling import by_public_path as _by_public_path
 from ._activations import Activation

@@ -1,7 +1,4 @@
-"""Activations, steps and layers, from the named fields in which the core describes them.
-
-docs/model-file.md lists those fields.
-"""
+"""Activations, steps and layers, from the named fields in which the core describes them."""
 
 import json
 from typing import Any

@@ -104,7 +104,7 @@ class GraphKernel(ItemKernel):
     """A kernel between graphs. Make one with `Network.graph(...).ntk()` or `.nngp()`.
 
     It takes a list of graphs. Each is a NetworkX graph, an adjacency, or a pair of an
-    adjacency and the nodes' features or labels; see docs/graphs.md.
+    adjacency and the nodes' features or labels. Floats are features, and text and integers are labels.
 
     Parameters
     ----------

@@ -455,7 +455,8 @@ class Network(Architecture):
         Returns
         -------
         GraphNetwork
-            Its `ntk()` and `nngp()` take lists of graphs; see docs/graphs.md.
+            Its `ntk()` and `nngp()` take lists of graphs: NetworkX graphs, adjacencies, or pairs
+            of an adjacency and the nodes' features or labels.
 
         Examples
         --------
@@ -495,7 +496,7 @@ class Network(Architecture):
         Returns
         -------
         RecurrentNetwork
-            Its `ntk()` and `nngp()` take lists of sequences; see docs/graphs.md.
+            Its `ntk()` and `nngp()` take lists of arrays (steps, channels) or (steps,), of any lengths.
 
         Examples
         --------

@@ -1,4 +1,4 @@
-"""Choose a kernel, its feature scales, and what to measure next. See docs/selection.md."""
+"""Choose a kernel, its feature scales, and what to measure next."""
 
 from .._util.pickling import by_public_path as _by_public_path
 from ._compare import Comparison, compare_kernels

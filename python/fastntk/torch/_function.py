@@ -62,11 +62,10 @@ class _Call:
 
     def gradients(self, tensors: Sequence[Any], slopes: Any, side: int) -> list[Floats]:
         """Return the gradient in each tensor of one side."""
-        sides, weights = self.sides(tensors), _array(slopes)
-        if side:
-            found = input_gradient(self.kernel, sides[1], sides[0], weights.T)
-        else:
-            found = input_gradient(self.kernel, *sides, W=weights)
+        X, *others = self.sides(tensors)
+        Y, W = others[0] if others else None, _array(slopes)
+        moving, still, weights = (Y, X, W.T) if side else (X, Y, W)
+        found = input_gradient(self.kernel, moving, still, weights)
         return [found] if self.list_lengths[side] is None else list(found)
 
     def positions(self, side: int) -> slice:
