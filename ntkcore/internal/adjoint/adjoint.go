@@ -2,6 +2,9 @@
 package adjoint
 
 import (
+	"iter"
+	"slices"
+
 	"gonum.org/v1/gonum/floats"
 
 	"fastntk/ntkcore/internal/compute"
@@ -104,6 +107,18 @@ func (s Sum) tasks(yield func(tile.Block) bool) {
 	}
 }
 
+// balancedTasks puts like tasks side by side, since the threads wait for each other after each. Only a diagonal cuts many short.
+func (s Sum) balancedTasks() iter.Seq[tile.Block] {
+	if !s.Symmetric {
+		return s.tasks
+	}
+	entries := func(b tile.Block) int {
+		above := max(b.J+b.Columns-b.I, 0)
+		return b.Rows*b.Columns - min(above, b.Columns)*above/2
+	}
+	return slices.Values(slices.SortedStableFunc(s.tasks, func(a, b tile.Block) int { return entries(b) - entries(a) }))
+}
+
 // Run returns the sums, in memory from job. It calls newMember for each thread, on the job's goroutine.
 func (s Sum) Run(job *compute.Job, newMember func() Member) (simd.View, error) {
 	view := func(job *compute.Job, rows int) simd.View {
@@ -136,7 +151,7 @@ func (s Sum) Run(job *compute.Job, newMember func() Member) (simd.View, error) {
 		return err
 	}
 	taken := 0
-	for b := range s.tasks {
+	for b := range s.balancedTasks() {
 		if taken == len(seats) {
 			seats = append(seats, &seat{Member: newMember(), rows: view(job, tile.Pad(min(s.Height, s.Rows), 8))})
 			if s.Symmetric {

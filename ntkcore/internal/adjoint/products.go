@@ -1,6 +1,8 @@
 package adjoint
 
 import (
+	"gonum.org/v1/gonum/floats"
+
 	"fastntk/ntkcore/internal/simd"
 	"fastntk/ntkcore/internal/tile"
 )
@@ -26,12 +28,41 @@ type Products struct {
 }
 
 // Add takes the derivatives in a block's products, which are finite up to whole multiples of 8, and a tile to work in.
-// It adds to whole panels of features, and to whole multiples of 8 rows.
+// It may add to whole panels of features, and to whole multiples of 8 rows.
 func (p Products) Add(slopes, spare simd.View, rows, columns int) {
+	if p.Features <= fewFeatures {
+		for feature := range p.Features {
+			p.addFeature(feature, slopes, spare, rows, columns)
+		}
+		return
+	}
 	p.Backend.Transpose(spare, slopes, tile.Pad(rows, 8), columns)
 	p.addTransposed(p.ByRows, spare, p.Columns, rows, columns)
 	if p.ByColumns.Data != nil {
 		p.addTransposed(p.ByColumns, slopes, p.Rows, columns, rows)
+	}
+}
+
+// fewFeatures is their number up to which one at a time is quicker than a whole panel.
+const fewFeatures = 2
+
+func (p Products) addFeature(feature int, slopes, spare simd.View, rows, columns int) {
+	values, sums := spare.Row(0, columns), spare.Row(1, columns)
+	for j := range values {
+		values[j] = p.Columns.Data[j*p.Columns.Stride+feature]
+	}
+	for i := range rows {
+		p.ByRows.Data[i*p.ByRows.Stride+feature] += floats.Dot(slopes.Row(i, columns), values)
+	}
+	if p.ByColumns.Data == nil {
+		return
+	}
+	clear(sums)
+	for i := range rows {
+		floats.AddScaled(sums, p.Rows.Data[i*p.Rows.Stride+feature], slopes.Row(i, columns))
+	}
+	for j, sum := range sums {
+		p.ByColumns.Data[j*p.ByColumns.Stride+feature] += sum
 	}
 }
 

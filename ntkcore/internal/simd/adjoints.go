@@ -7,6 +7,16 @@ import "unsafe"
 // An adjoint is a pair of a result's derivatives: in Θ, and then in Σ. In that order,
 // an [Affine] without a bias takes adjoints back just as it takes values forward.
 
+// SetTangentsAside copies the pairs of state to in, and leaves them tangent kernels of 1, which a dual turns into its gains.
+func (be *Backend) SetTangentsAside(in, state []float64) {
+	be.setTangentsAside(start(in, len(state)), start(state, Pair), len(state)/Pair)
+}
+
+// BringTangentsBack follows that dual. It copies the pairs of state to out, and multiplies their gains by the tangent kernels of in.
+func (be *Backend) BringTangentsBack(out, state, in []float64) {
+	be.bringTangentsBack(start(out, len(state)), start(state, Pair), start(in, len(state)), len(state)/Pair)
+}
+
 // PullBack takes adjoints back through a dual, given its input, its Σ' and gain, and its [Backend.Partials].
 // It adds the derivatives in the variances to the first cell of each pair of byP and of byQ, which may be the same.
 func (be *Backend) PullBack(adjoints, in, out, partials, byP, byQ []float64) {
@@ -22,6 +32,24 @@ func (be *Backend) SpreadProducts(dst, adjoints, other []float64, areCells bool,
 		paired = 1
 	}
 	be.spreadProducts(start(dst, count*channels*Cell), &adjoints[0], start(other, count*channels*max(paired*Cell, 1)), channels, count, paired)
+}
+
+func setTangentsAsidePortable(in, state *float64, count int) {
+	copy(unsafe.Slice(in, count*Pair), unsafe.Slice(state, count*Pair))
+	for i := range count {
+		for lane := range Cell {
+			*wordAt(state, i*Pair+Cell+lane) = 1
+		}
+	}
+}
+
+func bringTangentsBackPortable(out, state, in *float64, count int) {
+	copy(unsafe.Slice(out, count*Pair), unsafe.Slice(state, count*Pair))
+	for i := range count {
+		for lane := range Cell {
+			*wordAt(state, i*Pair+Cell+lane) *= *wordAt(in, i*Pair+Cell+lane)
+		}
+	}
 }
 
 func pullBackPortable(adjoint, in, out, partials, byP, byQ *float64, count int) {

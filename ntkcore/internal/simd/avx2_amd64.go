@@ -3,27 +3,31 @@
 package simd
 
 var avx2 = &Backend{
-	Name:            "avx2",
-	outer:           outerAVX2,
-	outerOfPanels:   outerOfPanelsAVX2,
-	distances:       distancesAVX2,
-	horner:          hornerAVX2,
-	gaps:            gapsAVX2,
-	lookup:          lookupAVX2,
-	transpose:       transposeAVX2,
-	transposeHalves: transposeHalvesAVX2,
-	multiply:        multiplyAVX2,
-	widen:           widenAVX2,
-	binary:          binaryAVX2,
-	eliminate:       eliminateAVX2,
-	subtractScaled:  subtractScaledAVX2,
-	spans:           spansAVX2,
-	signs:           signsAVX2,
-	decay:           decayAVX2,
-	kinkPartials:    kinkPartialsAVX2,
-	geluPartials:    geluPartialsAVX2,
-	pullBack:        pullBackAVX2,
-	spreadProducts:  spreadProductsAVX2,
+	Name:              "avx2",
+	outer:             outerAVX2,
+	outerOfPanels:     outerOfPanelsAVX2,
+	distances:         distancesAVX2,
+	horner:            hornerAVX2,
+	gaps:              gapsAVX2,
+	lookup:            lookupAVX2,
+	transpose:         transposeAVX2,
+	transposeHalves:   transposeHalvesAVX2,
+	multiply:          multiplyAVX2,
+	widen:             widenAVX2,
+	binary:            binaryAVX2,
+	eliminate:         eliminateAVX2,
+	subtractScaled:    subtractScaledAVX2,
+	spans:             spansAVX2,
+	signs:             signsAVX2,
+	decay:             decayAVX2,
+	kinkPartials:      kinkPartialsAVX2,
+	erfPartials:       erfPartialsAVX2,
+	geluPartials:      geluPartialsAVX2,
+	seriesPartials:    seriesPartialsAVX2,
+	setTangentsAside:  setTangentsAsideAVX2,
+	bringTangentsBack: bringTangentsBackAVX2,
+	pullBack:          pullBackAVX2,
+	spreadProducts:    spreadProductsAVX2,
 	double: laneRoutines{
 		products:    productsDoubleAVX2,
 		sums:        sumsDoubleAVX2,
@@ -155,10 +159,30 @@ func decayAVX2(value *float64, slope *float64, src *float64, rate float64, squar
 //go:noescape
 func kinkPartialsAVX2(dst *float64, in *float64, out *float64, x *float64, z *float64, square float64, cusp float64, count int, paired int)
 
+// erfPartialsAVX2 implements Backend.erfPartials, which states its needs.
+//
+//go:noescape
+func erfPartialsAVX2(dst *float64, in *float64, out *float64, x *float64, z *float64, perSquare float64, count int, paired int)
+
 // geluPartialsAVX2 implements Backend.geluPartials, which states its needs.
 //
 //go:noescape
 func geluPartialsAVX2(dst *float64, in *float64, out *float64, x *float64, z *float64, factor float64, least float64, count int, paired int)
+
+// seriesPartialsAVX2 implements Backend.seriesPartials, which states its needs.
+//
+//go:noescape
+func seriesPartialsAVX2(dst *float64, in *float64, out *float64, x *float64, z *float64, weights *float64, xLast int, zLast int, xStep int, zStep int, terms int, squared int, count int, paired int)
+
+// setTangentsAsideAVX2 implements Backend.setTangentsAside, which states its needs.
+//
+//go:noescape
+func setTangentsAsideAVX2(in *float64, state *float64, count int)
+
+// bringTangentsBackAVX2 implements Backend.bringTangentsBack, which states its needs.
+//
+//go:noescape
+func bringTangentsBackAVX2(out *float64, state *float64, in *float64, count int)
 
 // pullBackAVX2 implements Backend.pullBack, which states its needs.
 //

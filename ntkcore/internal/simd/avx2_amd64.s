@@ -3825,6 +3825,157 @@ l2:
 	VZEROUPPER
 	RET
 
+// func erfPartialsAVX2(dst *float64, in *float64, out *float64, x *float64, z *float64, perSquare float64, count int, paired int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·erfPartialsAVX2(SB), NOSPLIT, $0-64
+	MOVQ  dst+0(FP), BX
+	MOVQ  in+8(FP), CX
+	MOVQ  out+16(FP), DX
+	MOVQ  z+32(FP), SI
+	MOVQ  x+24(FP), DI
+	MOVQ  paired+56(FP), R8
+	TESTQ R8, R8
+	JZ    l1
+	MOVQ  count+48(FP), R9
+
+l3:
+	VMOVUPD      (CX), Y0
+	VMOVUPD      64(DX), Y1
+	VBROADCASTSD perSquare+40(FP), Y4
+	VMULPD       Y0, Y1, Y2
+	VMULPD       Y1, Y4, Y4
+	VMULPD       Y1, Y4, Y4
+	VMULPD       Y2, Y4, Y4
+	VMOVAPD      Y1, Y3
+	VFMADD231PD  Y4, Y0, Y3
+	VMOVUPD      Y1, (BX)
+	VMOVUPD      Y4, 64(BX)
+	MOVQ         $0xbfe0000000000000, AX
+	VMOVQ        AX, X1
+	VBROADCASTSD X1, Y1
+	VMULPD       Y1, Y2, Y2
+	VMULPD       Y1, Y3, Y3
+	VMOVUPD      (DI), Y4
+	VMOVUPD      (SI), Y5
+	VMULPD       Y4, Y4, Y4
+	VMULPD       Y2, Y4, Y6
+	VMOVUPD      Y6, 128(BX)
+	VMULPD       Y3, Y4, Y4
+	VMOVUPD      Y4, 192(BX)
+	VMULPD       Y5, Y5, Y5
+	VMULPD       Y2, Y5, Y4
+	VMOVUPD      Y4, 256(BX)
+	VMULPD       Y3, Y5, Y5
+	VMOVUPD      Y5, 320(BX)
+	VMOVUPD      32(CX), Y0
+	VMOVUPD      96(DX), Y1
+	VBROADCASTSD perSquare+40(FP), Y4
+	VMULPD       Y0, Y1, Y2
+	VMULPD       Y1, Y4, Y4
+	VMULPD       Y1, Y4, Y4
+	VMULPD       Y2, Y4, Y4
+	VMOVAPD      Y1, Y3
+	VFMADD231PD  Y4, Y0, Y3
+	VMOVUPD      Y1, 32(BX)
+	VMOVUPD      Y4, 96(BX)
+	MOVQ         $0xbfe0000000000000, AX
+	VMOVQ        AX, X1
+	VBROADCASTSD X1, Y1
+	VMULPD       Y1, Y2, Y2
+	VMULPD       Y1, Y3, Y3
+	VMOVUPD      32(DI), Y4
+	VMOVUPD      32(SI), Y5
+	VMULPD       Y4, Y4, Y4
+	VMULPD       Y2, Y4, Y6
+	VMOVUPD      Y6, 160(BX)
+	VMULPD       Y3, Y4, Y4
+	VMOVUPD      Y4, 224(BX)
+	VMULPD       Y5, Y5, Y5
+	VMULPD       Y2, Y5, Y4
+	VMOVUPD      Y4, 288(BX)
+	VMULPD       Y3, Y5, Y5
+	VMOVUPD      Y5, 352(BX)
+	ADDQ         $+384, BX
+	ADDQ         $+128, CX
+	ADDQ         $+128, DX
+	ADDQ         $+128, SI
+	ADDQ         $+128, DI
+	DECQ         R9
+	JNZ          l3
+	JMP          l2
+
+l1:
+	MOVQ count+48(FP), R9
+
+l4:
+	VMOVUPD      (CX), Y0
+	VMOVUPD      64(DX), Y1
+	VBROADCASTSD perSquare+40(FP), Y4
+	VMULPD       Y0, Y1, Y2
+	VMULPD       Y1, Y4, Y4
+	VMULPD       Y1, Y4, Y4
+	VMULPD       Y2, Y4, Y4
+	VMOVAPD      Y1, Y3
+	VFMADD231PD  Y4, Y0, Y3
+	VMOVUPD      Y1, (BX)
+	VMOVUPD      Y4, 64(BX)
+	MOVQ         $0xbfe0000000000000, AX
+	VMOVQ        AX, X1
+	VBROADCASTSD X1, Y1
+	VMULPD       Y1, Y2, Y2
+	VMULPD       Y1, Y3, Y3
+	VBROADCASTSD (DI), Y4
+	VMOVUPD      (SI), Y5
+	VMULPD       Y4, Y4, Y4
+	VMULPD       Y2, Y4, Y6
+	VMOVUPD      Y6, 128(BX)
+	VMULPD       Y3, Y4, Y4
+	VMOVUPD      Y4, 192(BX)
+	VMULPD       Y5, Y5, Y5
+	VMULPD       Y2, Y5, Y4
+	VMOVUPD      Y4, 256(BX)
+	VMULPD       Y3, Y5, Y5
+	VMOVUPD      Y5, 320(BX)
+	VMOVUPD      32(CX), Y0
+	VMOVUPD      96(DX), Y1
+	VBROADCASTSD perSquare+40(FP), Y4
+	VMULPD       Y0, Y1, Y2
+	VMULPD       Y1, Y4, Y4
+	VMULPD       Y1, Y4, Y4
+	VMULPD       Y2, Y4, Y4
+	VMOVAPD      Y1, Y3
+	VFMADD231PD  Y4, Y0, Y3
+	VMOVUPD      Y1, 32(BX)
+	VMOVUPD      Y4, 96(BX)
+	MOVQ         $0xbfe0000000000000, AX
+	VMOVQ        AX, X1
+	VBROADCASTSD X1, Y1
+	VMULPD       Y1, Y2, Y2
+	VMULPD       Y1, Y3, Y3
+	VBROADCASTSD (DI), Y4
+	VMOVUPD      32(SI), Y5
+	VMULPD       Y4, Y4, Y4
+	VMULPD       Y2, Y4, Y6
+	VMOVUPD      Y6, 160(BX)
+	VMULPD       Y3, Y4, Y4
+	VMOVUPD      Y4, 224(BX)
+	VMULPD       Y5, Y5, Y5
+	VMULPD       Y2, Y5, Y4
+	VMOVUPD      Y4, 288(BX)
+	VMULPD       Y3, Y5, Y5
+	VMOVUPD      Y5, 352(BX)
+	ADDQ         $+384, BX
+	ADDQ         $+128, CX
+	ADDQ         $+128, DX
+	ADDQ         $+128, SI
+	ADDQ         $+16, DI
+	DECQ         R9
+	JNZ          l4
+
+l2:
+	VZEROUPPER
+	RET
+
 // func geluPartialsAVX2(dst *float64, in *float64, out *float64, x *float64, z *float64, factor float64, least float64, count int, paired int)
 // Requires: AVX, AVX2, FMA3
 TEXT ·geluPartialsAVX2(SB), NOSPLIT, $0-72
@@ -4293,6 +4444,828 @@ l4:
 	JNZ          l4
 
 l2:
+	VZEROUPPER
+	RET
+
+// func seriesPartialsAVX2(dst *float64, in *float64, out *float64, x *float64, z *float64, weights *float64, xLast int, zLast int, xStep int, zStep int, terms int, squared int, count int, paired int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·seriesPartialsAVX2(SB), NOSPLIT, $0-112
+	MOVQ  dst+0(FP), BX
+	MOVQ  in+8(FP), CX
+	MOVQ  out+16(FP), DX
+	MOVQ  z+32(FP), SI
+	MOVQ  x+24(FP), DI
+	MOVQ  paired+104(FP), R8
+	TESTQ R8, R8
+	JZ    l1
+	MOVQ  count+96(FP), R9
+
+l3:
+	MOVQ    squared+88(FP), R10
+	TESTQ   R10, R10
+	JZ      l4
+	VMOVUPD (DI), Y0
+	VMOVUPD (SI), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPD (CX), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVAPD Y0, Y2
+	VMULPD  Y0, Y0, Y2
+	MOVQ    weights+40(FP), R10
+	MOVQ    DI, R11
+	MOVQ    SI, R12
+	MOVQ    xLast+48(FP), R13
+	LEAQ    (R11)(R13*8), R11
+	MOVQ    zLast+56(FP), R13
+	LEAQ    (R12)(R13*8), R12
+	VXORPD  Y3, Y3, Y3
+	VXORPD  Y4, Y4, Y4
+	VXORPD  Y5, Y5, Y5
+	VXORPD  Y6, Y6, Y6
+	VXORPD  Y7, Y7, Y7
+	VXORPD  Y8, Y8, Y8
+	MOVQ    terms+80(FP), R13
+
+l6:
+	VMOVUPD      64(R11), Y9
+	VMOVUPD      64(R12), Y10
+	VMULPD       Y10, Y9, Y9
+	VBROADCASTSD (R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y4
+	VMOVUPD      64(R11), Y9
+	VMOVUPD      (R12), Y10
+	VMULPD       Y10, Y9, Y9
+	VBROADCASTSD 8(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y5
+	VBROADCASTSD 16(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y6
+	VMOVUPD      (R11), Y9
+	VMOVUPD      64(R12), Y10
+	VMULPD       Y10, Y9, Y9
+	VBROADCASTSD 8(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y7
+	VBROADCASTSD 16(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y8
+	ADDQ         $+24, R10
+	ADDQ         $-64, R11
+	ADDQ         $-64, R12
+	DECQ         R13
+	JNZ          l6
+	VMULPD       Y0, Y4, Y4
+	VMOVUPD      (DI), Y9
+	VMOVUPD      (SI), Y10
+	VMULPD       Y10, Y9, Y9
+	VMULPD       Y9, Y4, Y4
+	MOVQ         $0x3fe0000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Y0
+	VMOVUPD      (DI), Y2
+	VMOVUPD      (SI), Y9
+	VMOVUPD      192(DI), Y10
+	VMOVUPD      64(SI), Y11
+	VMULPD       Y11, Y10, Y10
+	VMULPD       Y2, Y5, Y5
+	VFMADD213PD  Y10, Y1, Y5
+	VMULPD       Y2, Y6, Y6
+	VMULPD       Y0, Y2, Y2
+	VMULPD       Y2, Y5, Y5
+	VMULPD       Y2, Y6, Y6
+	VMOVUPD      64(DI), Y2
+	VMOVUPD      192(SI), Y10
+	VMULPD       Y10, Y2, Y2
+	VMULPD       Y9, Y7, Y7
+	VFMADD213PD  Y2, Y1, Y7
+	VMULPD       Y9, Y8, Y8
+	VMULPD       Y0, Y9, Y9
+	VMULPD       Y9, Y7, Y7
+	VMULPD       Y9, Y8, Y8
+	VMOVUPD      64(DX), Y3
+	VMOVUPD      Y3, (BX)
+	VMOVUPD      Y4, 64(BX)
+	VMOVUPD      Y5, 128(BX)
+	VMOVUPD      Y6, 192(BX)
+	VMOVUPD      Y7, 256(BX)
+	VMOVUPD      Y8, 320(BX)
+	JMP          l5
+
+l4:
+	VMOVUPD (DI), Y0
+	VMOVUPD (SI), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPD (CX), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVAPD Y0, Y2
+	MOVQ    weights+40(FP), R10
+	MOVQ    DI, R11
+	MOVQ    SI, R12
+	MOVQ    xLast+48(FP), R13
+	LEAQ    (R11)(R13*8), R11
+	MOVQ    zLast+56(FP), R13
+	LEAQ    (R12)(R13*8), R12
+	VXORPD  Y3, Y3, Y3
+	VXORPD  Y4, Y4, Y4
+	VXORPD  Y5, Y5, Y5
+	VXORPD  Y6, Y6, Y6
+	VXORPD  Y7, Y7, Y7
+	VXORPD  Y8, Y8, Y8
+	MOVQ    terms+80(FP), R13
+
+l7:
+	VMOVUPD      64(R11), Y9
+	VMOVUPD      64(R12), Y10
+	VMULPD       Y10, Y9, Y9
+	VBROADCASTSD (R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y4
+	VMOVUPD      128(R11), Y9
+	VMOVUPD      (R12), Y10
+	VMULPD       Y10, Y9, Y9
+	VBROADCASTSD 8(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y5
+	VBROADCASTSD 16(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y6
+	VMOVUPD      (R11), Y9
+	VMOVUPD      128(R12), Y10
+	VMULPD       Y10, Y9, Y9
+	VBROADCASTSD 8(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y7
+	VBROADCASTSD 16(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y8
+	ADDQ         $+24, R10
+	ADDQ         $-64, R11
+	ADDQ         $-64, R12
+	DECQ         R13
+	JNZ          l7
+	VMOVUPD      (DI), Y9
+	VMOVUPD      (SI), Y10
+	VMULPD       Y10, Y9, Y9
+	VMULPD       Y9, Y4, Y4
+	MOVQ         $0x3fe0000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Y0
+	VMOVUPD      (DI), Y2
+	VMOVUPD      (SI), Y9
+	VMOVUPD      192(DI), Y10
+	VMOVUPD      64(SI), Y11
+	VMULPD       Y11, Y10, Y10
+	VMULPD       Y2, Y5, Y5
+	VFMADD213PD  Y10, Y1, Y5
+	VMULPD       Y2, Y6, Y6
+	VMULPD       Y0, Y2, Y2
+	VMULPD       Y2, Y5, Y5
+	VMULPD       Y2, Y6, Y6
+	VMOVUPD      64(DI), Y2
+	VMOVUPD      192(SI), Y10
+	VMULPD       Y10, Y2, Y2
+	VMULPD       Y9, Y7, Y7
+	VFMADD213PD  Y2, Y1, Y7
+	VMULPD       Y9, Y8, Y8
+	VMULPD       Y0, Y9, Y9
+	VMULPD       Y9, Y7, Y7
+	VMULPD       Y9, Y8, Y8
+	VMOVUPD      64(DX), Y3
+	VMOVUPD      Y3, (BX)
+	VMOVUPD      Y4, 64(BX)
+	VMOVUPD      Y5, 128(BX)
+	VMOVUPD      Y6, 192(BX)
+	VMOVUPD      Y7, 256(BX)
+	VMOVUPD      Y8, 320(BX)
+
+l5:
+	MOVQ    squared+88(FP), R10
+	TESTQ   R10, R10
+	JZ      l8
+	VMOVUPD 32(DI), Y0
+	VMOVUPD 32(SI), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPD 32(CX), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVAPD Y0, Y2
+	VMULPD  Y0, Y0, Y2
+	MOVQ    weights+40(FP), R10
+	MOVQ    DI, R11
+	MOVQ    SI, R12
+	MOVQ    xLast+48(FP), R13
+	LEAQ    (R11)(R13*8), R11
+	MOVQ    zLast+56(FP), R13
+	LEAQ    (R12)(R13*8), R12
+	VXORPD  Y3, Y3, Y3
+	VXORPD  Y4, Y4, Y4
+	VXORPD  Y5, Y5, Y5
+	VXORPD  Y6, Y6, Y6
+	VXORPD  Y7, Y7, Y7
+	VXORPD  Y8, Y8, Y8
+	MOVQ    terms+80(FP), R13
+
+l10:
+	VMOVUPD      96(R11), Y9
+	VMOVUPD      96(R12), Y10
+	VMULPD       Y10, Y9, Y9
+	VBROADCASTSD (R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y4
+	VMOVUPD      96(R11), Y9
+	VMOVUPD      32(R12), Y10
+	VMULPD       Y10, Y9, Y9
+	VBROADCASTSD 8(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y5
+	VBROADCASTSD 16(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y6
+	VMOVUPD      32(R11), Y9
+	VMOVUPD      96(R12), Y10
+	VMULPD       Y10, Y9, Y9
+	VBROADCASTSD 8(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y7
+	VBROADCASTSD 16(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y8
+	ADDQ         $+24, R10
+	ADDQ         $-64, R11
+	ADDQ         $-64, R12
+	DECQ         R13
+	JNZ          l10
+	VMULPD       Y0, Y4, Y4
+	VMOVUPD      32(DI), Y9
+	VMOVUPD      32(SI), Y10
+	VMULPD       Y10, Y9, Y9
+	VMULPD       Y9, Y4, Y4
+	MOVQ         $0x3fe0000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Y0
+	VMOVUPD      32(DI), Y2
+	VMOVUPD      32(SI), Y9
+	VMOVUPD      224(DI), Y10
+	VMOVUPD      96(SI), Y11
+	VMULPD       Y11, Y10, Y10
+	VMULPD       Y2, Y5, Y5
+	VFMADD213PD  Y10, Y1, Y5
+	VMULPD       Y2, Y6, Y6
+	VMULPD       Y0, Y2, Y2
+	VMULPD       Y2, Y5, Y5
+	VMULPD       Y2, Y6, Y6
+	VMOVUPD      96(DI), Y2
+	VMOVUPD      224(SI), Y10
+	VMULPD       Y10, Y2, Y2
+	VMULPD       Y9, Y7, Y7
+	VFMADD213PD  Y2, Y1, Y7
+	VMULPD       Y9, Y8, Y8
+	VMULPD       Y0, Y9, Y9
+	VMULPD       Y9, Y7, Y7
+	VMULPD       Y9, Y8, Y8
+	VMOVUPD      96(DX), Y3
+	VMOVUPD      Y3, 32(BX)
+	VMOVUPD      Y4, 96(BX)
+	VMOVUPD      Y5, 160(BX)
+	VMOVUPD      Y6, 224(BX)
+	VMOVUPD      Y7, 288(BX)
+	VMOVUPD      Y8, 352(BX)
+	JMP          l9
+
+l8:
+	VMOVUPD 32(DI), Y0
+	VMOVUPD 32(SI), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPD 32(CX), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVAPD Y0, Y2
+	MOVQ    weights+40(FP), R10
+	MOVQ    DI, R11
+	MOVQ    SI, R12
+	MOVQ    xLast+48(FP), R13
+	LEAQ    (R11)(R13*8), R11
+	MOVQ    zLast+56(FP), R13
+	LEAQ    (R12)(R13*8), R12
+	VXORPD  Y3, Y3, Y3
+	VXORPD  Y4, Y4, Y4
+	VXORPD  Y5, Y5, Y5
+	VXORPD  Y6, Y6, Y6
+	VXORPD  Y7, Y7, Y7
+	VXORPD  Y8, Y8, Y8
+	MOVQ    terms+80(FP), R13
+
+l11:
+	VMOVUPD      96(R11), Y9
+	VMOVUPD      96(R12), Y10
+	VMULPD       Y10, Y9, Y9
+	VBROADCASTSD (R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y4
+	VMOVUPD      160(R11), Y9
+	VMOVUPD      32(R12), Y10
+	VMULPD       Y10, Y9, Y9
+	VBROADCASTSD 8(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y5
+	VBROADCASTSD 16(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y6
+	VMOVUPD      32(R11), Y9
+	VMOVUPD      160(R12), Y10
+	VMULPD       Y10, Y9, Y9
+	VBROADCASTSD 8(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y7
+	VBROADCASTSD 16(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y8
+	ADDQ         $+24, R10
+	ADDQ         $-64, R11
+	ADDQ         $-64, R12
+	DECQ         R13
+	JNZ          l11
+	VMOVUPD      32(DI), Y9
+	VMOVUPD      32(SI), Y10
+	VMULPD       Y10, Y9, Y9
+	VMULPD       Y9, Y4, Y4
+	MOVQ         $0x3fe0000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Y0
+	VMOVUPD      32(DI), Y2
+	VMOVUPD      32(SI), Y9
+	VMOVUPD      224(DI), Y10
+	VMOVUPD      96(SI), Y11
+	VMULPD       Y11, Y10, Y10
+	VMULPD       Y2, Y5, Y5
+	VFMADD213PD  Y10, Y1, Y5
+	VMULPD       Y2, Y6, Y6
+	VMULPD       Y0, Y2, Y2
+	VMULPD       Y2, Y5, Y5
+	VMULPD       Y2, Y6, Y6
+	VMOVUPD      96(DI), Y2
+	VMOVUPD      224(SI), Y10
+	VMULPD       Y10, Y2, Y2
+	VMULPD       Y9, Y7, Y7
+	VFMADD213PD  Y2, Y1, Y7
+	VMULPD       Y9, Y8, Y8
+	VMULPD       Y0, Y9, Y9
+	VMULPD       Y9, Y7, Y7
+	VMULPD       Y9, Y8, Y8
+	VMOVUPD      96(DX), Y3
+	VMOVUPD      Y3, 32(BX)
+	VMOVUPD      Y4, 96(BX)
+	VMOVUPD      Y5, 160(BX)
+	VMOVUPD      Y6, 224(BX)
+	VMOVUPD      Y7, 288(BX)
+	VMOVUPD      Y8, 352(BX)
+
+l9:
+	ADDQ $+384, BX
+	ADDQ $+128, CX
+	ADDQ $+128, DX
+	MOVQ xStep+64(FP), R10
+	LEAQ (DI)(R10*8), DI
+	MOVQ zStep+72(FP), R10
+	LEAQ (SI)(R10*8), SI
+	DECQ R9
+	JNZ  l3
+	JMP  l2
+
+l1:
+	MOVQ count+96(FP), R9
+
+l12:
+	MOVQ         squared+88(FP), R10
+	TESTQ        R10, R10
+	JZ           l13
+	VBROADCASTSD (DI), Y0
+	VMOVUPD      (SI), Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPD      (CX), Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVAPD      Y0, Y2
+	VMULPD       Y0, Y0, Y2
+	MOVQ         weights+40(FP), R10
+	MOVQ         DI, R11
+	MOVQ         SI, R12
+	MOVQ         xLast+48(FP), R13
+	LEAQ         (R11)(R13*8), R11
+	MOVQ         zLast+56(FP), R13
+	LEAQ         (R12)(R13*8), R12
+	VXORPD       Y3, Y3, Y3
+	VXORPD       Y4, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	MOVQ         terms+80(FP), R13
+
+l15:
+	VBROADCASTSD 8(R11), Y9
+	VMOVUPD      64(R12), Y10
+	VMULPD       Y10, Y9, Y9
+	VBROADCASTSD (R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y4
+	VBROADCASTSD 8(R11), Y9
+	VMOVUPD      (R12), Y10
+	VMULPD       Y10, Y9, Y9
+	VBROADCASTSD 8(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y5
+	VBROADCASTSD 16(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y6
+	VBROADCASTSD (R11), Y9
+	VMOVUPD      64(R12), Y10
+	VMULPD       Y10, Y9, Y9
+	VBROADCASTSD 8(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y7
+	VBROADCASTSD 16(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y8
+	ADDQ         $+24, R10
+	ADDQ         $-8, R11
+	ADDQ         $-64, R12
+	DECQ         R13
+	JNZ          l15
+	VMULPD       Y0, Y4, Y4
+	VBROADCASTSD (DI), Y9
+	VMOVUPD      (SI), Y10
+	VMULPD       Y10, Y9, Y9
+	VMULPD       Y9, Y4, Y4
+	MOVQ         $0x3fe0000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Y0
+	VBROADCASTSD (DI), Y2
+	VMOVUPD      (SI), Y9
+	VBROADCASTSD 24(DI), Y10
+	VMOVUPD      64(SI), Y11
+	VMULPD       Y11, Y10, Y10
+	VMULPD       Y2, Y5, Y5
+	VFMADD213PD  Y10, Y1, Y5
+	VMULPD       Y2, Y6, Y6
+	VMULPD       Y0, Y2, Y2
+	VMULPD       Y2, Y5, Y5
+	VMULPD       Y2, Y6, Y6
+	VBROADCASTSD 8(DI), Y2
+	VMOVUPD      192(SI), Y10
+	VMULPD       Y10, Y2, Y2
+	VMULPD       Y9, Y7, Y7
+	VFMADD213PD  Y2, Y1, Y7
+	VMULPD       Y9, Y8, Y8
+	VMULPD       Y0, Y9, Y9
+	VMULPD       Y9, Y7, Y7
+	VMULPD       Y9, Y8, Y8
+	VMOVUPD      64(DX), Y3
+	VMOVUPD      Y3, (BX)
+	VMOVUPD      Y4, 64(BX)
+	VMOVUPD      Y5, 128(BX)
+	VMOVUPD      Y6, 192(BX)
+	VMOVUPD      Y7, 256(BX)
+	VMOVUPD      Y8, 320(BX)
+	JMP          l14
+
+l13:
+	VBROADCASTSD (DI), Y0
+	VMOVUPD      (SI), Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPD      (CX), Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVAPD      Y0, Y2
+	MOVQ         weights+40(FP), R10
+	MOVQ         DI, R11
+	MOVQ         SI, R12
+	MOVQ         xLast+48(FP), R13
+	LEAQ         (R11)(R13*8), R11
+	MOVQ         zLast+56(FP), R13
+	LEAQ         (R12)(R13*8), R12
+	VXORPD       Y3, Y3, Y3
+	VXORPD       Y4, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	MOVQ         terms+80(FP), R13
+
+l16:
+	VBROADCASTSD 8(R11), Y9
+	VMOVUPD      64(R12), Y10
+	VMULPD       Y10, Y9, Y9
+	VBROADCASTSD (R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y4
+	VBROADCASTSD 16(R11), Y9
+	VMOVUPD      (R12), Y10
+	VMULPD       Y10, Y9, Y9
+	VBROADCASTSD 8(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y5
+	VBROADCASTSD 16(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y6
+	VBROADCASTSD (R11), Y9
+	VMOVUPD      128(R12), Y10
+	VMULPD       Y10, Y9, Y9
+	VBROADCASTSD 8(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y7
+	VBROADCASTSD 16(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y8
+	ADDQ         $+24, R10
+	ADDQ         $-8, R11
+	ADDQ         $-64, R12
+	DECQ         R13
+	JNZ          l16
+	VBROADCASTSD (DI), Y9
+	VMOVUPD      (SI), Y10
+	VMULPD       Y10, Y9, Y9
+	VMULPD       Y9, Y4, Y4
+	MOVQ         $0x3fe0000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Y0
+	VBROADCASTSD (DI), Y2
+	VMOVUPD      (SI), Y9
+	VBROADCASTSD 24(DI), Y10
+	VMOVUPD      64(SI), Y11
+	VMULPD       Y11, Y10, Y10
+	VMULPD       Y2, Y5, Y5
+	VFMADD213PD  Y10, Y1, Y5
+	VMULPD       Y2, Y6, Y6
+	VMULPD       Y0, Y2, Y2
+	VMULPD       Y2, Y5, Y5
+	VMULPD       Y2, Y6, Y6
+	VBROADCASTSD 8(DI), Y2
+	VMOVUPD      192(SI), Y10
+	VMULPD       Y10, Y2, Y2
+	VMULPD       Y9, Y7, Y7
+	VFMADD213PD  Y2, Y1, Y7
+	VMULPD       Y9, Y8, Y8
+	VMULPD       Y0, Y9, Y9
+	VMULPD       Y9, Y7, Y7
+	VMULPD       Y9, Y8, Y8
+	VMOVUPD      64(DX), Y3
+	VMOVUPD      Y3, (BX)
+	VMOVUPD      Y4, 64(BX)
+	VMOVUPD      Y5, 128(BX)
+	VMOVUPD      Y6, 192(BX)
+	VMOVUPD      Y7, 256(BX)
+	VMOVUPD      Y8, 320(BX)
+
+l14:
+	MOVQ         squared+88(FP), R10
+	TESTQ        R10, R10
+	JZ           l17
+	VBROADCASTSD (DI), Y0
+	VMOVUPD      32(SI), Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPD      32(CX), Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVAPD      Y0, Y2
+	VMULPD       Y0, Y0, Y2
+	MOVQ         weights+40(FP), R10
+	MOVQ         DI, R11
+	MOVQ         SI, R12
+	MOVQ         xLast+48(FP), R13
+	LEAQ         (R11)(R13*8), R11
+	MOVQ         zLast+56(FP), R13
+	LEAQ         (R12)(R13*8), R12
+	VXORPD       Y3, Y3, Y3
+	VXORPD       Y4, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	MOVQ         terms+80(FP), R13
+
+l19:
+	VBROADCASTSD 8(R11), Y9
+	VMOVUPD      96(R12), Y10
+	VMULPD       Y10, Y9, Y9
+	VBROADCASTSD (R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y4
+	VBROADCASTSD 8(R11), Y9
+	VMOVUPD      32(R12), Y10
+	VMULPD       Y10, Y9, Y9
+	VBROADCASTSD 8(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y5
+	VBROADCASTSD 16(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y6
+	VBROADCASTSD (R11), Y9
+	VMOVUPD      96(R12), Y10
+	VMULPD       Y10, Y9, Y9
+	VBROADCASTSD 8(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y7
+	VBROADCASTSD 16(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y8
+	ADDQ         $+24, R10
+	ADDQ         $-8, R11
+	ADDQ         $-64, R12
+	DECQ         R13
+	JNZ          l19
+	VMULPD       Y0, Y4, Y4
+	VBROADCASTSD (DI), Y9
+	VMOVUPD      32(SI), Y10
+	VMULPD       Y10, Y9, Y9
+	VMULPD       Y9, Y4, Y4
+	MOVQ         $0x3fe0000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Y0
+	VBROADCASTSD (DI), Y2
+	VMOVUPD      32(SI), Y9
+	VBROADCASTSD 24(DI), Y10
+	VMOVUPD      96(SI), Y11
+	VMULPD       Y11, Y10, Y10
+	VMULPD       Y2, Y5, Y5
+	VFMADD213PD  Y10, Y1, Y5
+	VMULPD       Y2, Y6, Y6
+	VMULPD       Y0, Y2, Y2
+	VMULPD       Y2, Y5, Y5
+	VMULPD       Y2, Y6, Y6
+	VBROADCASTSD 8(DI), Y2
+	VMOVUPD      224(SI), Y10
+	VMULPD       Y10, Y2, Y2
+	VMULPD       Y9, Y7, Y7
+	VFMADD213PD  Y2, Y1, Y7
+	VMULPD       Y9, Y8, Y8
+	VMULPD       Y0, Y9, Y9
+	VMULPD       Y9, Y7, Y7
+	VMULPD       Y9, Y8, Y8
+	VMOVUPD      96(DX), Y3
+	VMOVUPD      Y3, 32(BX)
+	VMOVUPD      Y4, 96(BX)
+	VMOVUPD      Y5, 160(BX)
+	VMOVUPD      Y6, 224(BX)
+	VMOVUPD      Y7, 288(BX)
+	VMOVUPD      Y8, 352(BX)
+	JMP          l18
+
+l17:
+	VBROADCASTSD (DI), Y0
+	VMOVUPD      32(SI), Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPD      32(CX), Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVAPD      Y0, Y2
+	MOVQ         weights+40(FP), R10
+	MOVQ         DI, R11
+	MOVQ         SI, R12
+	MOVQ         xLast+48(FP), R13
+	LEAQ         (R11)(R13*8), R11
+	MOVQ         zLast+56(FP), R13
+	LEAQ         (R12)(R13*8), R12
+	VXORPD       Y3, Y3, Y3
+	VXORPD       Y4, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	VXORPD       Y6, Y6, Y6
+	VXORPD       Y7, Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	MOVQ         terms+80(FP), R13
+
+l20:
+	VBROADCASTSD 8(R11), Y9
+	VMOVUPD      96(R12), Y10
+	VMULPD       Y10, Y9, Y9
+	VBROADCASTSD (R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y4
+	VBROADCASTSD 16(R11), Y9
+	VMOVUPD      32(R12), Y10
+	VMULPD       Y10, Y9, Y9
+	VBROADCASTSD 8(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y5
+	VBROADCASTSD 16(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y6
+	VBROADCASTSD (R11), Y9
+	VMOVUPD      160(R12), Y10
+	VMULPD       Y10, Y9, Y9
+	VBROADCASTSD 8(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y7
+	VBROADCASTSD 16(R10), Y10
+	VMULPD       Y9, Y10, Y10
+	VFMADD213PD  Y10, Y2, Y8
+	ADDQ         $+24, R10
+	ADDQ         $-8, R11
+	ADDQ         $-64, R12
+	DECQ         R13
+	JNZ          l20
+	VBROADCASTSD (DI), Y9
+	VMOVUPD      32(SI), Y10
+	VMULPD       Y10, Y9, Y9
+	VMULPD       Y9, Y4, Y4
+	MOVQ         $0x3fe0000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Y0
+	VBROADCASTSD (DI), Y2
+	VMOVUPD      32(SI), Y9
+	VBROADCASTSD 24(DI), Y10
+	VMOVUPD      96(SI), Y11
+	VMULPD       Y11, Y10, Y10
+	VMULPD       Y2, Y5, Y5
+	VFMADD213PD  Y10, Y1, Y5
+	VMULPD       Y2, Y6, Y6
+	VMULPD       Y0, Y2, Y2
+	VMULPD       Y2, Y5, Y5
+	VMULPD       Y2, Y6, Y6
+	VBROADCASTSD 8(DI), Y2
+	VMOVUPD      224(SI), Y10
+	VMULPD       Y10, Y2, Y2
+	VMULPD       Y9, Y7, Y7
+	VFMADD213PD  Y2, Y1, Y7
+	VMULPD       Y9, Y8, Y8
+	VMULPD       Y0, Y9, Y9
+	VMULPD       Y9, Y7, Y7
+	VMULPD       Y9, Y8, Y8
+	VMOVUPD      96(DX), Y3
+	VMOVUPD      Y3, 32(BX)
+	VMOVUPD      Y4, 96(BX)
+	VMOVUPD      Y5, 160(BX)
+	VMOVUPD      Y6, 224(BX)
+	VMOVUPD      Y7, 288(BX)
+	VMOVUPD      Y8, 352(BX)
+
+l18:
+	ADDQ $+384, BX
+	ADDQ $+128, CX
+	ADDQ $+128, DX
+	MOVQ xStep+64(FP), R10
+	LEAQ (DI)(R10*8), DI
+	MOVQ zStep+72(FP), R10
+	LEAQ (SI)(R10*8), SI
+	DECQ R9
+	JNZ  l12
+
+l2:
+	VZEROUPPER
+	RET
+
+// func setTangentsAsideAVX2(in *float64, state *float64, count int)
+// Requires: AVX, AVX2
+TEXT ·setTangentsAsideAVX2(SB), NOSPLIT, $0-24
+	MOVQ         in+0(FP), BX
+	MOVQ         state+8(FP), CX
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Y0
+	MOVQ         count+16(FP), DX
+
+l1:
+	VMOVUPD (CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD Y1, (BX)
+	VMOVUPD Y2, 64(BX)
+	VMOVUPD Y0, 64(CX)
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 96(CX), Y2
+	VMOVUPD Y1, 32(BX)
+	VMOVUPD Y2, 96(BX)
+	VMOVUPD Y0, 96(CX)
+	ADDQ    $+128, BX
+	ADDQ    $+128, CX
+	DECQ    DX
+	JNZ     l1
+	VZEROUPPER
+	RET
+
+// func bringTangentsBackAVX2(out *float64, state *float64, in *float64, count int)
+// Requires: AVX
+TEXT ·bringTangentsBackAVX2(SB), NOSPLIT, $0-32
+	MOVQ out+0(FP), BX
+	MOVQ state+8(FP), CX
+	MOVQ in+16(FP), DX
+	MOVQ count+24(FP), SI
+
+l1:
+	VMOVUPD (CX), Y0
+	VMOVUPD 64(CX), Y1
+	VMOVUPD 64(DX), Y2
+	VMOVUPD Y0, (BX)
+	VMOVUPD Y1, 64(BX)
+	VMULPD  Y1, Y2, Y2
+	VMOVUPD Y2, 64(CX)
+	VMOVUPD 32(CX), Y0
+	VMOVUPD 96(CX), Y1
+	VMOVUPD 96(DX), Y2
+	VMOVUPD Y0, 32(BX)
+	VMOVUPD Y1, 96(BX)
+	VMULPD  Y1, Y2, Y2
+	VMOVUPD Y2, 96(CX)
+	ADDQ    $+128, BX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	DECQ    SI
+	JNZ     l1
 	VZEROUPPER
 	RET
 

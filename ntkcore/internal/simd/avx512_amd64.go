@@ -3,27 +3,31 @@
 package simd
 
 var avx512 = &Backend{
-	Name:            "avx512",
-	outer:           outerAVX512,
-	outerOfPanels:   outerOfPanelsAVX512,
-	distances:       distancesAVX512,
-	horner:          hornerAVX512,
-	gaps:            gapsAVX512,
-	lookup:          lookupAVX512,
-	transpose:       transposeAVX512,
-	transposeHalves: transposeHalvesAVX512,
-	multiply:        multiplyAVX512,
-	widen:           widenAVX512,
-	binary:          binaryAVX512,
-	eliminate:       eliminateAVX512,
-	subtractScaled:  subtractScaledAVX512,
-	spans:           spansAVX512,
-	signs:           signsAVX512,
-	decay:           decayAVX512,
-	kinkPartials:    kinkPartialsAVX512,
-	geluPartials:    geluPartialsAVX512,
-	pullBack:        pullBackAVX512,
-	spreadProducts:  spreadProductsAVX512,
+	Name:              "avx512",
+	outer:             outerAVX512,
+	outerOfPanels:     outerOfPanelsAVX512,
+	distances:         distancesAVX512,
+	horner:            hornerAVX512,
+	gaps:              gapsAVX512,
+	lookup:            lookupAVX512,
+	transpose:         transposeAVX512,
+	transposeHalves:   transposeHalvesAVX512,
+	multiply:          multiplyAVX512,
+	widen:             widenAVX512,
+	binary:            binaryAVX512,
+	eliminate:         eliminateAVX512,
+	subtractScaled:    subtractScaledAVX512,
+	spans:             spansAVX512,
+	signs:             signsAVX512,
+	decay:             decayAVX512,
+	kinkPartials:      kinkPartialsAVX512,
+	erfPartials:       erfPartialsAVX512,
+	geluPartials:      geluPartialsAVX512,
+	seriesPartials:    seriesPartialsAVX512,
+	setTangentsAside:  setTangentsAsideAVX512,
+	bringTangentsBack: bringTangentsBackAVX512,
+	pullBack:          pullBackAVX512,
+	spreadProducts:    spreadProductsAVX512,
 	double: laneRoutines{
 		products:    productsDoubleAVX512,
 		sums:        sumsDoubleAVX512,
@@ -155,10 +159,30 @@ func decayAVX512(value *float64, slope *float64, src *float64, rate float64, squ
 //go:noescape
 func kinkPartialsAVX512(dst *float64, in *float64, out *float64, x *float64, z *float64, square float64, cusp float64, count int, paired int)
 
+// erfPartialsAVX512 implements Backend.erfPartials, which states its needs.
+//
+//go:noescape
+func erfPartialsAVX512(dst *float64, in *float64, out *float64, x *float64, z *float64, perSquare float64, count int, paired int)
+
 // geluPartialsAVX512 implements Backend.geluPartials, which states its needs.
 //
 //go:noescape
 func geluPartialsAVX512(dst *float64, in *float64, out *float64, x *float64, z *float64, factor float64, least float64, count int, paired int)
+
+// seriesPartialsAVX512 implements Backend.seriesPartials, which states its needs.
+//
+//go:noescape
+func seriesPartialsAVX512(dst *float64, in *float64, out *float64, x *float64, z *float64, weights *float64, xLast int, zLast int, xStep int, zStep int, terms int, squared int, count int, paired int)
+
+// setTangentsAsideAVX512 implements Backend.setTangentsAside, which states its needs.
+//
+//go:noescape
+func setTangentsAsideAVX512(in *float64, state *float64, count int)
+
+// bringTangentsBackAVX512 implements Backend.bringTangentsBack, which states its needs.
+//
+//go:noescape
+func bringTangentsBackAVX512(out *float64, state *float64, in *float64, count int)
 
 // pullBackAVX512 implements Backend.pullBack, which states its needs.
 //

@@ -2255,6 +2255,101 @@ l2:
 	VZEROUPPER
 	RET
 
+// func erfPartialsAVX512(dst *float64, in *float64, out *float64, x *float64, z *float64, perSquare float64, count int, paired int)
+// Requires: AVX, AVX512F
+TEXT ·erfPartialsAVX512(SB), NOSPLIT, $0-64
+	MOVQ  dst+0(FP), BX
+	MOVQ  in+8(FP), CX
+	MOVQ  out+16(FP), DX
+	MOVQ  z+32(FP), SI
+	MOVQ  x+24(FP), DI
+	MOVQ  paired+56(FP), R8
+	TESTQ R8, R8
+	JZ    l1
+	MOVQ  count+48(FP), R9
+
+l3:
+	VMOVUPD      (CX), Z0
+	VMOVUPD      64(DX), Z1
+	VBROADCASTSD perSquare+40(FP), Z4
+	VMULPD       Z0, Z1, Z2
+	VMULPD       Z1, Z4, Z4
+	VMULPD       Z1, Z4, Z4
+	VMULPD       Z2, Z4, Z4
+	VMOVAPD      Z1, Z3
+	VFMADD231PD  Z4, Z0, Z3
+	VMOVUPD      Z1, (BX)
+	VMOVUPD      Z4, 64(BX)
+	MOVQ         $0xbfe0000000000000, AX
+	VMOVQ        AX, X1
+	VBROADCASTSD X1, Z1
+	VMULPD       Z1, Z2, Z2
+	VMULPD       Z1, Z3, Z3
+	VMOVUPD      (DI), Z4
+	VMOVUPD      (SI), Z5
+	VMULPD       Z4, Z4, Z4
+	VMULPD       Z2, Z4, Z6
+	VMOVUPD      Z6, 128(BX)
+	VMULPD       Z3, Z4, Z4
+	VMOVUPD      Z4, 192(BX)
+	VMULPD       Z5, Z5, Z5
+	VMULPD       Z2, Z5, Z4
+	VMOVUPD      Z4, 256(BX)
+	VMULPD       Z3, Z5, Z5
+	VMOVUPD      Z5, 320(BX)
+	ADDQ         $+384, BX
+	ADDQ         $+128, CX
+	ADDQ         $+128, DX
+	ADDQ         $+128, SI
+	ADDQ         $+128, DI
+	DECQ         R9
+	JNZ          l3
+	JMP          l2
+
+l1:
+	MOVQ count+48(FP), R9
+
+l4:
+	VMOVUPD      (CX), Z0
+	VMOVUPD      64(DX), Z1
+	VBROADCASTSD perSquare+40(FP), Z4
+	VMULPD       Z0, Z1, Z2
+	VMULPD       Z1, Z4, Z4
+	VMULPD       Z1, Z4, Z4
+	VMULPD       Z2, Z4, Z4
+	VMOVAPD      Z1, Z3
+	VFMADD231PD  Z4, Z0, Z3
+	VMOVUPD      Z1, (BX)
+	VMOVUPD      Z4, 64(BX)
+	MOVQ         $0xbfe0000000000000, AX
+	VMOVQ        AX, X1
+	VBROADCASTSD X1, Z1
+	VMULPD       Z1, Z2, Z2
+	VMULPD       Z1, Z3, Z3
+	VBROADCASTSD (DI), Z4
+	VMOVUPD      (SI), Z5
+	VMULPD       Z4, Z4, Z4
+	VMULPD       Z2, Z4, Z6
+	VMOVUPD      Z6, 128(BX)
+	VMULPD       Z3, Z4, Z4
+	VMOVUPD      Z4, 192(BX)
+	VMULPD       Z5, Z5, Z5
+	VMULPD       Z2, Z5, Z4
+	VMOVUPD      Z4, 256(BX)
+	VMULPD       Z3, Z5, Z5
+	VMOVUPD      Z5, 320(BX)
+	ADDQ         $+384, BX
+	ADDQ         $+128, CX
+	ADDQ         $+128, DX
+	ADDQ         $+128, SI
+	ADDQ         $+16, DI
+	DECQ         R9
+	JNZ          l4
+
+l2:
+	VZEROUPPER
+	RET
+
 // func geluPartialsAVX512(dst *float64, in *float64, out *float64, x *float64, z *float64, factor float64, least float64, count int, paired int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·geluPartialsAVX512(SB), NOSPLIT, $0-72
@@ -2507,6 +2602,456 @@ l4:
 	JNZ          l4
 
 l2:
+	VZEROUPPER
+	RET
+
+// func seriesPartialsAVX512(dst *float64, in *float64, out *float64, x *float64, z *float64, weights *float64, xLast int, zLast int, xStep int, zStep int, terms int, squared int, count int, paired int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·seriesPartialsAVX512(SB), NOSPLIT, $0-112
+	MOVQ  dst+0(FP), BX
+	MOVQ  in+8(FP), CX
+	MOVQ  out+16(FP), DX
+	MOVQ  z+32(FP), SI
+	MOVQ  x+24(FP), DI
+	MOVQ  paired+104(FP), R8
+	TESTQ R8, R8
+	JZ    l1
+	MOVQ  count+96(FP), R9
+
+l3:
+	MOVQ    squared+88(FP), R10
+	TESTQ   R10, R10
+	JZ      l4
+	VMOVUPD (DI), Z0
+	VMOVUPD (SI), Z1
+	VMULPD  Z1, Z0, Z0
+	VMOVUPD (CX), Z1
+	VMULPD  Z1, Z0, Z0
+	VMOVAPD Z0, Z2
+	VMULPD  Z0, Z0, Z2
+	MOVQ    weights+40(FP), R10
+	MOVQ    DI, R11
+	MOVQ    SI, R12
+	MOVQ    xLast+48(FP), R13
+	LEAQ    (R11)(R13*8), R11
+	MOVQ    zLast+56(FP), R13
+	LEAQ    (R12)(R13*8), R12
+	VXORPD  Z3, Z3, Z3
+	VXORPD  Z4, Z4, Z4
+	VXORPD  Z5, Z5, Z5
+	VXORPD  Z6, Z6, Z6
+	VXORPD  Z7, Z7, Z7
+	VXORPD  Z8, Z8, Z8
+	MOVQ    terms+80(FP), R13
+
+l6:
+	VMOVUPD      64(R11), Z9
+	VMOVUPD      64(R12), Z10
+	VMULPD       Z10, Z9, Z9
+	VBROADCASTSD (R10), Z10
+	VMULPD       Z9, Z10, Z10
+	VFMADD213PD  Z10, Z2, Z4
+	VMOVUPD      64(R11), Z9
+	VMOVUPD      (R12), Z10
+	VMULPD       Z10, Z9, Z9
+	VBROADCASTSD 8(R10), Z10
+	VMULPD       Z9, Z10, Z10
+	VFMADD213PD  Z10, Z2, Z5
+	VBROADCASTSD 16(R10), Z10
+	VMULPD       Z9, Z10, Z10
+	VFMADD213PD  Z10, Z2, Z6
+	VMOVUPD      (R11), Z9
+	VMOVUPD      64(R12), Z10
+	VMULPD       Z10, Z9, Z9
+	VBROADCASTSD 8(R10), Z10
+	VMULPD       Z9, Z10, Z10
+	VFMADD213PD  Z10, Z2, Z7
+	VBROADCASTSD 16(R10), Z10
+	VMULPD       Z9, Z10, Z10
+	VFMADD213PD  Z10, Z2, Z8
+	ADDQ         $+24, R10
+	ADDQ         $-64, R11
+	ADDQ         $-64, R12
+	DECQ         R13
+	JNZ          l6
+	VMULPD       Z0, Z4, Z4
+	VMOVUPD      (DI), Z9
+	VMOVUPD      (SI), Z10
+	VMULPD       Z10, Z9, Z9
+	VMULPD       Z9, Z4, Z4
+	MOVQ         $0x3fe0000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPD      (DI), Z2
+	VMOVUPD      (SI), Z9
+	VMOVUPD      192(DI), Z10
+	VMOVUPD      64(SI), Z11
+	VMULPD       Z11, Z10, Z10
+	VMULPD       Z2, Z5, Z5
+	VFMADD213PD  Z10, Z1, Z5
+	VMULPD       Z2, Z6, Z6
+	VMULPD       Z0, Z2, Z2
+	VMULPD       Z2, Z5, Z5
+	VMULPD       Z2, Z6, Z6
+	VMOVUPD      64(DI), Z2
+	VMOVUPD      192(SI), Z10
+	VMULPD       Z10, Z2, Z2
+	VMULPD       Z9, Z7, Z7
+	VFMADD213PD  Z2, Z1, Z7
+	VMULPD       Z9, Z8, Z8
+	VMULPD       Z0, Z9, Z9
+	VMULPD       Z9, Z7, Z7
+	VMULPD       Z9, Z8, Z8
+	VMOVUPD      64(DX), Z3
+	VMOVUPD      Z3, (BX)
+	VMOVUPD      Z4, 64(BX)
+	VMOVUPD      Z5, 128(BX)
+	VMOVUPD      Z6, 192(BX)
+	VMOVUPD      Z7, 256(BX)
+	VMOVUPD      Z8, 320(BX)
+	JMP          l5
+
+l4:
+	VMOVUPD (DI), Z0
+	VMOVUPD (SI), Z1
+	VMULPD  Z1, Z0, Z0
+	VMOVUPD (CX), Z1
+	VMULPD  Z1, Z0, Z0
+	VMOVAPD Z0, Z2
+	MOVQ    weights+40(FP), R10
+	MOVQ    DI, R11
+	MOVQ    SI, R12
+	MOVQ    xLast+48(FP), R13
+	LEAQ    (R11)(R13*8), R11
+	MOVQ    zLast+56(FP), R13
+	LEAQ    (R12)(R13*8), R12
+	VXORPD  Z3, Z3, Z3
+	VXORPD  Z4, Z4, Z4
+	VXORPD  Z5, Z5, Z5
+	VXORPD  Z6, Z6, Z6
+	VXORPD  Z7, Z7, Z7
+	VXORPD  Z8, Z8, Z8
+	MOVQ    terms+80(FP), R13
+
+l7:
+	VMOVUPD      64(R11), Z9
+	VMOVUPD      64(R12), Z10
+	VMULPD       Z10, Z9, Z9
+	VBROADCASTSD (R10), Z10
+	VMULPD       Z9, Z10, Z10
+	VFMADD213PD  Z10, Z2, Z4
+	VMOVUPD      128(R11), Z9
+	VMOVUPD      (R12), Z10
+	VMULPD       Z10, Z9, Z9
+	VBROADCASTSD 8(R10), Z10
+	VMULPD       Z9, Z10, Z10
+	VFMADD213PD  Z10, Z2, Z5
+	VBROADCASTSD 16(R10), Z10
+	VMULPD       Z9, Z10, Z10
+	VFMADD213PD  Z10, Z2, Z6
+	VMOVUPD      (R11), Z9
+	VMOVUPD      128(R12), Z10
+	VMULPD       Z10, Z9, Z9
+	VBROADCASTSD 8(R10), Z10
+	VMULPD       Z9, Z10, Z10
+	VFMADD213PD  Z10, Z2, Z7
+	VBROADCASTSD 16(R10), Z10
+	VMULPD       Z9, Z10, Z10
+	VFMADD213PD  Z10, Z2, Z8
+	ADDQ         $+24, R10
+	ADDQ         $-64, R11
+	ADDQ         $-64, R12
+	DECQ         R13
+	JNZ          l7
+	VMOVUPD      (DI), Z9
+	VMOVUPD      (SI), Z10
+	VMULPD       Z10, Z9, Z9
+	VMULPD       Z9, Z4, Z4
+	MOVQ         $0x3fe0000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Z0
+	VMOVUPD      (DI), Z2
+	VMOVUPD      (SI), Z9
+	VMOVUPD      192(DI), Z10
+	VMOVUPD      64(SI), Z11
+	VMULPD       Z11, Z10, Z10
+	VMULPD       Z2, Z5, Z5
+	VFMADD213PD  Z10, Z1, Z5
+	VMULPD       Z2, Z6, Z6
+	VMULPD       Z0, Z2, Z2
+	VMULPD       Z2, Z5, Z5
+	VMULPD       Z2, Z6, Z6
+	VMOVUPD      64(DI), Z2
+	VMOVUPD      192(SI), Z10
+	VMULPD       Z10, Z2, Z2
+	VMULPD       Z9, Z7, Z7
+	VFMADD213PD  Z2, Z1, Z7
+	VMULPD       Z9, Z8, Z8
+	VMULPD       Z0, Z9, Z9
+	VMULPD       Z9, Z7, Z7
+	VMULPD       Z9, Z8, Z8
+	VMOVUPD      64(DX), Z3
+	VMOVUPD      Z3, (BX)
+	VMOVUPD      Z4, 64(BX)
+	VMOVUPD      Z5, 128(BX)
+	VMOVUPD      Z6, 192(BX)
+	VMOVUPD      Z7, 256(BX)
+	VMOVUPD      Z8, 320(BX)
+
+l5:
+	ADDQ $+384, BX
+	ADDQ $+128, CX
+	ADDQ $+128, DX
+	MOVQ xStep+64(FP), R10
+	LEAQ (DI)(R10*8), DI
+	MOVQ zStep+72(FP), R10
+	LEAQ (SI)(R10*8), SI
+	DECQ R9
+	JNZ  l3
+	JMP  l2
+
+l1:
+	MOVQ count+96(FP), R9
+
+l8:
+	MOVQ         squared+88(FP), R10
+	TESTQ        R10, R10
+	JZ           l9
+	VBROADCASTSD (DI), Z0
+	VMOVUPD      (SI), Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD      (CX), Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVAPD      Z0, Z2
+	VMULPD       Z0, Z0, Z2
+	MOVQ         weights+40(FP), R10
+	MOVQ         DI, R11
+	MOVQ         SI, R12
+	MOVQ         xLast+48(FP), R13
+	LEAQ         (R11)(R13*8), R11
+	MOVQ         zLast+56(FP), R13
+	LEAQ         (R12)(R13*8), R12
+	VXORPD       Z3, Z3, Z3
+	VXORPD       Z4, Z4, Z4
+	VXORPD       Z5, Z5, Z5
+	VXORPD       Z6, Z6, Z6
+	VXORPD       Z7, Z7, Z7
+	VXORPD       Z8, Z8, Z8
+	MOVQ         terms+80(FP), R13
+
+l11:
+	VBROADCASTSD 8(R11), Z9
+	VMOVUPD      64(R12), Z10
+	VMULPD       Z10, Z9, Z9
+	VBROADCASTSD (R10), Z10
+	VMULPD       Z9, Z10, Z10
+	VFMADD213PD  Z10, Z2, Z4
+	VBROADCASTSD 8(R11), Z9
+	VMOVUPD      (R12), Z10
+	VMULPD       Z10, Z9, Z9
+	VBROADCASTSD 8(R10), Z10
+	VMULPD       Z9, Z10, Z10
+	VFMADD213PD  Z10, Z2, Z5
+	VBROADCASTSD 16(R10), Z10
+	VMULPD       Z9, Z10, Z10
+	VFMADD213PD  Z10, Z2, Z6
+	VBROADCASTSD (R11), Z9
+	VMOVUPD      64(R12), Z10
+	VMULPD       Z10, Z9, Z9
+	VBROADCASTSD 8(R10), Z10
+	VMULPD       Z9, Z10, Z10
+	VFMADD213PD  Z10, Z2, Z7
+	VBROADCASTSD 16(R10), Z10
+	VMULPD       Z9, Z10, Z10
+	VFMADD213PD  Z10, Z2, Z8
+	ADDQ         $+24, R10
+	ADDQ         $-8, R11
+	ADDQ         $-64, R12
+	DECQ         R13
+	JNZ          l11
+	VMULPD       Z0, Z4, Z4
+	VBROADCASTSD (DI), Z9
+	VMOVUPD      (SI), Z10
+	VMULPD       Z10, Z9, Z9
+	VMULPD       Z9, Z4, Z4
+	MOVQ         $0x3fe0000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Z0
+	VBROADCASTSD (DI), Z2
+	VMOVUPD      (SI), Z9
+	VBROADCASTSD 24(DI), Z10
+	VMOVUPD      64(SI), Z11
+	VMULPD       Z11, Z10, Z10
+	VMULPD       Z2, Z5, Z5
+	VFMADD213PD  Z10, Z1, Z5
+	VMULPD       Z2, Z6, Z6
+	VMULPD       Z0, Z2, Z2
+	VMULPD       Z2, Z5, Z5
+	VMULPD       Z2, Z6, Z6
+	VBROADCASTSD 8(DI), Z2
+	VMOVUPD      192(SI), Z10
+	VMULPD       Z10, Z2, Z2
+	VMULPD       Z9, Z7, Z7
+	VFMADD213PD  Z2, Z1, Z7
+	VMULPD       Z9, Z8, Z8
+	VMULPD       Z0, Z9, Z9
+	VMULPD       Z9, Z7, Z7
+	VMULPD       Z9, Z8, Z8
+	VMOVUPD      64(DX), Z3
+	VMOVUPD      Z3, (BX)
+	VMOVUPD      Z4, 64(BX)
+	VMOVUPD      Z5, 128(BX)
+	VMOVUPD      Z6, 192(BX)
+	VMOVUPD      Z7, 256(BX)
+	VMOVUPD      Z8, 320(BX)
+	JMP          l10
+
+l9:
+	VBROADCASTSD (DI), Z0
+	VMOVUPD      (SI), Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD      (CX), Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVAPD      Z0, Z2
+	MOVQ         weights+40(FP), R10
+	MOVQ         DI, R11
+	MOVQ         SI, R12
+	MOVQ         xLast+48(FP), R13
+	LEAQ         (R11)(R13*8), R11
+	MOVQ         zLast+56(FP), R13
+	LEAQ         (R12)(R13*8), R12
+	VXORPD       Z3, Z3, Z3
+	VXORPD       Z4, Z4, Z4
+	VXORPD       Z5, Z5, Z5
+	VXORPD       Z6, Z6, Z6
+	VXORPD       Z7, Z7, Z7
+	VXORPD       Z8, Z8, Z8
+	MOVQ         terms+80(FP), R13
+
+l12:
+	VBROADCASTSD 8(R11), Z9
+	VMOVUPD      64(R12), Z10
+	VMULPD       Z10, Z9, Z9
+	VBROADCASTSD (R10), Z10
+	VMULPD       Z9, Z10, Z10
+	VFMADD213PD  Z10, Z2, Z4
+	VBROADCASTSD 16(R11), Z9
+	VMOVUPD      (R12), Z10
+	VMULPD       Z10, Z9, Z9
+	VBROADCASTSD 8(R10), Z10
+	VMULPD       Z9, Z10, Z10
+	VFMADD213PD  Z10, Z2, Z5
+	VBROADCASTSD 16(R10), Z10
+	VMULPD       Z9, Z10, Z10
+	VFMADD213PD  Z10, Z2, Z6
+	VBROADCASTSD (R11), Z9
+	VMOVUPD      128(R12), Z10
+	VMULPD       Z10, Z9, Z9
+	VBROADCASTSD 8(R10), Z10
+	VMULPD       Z9, Z10, Z10
+	VFMADD213PD  Z10, Z2, Z7
+	VBROADCASTSD 16(R10), Z10
+	VMULPD       Z9, Z10, Z10
+	VFMADD213PD  Z10, Z2, Z8
+	ADDQ         $+24, R10
+	ADDQ         $-8, R11
+	ADDQ         $-64, R12
+	DECQ         R13
+	JNZ          l12
+	VBROADCASTSD (DI), Z9
+	VMOVUPD      (SI), Z10
+	VMULPD       Z10, Z9, Z9
+	VMULPD       Z9, Z4, Z4
+	MOVQ         $0x3fe0000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Z0
+	VBROADCASTSD (DI), Z2
+	VMOVUPD      (SI), Z9
+	VBROADCASTSD 24(DI), Z10
+	VMOVUPD      64(SI), Z11
+	VMULPD       Z11, Z10, Z10
+	VMULPD       Z2, Z5, Z5
+	VFMADD213PD  Z10, Z1, Z5
+	VMULPD       Z2, Z6, Z6
+	VMULPD       Z0, Z2, Z2
+	VMULPD       Z2, Z5, Z5
+	VMULPD       Z2, Z6, Z6
+	VBROADCASTSD 8(DI), Z2
+	VMOVUPD      192(SI), Z10
+	VMULPD       Z10, Z2, Z2
+	VMULPD       Z9, Z7, Z7
+	VFMADD213PD  Z2, Z1, Z7
+	VMULPD       Z9, Z8, Z8
+	VMULPD       Z0, Z9, Z9
+	VMULPD       Z9, Z7, Z7
+	VMULPD       Z9, Z8, Z8
+	VMOVUPD      64(DX), Z3
+	VMOVUPD      Z3, (BX)
+	VMOVUPD      Z4, 64(BX)
+	VMOVUPD      Z5, 128(BX)
+	VMOVUPD      Z6, 192(BX)
+	VMOVUPD      Z7, 256(BX)
+	VMOVUPD      Z8, 320(BX)
+
+l10:
+	ADDQ $+384, BX
+	ADDQ $+128, CX
+	ADDQ $+128, DX
+	MOVQ xStep+64(FP), R10
+	LEAQ (DI)(R10*8), DI
+	MOVQ zStep+72(FP), R10
+	LEAQ (SI)(R10*8), SI
+	DECQ R9
+	JNZ  l8
+
+l2:
+	VZEROUPPER
+	RET
+
+// func setTangentsAsideAVX512(in *float64, state *float64, count int)
+// Requires: AVX, AVX512F
+TEXT ·setTangentsAsideAVX512(SB), NOSPLIT, $0-24
+	MOVQ         in+0(FP), BX
+	MOVQ         state+8(FP), CX
+	MOVQ         $0x3ff0000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Z0
+	MOVQ         count+16(FP), DX
+
+l1:
+	VMOVUPD (CX), Z1
+	VMOVUPD 64(CX), Z2
+	VMOVUPD Z1, (BX)
+	VMOVUPD Z2, 64(BX)
+	VMOVUPD Z0, 64(CX)
+	ADDQ    $+128, BX
+	ADDQ    $+128, CX
+	DECQ    DX
+	JNZ     l1
+	VZEROUPPER
+	RET
+
+// func bringTangentsBackAVX512(out *float64, state *float64, in *float64, count int)
+// Requires: AVX, AVX512F
+TEXT ·bringTangentsBackAVX512(SB), NOSPLIT, $0-32
+	MOVQ out+0(FP), BX
+	MOVQ state+8(FP), CX
+	MOVQ in+16(FP), DX
+	MOVQ count+24(FP), SI
+
+l1:
+	VMOVUPD (CX), Z0
+	VMOVUPD 64(CX), Z1
+	VMOVUPD 64(DX), Z2
+	VMOVUPD Z0, (BX)
+	VMOVUPD Z1, 64(BX)
+	VMULPD  Z1, Z2, Z2
+	VMOVUPD Z2, 64(CX)
+	ADDQ    $+128, BX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	DECQ    SI
+	JNZ     l1
 	VZEROUPPER
 	RET
 

@@ -55,8 +55,15 @@ type Backend struct {
 	decay func(value, slope, src *float64, rate float64, squarings, groups int)
 	// kinkPartials is Partials for a kink whose c₁² is square. It takes a pair for the cusp if Σ' - Σ·gain ≤ cusp·|Σ|.
 	kinkPartials func(dst, in, out, x, z *float64, square, cusp float64, count, paired int)
+	// erfPartials is Partials for an erf whose 1/c₀² is perSquare.
+	erfPartials func(dst, in, out, x, z *float64, perSquare float64, count, paired int)
 	// geluPartials is Partials for a GELU whose c₁ is factor. No squared cosine counts as less than least.
 	geluPartials func(dst, in, out, x, z *float64, factor, least float64, count, paired int)
+	// seriesPartials is SeriesPartials, with the offsets and steps of laneRoutines.series.
+	seriesPartials func(dst, in, out, x, z, weights *float64, xLast, zLast, xStep, zStep, terms, squared, count, paired int)
+	// These are SetTangentsAside and BringTangentsBack on count pairs.
+	setTangentsAside  func(in, state *float64, count int)
+	bringTangentsBack func(out, state, in *float64, count int)
 	// pullBack is PullBack on count pairs.
 	pullBack func(adjoint, in, out, partials, byP, byQ *float64, count int)
 	// spreadProducts is SpreadProducts on count pairs. Where paired is set, x holds cells, and else scalars.

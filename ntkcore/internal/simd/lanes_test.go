@@ -88,7 +88,7 @@ func TestLanesMatchThePortableOnes(t *testing.T) {
 			}
 			checkLanes(t, "series", count, func(l Lanes, p Precision, state []float64) {
 				weights := []float64{p.Scalar(0.1), p.Scalar(0.3), p.Scalar(-0.2), p.Scalar(0.4), p.Scalar(0.5), p.Scalar(1)}
-				l.Series(state, randomSides(p, 7*count, paired), 0, 0, Series{7, [2]int{2, 1}, count%2 == 0, weights, count%3 == 0 && !paired})
+				l.Series(state, randomSides(p, 7*count, paired), 0, 0, Series{7, count%2 == 0, weights, count%3 == 0 && !paired})
 			})
 			checkLanes(t, "sums", count+3, func(l Lanes, p Precision, state []float64) {
 				var runs Runs

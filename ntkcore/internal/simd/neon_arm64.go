@@ -3,27 +3,31 @@
 package simd
 
 var neon = &Backend{
-	Name:            "neon",
-	outer:           outerNEON,
-	outerOfPanels:   outerOfPanelsNEON,
-	distances:       distancesNEON,
-	horner:          hornerNEON,
-	gaps:            gapsNEON,
-	lookup:          lookupNEON,
-	transpose:       transposeNEON,
-	transposeHalves: transposeHalvesNEON,
-	multiply:        multiplyNEON,
-	widen:           widenNEON,
-	binary:          binaryNEON,
-	eliminate:       eliminateNEON,
-	subtractScaled:  subtractScaledNEON,
-	spans:           spansNEON,
-	signs:           signsNEON,
-	decay:           decayNEON,
-	kinkPartials:    kinkPartialsNEON,
-	geluPartials:    geluPartialsNEON,
-	pullBack:        pullBackNEON,
-	spreadProducts:  spreadProductsNEON,
+	Name:              "neon",
+	outer:             outerNEON,
+	outerOfPanels:     outerOfPanelsNEON,
+	distances:         distancesNEON,
+	horner:            hornerNEON,
+	gaps:              gapsNEON,
+	lookup:            lookupNEON,
+	transpose:         transposeNEON,
+	transposeHalves:   transposeHalvesNEON,
+	multiply:          multiplyNEON,
+	widen:             widenNEON,
+	binary:            binaryNEON,
+	eliminate:         eliminateNEON,
+	subtractScaled:    subtractScaledNEON,
+	spans:             spansNEON,
+	signs:             signsNEON,
+	decay:             decayNEON,
+	kinkPartials:      kinkPartialsNEON,
+	erfPartials:       erfPartialsNEON,
+	geluPartials:      geluPartialsNEON,
+	seriesPartials:    seriesPartialsNEON,
+	setTangentsAside:  setTangentsAsideNEON,
+	bringTangentsBack: bringTangentsBackNEON,
+	pullBack:          pullBackNEON,
+	spreadProducts:    spreadProductsNEON,
 	double: laneRoutines{
 		products:    productsDoubleNEON,
 		sums:        sumsDoubleNEON,
@@ -155,10 +159,30 @@ func decayNEON(value *float64, slope *float64, src *float64, rate float64, squar
 //go:noescape
 func kinkPartialsNEON(dst *float64, in *float64, out *float64, x *float64, z *float64, square float64, cusp float64, count int, paired int)
 
+// erfPartialsNEON implements Backend.erfPartials, which states its needs.
+//
+//go:noescape
+func erfPartialsNEON(dst *float64, in *float64, out *float64, x *float64, z *float64, perSquare float64, count int, paired int)
+
 // geluPartialsNEON implements Backend.geluPartials, which states its needs.
 //
 //go:noescape
 func geluPartialsNEON(dst *float64, in *float64, out *float64, x *float64, z *float64, factor float64, least float64, count int, paired int)
+
+// seriesPartialsNEON implements Backend.seriesPartials, which states its needs.
+//
+//go:noescape
+func seriesPartialsNEON(dst *float64, in *float64, out *float64, x *float64, z *float64, weights *float64, xLast int, zLast int, xStep int, zStep int, terms int, squared int, count int, paired int)
+
+// setTangentsAsideNEON implements Backend.setTangentsAside, which states its needs.
+//
+//go:noescape
+func setTangentsAsideNEON(in *float64, state *float64, count int)
+
+// bringTangentsBackNEON implements Backend.bringTangentsBack, which states its needs.
+//
+//go:noescape
+func bringTangentsBackNEON(out *float64, state *float64, in *float64, count int)
 
 // pullBackNEON implements Backend.pullBack, which states its needs.
 //

@@ -6314,6 +6314,270 @@ l4:
 l2:
 	RET
 
+// func erfPartialsNEON(dst *float64, in *float64, out *float64, x *float64, z *float64, perSquare float64, count int, paired int)
+TEXT ·erfPartialsNEON(SB), NOSPLIT, $0-64
+	MOVD dst+0(FP), R0
+	MOVD in+8(FP), R1
+	MOVD out+16(FP), R2
+	MOVD z+32(FP), R3
+	MOVD x+24(FP), R4
+	MOVD paired+56(FP), R5
+	CBZ R5, l1
+	MOVD count+48(FP), R6
+
+l3:
+	FMOVQ 0(R1), F0
+	FMOVQ 64(R2), F1
+	MOVD perSquare+40(FP), R15
+	VDUP R15, V4.D2
+	WORD $0x6e60dc22 // fmul v2.2d, v1.2d, v0.2d
+	WORD $0x6e61dc84 // fmul v4.2d, v4.2d, v1.2d
+	WORD $0x6e61dc84 // fmul v4.2d, v4.2d, v1.2d
+	WORD $0x6e62dc84 // fmul v4.2d, v4.2d, v2.2d
+	VORR V1.B16, V1.B16, V3.B16
+	VFMLA V4.D2, V0.D2, V3.D2
+	FMOVQ F1, 0(R0)
+	FMOVQ F4, 64(R0)
+	MOVD $0xbfe0000000000000, R15
+	VDUP R15, V1.D2
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x6e61dc63 // fmul v3.2d, v3.2d, v1.2d
+	FMOVQ 0(R4), F4
+	FMOVQ 0(R3), F5
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x6e62dc86 // fmul v6.2d, v4.2d, v2.2d
+	FMOVQ F6, 128(R0)
+	WORD $0x6e63dc84 // fmul v4.2d, v4.2d, v3.2d
+	FMOVQ F4, 192(R0)
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x6e62dca4 // fmul v4.2d, v5.2d, v2.2d
+	FMOVQ F4, 256(R0)
+	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
+	FMOVQ F5, 320(R0)
+	FMOVQ 16(R1), F0
+	FMOVQ 80(R2), F1
+	MOVD perSquare+40(FP), R15
+	VDUP R15, V4.D2
+	WORD $0x6e60dc22 // fmul v2.2d, v1.2d, v0.2d
+	WORD $0x6e61dc84 // fmul v4.2d, v4.2d, v1.2d
+	WORD $0x6e61dc84 // fmul v4.2d, v4.2d, v1.2d
+	WORD $0x6e62dc84 // fmul v4.2d, v4.2d, v2.2d
+	VORR V1.B16, V1.B16, V3.B16
+	VFMLA V4.D2, V0.D2, V3.D2
+	FMOVQ F1, 16(R0)
+	FMOVQ F4, 80(R0)
+	MOVD $0xbfe0000000000000, R15
+	VDUP R15, V1.D2
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x6e61dc63 // fmul v3.2d, v3.2d, v1.2d
+	FMOVQ 16(R4), F4
+	FMOVQ 16(R3), F5
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x6e62dc86 // fmul v6.2d, v4.2d, v2.2d
+	FMOVQ F6, 144(R0)
+	WORD $0x6e63dc84 // fmul v4.2d, v4.2d, v3.2d
+	FMOVQ F4, 208(R0)
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x6e62dca4 // fmul v4.2d, v5.2d, v2.2d
+	FMOVQ F4, 272(R0)
+	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
+	FMOVQ F5, 336(R0)
+	FMOVQ 32(R1), F0
+	FMOVQ 96(R2), F1
+	MOVD perSquare+40(FP), R15
+	VDUP R15, V4.D2
+	WORD $0x6e60dc22 // fmul v2.2d, v1.2d, v0.2d
+	WORD $0x6e61dc84 // fmul v4.2d, v4.2d, v1.2d
+	WORD $0x6e61dc84 // fmul v4.2d, v4.2d, v1.2d
+	WORD $0x6e62dc84 // fmul v4.2d, v4.2d, v2.2d
+	VORR V1.B16, V1.B16, V3.B16
+	VFMLA V4.D2, V0.D2, V3.D2
+	FMOVQ F1, 32(R0)
+	FMOVQ F4, 96(R0)
+	MOVD $0xbfe0000000000000, R15
+	VDUP R15, V1.D2
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x6e61dc63 // fmul v3.2d, v3.2d, v1.2d
+	FMOVQ 32(R4), F4
+	FMOVQ 32(R3), F5
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x6e62dc86 // fmul v6.2d, v4.2d, v2.2d
+	FMOVQ F6, 160(R0)
+	WORD $0x6e63dc84 // fmul v4.2d, v4.2d, v3.2d
+	FMOVQ F4, 224(R0)
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x6e62dca4 // fmul v4.2d, v5.2d, v2.2d
+	FMOVQ F4, 288(R0)
+	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
+	FMOVQ F5, 352(R0)
+	FMOVQ 48(R1), F0
+	FMOVQ 112(R2), F1
+	MOVD perSquare+40(FP), R15
+	VDUP R15, V4.D2
+	WORD $0x6e60dc22 // fmul v2.2d, v1.2d, v0.2d
+	WORD $0x6e61dc84 // fmul v4.2d, v4.2d, v1.2d
+	WORD $0x6e61dc84 // fmul v4.2d, v4.2d, v1.2d
+	WORD $0x6e62dc84 // fmul v4.2d, v4.2d, v2.2d
+	VORR V1.B16, V1.B16, V3.B16
+	VFMLA V4.D2, V0.D2, V3.D2
+	FMOVQ F1, 48(R0)
+	FMOVQ F4, 112(R0)
+	MOVD $0xbfe0000000000000, R15
+	VDUP R15, V1.D2
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x6e61dc63 // fmul v3.2d, v3.2d, v1.2d
+	FMOVQ 48(R4), F4
+	FMOVQ 48(R3), F5
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x6e62dc86 // fmul v6.2d, v4.2d, v2.2d
+	FMOVQ F6, 176(R0)
+	WORD $0x6e63dc84 // fmul v4.2d, v4.2d, v3.2d
+	FMOVQ F4, 240(R0)
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x6e62dca4 // fmul v4.2d, v5.2d, v2.2d
+	FMOVQ F4, 304(R0)
+	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
+	FMOVQ F5, 368(R0)
+	ADD $384, R0
+	ADD $128, R1
+	ADD $128, R2
+	ADD $128, R3
+	ADD $128, R4
+	SUBS $1, R6
+	BNE l3
+	JMP l2
+
+l1:
+	MOVD count+48(FP), R6
+
+l4:
+	FMOVQ 0(R1), F0
+	FMOVQ 64(R2), F1
+	MOVD perSquare+40(FP), R15
+	VDUP R15, V4.D2
+	WORD $0x6e60dc22 // fmul v2.2d, v1.2d, v0.2d
+	WORD $0x6e61dc84 // fmul v4.2d, v4.2d, v1.2d
+	WORD $0x6e61dc84 // fmul v4.2d, v4.2d, v1.2d
+	WORD $0x6e62dc84 // fmul v4.2d, v4.2d, v2.2d
+	VORR V1.B16, V1.B16, V3.B16
+	VFMLA V4.D2, V0.D2, V3.D2
+	FMOVQ F1, 0(R0)
+	FMOVQ F4, 64(R0)
+	MOVD $0xbfe0000000000000, R15
+	VDUP R15, V1.D2
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x6e61dc63 // fmul v3.2d, v3.2d, v1.2d
+	ADD $0, R4, R15
+	VLD1R (R15), [V4.D2]
+	FMOVQ 0(R3), F5
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x6e62dc86 // fmul v6.2d, v4.2d, v2.2d
+	FMOVQ F6, 128(R0)
+	WORD $0x6e63dc84 // fmul v4.2d, v4.2d, v3.2d
+	FMOVQ F4, 192(R0)
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x6e62dca4 // fmul v4.2d, v5.2d, v2.2d
+	FMOVQ F4, 256(R0)
+	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
+	FMOVQ F5, 320(R0)
+	FMOVQ 16(R1), F0
+	FMOVQ 80(R2), F1
+	MOVD perSquare+40(FP), R15
+	VDUP R15, V4.D2
+	WORD $0x6e60dc22 // fmul v2.2d, v1.2d, v0.2d
+	WORD $0x6e61dc84 // fmul v4.2d, v4.2d, v1.2d
+	WORD $0x6e61dc84 // fmul v4.2d, v4.2d, v1.2d
+	WORD $0x6e62dc84 // fmul v4.2d, v4.2d, v2.2d
+	VORR V1.B16, V1.B16, V3.B16
+	VFMLA V4.D2, V0.D2, V3.D2
+	FMOVQ F1, 16(R0)
+	FMOVQ F4, 80(R0)
+	MOVD $0xbfe0000000000000, R15
+	VDUP R15, V1.D2
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x6e61dc63 // fmul v3.2d, v3.2d, v1.2d
+	ADD $0, R4, R15
+	VLD1R (R15), [V4.D2]
+	FMOVQ 16(R3), F5
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x6e62dc86 // fmul v6.2d, v4.2d, v2.2d
+	FMOVQ F6, 144(R0)
+	WORD $0x6e63dc84 // fmul v4.2d, v4.2d, v3.2d
+	FMOVQ F4, 208(R0)
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x6e62dca4 // fmul v4.2d, v5.2d, v2.2d
+	FMOVQ F4, 272(R0)
+	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
+	FMOVQ F5, 336(R0)
+	FMOVQ 32(R1), F0
+	FMOVQ 96(R2), F1
+	MOVD perSquare+40(FP), R15
+	VDUP R15, V4.D2
+	WORD $0x6e60dc22 // fmul v2.2d, v1.2d, v0.2d
+	WORD $0x6e61dc84 // fmul v4.2d, v4.2d, v1.2d
+	WORD $0x6e61dc84 // fmul v4.2d, v4.2d, v1.2d
+	WORD $0x6e62dc84 // fmul v4.2d, v4.2d, v2.2d
+	VORR V1.B16, V1.B16, V3.B16
+	VFMLA V4.D2, V0.D2, V3.D2
+	FMOVQ F1, 32(R0)
+	FMOVQ F4, 96(R0)
+	MOVD $0xbfe0000000000000, R15
+	VDUP R15, V1.D2
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x6e61dc63 // fmul v3.2d, v3.2d, v1.2d
+	ADD $0, R4, R15
+	VLD1R (R15), [V4.D2]
+	FMOVQ 32(R3), F5
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x6e62dc86 // fmul v6.2d, v4.2d, v2.2d
+	FMOVQ F6, 160(R0)
+	WORD $0x6e63dc84 // fmul v4.2d, v4.2d, v3.2d
+	FMOVQ F4, 224(R0)
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x6e62dca4 // fmul v4.2d, v5.2d, v2.2d
+	FMOVQ F4, 288(R0)
+	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
+	FMOVQ F5, 352(R0)
+	FMOVQ 48(R1), F0
+	FMOVQ 112(R2), F1
+	MOVD perSquare+40(FP), R15
+	VDUP R15, V4.D2
+	WORD $0x6e60dc22 // fmul v2.2d, v1.2d, v0.2d
+	WORD $0x6e61dc84 // fmul v4.2d, v4.2d, v1.2d
+	WORD $0x6e61dc84 // fmul v4.2d, v4.2d, v1.2d
+	WORD $0x6e62dc84 // fmul v4.2d, v4.2d, v2.2d
+	VORR V1.B16, V1.B16, V3.B16
+	VFMLA V4.D2, V0.D2, V3.D2
+	FMOVQ F1, 48(R0)
+	FMOVQ F4, 112(R0)
+	MOVD $0xbfe0000000000000, R15
+	VDUP R15, V1.D2
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	WORD $0x6e61dc63 // fmul v3.2d, v3.2d, v1.2d
+	ADD $0, R4, R15
+	VLD1R (R15), [V4.D2]
+	FMOVQ 48(R3), F5
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x6e62dc86 // fmul v6.2d, v4.2d, v2.2d
+	FMOVQ F6, 176(R0)
+	WORD $0x6e63dc84 // fmul v4.2d, v4.2d, v3.2d
+	FMOVQ F4, 240(R0)
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x6e62dca4 // fmul v4.2d, v5.2d, v2.2d
+	FMOVQ F4, 304(R0)
+	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
+	FMOVQ F5, 368(R0)
+	ADD $384, R0
+	ADD $128, R1
+	ADD $128, R2
+	ADD $128, R3
+	ADD $16, R4
+	SUBS $1, R6
+	BNE l4
+
+l2:
+	RET
+
 // func geluPartialsNEON(dst *float64, in *float64, out *float64, x *float64, z *float64, factor float64, least float64, count int, paired int)
 TEXT ·geluPartialsNEON(SB), NOSPLIT, $0-72
 	MOVD dst+0(FP), R0
@@ -7160,6 +7424,1908 @@ l4:
 	BNE l4
 
 l2:
+	RET
+
+// func seriesPartialsNEON(dst *float64, in *float64, out *float64, x *float64, z *float64, weights *float64, xLast int, zLast int, xStep int, zStep int, terms int, squared int, count int, paired int)
+TEXT ·seriesPartialsNEON(SB), NOSPLIT, $0-112
+	MOVD dst+0(FP), R0
+	MOVD in+8(FP), R1
+	MOVD out+16(FP), R2
+	MOVD z+32(FP), R3
+	MOVD x+24(FP), R4
+	MOVD paired+104(FP), R5
+	CBZ R5, l1
+	MOVD count+96(FP), R6
+
+l3:
+	MOVD squared+88(FP), R7
+	CBZ R7, l4
+	FMOVQ 0(R4), F0
+	FMOVQ 0(R3), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ 0(R1), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	VORR V0.B16, V0.B16, V2.B16
+	WORD $0x6e60dc02 // fmul v2.2d, v0.2d, v0.2d
+	MOVD weights+40(FP), R7
+	MOVD R4, R8
+	MOVD R3, R9
+	MOVD xLast+48(FP), R10
+	ADD R10<<3, R8
+	MOVD zLast+56(FP), R10
+	ADD R10<<3, R9
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	MOVD terms+80(FP), R10
+
+l6:
+	FMOVQ 64(R8), F9
+	FMOVQ 64(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $0, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V4.D2, V31.D2
+	VORR V31.B16, V31.B16, V4.B16
+	FMOVQ 64(R8), F9
+	FMOVQ 0(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V6.D2, V31.D2
+	VORR V31.B16, V31.B16, V6.B16
+	FMOVQ 0(R8), F9
+	FMOVQ 64(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V8.D2, V31.D2
+	VORR V31.B16, V31.B16, V8.B16
+	ADD $24, R7
+	ADD $-64, R8
+	ADD $-64, R9
+	SUBS $1, R10
+	BNE l6
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	FMOVQ 0(R4), F9
+	FMOVQ 0(R3), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V0.D2
+	FMOVQ 0(R4), F2
+	FMOVQ 0(R3), F9
+	FMOVQ 192(R4), F10
+	FMOVQ 64(R3), F11
+	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V1.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	FMOVQ 64(R4), F2
+	FMOVQ 192(R3), F10
+	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	VORR V2.B16, V2.B16, V31.B16
+	VFMLA V1.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	FMOVQ 64(R2), F3
+	FMOVQ F3, 0(R0)
+	FMOVQ F4, 64(R0)
+	FMOVQ F5, 128(R0)
+	FMOVQ F6, 192(R0)
+	FMOVQ F7, 256(R0)
+	FMOVQ F8, 320(R0)
+	JMP l5
+
+l4:
+	FMOVQ 0(R4), F0
+	FMOVQ 0(R3), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ 0(R1), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	VORR V0.B16, V0.B16, V2.B16
+	MOVD weights+40(FP), R7
+	MOVD R4, R8
+	MOVD R3, R9
+	MOVD xLast+48(FP), R10
+	ADD R10<<3, R8
+	MOVD zLast+56(FP), R10
+	ADD R10<<3, R9
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	MOVD terms+80(FP), R10
+
+l7:
+	FMOVQ 64(R8), F9
+	FMOVQ 64(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $0, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V4.D2, V31.D2
+	VORR V31.B16, V31.B16, V4.B16
+	FMOVQ 128(R8), F9
+	FMOVQ 0(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V6.D2, V31.D2
+	VORR V31.B16, V31.B16, V6.B16
+	FMOVQ 0(R8), F9
+	FMOVQ 128(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V8.D2, V31.D2
+	VORR V31.B16, V31.B16, V8.B16
+	ADD $24, R7
+	ADD $-64, R8
+	ADD $-64, R9
+	SUBS $1, R10
+	BNE l7
+	FMOVQ 0(R4), F9
+	FMOVQ 0(R3), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V0.D2
+	FMOVQ 0(R4), F2
+	FMOVQ 0(R3), F9
+	FMOVQ 192(R4), F10
+	FMOVQ 64(R3), F11
+	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V1.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	FMOVQ 64(R4), F2
+	FMOVQ 192(R3), F10
+	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	VORR V2.B16, V2.B16, V31.B16
+	VFMLA V1.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	FMOVQ 64(R2), F3
+	FMOVQ F3, 0(R0)
+	FMOVQ F4, 64(R0)
+	FMOVQ F5, 128(R0)
+	FMOVQ F6, 192(R0)
+	FMOVQ F7, 256(R0)
+	FMOVQ F8, 320(R0)
+
+l5:
+	MOVD squared+88(FP), R7
+	CBZ R7, l8
+	FMOVQ 16(R4), F0
+	FMOVQ 16(R3), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ 16(R1), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	VORR V0.B16, V0.B16, V2.B16
+	WORD $0x6e60dc02 // fmul v2.2d, v0.2d, v0.2d
+	MOVD weights+40(FP), R7
+	MOVD R4, R8
+	MOVD R3, R9
+	MOVD xLast+48(FP), R10
+	ADD R10<<3, R8
+	MOVD zLast+56(FP), R10
+	ADD R10<<3, R9
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	MOVD terms+80(FP), R10
+
+l10:
+	FMOVQ 80(R8), F9
+	FMOVQ 80(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $0, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V4.D2, V31.D2
+	VORR V31.B16, V31.B16, V4.B16
+	FMOVQ 80(R8), F9
+	FMOVQ 16(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V6.D2, V31.D2
+	VORR V31.B16, V31.B16, V6.B16
+	FMOVQ 16(R8), F9
+	FMOVQ 80(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V8.D2, V31.D2
+	VORR V31.B16, V31.B16, V8.B16
+	ADD $24, R7
+	ADD $-64, R8
+	ADD $-64, R9
+	SUBS $1, R10
+	BNE l10
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	FMOVQ 16(R4), F9
+	FMOVQ 16(R3), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V0.D2
+	FMOVQ 16(R4), F2
+	FMOVQ 16(R3), F9
+	FMOVQ 208(R4), F10
+	FMOVQ 80(R3), F11
+	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V1.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	FMOVQ 80(R4), F2
+	FMOVQ 208(R3), F10
+	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	VORR V2.B16, V2.B16, V31.B16
+	VFMLA V1.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	FMOVQ 80(R2), F3
+	FMOVQ F3, 16(R0)
+	FMOVQ F4, 80(R0)
+	FMOVQ F5, 144(R0)
+	FMOVQ F6, 208(R0)
+	FMOVQ F7, 272(R0)
+	FMOVQ F8, 336(R0)
+	JMP l9
+
+l8:
+	FMOVQ 16(R4), F0
+	FMOVQ 16(R3), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ 16(R1), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	VORR V0.B16, V0.B16, V2.B16
+	MOVD weights+40(FP), R7
+	MOVD R4, R8
+	MOVD R3, R9
+	MOVD xLast+48(FP), R10
+	ADD R10<<3, R8
+	MOVD zLast+56(FP), R10
+	ADD R10<<3, R9
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	MOVD terms+80(FP), R10
+
+l11:
+	FMOVQ 80(R8), F9
+	FMOVQ 80(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $0, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V4.D2, V31.D2
+	VORR V31.B16, V31.B16, V4.B16
+	FMOVQ 144(R8), F9
+	FMOVQ 16(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V6.D2, V31.D2
+	VORR V31.B16, V31.B16, V6.B16
+	FMOVQ 16(R8), F9
+	FMOVQ 144(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V8.D2, V31.D2
+	VORR V31.B16, V31.B16, V8.B16
+	ADD $24, R7
+	ADD $-64, R8
+	ADD $-64, R9
+	SUBS $1, R10
+	BNE l11
+	FMOVQ 16(R4), F9
+	FMOVQ 16(R3), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V0.D2
+	FMOVQ 16(R4), F2
+	FMOVQ 16(R3), F9
+	FMOVQ 208(R4), F10
+	FMOVQ 80(R3), F11
+	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V1.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	FMOVQ 80(R4), F2
+	FMOVQ 208(R3), F10
+	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	VORR V2.B16, V2.B16, V31.B16
+	VFMLA V1.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	FMOVQ 80(R2), F3
+	FMOVQ F3, 16(R0)
+	FMOVQ F4, 80(R0)
+	FMOVQ F5, 144(R0)
+	FMOVQ F6, 208(R0)
+	FMOVQ F7, 272(R0)
+	FMOVQ F8, 336(R0)
+
+l9:
+	MOVD squared+88(FP), R7
+	CBZ R7, l12
+	FMOVQ 32(R4), F0
+	FMOVQ 32(R3), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ 32(R1), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	VORR V0.B16, V0.B16, V2.B16
+	WORD $0x6e60dc02 // fmul v2.2d, v0.2d, v0.2d
+	MOVD weights+40(FP), R7
+	MOVD R4, R8
+	MOVD R3, R9
+	MOVD xLast+48(FP), R10
+	ADD R10<<3, R8
+	MOVD zLast+56(FP), R10
+	ADD R10<<3, R9
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	MOVD terms+80(FP), R10
+
+l14:
+	FMOVQ 96(R8), F9
+	FMOVQ 96(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $0, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V4.D2, V31.D2
+	VORR V31.B16, V31.B16, V4.B16
+	FMOVQ 96(R8), F9
+	FMOVQ 32(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V6.D2, V31.D2
+	VORR V31.B16, V31.B16, V6.B16
+	FMOVQ 32(R8), F9
+	FMOVQ 96(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V8.D2, V31.D2
+	VORR V31.B16, V31.B16, V8.B16
+	ADD $24, R7
+	ADD $-64, R8
+	ADD $-64, R9
+	SUBS $1, R10
+	BNE l14
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	FMOVQ 32(R4), F9
+	FMOVQ 32(R3), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V0.D2
+	FMOVQ 32(R4), F2
+	FMOVQ 32(R3), F9
+	FMOVQ 224(R4), F10
+	FMOVQ 96(R3), F11
+	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V1.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	FMOVQ 96(R4), F2
+	FMOVQ 224(R3), F10
+	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	VORR V2.B16, V2.B16, V31.B16
+	VFMLA V1.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	FMOVQ 96(R2), F3
+	FMOVQ F3, 32(R0)
+	FMOVQ F4, 96(R0)
+	FMOVQ F5, 160(R0)
+	FMOVQ F6, 224(R0)
+	FMOVQ F7, 288(R0)
+	FMOVQ F8, 352(R0)
+	JMP l13
+
+l12:
+	FMOVQ 32(R4), F0
+	FMOVQ 32(R3), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ 32(R1), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	VORR V0.B16, V0.B16, V2.B16
+	MOVD weights+40(FP), R7
+	MOVD R4, R8
+	MOVD R3, R9
+	MOVD xLast+48(FP), R10
+	ADD R10<<3, R8
+	MOVD zLast+56(FP), R10
+	ADD R10<<3, R9
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	MOVD terms+80(FP), R10
+
+l15:
+	FMOVQ 96(R8), F9
+	FMOVQ 96(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $0, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V4.D2, V31.D2
+	VORR V31.B16, V31.B16, V4.B16
+	FMOVQ 160(R8), F9
+	FMOVQ 32(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V6.D2, V31.D2
+	VORR V31.B16, V31.B16, V6.B16
+	FMOVQ 32(R8), F9
+	FMOVQ 160(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V8.D2, V31.D2
+	VORR V31.B16, V31.B16, V8.B16
+	ADD $24, R7
+	ADD $-64, R8
+	ADD $-64, R9
+	SUBS $1, R10
+	BNE l15
+	FMOVQ 32(R4), F9
+	FMOVQ 32(R3), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V0.D2
+	FMOVQ 32(R4), F2
+	FMOVQ 32(R3), F9
+	FMOVQ 224(R4), F10
+	FMOVQ 96(R3), F11
+	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V1.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	FMOVQ 96(R4), F2
+	FMOVQ 224(R3), F10
+	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	VORR V2.B16, V2.B16, V31.B16
+	VFMLA V1.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	FMOVQ 96(R2), F3
+	FMOVQ F3, 32(R0)
+	FMOVQ F4, 96(R0)
+	FMOVQ F5, 160(R0)
+	FMOVQ F6, 224(R0)
+	FMOVQ F7, 288(R0)
+	FMOVQ F8, 352(R0)
+
+l13:
+	MOVD squared+88(FP), R7
+	CBZ R7, l16
+	FMOVQ 48(R4), F0
+	FMOVQ 48(R3), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ 48(R1), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	VORR V0.B16, V0.B16, V2.B16
+	WORD $0x6e60dc02 // fmul v2.2d, v0.2d, v0.2d
+	MOVD weights+40(FP), R7
+	MOVD R4, R8
+	MOVD R3, R9
+	MOVD xLast+48(FP), R10
+	ADD R10<<3, R8
+	MOVD zLast+56(FP), R10
+	ADD R10<<3, R9
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	MOVD terms+80(FP), R10
+
+l18:
+	FMOVQ 112(R8), F9
+	FMOVQ 112(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $0, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V4.D2, V31.D2
+	VORR V31.B16, V31.B16, V4.B16
+	FMOVQ 112(R8), F9
+	FMOVQ 48(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V6.D2, V31.D2
+	VORR V31.B16, V31.B16, V6.B16
+	FMOVQ 48(R8), F9
+	FMOVQ 112(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V8.D2, V31.D2
+	VORR V31.B16, V31.B16, V8.B16
+	ADD $24, R7
+	ADD $-64, R8
+	ADD $-64, R9
+	SUBS $1, R10
+	BNE l18
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	FMOVQ 48(R4), F9
+	FMOVQ 48(R3), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V0.D2
+	FMOVQ 48(R4), F2
+	FMOVQ 48(R3), F9
+	FMOVQ 240(R4), F10
+	FMOVQ 112(R3), F11
+	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V1.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	FMOVQ 112(R4), F2
+	FMOVQ 240(R3), F10
+	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	VORR V2.B16, V2.B16, V31.B16
+	VFMLA V1.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	FMOVQ 112(R2), F3
+	FMOVQ F3, 48(R0)
+	FMOVQ F4, 112(R0)
+	FMOVQ F5, 176(R0)
+	FMOVQ F6, 240(R0)
+	FMOVQ F7, 304(R0)
+	FMOVQ F8, 368(R0)
+	JMP l17
+
+l16:
+	FMOVQ 48(R4), F0
+	FMOVQ 48(R3), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ 48(R1), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	VORR V0.B16, V0.B16, V2.B16
+	MOVD weights+40(FP), R7
+	MOVD R4, R8
+	MOVD R3, R9
+	MOVD xLast+48(FP), R10
+	ADD R10<<3, R8
+	MOVD zLast+56(FP), R10
+	ADD R10<<3, R9
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	MOVD terms+80(FP), R10
+
+l19:
+	FMOVQ 112(R8), F9
+	FMOVQ 112(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $0, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V4.D2, V31.D2
+	VORR V31.B16, V31.B16, V4.B16
+	FMOVQ 176(R8), F9
+	FMOVQ 48(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V6.D2, V31.D2
+	VORR V31.B16, V31.B16, V6.B16
+	FMOVQ 48(R8), F9
+	FMOVQ 176(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V8.D2, V31.D2
+	VORR V31.B16, V31.B16, V8.B16
+	ADD $24, R7
+	ADD $-64, R8
+	ADD $-64, R9
+	SUBS $1, R10
+	BNE l19
+	FMOVQ 48(R4), F9
+	FMOVQ 48(R3), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V0.D2
+	FMOVQ 48(R4), F2
+	FMOVQ 48(R3), F9
+	FMOVQ 240(R4), F10
+	FMOVQ 112(R3), F11
+	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V1.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	FMOVQ 112(R4), F2
+	FMOVQ 240(R3), F10
+	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	VORR V2.B16, V2.B16, V31.B16
+	VFMLA V1.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	FMOVQ 112(R2), F3
+	FMOVQ F3, 48(R0)
+	FMOVQ F4, 112(R0)
+	FMOVQ F5, 176(R0)
+	FMOVQ F6, 240(R0)
+	FMOVQ F7, 304(R0)
+	FMOVQ F8, 368(R0)
+
+l17:
+	ADD $384, R0
+	ADD $128, R1
+	ADD $128, R2
+	MOVD xStep+64(FP), R7
+	ADD R7<<3, R4
+	MOVD zStep+72(FP), R7
+	ADD R7<<3, R3
+	SUBS $1, R6
+	BNE l3
+	JMP l2
+
+l1:
+	MOVD count+96(FP), R6
+
+l20:
+	MOVD squared+88(FP), R7
+	CBZ R7, l21
+	ADD $0, R4, R15
+	VLD1R (R15), [V0.D2]
+	FMOVQ 0(R3), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ 0(R1), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	VORR V0.B16, V0.B16, V2.B16
+	WORD $0x6e60dc02 // fmul v2.2d, v0.2d, v0.2d
+	MOVD weights+40(FP), R7
+	MOVD R4, R8
+	MOVD R3, R9
+	MOVD xLast+48(FP), R10
+	ADD R10<<3, R8
+	MOVD zLast+56(FP), R10
+	ADD R10<<3, R9
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	MOVD terms+80(FP), R10
+
+l23:
+	ADD $8, R8, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 64(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $0, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V4.D2, V31.D2
+	VORR V31.B16, V31.B16, V4.B16
+	ADD $8, R8, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 0(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V6.D2, V31.D2
+	VORR V31.B16, V31.B16, V6.B16
+	ADD $0, R8, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 64(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V8.D2, V31.D2
+	VORR V31.B16, V31.B16, V8.B16
+	ADD $24, R7
+	ADD $-8, R8
+	ADD $-64, R9
+	SUBS $1, R10
+	BNE l23
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	ADD $0, R4, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 0(R3), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V0.D2
+	ADD $0, R4, R15
+	VLD1R (R15), [V2.D2]
+	FMOVQ 0(R3), F9
+	ADD $24, R4, R15
+	VLD1R (R15), [V10.D2]
+	FMOVQ 64(R3), F11
+	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V1.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	ADD $8, R4, R15
+	VLD1R (R15), [V2.D2]
+	FMOVQ 192(R3), F10
+	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	VORR V2.B16, V2.B16, V31.B16
+	VFMLA V1.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	FMOVQ 64(R2), F3
+	FMOVQ F3, 0(R0)
+	FMOVQ F4, 64(R0)
+	FMOVQ F5, 128(R0)
+	FMOVQ F6, 192(R0)
+	FMOVQ F7, 256(R0)
+	FMOVQ F8, 320(R0)
+	JMP l22
+
+l21:
+	ADD $0, R4, R15
+	VLD1R (R15), [V0.D2]
+	FMOVQ 0(R3), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ 0(R1), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	VORR V0.B16, V0.B16, V2.B16
+	MOVD weights+40(FP), R7
+	MOVD R4, R8
+	MOVD R3, R9
+	MOVD xLast+48(FP), R10
+	ADD R10<<3, R8
+	MOVD zLast+56(FP), R10
+	ADD R10<<3, R9
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	MOVD terms+80(FP), R10
+
+l24:
+	ADD $8, R8, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 64(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $0, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V4.D2, V31.D2
+	VORR V31.B16, V31.B16, V4.B16
+	ADD $16, R8, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 0(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V6.D2, V31.D2
+	VORR V31.B16, V31.B16, V6.B16
+	ADD $0, R8, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 128(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V8.D2, V31.D2
+	VORR V31.B16, V31.B16, V8.B16
+	ADD $24, R7
+	ADD $-8, R8
+	ADD $-64, R9
+	SUBS $1, R10
+	BNE l24
+	ADD $0, R4, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 0(R3), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V0.D2
+	ADD $0, R4, R15
+	VLD1R (R15), [V2.D2]
+	FMOVQ 0(R3), F9
+	ADD $24, R4, R15
+	VLD1R (R15), [V10.D2]
+	FMOVQ 64(R3), F11
+	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V1.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	ADD $8, R4, R15
+	VLD1R (R15), [V2.D2]
+	FMOVQ 192(R3), F10
+	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	VORR V2.B16, V2.B16, V31.B16
+	VFMLA V1.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	FMOVQ 64(R2), F3
+	FMOVQ F3, 0(R0)
+	FMOVQ F4, 64(R0)
+	FMOVQ F5, 128(R0)
+	FMOVQ F6, 192(R0)
+	FMOVQ F7, 256(R0)
+	FMOVQ F8, 320(R0)
+
+l22:
+	MOVD squared+88(FP), R7
+	CBZ R7, l25
+	ADD $0, R4, R15
+	VLD1R (R15), [V0.D2]
+	FMOVQ 16(R3), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ 16(R1), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	VORR V0.B16, V0.B16, V2.B16
+	WORD $0x6e60dc02 // fmul v2.2d, v0.2d, v0.2d
+	MOVD weights+40(FP), R7
+	MOVD R4, R8
+	MOVD R3, R9
+	MOVD xLast+48(FP), R10
+	ADD R10<<3, R8
+	MOVD zLast+56(FP), R10
+	ADD R10<<3, R9
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	MOVD terms+80(FP), R10
+
+l27:
+	ADD $8, R8, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 80(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $0, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V4.D2, V31.D2
+	VORR V31.B16, V31.B16, V4.B16
+	ADD $8, R8, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 16(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V6.D2, V31.D2
+	VORR V31.B16, V31.B16, V6.B16
+	ADD $0, R8, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 80(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V8.D2, V31.D2
+	VORR V31.B16, V31.B16, V8.B16
+	ADD $24, R7
+	ADD $-8, R8
+	ADD $-64, R9
+	SUBS $1, R10
+	BNE l27
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	ADD $0, R4, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 16(R3), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V0.D2
+	ADD $0, R4, R15
+	VLD1R (R15), [V2.D2]
+	FMOVQ 16(R3), F9
+	ADD $24, R4, R15
+	VLD1R (R15), [V10.D2]
+	FMOVQ 80(R3), F11
+	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V1.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	ADD $8, R4, R15
+	VLD1R (R15), [V2.D2]
+	FMOVQ 208(R3), F10
+	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	VORR V2.B16, V2.B16, V31.B16
+	VFMLA V1.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	FMOVQ 80(R2), F3
+	FMOVQ F3, 16(R0)
+	FMOVQ F4, 80(R0)
+	FMOVQ F5, 144(R0)
+	FMOVQ F6, 208(R0)
+	FMOVQ F7, 272(R0)
+	FMOVQ F8, 336(R0)
+	JMP l26
+
+l25:
+	ADD $0, R4, R15
+	VLD1R (R15), [V0.D2]
+	FMOVQ 16(R3), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ 16(R1), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	VORR V0.B16, V0.B16, V2.B16
+	MOVD weights+40(FP), R7
+	MOVD R4, R8
+	MOVD R3, R9
+	MOVD xLast+48(FP), R10
+	ADD R10<<3, R8
+	MOVD zLast+56(FP), R10
+	ADD R10<<3, R9
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	MOVD terms+80(FP), R10
+
+l28:
+	ADD $8, R8, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 80(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $0, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V4.D2, V31.D2
+	VORR V31.B16, V31.B16, V4.B16
+	ADD $16, R8, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 16(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V6.D2, V31.D2
+	VORR V31.B16, V31.B16, V6.B16
+	ADD $0, R8, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 144(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V8.D2, V31.D2
+	VORR V31.B16, V31.B16, V8.B16
+	ADD $24, R7
+	ADD $-8, R8
+	ADD $-64, R9
+	SUBS $1, R10
+	BNE l28
+	ADD $0, R4, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 16(R3), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V0.D2
+	ADD $0, R4, R15
+	VLD1R (R15), [V2.D2]
+	FMOVQ 16(R3), F9
+	ADD $24, R4, R15
+	VLD1R (R15), [V10.D2]
+	FMOVQ 80(R3), F11
+	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V1.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	ADD $8, R4, R15
+	VLD1R (R15), [V2.D2]
+	FMOVQ 208(R3), F10
+	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	VORR V2.B16, V2.B16, V31.B16
+	VFMLA V1.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	FMOVQ 80(R2), F3
+	FMOVQ F3, 16(R0)
+	FMOVQ F4, 80(R0)
+	FMOVQ F5, 144(R0)
+	FMOVQ F6, 208(R0)
+	FMOVQ F7, 272(R0)
+	FMOVQ F8, 336(R0)
+
+l26:
+	MOVD squared+88(FP), R7
+	CBZ R7, l29
+	ADD $0, R4, R15
+	VLD1R (R15), [V0.D2]
+	FMOVQ 32(R3), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ 32(R1), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	VORR V0.B16, V0.B16, V2.B16
+	WORD $0x6e60dc02 // fmul v2.2d, v0.2d, v0.2d
+	MOVD weights+40(FP), R7
+	MOVD R4, R8
+	MOVD R3, R9
+	MOVD xLast+48(FP), R10
+	ADD R10<<3, R8
+	MOVD zLast+56(FP), R10
+	ADD R10<<3, R9
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	MOVD terms+80(FP), R10
+
+l31:
+	ADD $8, R8, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 96(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $0, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V4.D2, V31.D2
+	VORR V31.B16, V31.B16, V4.B16
+	ADD $8, R8, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 32(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V6.D2, V31.D2
+	VORR V31.B16, V31.B16, V6.B16
+	ADD $0, R8, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 96(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V8.D2, V31.D2
+	VORR V31.B16, V31.B16, V8.B16
+	ADD $24, R7
+	ADD $-8, R8
+	ADD $-64, R9
+	SUBS $1, R10
+	BNE l31
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	ADD $0, R4, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 32(R3), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V0.D2
+	ADD $0, R4, R15
+	VLD1R (R15), [V2.D2]
+	FMOVQ 32(R3), F9
+	ADD $24, R4, R15
+	VLD1R (R15), [V10.D2]
+	FMOVQ 96(R3), F11
+	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V1.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	ADD $8, R4, R15
+	VLD1R (R15), [V2.D2]
+	FMOVQ 224(R3), F10
+	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	VORR V2.B16, V2.B16, V31.B16
+	VFMLA V1.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	FMOVQ 96(R2), F3
+	FMOVQ F3, 32(R0)
+	FMOVQ F4, 96(R0)
+	FMOVQ F5, 160(R0)
+	FMOVQ F6, 224(R0)
+	FMOVQ F7, 288(R0)
+	FMOVQ F8, 352(R0)
+	JMP l30
+
+l29:
+	ADD $0, R4, R15
+	VLD1R (R15), [V0.D2]
+	FMOVQ 32(R3), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ 32(R1), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	VORR V0.B16, V0.B16, V2.B16
+	MOVD weights+40(FP), R7
+	MOVD R4, R8
+	MOVD R3, R9
+	MOVD xLast+48(FP), R10
+	ADD R10<<3, R8
+	MOVD zLast+56(FP), R10
+	ADD R10<<3, R9
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	MOVD terms+80(FP), R10
+
+l32:
+	ADD $8, R8, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 96(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $0, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V4.D2, V31.D2
+	VORR V31.B16, V31.B16, V4.B16
+	ADD $16, R8, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 32(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V6.D2, V31.D2
+	VORR V31.B16, V31.B16, V6.B16
+	ADD $0, R8, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 160(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V8.D2, V31.D2
+	VORR V31.B16, V31.B16, V8.B16
+	ADD $24, R7
+	ADD $-8, R8
+	ADD $-64, R9
+	SUBS $1, R10
+	BNE l32
+	ADD $0, R4, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 32(R3), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V0.D2
+	ADD $0, R4, R15
+	VLD1R (R15), [V2.D2]
+	FMOVQ 32(R3), F9
+	ADD $24, R4, R15
+	VLD1R (R15), [V10.D2]
+	FMOVQ 96(R3), F11
+	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V1.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	ADD $8, R4, R15
+	VLD1R (R15), [V2.D2]
+	FMOVQ 224(R3), F10
+	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	VORR V2.B16, V2.B16, V31.B16
+	VFMLA V1.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	FMOVQ 96(R2), F3
+	FMOVQ F3, 32(R0)
+	FMOVQ F4, 96(R0)
+	FMOVQ F5, 160(R0)
+	FMOVQ F6, 224(R0)
+	FMOVQ F7, 288(R0)
+	FMOVQ F8, 352(R0)
+
+l30:
+	MOVD squared+88(FP), R7
+	CBZ R7, l33
+	ADD $0, R4, R15
+	VLD1R (R15), [V0.D2]
+	FMOVQ 48(R3), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ 48(R1), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	VORR V0.B16, V0.B16, V2.B16
+	WORD $0x6e60dc02 // fmul v2.2d, v0.2d, v0.2d
+	MOVD weights+40(FP), R7
+	MOVD R4, R8
+	MOVD R3, R9
+	MOVD xLast+48(FP), R10
+	ADD R10<<3, R8
+	MOVD zLast+56(FP), R10
+	ADD R10<<3, R9
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	MOVD terms+80(FP), R10
+
+l35:
+	ADD $8, R8, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 112(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $0, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V4.D2, V31.D2
+	VORR V31.B16, V31.B16, V4.B16
+	ADD $8, R8, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 48(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V6.D2, V31.D2
+	VORR V31.B16, V31.B16, V6.B16
+	ADD $0, R8, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 112(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V8.D2, V31.D2
+	VORR V31.B16, V31.B16, V8.B16
+	ADD $24, R7
+	ADD $-8, R8
+	ADD $-64, R9
+	SUBS $1, R10
+	BNE l35
+	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
+	ADD $0, R4, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 48(R3), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V0.D2
+	ADD $0, R4, R15
+	VLD1R (R15), [V2.D2]
+	FMOVQ 48(R3), F9
+	ADD $24, R4, R15
+	VLD1R (R15), [V10.D2]
+	FMOVQ 112(R3), F11
+	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V1.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	ADD $8, R4, R15
+	VLD1R (R15), [V2.D2]
+	FMOVQ 240(R3), F10
+	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	VORR V2.B16, V2.B16, V31.B16
+	VFMLA V1.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	FMOVQ 112(R2), F3
+	FMOVQ F3, 48(R0)
+	FMOVQ F4, 112(R0)
+	FMOVQ F5, 176(R0)
+	FMOVQ F6, 240(R0)
+	FMOVQ F7, 304(R0)
+	FMOVQ F8, 368(R0)
+	JMP l34
+
+l33:
+	ADD $0, R4, R15
+	VLD1R (R15), [V0.D2]
+	FMOVQ 48(R3), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVQ 48(R1), F1
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	VORR V0.B16, V0.B16, V2.B16
+	MOVD weights+40(FP), R7
+	MOVD R4, R8
+	MOVD R3, R9
+	MOVD xLast+48(FP), R10
+	ADD R10<<3, R8
+	MOVD zLast+56(FP), R10
+	ADD R10<<3, R9
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	MOVD terms+80(FP), R10
+
+l36:
+	ADD $8, R8, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 112(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $0, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V4.D2, V31.D2
+	VORR V31.B16, V31.B16, V4.B16
+	ADD $16, R8, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 48(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V6.D2, V31.D2
+	VORR V31.B16, V31.B16, V6.B16
+	ADD $0, R8, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 176(R9), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	ADD $8, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	ADD $16, R7, R15
+	VLD1R (R15), [V10.D2]
+	WORD $0x6e69dd4a // fmul v10.2d, v10.2d, v9.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V2.D2, V8.D2, V31.D2
+	VORR V31.B16, V31.B16, V8.B16
+	ADD $24, R7
+	ADD $-8, R8
+	ADD $-64, R9
+	SUBS $1, R10
+	BNE l36
+	ADD $0, R4, R15
+	VLD1R (R15), [V9.D2]
+	FMOVQ 48(R3), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
+	MOVD $0x3fe0000000000000, R15
+	VDUP R15, V0.D2
+	ADD $0, R4, R15
+	VLD1R (R15), [V2.D2]
+	FMOVQ 48(R3), F9
+	ADD $24, R4, R15
+	VLD1R (R15), [V10.D2]
+	FMOVQ 112(R3), F11
+	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	VORR V10.B16, V10.B16, V31.B16
+	VFMLA V1.D2, V5.D2, V31.D2
+	VORR V31.B16, V31.B16, V5.B16
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	WORD $0x6e62dcc6 // fmul v6.2d, v6.2d, v2.2d
+	ADD $8, R4, R15
+	VLD1R (R15), [V2.D2]
+	FMOVQ 240(R3), F10
+	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	VORR V2.B16, V2.B16, V31.B16
+	VFMLA V1.D2, V7.D2, V31.D2
+	VORR V31.B16, V31.B16, V7.B16
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	WORD $0x6e60dd29 // fmul v9.2d, v9.2d, v0.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	WORD $0x6e69dd08 // fmul v8.2d, v8.2d, v9.2d
+	FMOVQ 112(R2), F3
+	FMOVQ F3, 48(R0)
+	FMOVQ F4, 112(R0)
+	FMOVQ F5, 176(R0)
+	FMOVQ F6, 240(R0)
+	FMOVQ F7, 304(R0)
+	FMOVQ F8, 368(R0)
+
+l34:
+	ADD $384, R0
+	ADD $128, R1
+	ADD $128, R2
+	MOVD xStep+64(FP), R7
+	ADD R7<<3, R4
+	MOVD zStep+72(FP), R7
+	ADD R7<<3, R3
+	SUBS $1, R6
+	BNE l20
+
+l2:
+	RET
+
+// func setTangentsAsideNEON(in *float64, state *float64, count int)
+TEXT ·setTangentsAsideNEON(SB), NOSPLIT, $0-24
+	MOVD in+0(FP), R0
+	MOVD state+8(FP), R1
+	MOVD $0x3ff0000000000000, R15
+	VDUP R15, V0.D2
+	MOVD count+16(FP), R2
+
+l1:
+	FMOVQ 0(R1), F1
+	FMOVQ 64(R1), F2
+	FMOVQ F1, 0(R0)
+	FMOVQ F2, 64(R0)
+	FMOVQ F0, 64(R1)
+	FMOVQ 16(R1), F1
+	FMOVQ 80(R1), F2
+	FMOVQ F1, 16(R0)
+	FMOVQ F2, 80(R0)
+	FMOVQ F0, 80(R1)
+	FMOVQ 32(R1), F1
+	FMOVQ 96(R1), F2
+	FMOVQ F1, 32(R0)
+	FMOVQ F2, 96(R0)
+	FMOVQ F0, 96(R1)
+	FMOVQ 48(R1), F1
+	FMOVQ 112(R1), F2
+	FMOVQ F1, 48(R0)
+	FMOVQ F2, 112(R0)
+	FMOVQ F0, 112(R1)
+	ADD $128, R0
+	ADD $128, R1
+	SUBS $1, R2
+	BNE l1
+	RET
+
+// func bringTangentsBackNEON(out *float64, state *float64, in *float64, count int)
+TEXT ·bringTangentsBackNEON(SB), NOSPLIT, $0-32
+	MOVD out+0(FP), R0
+	MOVD state+8(FP), R1
+	MOVD in+16(FP), R2
+	MOVD count+24(FP), R3
+
+l1:
+	FMOVQ 0(R1), F0
+	FMOVQ 64(R1), F1
+	FMOVQ 64(R2), F2
+	FMOVQ F0, 0(R0)
+	FMOVQ F1, 64(R0)
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	FMOVQ F2, 64(R1)
+	FMOVQ 16(R1), F0
+	FMOVQ 80(R1), F1
+	FMOVQ 80(R2), F2
+	FMOVQ F0, 16(R0)
+	FMOVQ F1, 80(R0)
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	FMOVQ F2, 80(R1)
+	FMOVQ 32(R1), F0
+	FMOVQ 96(R1), F1
+	FMOVQ 96(R2), F2
+	FMOVQ F0, 32(R0)
+	FMOVQ F1, 96(R0)
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	FMOVQ F2, 96(R1)
+	FMOVQ 48(R1), F0
+	FMOVQ 112(R1), F1
+	FMOVQ 112(R2), F2
+	FMOVQ F0, 48(R0)
+	FMOVQ F1, 112(R0)
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	FMOVQ F2, 112(R1)
+	ADD $128, R0
+	ADD $128, R1
+	ADD $128, R2
+	SUBS $1, R3
+	BNE l1
 	RET
 
 // func pullBackNEON(adjoint *float64, in *float64, out *float64, partials *float64, byP *float64, byQ *float64, count int)

@@ -31,6 +31,10 @@ func (be *Backend) Partials(dst, in, out []float64, sides *Sides, left, right in
 	case kinkForm:
 		be.kinkPartials(start(dst, count*PartialWords), &in[0], start(out, len(in)), x, z, c1*c1, c1*cuspSine, count, paired)
 		return
+	case erfForm:
+		c0 := dual.constants[0]
+		be.erfPartials(start(dst, count*PartialWords), &in[0], start(out, len(in)), x, z, 1/(c0*c0), count, paired)
+		return
 	case geluForm:
 		be.geluPartials(start(dst, count*PartialWords), &in[0], start(out, len(in)), x, z, c1, 2*dual.precision.epsilon(), count, paired)
 		return
@@ -46,8 +50,6 @@ func (be *Backend) Partials(dst, in, out []float64, sides *Sides, left, right in
 		}
 		own, c, result := (*partialSet)(dst[i*PartialWords:]), (*lanes)(in[i*Pair:]), (*pairOfCells)(out[i*Pair:])
 		switch dual.form {
-		case erfForm:
-			dual.erfPartials(own, c, result, x, z)
 		case waveForm:
 			dual.wavePartials(own, result)
 		case signForm:
@@ -83,13 +85,17 @@ func setByVariances(dst *partialSet, lane int, ofProduct, ofGain float64, x, z *
 	dst[ProductByQ+lane], dst[GainByQ+lane] = ofProduct*right, ofGain*right
 }
 
-func (d *Dual) erfPartials(dst *partialSet, c *lanes, result, x, z *pairOfCells) {
-	perSquare := 1 / (d.constants[0] * d.constants[0])
-	for lane := range Cell {
-		gain := result[Cell+lane]
-		slope := gain * c[lane] * (gain * gain * perSquare)
-		dst[ProductByC+lane], dst[GainByC+lane] = gain, slope
-		setByVariances(dst, lane, -0.5*gain*c[lane], -0.5*(gain+c[lane]*slope), x, z)
+func erfPartialsPortable(dst, in, out, x, z *float64, perSquare float64, count, paired int) {
+	for k := range count * Cell {
+		i, lane := k/Cell, k%Cell
+		own := cells[float64](wordAt(dst, i*PartialWords), PartialWords/Cell)
+		c, gain := *wordAt(in, i*Pair+lane), *wordAt(out, i*Pair+Cell+lane)
+		slope := perSquare * gain * gain * (gain * c)
+		ofProduct, ofGain := -0.5*gain*c, -0.5*(gain+c*slope)
+		left, right := sidesAt[float64](x, z, 2*i, lane, paired)
+		own[ProductByC+lane], own[GainByC+lane] = gain, slope
+		own[ProductByP+lane], own[GainByP+lane] = ofProduct*left*left, ofGain*left*left
+		own[ProductByQ+lane], own[GainByQ+lane] = ofProduct*right*right, ofGain*right*right
 	}
 }
 

@@ -46,7 +46,11 @@ func TestAdjointsMatchThePortableOnes(t *testing.T) {
 	run := func(be *Backend) []float64 {
 		all := random(count*(3*Pair+2*channels*Cell), 1)
 		adjoints, byP, byQ, spread := all[:count*Pair], all[count*Pair:], all[2*count*Pair:], all[3*count*Pair:]
-		be.PullBack(adjoints, random(count*Pair, 2), random(count*Pair, 3), random(count*PartialWords, 4), byP, byQ)
+		in, out := make([]float64, count*Pair), make([]float64, count*Pair)
+		be.SetTangentsAside(in, adjoints)
+		floats.Add(adjoints, random(count*Pair, 7))
+		be.BringTangentsBack(out, adjoints, in)
+		be.PullBack(adjoints, in, out, random(count*PartialWords, 4), byP, byQ)
 		be.SpreadProducts(spread, adjoints, random(count*channels, 5), false, channels)
 		be.SpreadProducts(spread[count*channels*Cell:], adjoints, random(count*channels*Cell, 6), true, channels)
 		return all
@@ -54,6 +58,25 @@ func TestAdjointsMatchThePortableOnes(t *testing.T) {
 	for _, be := range Available {
 		if !floats.EqualApprox(run(be), run(portable), 1e-13) {
 			t.Errorf("%s differs", be.Name)
+		}
+	}
+}
+
+func TestPartialsOfSeriesMatchThePortableOnes(t *testing.T) {
+	const count, width, terms = 3, 9, 5
+	for _, left := range []struct{ paired, shared bool }{{}, {paired: true}, {shared: true}} {
+		for _, squared := range []bool{false, true} {
+			run := func(be *Backend) []float64 {
+				partials, series := make([]float64, count*PartialWords), Series{width, squared, random(3*terms, 1), left.shared}
+				sides := randomSides(Precision{}, width*count, left.paired)
+				be.SeriesPartials(partials, random(count*Pair, 2), random(count*Pair, 3), sides, 0, 0, series)
+				return partials
+			}
+			for _, be := range Available {
+				if !floats.EqualApprox(run(be), run(portable), 1e-12) {
+					t.Errorf("%s differs, with %+v and squared %v", be.Name, left, squared)
+				}
+			}
 		}
 	}
 }

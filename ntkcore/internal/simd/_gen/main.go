@@ -33,7 +33,7 @@ const (
 
 var routines = []routine{
 	outer, outerOfPanels, distances, horner, gaps, lookup, transpose, transposeHalves, multiply, widen, binary, eliminate, subtractScaled, spans, signs, decay,
-	kinkPartials, geluPartials, pullBack, spreadProducts,
+	kinkPartials, erfPartials, geluPartials, seriesPartials, setTangentsAside, bringTangentsBack, pullBack, spreadProducts,
 }
 
 func (r routine) signature() string {

@@ -24,7 +24,7 @@ type crossing struct {
 	products []float64 // a strip for each input of a circuit, and then their adjoints
 	factors  simd.View // a tile of the weights
 	spare    simd.View
-	sides    simd.Sides // X holds one row's numbers, again for each place
+	sides    simd.Sides // X holds one row's numbers, for a closed form again for each place
 
 	byLeft  []float64 // a row of pairs
 	byRight []float64 // one for each node of the right side's own circuit, summed over a tile
@@ -53,7 +53,7 @@ func newCrossing(job *ntkcore.Job, be *simd.Backend, n Network, sides [2]*rows, 
 	c := &crossing{Network: n, pass: newPass(job, be, nodes), ctx: job.Context, left: sides[0], right: sides[1], weights: weights}
 	c.height = tile.Pad(tile.Count(tile.Size, inputs), 8)
 	c.products, c.factors, c.spare = job.Floats(inputs*c.height*tile.Size), newTile(), newTile()
-	c.sides.X = make([]float64, widest*tile.Size/simd.Cell)
+	c.sides.X = make([]float64, max(widest, rowWords/simd.Cell))
 	c.byLeft, c.byRight = make([]float64, rowWords), job.Floats(len(c.right.Own)*rowWords)
 	return c
 }
@@ -123,14 +123,16 @@ func (c *crossing) addStrip(circuit Circuit, b tile.Block, factors, rows, column
 // places returns those of an activation, for row i of a block.
 func (c *crossing) places(node *Node, b tile.Block, i int) (*duals.Rule, duals.Places) {
 	rule, own := c.left.rules[node.Sides[0]], c.left.table(node.Sides[0], b.I+i)
-	repeated := c.sides.X[:rule.Width()*c.words/simd.Pair]
-	for at := range rule.Width() {
-		repeated[at] = own[at*simd.Cell]
-	}
-	for done := rule.Width(); done < len(repeated); done *= 2 {
-		copy(repeated[done:], repeated[:done])
-	}
 	c.sides.Z = c.right.table(node.Sides[1], b.J)
+	if rule.Closed == nil {
+		for at := range rule.Width() {
+			c.sides.X[at] = own[at*simd.Cell]
+		}
+		return rule, duals.Places{Sides: &c.sides, OneLeft: true}
+	}
+	for at := 0; at < c.words/simd.Cell; at += 2 {
+		c.sides.X[at], c.sides.X[at+1] = own[0], own[simd.Cell]
+	}
 	return rule, duals.Places{Sides: &c.sides}
 }
 

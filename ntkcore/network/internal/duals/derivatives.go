@@ -17,26 +17,11 @@ func (r Record) Part(first, words int) Record {
 	return Record{r.In[first:][:words], r.Out[first:][:words]}
 }
 
-// secondCells views those of some pairs, with a row for each.
-func secondCells(pairs []float64) simd.View {
-	return simd.View{Data: pairs[simd.Cell:], Stride: simd.Pair}
-}
-
-var ones = simd.View{Data: []float64{1, 1, 1, 1, 1, 1, 1, 1}}
-
-// withUnitTangents sets dst to the covariances of src, with tangent kernels of 1.
-func (w *Work) withUnitTangents(dst, src []float64) {
-	copy(dst, src)
-	w.Backend.Binary(simd.Multiply, secondCells(dst), ones, false, ones, len(src)/simd.Pair, simd.Cell)
-}
-
 // Record is [Rule.Apply], and fills in a record of the same length as the pairs.
 func (w *Work) Record(r *Rule, pairs []float64, record Record, at Places) {
-	copy(record.In, pairs)
-	w.withUnitTangents(record.Out, pairs)
-	r.Apply(w.Backend.Lanes(simd.Precision{}), record.Out, at)
-	copy(pairs, record.Out)
-	w.Backend.Binary(simd.Multiply, secondCells(pairs), secondCells(pairs), false, secondCells(record.In), len(pairs)/simd.Pair, simd.Cell)
+	w.Backend.SetTangentsAside(record.In, pairs)
+	r.Apply(w.Backend.Lanes(simd.Precision{}), pairs, at)
+	w.Backend.BringTangentsBack(record.Out, pairs, record.In)
 }
 
 // eachChunk shows visit the partials of a few pairs at a time, and the word at which those start.
@@ -46,7 +31,7 @@ func (w *Work) eachChunk(r *Rule, record Record, at Places, visit func(first int
 		if own := at.after(first / simd.Pair * r.Width()); r.Closed != nil {
 			w.Backend.Partials(w.partials[:], part.In, part.Out, own.Sides, own.Left, own.Right, r.Closed)
 		} else {
-			w.seriesPartials(r, part, own)
+			w.Backend.SeriesPartials(w.partials[:], part.In, part.Out, own.Sides, own.Left, own.Right, own.of(r.slopes))
 		}
 		visit(first, part, w.partials[:])
 	}
@@ -83,47 +68,4 @@ func (w *Work) PushForward(r *Rule, tangents []Tangent, record Record, at Places
 			}
 		}
 	})
-}
-
-// seriesPartials uses the heat equation: a dual's derivative in p is half that dual with two more derivatives of the left function.
-func (w *Work) seriesPartials(r *Rule, record Record, at Places) {
-	count, width, isOdd := len(record.In)/simd.Pair, r.Width(), r.series.Step == 2
-	sum := func(series simd.Series) []float64 {
-		pairs := w.polynomials[:len(record.In)]
-		w.withUnitTangents(pairs, record.In)
-		w.Backend.Lanes(simd.Precision{}).Series(pairs, at.Sides, at.Left, at.Right, series)
-		return pairs
-	}
-	numbers := func(i, k, lane int) (both [2]float64) {
-		both[0], both[1] = at.Sides.At(at.Left+i*width+k, at.Right+i*width+k, lane)
-		return both
-	}
-	const inverse, mean, curvature = 0, 1, 3
-
-	sums := sum(r.byCovariance)
-	for i := range count {
-		for lane := range simd.Cell {
-			inverses := numbers(i, inverse, lane)
-			factor := inverses[0] * inverses[1]
-			if isOdd {
-				factor *= factor * record.In[i*simd.Pair+lane]
-			}
-			own := w.partials[i*simd.PartialWords+lane:]
-			own[simd.ProductByC], own[simd.GainByC] = record.Out[i*simd.Pair+simd.Cell+lane], factor*sums[i*simd.Pair+simd.Cell+lane]
-		}
-	}
-	series := r.byVariance
-	for side, ofProduct := range [2]int{simd.ProductByP, simd.ProductByQ} {
-		sums := sum(series)
-		series.Shifts = [2]int{0, series.Shifts[0]}
-		for i := range count {
-			for lane := range simd.Cell {
-				own, means := numbers(i, inverse, lane)[side], numbers(i, mean, lane)
-				ofMean := numbers(i, curvature, lane)[side] * means[1-side] * own
-				partials := w.partials[i*simd.PartialWords+ofProduct+lane:]
-				partials[0] = (ofMean + (sums[i*simd.Pair+lane]-means[0]*means[1])*own*own) / 2
-				partials[simd.Cell] = sums[i*simd.Pair+simd.Cell+lane] * own * own / 2
-			}
-		}
-	}
 }

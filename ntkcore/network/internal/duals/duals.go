@@ -24,8 +24,8 @@ type Dual struct {
 type Rule struct {
 	*Dual
 	series hermite.Series
-	// The polynomials of the dual itself, and of its derivatives in the covariance and in the left variance.
-	values, byCovariance, byVariance simd.Series
+	// The polynomials of the dual itself, and of its partials.
+	values, slopes simd.Series
 }
 
 // upto returns the rule that reaches this variance. It belongs on the job's goroutine.
@@ -39,19 +39,19 @@ func (d *Dual) upto(job *ntkcore.Job, variance float64) (*Rule, error) {
 		return nil, err
 	}
 	// With dₖ the coefficients of φ′, and ρ the cosine, the gain is Σ dₖ d′ₖ ρᵏ, and the product is its integral in c.
-	r.values = r.polynomials([2]int{}, func(k float64) (float64, float64) { return 1 / (k + 1), 1 })
-	r.byCovariance = r.polynomials([2]int{1, 1}, func(k float64) (float64, float64) { return 0, k + float64(r.series.Step) })
-	r.byVariance = r.polynomials([2]int{2 / r.series.Step, 0}, func(k float64) (float64, float64) {
-		return math.Sqrt((k + 2) / (k + 1)), math.Sqrt((k + 1) * (k + 2))
+	r.values = r.polynomials(func(k float64) []float64 { return []float64{1 / (k + 1), 1} })
+	r.slopes = r.polynomials(func(k float64) []float64 {
+		return []float64{k + float64(r.series.Step), math.Sqrt((k + 2) / (k + 1)), math.Sqrt((k + 1) * (k + 2))}
 	})
 	return r, nil
 }
 
-func (r *Rule) polynomials(shifts [2]int, weights func(order float64) (first, second float64)) simd.Series {
-	s := simd.Series{Width: r.Width(), Shifts: shifts, Squared: r.series.Step == 2}
+func (r *Rule) polynomials(weights func(order float64) []float64) simd.Series {
+	s := simd.Series{Width: r.Width(), Squared: r.series.Step == 2}
 	for term := r.series.Terms - 1; term >= 0; term-- {
-		first, second := weights(float64(term * r.series.Step))
-		s.Weights = append(s.Weights, r.Precision.Scalar(first), r.Precision.Scalar(second))
+		for _, weight := range weights(float64(term * r.series.Step)) {
+			s.Weights = append(s.Weights, r.Precision.Scalar(weight))
+		}
 	}
 	return s
 }
@@ -68,9 +68,8 @@ func (r *Rule) Width() int {
 type Work struct {
 	Backend *simd.Backend
 
-	numbers     [1 + hermite.Room]float64
-	partials    [chunk * simd.PartialWords]float64
-	polynomials [chunk * simd.Pair]float64
+	numbers  [1 + hermite.Room]float64
+	partials [chunk * simd.PartialWords]float64
 }
 
 // chunk is how many pairs have their partials in the first-level cache at once.
@@ -100,10 +99,20 @@ func (w *Work) Place(r *Rule, variance float64) []float64 {
 type Places struct {
 	Sides       *simd.Sides
 	Left, Right int
+	// OneLeft says that all pairs share the left side's place, which only a series allows.
+	OneLeft bool
 }
 
 func (at Places) after(numbers int) Places {
-	return Places{at.Sides, at.Left + numbers, at.Right + numbers}
+	if at.Right += numbers; !at.OneLeft {
+		at.Left += numbers
+	}
+	return at
+}
+
+func (at Places) of(series simd.Series) simd.Series {
+	series.Shared = at.OneLeft
+	return series
 }
 
 // Apply takes pairs through the dual.
@@ -111,13 +120,6 @@ func (r *Rule) Apply(lanes simd.Lanes, pairs []float64, at Places) {
 	if r.Closed != nil {
 		lanes.Activate(pairs, at.Sides, at.Left, at.Right, r.Closed)
 	} else {
-		lanes.Series(pairs, at.Sides, at.Left, at.Right, r.values)
+		lanes.Series(pairs, at.Sides, at.Left, at.Right, at.of(r.values))
 	}
-}
-
-// ApplySeriesAtOnePlace is Apply for a series, where all pairs share the left side's place.
-func (r *Rule) ApplySeriesAtOnePlace(lanes simd.Lanes, pairs []float64, sides *simd.Sides) {
-	series := r.values
-	series.Shared = true
-	lanes.Series(pairs, sides, 0, 0, series)
 }

@@ -91,7 +91,7 @@ func (w *worker) step(state, place, places []float64) {
 	}
 	l.Places = w.ones
 	lanes.Step(state, l)
-	w.rule.ApplySeriesAtOnePlace(lanes, state, &simd.Sides{X: place, Z: places})
+	w.rule.Apply(lanes, state, duals.Places{Sides: &simd.Sides{X: place, Z: places}, OneLeft: true})
 }
 
 func (w *worker) apply(op simd.Op, dst, src []float64) {
