@@ -17,14 +17,16 @@ ROOT = Path(__file__).resolve().parents[1]
 #: Go links two of macOS's libraries, though the core uses nothing from them. These stubs list no symbols.
 _MACOS_STUBS = ROOT / "release" / "macos"
 
+_GET_GO = (
+    "Building fastntk needs Go 1.26 or later. Get it from https://go.dev/dl/, "
+    "or with `brew install go` or `conda install -c conda-forge go`."
+)
+
 
 def go() -> str:
     if found := shutil.which("go"):
         return found
-    raise ExecError(
-        "Building fastntk needs Go 1.26 or later, and `go` is not on the PATH. Get it from "
-        "https://go.dev/dl/, or with `brew install go` or `conda install -c conda-forge go`."
-    )
+    raise ExecError(f"`go` is not on the PATH. {_GET_GO}")
 
 
 def requested_platform() -> Platform | None:
@@ -40,8 +42,10 @@ def requested_platform() -> Platform | None:
 
 def _has_c_compiler() -> bool:
     """Try the compiler that Go would call, since it may lack its headers or be macOS's placeholder."""
-    compiler = subprocess.check_output([go(), "env", "CC"], text=True, cwd=ROOT)
-    command = [*shlex.split(compiler, posix=os.name == "posix"), "-E", "-x", "c", "-"]
+    asked = subprocess.run([go(), "env", "CC"], stdout=subprocess.PIPE, text=True, cwd=ROOT)
+    if asked.returncode:
+        raise ExecError(f"`go env` failed; see above. {_GET_GO}")
+    command = [*shlex.split(asked.stdout, posix=os.name == "posix"), "-E", "-x", "c", "-"]
     try:
         done = subprocess.run(command, input=b"#include <stdlib.h>\n", capture_output=True)
     except OSError:
@@ -91,6 +95,8 @@ def build(folder: Path) -> None:
         environment |= _variables_for_zig(target)
         linker_flags += _linker_flags_for_zig(target)
         system = target.system
+    elif own := platforms.this_platform():
+        environment["GOARCH"] = own.architecture  # on a Mac, either Go or Python may be emulated
     library = folder / platforms.library_name(system)
     command = [go(), "build", "-buildmode=c-shared", "-buildvcs=false", "-trimpath"]
     command += [f"-ldflags={' '.join(linker_flags)}", "-o", str(library), "./cabi"]

@@ -2,6 +2,7 @@
 
 import platform
 import sys
+import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,9 +52,16 @@ def this_system() -> str:
     return _SYSTEMS.get(sys.platform, sys.platform)
 
 
+def _this_machine() -> str:
+    """Return the interpreter's processor, which may be emulated."""
+    if sys.platform == "win32":  # platform.machine gives the real one there
+        return sysconfig.get_platform().removeprefix("win-")
+    return platform.machine()
+
+
 def this_platform() -> Platform | None:
     """Return the platform of this interpreter, or None if it has no wheel."""
-    machine = platform.machine().lower()
+    machine = _this_machine()
     here = (this_system(), _ARCHITECTURES.get(machine, machine))
     matching = (known for known in PLATFORMS.values() if (known.system, known.architecture) == here)
     return next(matching, None)

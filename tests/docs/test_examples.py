@@ -37,8 +37,9 @@ def test_the_readmes_table(run_python):
 @needs_go
 def test_the_go_programs(tmp_path):
     def run(program):
-        (tmp_path / "main.go").write_text(program)
-        return subprocess.check_output(["go", "run", tmp_path / "main.go"], cwd=ROOT, text=True)
+        (tmp_path / "main.go").write_text(program, encoding="utf-8")
+        command = ["go", "run", tmp_path / "main.go"]
+        return subprocess.check_output(command, cwd=ROOT, encoding="utf-8")
 
     regression, table = map(run, pages.blocks(ROOT / "docs/go.md", "go"))
     assert 1 < float(regression.splitlines()[-1].split()[0]) < 4

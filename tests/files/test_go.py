@@ -22,13 +22,13 @@ LABELS = np.array(["low", "middle", "high"])[np.digitize(y, [-0.5, 0.5])]
 @pytest.fixture(scope="module")
 def go(tmp_path_factory):
     """Send a request to the Go program in gopeer, and return its predictions."""
-    program = tmp_path_factory.mktemp("go") / "gopeer"
+    program = tmp_path_factory.mktemp("go") / "gopeer.exe"  # Windows needs the suffix
     subprocess.run(["go", "build", "-o", program, "./tests/files/gopeer"], cwd=ROOT, check=True)
 
     def run(path, rows, **request):
         request["table" if isinstance(rows, pd.DataFrame) else "x"] = described(rows)
         text = json.dumps({"path": str(path), **request})
-        return json.loads(subprocess.check_output([program], input=text, text=True))
+        return json.loads(subprocess.check_output([program], input=text, encoding="utf-8"))
 
     return run
 

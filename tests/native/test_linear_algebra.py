@@ -1,5 +1,7 @@
 """SciPy's BLAS and LAPACK in the core: their integers, and the limits on their threads."""
 
+import sys
+
 import numpy as np
 import pytest
 from fastntk import NTKRegressor
@@ -48,7 +50,8 @@ def test_routines_of_64_bit_integers(run_python):
 
 
 def test_routines_of_unknown_signatures_are_never_called(run_python):
-    script = WITH_OTHER_ROUTINES.format(path=None, symbol="abort", integer="short")
+    c_library = "msvcrt" if sys.platform == "win32" else None
+    script = WITH_OTHER_ROUTINES.format(path=c_library, symbol="abort", integer="short")
     assert "linear algebra: gonum's" in run_python(script)
 
 

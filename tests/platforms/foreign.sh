@@ -11,6 +11,7 @@ action=$2
 shift 2
 prefix=$root/.venv-$platform
 version=3.12
+unset PYTHONDONTWRITEBYTECODE # or every start compiles SciPy again, under emulation
 
 need() {
   command -v "$1" >/dev/null || { echo "This needs $1. On Debian: apt-get install $2"; exit 1; }
@@ -40,8 +41,7 @@ esac
 
 prepare_wine() {
   wine winecfg -v win10
-  # Python's module platform asks WMI, in which Wine 8 crashes.
-  echo 'import sys; sys.modules["_wmi"] = None' >"$packages/without_wmi.pth"
+  cp "$here/under_wine.py" "$packages/sitecustomize.py"
   "$root/.venv-release/bin/python" -m ziglang cc -target x86_64-windows-gnu -shared -o "$prefix/bcryptprimitives.dll" \
     "$here/bcryptprimitives.c" -ladvapi32
   cp "$prefix/bcryptprimitives.dll" "$WINEPREFIX/drive_c/windows/system32"
@@ -49,6 +49,7 @@ prepare_wine() {
 
 install() {
   if [ ! -e "$prefix/.prepared" ]; then
+    command -v micromamba >/dev/null || { echo "This needs micromamba: see https://mamba.readthedocs.io"; exit 1; }
     rm -rf "$prefix"
     micromamba create -y -q -p "$prefix" --platform "$platform" -c conda-forge "python=$version"
     if [ "$platform" = win-64 ]; then prepare_wine; fi

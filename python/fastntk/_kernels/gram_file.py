@@ -108,8 +108,10 @@ class GramFile(Target):
         return np.ndarray(self.values.shape, _ENTRY, content, self._start)
 
     def _has_its_name(self) -> bool:
+        """Compare two open files, since Windows may identify a file otherwise by its path."""
         try:
-            return os.path.samestat(self._path.stat(), os.fstat(self._file.fileno()))
+            with _open(self._path) as named:
+                return os.path.sameopenfile(named.fileno(), self._file.fileno())
         except OSError:
             return False
 
