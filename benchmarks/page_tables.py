@@ -100,7 +100,7 @@ TABLES = {
         "set",
         {
             "fastntk": _accuracy_and_time("fastntk"),
-            "peer": "{peer accuracy}",
+            "peer": _accuracy_and_time("peer"),
             "published": "{published}",
         },
     ),

@@ -8,7 +8,6 @@ from paths import ROOT
 GIVEN = """
 import networkx, numpy, pandas
 from fastntk import *
-from sklearn.gaussian_process import GaussianProcessRegressor
 rng = numpy.random.default_rng(0)
 X, X_new = rng.normal(size=(2, 30, 3))
 y, labels = X[:, 0], ["a", "b"] * 2

@@ -191,7 +191,7 @@ try:
 except ImportError as error:
     print(error)
 """
-    assert "fastntk[chem]" in run_python(code)
+    assert "pip install rdkit" in run_python(code)
 
 
 def test_a_prediction_may_lack_what_some_fitted_graphs_lacked():

@@ -12,7 +12,7 @@ import (
 	"fastntk/ntkcore/internal/weightspace"
 )
 
-// record is a Model as a document holds it. docs/model-file.md describes its fields.
+// record is a Model as a document holds it. docs/model-format.md describes its fields.
 type record struct {
 	Encoder views.Record `json:"encoder"`
 	// It has one of the next two.

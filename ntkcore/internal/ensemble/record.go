@@ -13,7 +13,7 @@ import (
 	"fastntk/ntkcore/internal/warped"
 )
 
-// record is a Model as a document holds it. docs/model-file.md describes its fields.
+// record is a Model as a document holds it. docs/model-format.md describes its fields.
 type record struct {
 	Targets []record `json:"targets,omitempty"`
 	Target  string   `json:"target,omitempty"`

@@ -1,5 +1,5 @@
 // Package modelfile stores a model as a [Document]: named fields in JSON, and arrays beside them.
-// The same document goes to a file, and to Python. docs/model-file.md has the format.
+// The same document goes to a file, and to Python. docs/model-format.md has the format.
 package modelfile
 
 import (

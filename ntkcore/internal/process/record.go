@@ -16,7 +16,7 @@ import (
 	"fastntk/ntkcore/internal/solver"
 )
 
-// record is a Model as a document holds it. docs/model-file.md describes its fields.
+// record is a Model as a document holds it. docs/model-format.md describes its fields.
 type record struct {
 	FeatureNames   []string        `json:"feature_names,omitempty"`
 	TargetNames    []string        `json:"target_names,omitempty"`

@@ -94,7 +94,7 @@ func (m *Model) Moments(job *ntkcore.Job, rows, keys ntkcore.Data, means, deviat
 	return nil
 }
 
-// Record is a Model as a document holds it. docs/model-file.md describes its fields.
+// Record is a Model as a document holds it. docs/model-format.md describes its fields.
 type Record struct {
 	FeatureRecord
 	Weights   *modelfile.Ref       `json:"weights"`

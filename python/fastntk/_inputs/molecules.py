@@ -43,9 +43,7 @@ def descriptor_functions() -> dict[str, Callable[[Any], float]]:
     try:
         from rdkit.Chem import Descriptors
     except ImportError:
-        raise ImportError(
-            "SMILES need RDKit; install it with: pip install 'fastntk[chem]'"
-        ) from None
+        raise ImportError("SMILES need RDKit: pip install rdkit") from None
     return dict(Descriptors.descList)
 
 
