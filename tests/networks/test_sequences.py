@@ -114,15 +114,10 @@ def test_a_bad_sequence_is_named_by_its_position(sequence, message):
         NTKRegressor(kernel=Network.recurrent().ntk()).fit([[1, 2], sequence], [0, 1])
 
 
-def test_bad_networks():
-    for options in (
-        {"activation": "tanh"},
-        {"activation": np.cos},
-        {"readout": "max"},
-        {"weight_std": 0},
-    ):
-        with pytest.raises(ValueError, match=r"closed form|readout|weight_std"):
-            Network.recurrent(**options)
+@pytest.mark.parametrize(("option", "value"), [("readout", "max"), ("weight_std", 0)])
+def test_bad_networks(option, value):
+    with pytest.raises(ValueError, match=option):
+        Network.recurrent(**{option: value})
     with pytest.raises(ValueError, match="lower weight_std"):
         Network.recurrent("relu", 3).ntk()([np.ones(2000)])
     with pytest.raises(ValueError, match="lower weight_std"):

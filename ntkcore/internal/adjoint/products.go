@@ -7,8 +7,16 @@ import (
 	"fastntk/ntkcore/internal/tile"
 )
 
-// Stride returns that of a matrix with this many features: whole panels, whose rows do not compete for one place in the cache.
-func Stride(features int) int { return tile.Pad(features, simd.Panel) | simd.Panel }
+// fewFeatures is their number up to which one at a time is quicker than a whole panel.
+const fewFeatures = 2
+
+// Stride returns that of a matrix with this many features. Beyond a few it is whole panels, whose rows do not compete for one place in the cache.
+func Stride(features int) int {
+	if features <= fewFeatures {
+		return features
+	}
+	return tile.Pad(features, simd.Panel) | simd.Panel
+}
 
 // Span returns the columns of a task for a kernel that goes tile by tile: enough to outweigh its start, and few enough to leave others work.
 func (w Weights) Span() int {
@@ -42,9 +50,6 @@ func (p Products) Add(slopes, spare simd.View, rows, columns int) {
 		p.addTransposed(p.ByColumns, slopes, p.Rows, columns, rows)
 	}
 }
-
-// fewFeatures is their number up to which one at a time is quicker than a whole panel.
-const fewFeatures = 2
 
 func (p Products) addFeature(feature int, slopes, spare simd.View, rows, columns int) {
 	values, sums := spare.Row(0, columns), spare.Row(1, columns)

@@ -35,6 +35,30 @@ func (n Node) isInput() bool { return len(n.Terms) == 0 }
 // Circuit lists nodes after those that they read.
 type Circuit []Node
 
+// rowsOfNodes gives each node a row of a pass, which it leaves to a later node after its last reader. So few rows serve, and stay in the cache.
+func (c Circuit) rowsOfNodes() []int {
+	lastReader := make([]int, len(c))
+	for k, node := range c {
+		for _, term := range node.Terms {
+			lastReader[term.From] = k
+		}
+	}
+	rows, count := make([]int, len(c)), 0
+	var free []int
+	for k, node := range c {
+		if len(free) == 0 {
+			free, count = append(free, count), count+1
+		}
+		rows[k], free = free[len(free)-1], free[:len(free)-1]
+		for _, term := range node.Terms {
+			if lastReader[term.From] == k {
+				free, lastReader[term.From] = append(free, rows[term.From]), 0
+			}
+		}
+	}
+	return rows
+}
+
 // Side describes the rows of X or of Y.
 type Side struct {
 	Groups [][]int // of columns

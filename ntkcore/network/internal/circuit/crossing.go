@@ -19,6 +19,7 @@ type crossing struct {
 	ctx         context.Context
 	left, right *rows
 	weights     adjoint.Weights
+	rowsOfNodes [][]int // for each circuit
 
 	height   int       // of a strip, whose dot products stay in the cache
 	products []float64 // a strip for each input of a circuit, and then their adjoints
@@ -51,6 +52,9 @@ func newCrossing(job *ntkcore.Job, be *simd.Backend, n Network, sides [2]*rows, 
 		}
 	}
 	c := &crossing{Network: n, pass: newPass(job, be, nodes), ctx: job.Context, left: sides[0], right: sides[1], weights: weights}
+	for _, circuit := range n.Circuits {
+		c.rowsOfNodes = append(c.rowsOfNodes, circuit.rowsOfNodes())
+	}
 	c.height = tile.Pad(tile.Count(tile.Size, inputs), 8)
 	c.products, c.factors, c.spare = job.Floats(inputs*c.height*tile.Size), newTile(), newTile()
 	c.sides.X = make([]float64, max(widest, rowWords/simd.Cell))
@@ -64,10 +68,11 @@ func (c *crossing) add(task tile.Block, rows, columns simd.View) error {
 		c.weights.Tile(c.Backend, c.factors, b)
 		byColumns := adjoint.From(columns, b.J-task.J, 0)
 		for strip := range b.Split(c.height, tile.Size) {
-			for _, circuit := range c.Circuits {
+			for k, circuit := range c.Circuits {
 				if err := c.ctx.Err(); err != nil {
 					return err
 				}
+				c.rowOf = c.rowsOfNodes[k]
 				c.addStrip(circuit, strip, c.factors.At(strip.I-b.I, 0), rows.At(strip.I-b.I, 0), byColumns)
 			}
 		}

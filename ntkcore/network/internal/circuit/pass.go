@@ -18,6 +18,7 @@ type pass struct {
 	each    simd.Runs
 	linear  simd.Affine
 	storage []float64
+	rowOf   []int  // of each node; if nil, each has its own
 	written []bool // whether each node has an adjoint yet
 }
 
@@ -35,7 +36,12 @@ func (p *pass) resize(count int) {
 	p.each.Append(p.words/simd.Pair, 1, []int{0}, 1)
 }
 
-func (p *pass) row(node int) []float64 { return p.storage[node*nodeWords:][:p.words] }
+func (p *pass) row(node int) []float64 {
+	if p.rowOf != nil {
+		node = p.rowOf[node]
+	}
+	return p.storage[node*nodeWords:][:p.words]
+}
 
 func (p *pass) record(node int) duals.Record {
 	own := p.storage[node*nodeWords+rowWords:]
