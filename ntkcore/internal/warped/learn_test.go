@@ -259,8 +259,13 @@ func TestSwappedSumsAreThoseOfWholeEntries(t *testing.T) {
 }
 
 func TestSparseCosinesAreTheDenseOnes(t *testing.T) {
-	const n = 40
+	const n, columns, levels = 40, 5, 15
 	data, job := sample(n, 3, 1), newJob(t)
+	cells := data.X.Dense(job)
+	for i := range n {
+		cells[(i+1)*columns-1] = float64(i % levels)
+	}
+	data.X = must(dataset.Dense(n, columns, cells))
 	_, s := randomState(t, TrainingSet{Data: data, BlockRows: n})
 	p := must(s.Prepare(job, data.X)).(*points)
 	sparse := pairs{simd.Available[0], p, p, p.listNonzeros(job)}
