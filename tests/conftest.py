@@ -8,6 +8,7 @@ import pytest
 from fastntk._native import call
 
 pytest.register_assert_rewrite("example_checks")
+os.environ["MPLBACKEND"] = "Agg"  # no test opens a window
 
 
 @pytest.fixture(params=call.backends())

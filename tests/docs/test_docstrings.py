@@ -35,7 +35,6 @@ def test_the_sections(member):
 
 @pytest.mark.parametrize("member", WITHOUT_TORCH, ids=lambda member: member.__qualname__)
 def test_the_examples(member):
-    plt.switch_backend("Agg")
     assert public.failed_examples(member) == ""
     plt.close("all")
 

@@ -14,7 +14,7 @@ from paths import ROOT, needs_go
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
 def test_example(run_python, tmp_path, path):
     source = path.read_text(encoding="utf-8")
-    output = run_python(source, MPLBACKEND="Agg")
+    output = run_python(source)
     CHECKS[path.stem](output)
     assert not re.search(r"\b(nan|False)\b", output)
     assert (tmp_path / f"{path.stem}.png").exists() == ("savefig" in source)
@@ -25,7 +25,7 @@ def test_the_code_of_a_page(run_python, tmp_path, page):
     shutil.copy(ROOT / "examples/texas_sales.csv", tmp_path)
     # make test-torch runs the rest.
     code = "".join(block for block in pages.blocks(page, "python") if "import torch" not in block)
-    assert run_python(code + "print('done')", MPLBACKEND="Agg").endswith("done\n")
+    assert run_python(code + "print('done')").endswith("done\n")
 
 
 def test_the_readmes_table(run_python):

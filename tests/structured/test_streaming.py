@@ -27,7 +27,7 @@ def noisy(values, seed):
 
 @each_kind
 def test_intervals_hold_and_the_model_is_stored(make, Regressor, Classifier, tmp_path):
-    (X, truth), (new, new_truth) = make(900, 0), make(400, 1)
+    (X, truth), (new, new_truth) = make(900, 0), make(1500, 1)
     with pytest.warns(UserWarning, match="fewer features"):
         model = Regressor(max_memory=SMALL).fit(X, noisy(truth, 2))
     assert streams(model)

@@ -1,5 +1,6 @@
 """The thread limit. It lives in Python, because Go sees no change to os.environ."""
 
+import multiprocessing
 import os
 import sys
 import threading
@@ -23,8 +24,15 @@ def _is_set_by_dask() -> bool:
     )
 
 
-# A worker was started with Dask's value, and so keeps it.
-_BEFORE_DASK = (psutil.Process().environ() if _is_set_by_dask() else os.environ).get(_VARIABLE, "")
+def _setting_at_start() -> str:
+    """Return the variable as this process received it. Dask's workers received Dask's value."""
+    if sys.platform == "win32":  # keeps no record of it
+        is_worker = multiprocessing.parent_process() is not None
+        return "1" if is_worker else ""
+    return str(psutil.Process().environ().get(_VARIABLE, ""))
+
+
+_BEFORE_DASK = _setting_at_start() if _is_set_by_dask() else os.environ.get(_VARIABLE, "")
 
 
 def _default() -> int:

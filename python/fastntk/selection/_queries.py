@@ -106,8 +106,8 @@ def select_queries(model: BaseEstimator, pool: Data, n: int, *, strategy: str = 
     >>> from fastntk.selection import select_queries
     >>> X = np.linspace(0, 1, 20)[:, None]
     >>> model = NTKRegressor().fit(X, X[:, 0] ** 2)
-    >>> select_queries(model, [[0.5], [3.0], [1.1]], 1)
-    array([1])
+    >>> select_queries(model, [[0.5], [3.0], [1.1]], 1).tolist()
+    [1]
     """
     if strategy not in ("variance", "reduction"):
         raise ValueError(f"strategy must be 'variance' or 'reduction', not {strategy!r}.")
