@@ -6,7 +6,9 @@ GO_SOURCES := go.mod go.sum $(shell find cabi ntkcore -type f ! -name '*_test.go
 RELEASE := .venv-release/bin/python
 FOREIGN := bash tests/platforms/foreign.sh
 # NumPy 1 cannot open the random generators that NumPy 2 pickled in some stored samples.
-WITH_NUMPY_1 := not (format_1 or format-1-wide or format-2)
+WITH_NUMPY_1 := not (format_1 or format-1-wide or format-2 or format-3)
+# Windows takes NumPy 1, whose integers have 32 bits there. Newer versions of pyarrow refuse it.
+NUMPY_1 := 'numpy<2' 'pyarrow<22'
 
 .PHONY: demo test lint test-go test-python docs wheels bench peer generate
 .PHONY: test-install test-reproducible test-platforms test-windows test-torch test-versions
@@ -60,18 +62,17 @@ test-reproducible: wheels
 	$(RELEASE) -m release.inspection build/again >build/again/libraries.txt
 	$(RELEASE) -m release.inspection dist | diff - build/again/libraries.txt
 
-# Windows takes NumPy 1, whose integers have 32 bits there.
 test-platforms: wheels .venv/.installed
 	rm -rf build/exchange
 	$(BIN)/python tests/platforms/exchange.py write build/exchange
-	$(FOREIGN) win-64 install test 'numpy<2'
+	$(FOREIGN) win-64 install test $(NUMPY_1)
 	$(FOREIGN) win-64 python tests/platforms/exchange.py check build/exchange
 	$(FOREIGN) win-64 python -m pytest -q -n 2 tests/kernels/test_gram.py tests/files tests/native
 	$(FOREIGN) linux-aarch64 install chem networkx
 	$(FOREIGN) linux-aarch64 python tests/platforms/exchange.py check build/exchange
 
 test-windows: wheels
-	$(FOREIGN) win-64 install test 'numpy<2'
+	$(FOREIGN) win-64 install test $(NUMPY_1)
 	OPENBLAS_NUM_THREADS=1 $(FOREIGN) win-64 python -m pytest -q -n 2 --dist worksteal -k "$(WITH_NUMPY_1)"
 
 # The oldest Python with the oldest dependencies that pyproject.toml allows, and the newest of all.
