@@ -117,7 +117,7 @@ def check_gram(folder, scratch):
     path = Path(shutil.copy(folder / "unfinished.npy", scratch))
     assert np.isnan(np.load(path)).any()
     resumed = fastntk.gram(write_gram.KERNEL, write_gram.ROWS, out=path)
-    assert resumed.filename.name == path.name
+    assert Path(resumed.filename).name == path.name
     assert_allclose(resumed, write_gram.KERNEL(write_gram.ROWS), rtol=1e-10)
     print("gram: resumed")
 
