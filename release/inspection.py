@@ -29,6 +29,8 @@ _MACOS_STUBBED = {
     "/System/Library/Frameworks/CoreFoundation.framework/Versions/A/CoreFoundation",
 }
 _CODE_DIRECTORY_MAGIC = 0xFADE0C02
+#: Parts of paths that differ between builds: of Zig's headers, and of Windows's debug file.
+_BUILD_PATHS = (b"site-packages", b".pdb")
 
 
 def _of_elf(content: bytes, platform: Platform) -> Findings:
@@ -101,6 +103,7 @@ def main(folder: Path) -> None:
     for platform in platforms.PLATFORMS.values():
         content = library_of(folder, platform)
         findings = dict(inspections[platform.system](content, platform))
+        findings["stripped"] = not any(part in content for part in _BUILD_PATHS)
         if wrong := [text for text, is_right in findings.items() if not is_right]:
             sys.exit(f"The library for {platform.tag} is wrong in: {'; '.join(wrong)}.")
         print(

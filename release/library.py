@@ -79,7 +79,7 @@ def _variables_for_zig(target: Platform) -> dict[str, str]:
 
 def _linker_flags_for_zig(target: Platform) -> list[str]:
     if target.system != "darwin":
-        return []
+        return ["-extldflags -s"]  # Zig's debug information would hold the builder's paths
     # The library's own name would otherwise be a temporary path.
     name = platforms.library_name(target.system)
     flags = f"'-L{_MACOS_STUBS}' '-F{_MACOS_STUBS}' -Wl,-install_name,@rpath/{name}"
