@@ -12,6 +12,7 @@ from fastntk import Network, NTKClassifier, NTKRegressor, gram
 from fastntk.dynamics import GradientDescent
 from fastntk.finite import FiniteNetwork
 from fastntk.torch import EmpiricalKernel
+from fastntk.torch._empirical import _Gradients
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.gaussian_process import GaussianProcessRegressor
 
@@ -59,14 +60,14 @@ def test_it_is_the_ntk_of_a_finite_network_with_the_same_weights(outputs, max_me
 
 
 def test_blocks_keep_the_budget(monkeypatch):
-    sizes, of = [], fastntk.torch._Gradients.of
+    sizes, of = [], _Gradients.of
 
     def measured(self, rows):
         parts = of(self, rows)
         sizes.append(sum(part.numel() * 8 for part in parts))
         return parts
 
-    monkeypatch.setattr(fastntk.torch._Gradients, "of", measured)
+    monkeypatch.setattr(_Gradients, "of", measured)
     EmpiricalKernel(torch.nn.Linear(4, 10), max_memory=50_000)(X)
     assert 50_000 / 8 < max(sizes) <= 50_000 / 4
     with pytest.raises(MemoryError, match="one row"):
