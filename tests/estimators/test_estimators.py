@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from paths import STORED
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
+from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from sklearn.utils.validation import check_is_fitted
 
@@ -140,7 +141,9 @@ def test_stored_models_still_open(path):
                 assert_allclose(got, want, atol=0.01)  # which now leave out the neighbours' part
             else:
                 assert_same_result(got, want)
-            if isinstance(version, BaseEstimator):
+            if isinstance(version, GaussianProcessRegressor):
+                clone(version.kernel)  # scikit-learn does not migrate its own parameters
+            elif isinstance(version, BaseEstimator):
                 clone(version)  # fails if a parameter is missing
 
 

@@ -1,6 +1,7 @@
 """The public modules, and everything in them that has a docstring of ours."""
 
 import doctest
+import functools
 import importlib
 import inspect
 import pkgutil
@@ -18,7 +19,7 @@ def methods(cls):
     for name, member in inspect.getmembers(cls, inspect.isroutine):
         is_ours = (getattr(member, "__module__", None) or "").startswith("fastntk")
         is_public = name == "__call__" or not name.startswith("_")
-        if is_ours and is_public:
+        if is_ours and is_public and not isinstance(member, functools.cached_property):
             yield getattr(member, "__func__", member)
 
 

@@ -88,7 +88,7 @@ def test_the_table_fits_first_and_so_ignores_scale():
     ids=range(4),
 )
 def test_queries_match_greedy_refits(model, strategy):
-    signal = model.fit(X, y > 0).kernel_.k1
+    signal = model.fit(X, np.where(y > 0, 1.0, 0.0)).kernel_.k1
     picks = []
     for _ in range(8):
         known = np.r_[X, POOL[picks]]
