@@ -1,10 +1,10 @@
 package ensemble_test
 
 import (
+	"fmt"
 	"math"
 	"testing"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"fastntk/ntkcore/internal/ensemble"
@@ -44,8 +44,6 @@ func TestSkippingAnExpertWithoutAShareChangesNoMean(t *testing.T) {
 	}
 	for only := range shares {
 		got, want := meansWith(only, 0), meansWith(only, 1e-100)
-		if !floats.EqualApprox(got, want, 1e-12) {
-			t.Errorf("with share %d alone, the means are %v, not %v", only, got, want)
-		}
+		testkit.CheckClose(t, fmt.Sprintf("the means with share %d alone", only), got, want, 1e-12)
 	}
 }
